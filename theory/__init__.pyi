@@ -1,0 +1,17 @@
+from .curves.annealed import annealed as annealed
+from .curves.asymptotic import asymptotic as asymptotic
+from .curves.cavity import cavity as cavity
+from .curves.high_temperature import free_energy as free_energy
+from .curves.high_temperature import high_t as high_t
+from .curves.high_temperature import high_t_prior as high_t_prior
+from .curves.high_temperature import log_z0 as log_z0
+from .curves.prediction import Prediction as Prediction
+from .curves.replica import replica as replica
+from .fixed_basis import FixedBasis as FixedBasis
+from .networks import LinearTarget as LinearTarget
+from .networks import Network as Network
+from .optimum import best_fit as best_fit
+from .overlaps import generalisation_error as generalisation_error
+from .overlaps import overlap_i as overlap_i
+from .overlaps import overlap_j as overlap_j
+from .planning import examples_needed as examples_needed

@@ -1,0 +1,56 @@
+"""The annealed approximation, with the residual on an example taken to be Gaussian."""
+
+import numpy as np
+from scipy.special import softmax
+
+from theory.curves.high_temperature import excess_at_load, log_volume
+from theory.curves.prediction import Diverges, NoAnswer, curve, interpolates_exactly, unexplained
+from theory.fixed_basis import FixedBasis
+from theory.networks import Array
+
+_NODES = 4001
+_LOG_LOAD_RANGE = 300.0
+_NEGLIGIBLE = 45.0  # in ln of the weight
+
+
+@curve
+def annealed(basis: FixedBasis, examples: float, temperature: float) -> tuple[float, float]:
+    """Averages under p(a) [1 + (2ε(a) + s²) / T]^(-P/2), a mixture of high-T densities."""
+    if interpolates_exactly(basis, examples, temperature):
+        return 0.0, 0.0
+    rank, misfit = basis.rank, unexplained(basis)
+    if basis.flat:
+        if examples <= rank + 2:
+            raise Diverges(f"with a flat prior the annealed mean needs P > k + 2 = {rank + 2}")
+        excess = rank * (temperature + misfit) / (2 * (examples - rank - 2))
+        work = rank + (examples - rank) * misfit / (temperature + misfit)
+    else:
+        loads, weights = _mixture(basis, examples, temperature)
+        excesses = excess_at_load(basis, loads)
+        excess, work = weights @ excesses, weights @ (loads * (misfit + 2 * excesses))
+    return excess, temperature * work / (2 * examples)
+
+
+def _mixture(basis: FixedBasis, examples: float, temperature: float) -> tuple[Array, Array]:
+    """The trapezium rule in ln τ for the weight τ^(P/2) exp(-τ (T + s²) / 2) Z₀(load τ).
+
+    The peak's width runs from tens down to P^(-1/2), so the grid closes in on it.
+    """
+    low, high = -_LOG_LOAD_RANGE, _LOG_LOAD_RANGE
+    while True:
+        logs = np.linspace(low, high, _NODES)
+        loads = np.exp(logs)
+        decay = loads * (temperature + unexplained(basis)) / 2
+        log_weights = examples / 2 * (logs - logs.mean()) - decay + log_volume(basis, loads)
+        # The excess can grow by many orders towards small loads, and make a faint tail count.
+        log_terms = log_weights + np.log(excess_at_load(basis, loads) + np.finfo(float).tiny)
+        (live,) = np.nonzero(
+            (log_weights >= log_weights.max() - _NEGLIGIBLE)
+            | (log_terms >= log_terms.max() - _NEGLIGIBLE)
+        )
+        first, last = max(live[0] - 1, 0), min(live[-1] + 1, _NODES - 1)
+        if max(-logs[first], logs[last]) == _LOG_LOAD_RANGE:
+            raise NoAnswer("the annealed integral reaches beyond the range of float64")
+        if last - first > _NODES // 2:
+            return loads, softmax(log_weights)
+        low, high = logs[first], logs[last]

@@ -1,0 +1,74 @@
+"""What a learning curve returns, and the rules that all curves share."""
+
+import functools
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+from theory.fixed_basis import UNCERTAIN, FixedBasis
+
+
+class Prediction(NamedTuple):
+    """A theory's ε_g, its excess over ε₀, and ε_t. Where ε_g is inf or NaN, `reason` says why."""
+
+    eps_g: float
+    excess: float
+    eps_t: float
+    reason: str = ""
+
+
+class NoAnswer(ArithmeticError):
+    """Raised inside a curve where it has no number to give."""
+
+    value = math.nan
+
+
+class Diverges(NoAnswer):
+    """Raised inside a curve where its ε_g is infinite."""
+
+    value = math.inf
+
+
+Curve = Callable[[FixedBasis, float, float], Prediction]
+
+
+def curve(formula: Callable[[FixedBasis, float, float], tuple[float, float]]) -> Curve:
+    """Turn a formula for (excess, ε_t) into a curve that checks its input and gives reasons."""
+
+    @functools.wraps(formula, assigned=("__module__", "__name__", "__qualname__", "__doc__"))
+    def predict(basis: FixedBasis, examples: float, temperature: float) -> Prediction:
+        check_point(examples, temperature)
+        try:
+            if not basis.certain:
+                raise NoAnswer(UNCERTAIN)
+            excess, eps_t = formula(basis, examples, temperature)
+        except NoAnswer as stop:
+            return Prediction(stop.value, stop.value, math.nan, str(stop))
+        return Prediction(basis.eps_0 + float(excess), float(excess), float(eps_t))
+
+    return predict
+
+
+def check_point(examples: float, temperature: float) -> None:
+    if not 0 < examples < math.inf:
+        raise ValueError(f"examples must be finite and positive, not {examples}")
+    if not 0 <= temperature < math.inf:
+        raise ValueError(f"temperature must be finite and at least 0, not {temperature}")
+
+
+def unexplained(basis: FixedBasis) -> float:
+    """The variance of the labels about the best student: 2ε₀ + s²."""
+    return 2 * basis.eps_0 + basis.noise**2
+
+
+def interpolates_exactly(basis: FixedBasis, examples: float, temperature: float) -> bool:
+    """Whether training can only end on the target itself."""
+    return temperature == 0 and unexplained(basis) == 0 and examples >= basis.rank
+
+
+def require_enough_examples(basis: FixedBasis, examples: float, temperature: float) -> None:
+    """Within one example of P = k an unregularised fit has no mean, even for Gaussian features."""
+    if basis.flat and examples <= basis.rank + 1:
+        raise Diverges(f"a flat prior needs P > k + 1 = {basis.rank + 1}")
+    if temperature == 0 and unexplained(basis) > 0 and abs(examples - basis.rank) <= 1:
+        raise Diverges(f"at T = 0 the fit is unbounded within one example of P = k = {basis.rank}")

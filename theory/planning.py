@@ -1,0 +1,58 @@
+"""Learning curves read backwards: from which P on does something hold?"""
+
+import math
+from collections.abc import Callable
+
+from theory.curves.cavity import cavity
+from theory.curves.high_temperature import equipartition
+from theory.curves.prediction import Curve, NoAnswer
+from theory.fixed_basis import FixedBasis
+
+MAX_EXAMPLES = 2**40
+
+
+def examples_needed(
+    basis: FixedBasis, eps_g: float, temperature: float, curve: Curve = cavity
+) -> float:
+    """The least P from which `curve` stays at or under `eps_g`.
+
+    It is inf if no P up to 2^40 does, as for eps_g < ε₀. Where the curve has no answer, an
+    ArithmeticError gives its reason.
+    """
+    if not 0 <= eps_g < math.inf:
+        raise ValueError(f"eps_g must be finite and at least 0, not {eps_g}")
+    return _holds_from(basis, temperature, curve, lambda _, excess: excess <= eps_g - basis.eps_0)
+
+
+def high_t_holds_from(basis: FixedBasis, temperature: float, tolerance: float, curve: Curve) -> float:
+    """The least P from which `curve`'s excess error stays within `tolerance` of eq. 18's."""
+
+    def close(examples: int, excess: float) -> bool:
+        limit = equipartition(basis.rank, examples, temperature)
+        return abs(excess - limit) <= tolerance * limit
+
+    return _holds_from(basis, temperature, curve, close)
+
+
+def _holds_from(
+    basis: FixedBasis, temperature: float, curve: Curve, test: Callable[[int, float], bool]
+) -> float:
+    """Come down from large P, since curves can peak at P = k and cross eq. 18 by accident."""
+
+    def holds(examples: int) -> bool:
+        prediction = curve(basis, examples, temperature)
+        if math.isnan(prediction.excess):
+            raise NoAnswer(f"at P = {examples}: {prediction.reason}")
+        return test(examples, prediction.excess)
+
+    rungs = sorted({MAX_EXAMPLES >> shift for shift in range(41)} | {basis.rank}, reverse=True)
+    failed = next((index for index, examples in enumerate(rungs) if not holds(examples)), None)
+    if failed is None:
+        return 1
+    if failed == 0:
+        return math.inf
+    low, high = rungs[failed], rungs[failed - 1]
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (low, middle) if holds(middle) else (middle, high)
+    return high
