@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 
 import numba
 from numba.core import types
-from numba.extending import overload_method, register_jitable
+from numba.extending import models, overload_method, register_jitable, register_model, typeof_impl
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Record = TypeVar("Record", bound=type)
@@ -48,12 +48,24 @@ def inlined(function: Function) -> Function:
     return register_jitable(forceinline=True, **_INNER)(function)
 
 
+class _RecordType(types.NamedTuple):
+    """A NamedTuple with methods. A type of its own leaves other code's tuples as they are."""
+
+
+register_model(_RecordType)(models.TupleModel)
+
+
+def _record_type(value: Any, context: Any) -> _RecordType:
+    return _RecordType([typeof_impl(field, context) for field in value], type(value))
+
+
 def compiled_methods(record: Record) -> Record:
     """Let kernels call the public methods of a NamedTuple.
 
     The method is chosen by the tuple's type at compile time. So one kernel serves every class
     that has the method, and still caches, which passing it a function would prevent.
     """
+    typeof_impl.register(record)(_record_type)
     for name, method in vars(record).items():
         if callable(method) and not name.startswith("_") and name not in _method_names:
             _method_names.add(name)
@@ -66,7 +78,7 @@ def _declare_method(name: str, signature: Callable[..., Any]) -> None:
     def choose(self: Any, *_: Any) -> Any:
         return getattr(self.instance_class, name, None)
 
-    overload_method(types.BaseNamedTuple, name, jit_options=_INNER, strict=False)(choose)
+    overload_method(_RecordType, name, jit_options=_INNER, strict=False)(choose)
 
 
 @functools.cache

@@ -1,0 +1,1 @@
+"""A fixed basis: each training set reduced to a triangle, and its Gaussian thermal averages."""

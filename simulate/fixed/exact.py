@@ -1,0 +1,147 @@
+"""The method `exact`: for a fixed basis the Gibbs density of a set is Gaussian.
+
+Its mean is the ridge fit with λ = T/σ_α², and its covariance is T (Ψ'Ψ + λ)⁻¹.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from simulate.fixed.frame import Frame
+from simulate.numerics.lanes import matrix
+from simulate.numerics.linalg import absorb, clear, condition, copy, dot, invert, multiply, row_dot
+from simulate.status import Status
+from theory.fixed_basis import FixedBasis
+from theory.jit import inlined, kernel, routine
+from theory.networks import Array
+
+_MAX_CONDITION = 1e11  # leaves about five digits
+_MAX_BLUR = 1e-3  # rounding in the network's output, as a share of its distance from the best
+
+
+class Gibbs(NamedTuple):
+    """Gaussian averages, with an entry per set; and the density itself of the last set."""
+
+    excess: Array  # <ε> - floor
+    clean: Array  # the same had the labels been the reference's own outputs
+    energy: Array  # <E>
+    log_z: Array
+    condition: Array
+    reach: Array  # Σ_i E[ψ_i²]^(1/2) (|mean shift_i| + its sd): what rounding is relative to
+    shift: Array  # the mean
+    root: Array  # a triangle with root' root = Ψ'Ψ + λ
+    inverse: Array
+
+
+def gibbs_averages(
+    basis: FixedBasis, frame: Frame, triangles: Array, rank: int, temperature: float
+) -> tuple[Gibbs, Array]:
+    """The averages and status of each set. `rank` is the rank of Ψ: the lesser of P and k."""
+    sets, units = len(triangles), basis.units
+    density = np.zeros(units), matrix(units + 1, units + 1), matrix(units, units)
+    gibbs = Gibbs(*np.full((6, sets), np.nan), *density)
+    if rank < units and basis.flat:
+        return gibbs, np.full(sets, Status.IMPROPER)
+    if rank < units and temperature == 0:
+        for number, triangle in enumerate(triangles):
+            _freeze(frame, triangle, rank, basis.prior, gibbs, number)
+    else:
+        work = matrix(units + 1, units), np.zeros((2, units))
+        _solve(frame, np.ascontiguousarray(triangles), temperature, basis.prior, gibbs, *work)
+
+    size = gibbs.reach + (0 if frame.realizable else frame.norms @ np.abs(frame.reference))
+    error = gibbs.excess + (0 if basis.certain else basis.floor)
+    with np.errstate(over="ignore"):
+        sharp = (basis.resolution * size / _MAX_BLUR) ** 2 <= 2 * error
+    resolved = sharp & (gibbs.condition < _MAX_CONDITION) & np.isfinite(gibbs.excess)
+    return gibbs, np.where(resolved, Status.OK, Status.ILL_CONDITIONED)
+
+
+@kernel
+def _solve(
+    frame: Frame,
+    triangles: Array,
+    temperature: float,
+    prior: float,
+    gibbs: Gibbs,
+    work: Array,
+    vectors: Array,
+) -> None:
+    units, ridge = len(frame.centres), temperature / prior**2
+    root, inverse, shift = gibbs.root, gibbs.inverse, gibbs.shift
+    half_way, shrinkage = vectors[0], vectors[1]
+    for number in range(len(triangles)):
+        triangle = triangles[number]
+        for row in range(units + 1):
+            copy(triangle[row], root[row])
+        if ridge > 0:  # the prior acts as one more example for each weight
+            clear(work)
+            for i in range(units):
+                work[i, i], work[units, i] = math.sqrt(ridge), -math.sqrt(ridge) * frame.reference[i]
+            absorb(root, work, units + 1, units)
+        clear(inverse)
+        invert(root, inverse, units)
+
+        for i in range(units):
+            half_way[i] = root[i, units]
+        reach = log_determinant = 0.0
+        for i in range(units):
+            shift[i] = dot(inverse[i], half_way)
+            spread = math.sqrt(temperature * row_dot(inverse, i, i, units))
+            reach += frame.norms[i] * (abs(shift[i]) + spread)
+            log_determinant += math.log(abs(root[i, i]))
+        multiply(frame.reference[None], inverse, work, units, units)
+        copy(work[0, :units], half_way)
+        for i in range(units):
+            shrinkage[i] = -ridge * dot(inverse[i], half_way)
+
+        thermal = temperature * _squared_product(frame.factor, inverse, work) / 2
+        gibbs.excess[number] = _excess(frame, shift) + thermal
+        gibbs.clean[number] = _excess(frame, shrinkage) + thermal
+        misfit = 0.0
+        for row in range(units + 1):
+            misfit += (dot(triangle[row], shift) - triangle[row, units]) ** 2
+        freedom = _squared_product(triangle[:units], inverse, work)
+        gibbs.energy[number] = (misfit + temperature * freedom) / 2
+        gibbs.condition[number], gibbs.reach[number] = condition(root, inverse, units), reach
+        gibbs.log_z[number] = -math.inf
+        if temperature > 0:
+            volume = math.log(ridge if ridge > 0 else 2 * math.pi * temperature) * units / 2
+            gibbs.log_z[number] = volume - log_determinant - root[units, units] ** 2 / (2 * temperature)
+
+
+@routine
+def _squared_product(left: Array, inverse: Array, work: Array) -> float:
+    """|left @ inverse|², in Frobenius' norm."""
+    multiply(left, inverse, work, len(inverse), len(inverse))
+    result = 0.0
+    for row in range(len(left)):
+        result += row_dot(work, row, row, len(inverse))
+    return result
+
+
+@inlined
+def _excess(frame: Frame, shift: Array) -> float:
+    result = 0.0
+    for row in range(len(frame.factor)):
+        result += (dot(frame.factor[row], shift) + frame.offset[row]) ** 2
+    return result / 2
+
+
+def _freeze(frame: Frame, triangle: Array, rank: int, prior: float, gibbs: Gibbs, number: int) -> None:
+    """The limit T → 0 where the data leave directions free: those keep their prior variance."""
+    units = len(frame.centres)
+    design, residuals = triangle[:, :units], triangle[:, units]
+    left, values, right = np.linalg.svd(design, full_matrices=False)
+    if not values[rank - 1] > values[0] / _MAX_CONDITION:
+        return
+    fixed, free = right[:rank].T, right[rank:].T
+    shrinkage = -free @ (frame.reference @ free)
+    shift = shrinkage + fixed @ (residuals @ left[:, :rank] / values[:rank])
+    thermal = np.sum((prior * frame.factor @ free) ** 2) / 2
+    gibbs.excess[number] = _excess(frame, shift) + thermal
+    gibbs.clean[number] = _excess(frame, shrinkage) + thermal
+    gibbs.energy[number] = np.sum((design @ shift - residuals) ** 2) / 2
+    gibbs.log_z[number], gibbs.condition[number] = -math.inf, values[0] / values[rank - 1]
+    gibbs.reach[number] = frame.norms @ (np.abs(shift) + prior)

@@ -1,0 +1,44 @@
+"""A fixed basis as the kernels see it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from theory.fixed_basis import FixedBasis
+from theory.networks import Array, Terms
+
+_REFERENCE_RIDGE = 1e-12
+
+
+class Frame(NamedTuple):
+    """Weights are held as a shift from `reference`, and labels as residuals from its output.
+
+    The reference is the best student, so small errors are never differences of large numbers.
+    With it, ε = floor + |factor @ shift + offset|² / 2.
+    """
+
+    centres: Array
+    sharpness: Array
+    reference: Array
+    factor: Array
+    offset: Array
+    norms: Array  # E[ψ_i²]^(1/2)
+    rule: Terms  # what labels the examples: nothing, if the reference is the target itself
+    realizable: bool
+    noise: float
+
+
+def frame_of(basis: FixedBasis) -> Frame:
+    rule = basis.target.terms
+    if basis.realizable:
+        reference, offset = basis.optimal_weights, np.zeros(len(basis.factor))
+        rule = Terms(rule.amplitudes[:0], rule.centres[:0], rule.widths[:0], rule.slope)
+    else:
+        # Any reference gives the same answers. A little ridge keeps it free of huge weights.
+        scales, directions, goal = basis.spectrum
+        size = max(scales.max(initial=0) ** 2, basis.power / basis.prior**2, 1e-280)
+        reference = directions @ (scales * goal / (scales**2 + _REFERENCE_RIDGE * size))
+        offset = basis.factor @ reference - basis.goal
+    units = basis.centres, 1 / basis.widths**2
+    error = basis.factor, offset, basis.norms
+    return Frame(*units, reference, *error, rule, basis.realizable, basis.noise)

@@ -1,0 +1,210 @@
+"""Thermal averages of one landscape by one sampler: warm up, measure, diagnose, try harder."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from simulate.mcmc import tuning
+from simulate.mcmc.chains import Chains, Leg, Log, advance
+from simulate.mcmc.diagnostics import Estimates, estimate, new_tally
+from simulate.mcmc.landscape import Landscape
+from simulate.mcmc.samplers import LANGEVIN, MALA, METHODS
+from simulate.numerics.streams import normals, streams
+from simulate.potentials import ENERGY, EXCESS, VIRIAL, WATCHED
+from simulate.spec.schema import Sampler
+from simulate.status import Status
+from theory.networks import Array
+
+DRAWS = 512  # per chain, by default
+MAX_R_HAT, MIN_ESS = 1.1, 100.0
+_PILOT_R_HAT, _PILOT_ESS = 1.05, 150.0
+_HOPELESS_R_HAT = 2.0
+_EFFORTS = (1, 3, 9, 27)
+_WINDOWS = np.array([1, 1, 2, 2, 4, 6, 10, 6]) / 32  # shares of the warm-up
+_RING = 32
+_MAX_WINDOW_DRAWS = 512
+_NO_TALLY = new_tally(1, 1, 0)
+
+
+class Outcome(NamedTuple):
+    """A measurement. `log` holds the draws at rung 0 that were kept."""
+
+    status: Status
+    diagnostics: dict[str, float]
+    estimates: Estimates | None = None
+    log: Log | None = None
+
+
+class Diverged(ArithmeticError):
+    pass
+
+
+def thermalise(
+    landscape: Landscape,
+    method: str,
+    settings: Sampler,
+    key: tuple[int | float | str, ...],
+    stop: Array,
+    trace: int | None = None,
+) -> Outcome:
+    """Sample with streams named by `key`. With `trace`, keep a draw every so many steps.
+
+    Unless `settings.steps` is given, a pilot finds how long the chains must be. The pilot is not
+    part of the measurement, since stopping when the draws look calm would bias them.
+    """
+    try:
+        run = _Run(landscape, method, settings, stop, _first_chains(landscape, method, settings, key))
+        efforts = _EFFORTS if settings.steps is None else _EFFORTS[:1]
+        for effort in efforts:
+            run.warm_up(effort)
+            steps = settings.steps or effort * DRAWS * run.thin
+            last = effort == efforts[-1]
+            if not (last or landscape.whitened):
+                pilot = run.measure(steps // 2).estimates
+                assert pilot is not None
+                last = effort > _EFFORTS[1] and _worst(pilot) > _HOPELESS_R_HAT
+                if not (last or _mixed(pilot, _PILOT_R_HAT, _PILOT_ESS)):
+                    continue
+            outcome = run.measure(steps, trace)
+            if last or outcome.status == Status.OK:
+                break
+    except Diverged:
+        return Outcome(Status.DIVERGED, {})
+    return outcome
+
+
+@dataclass
+class _Run:
+    landscape: Landscape
+    method: str
+    settings: Sampler
+    stop: Array
+    chains: Chains
+
+    @property
+    def thin(self) -> int:
+        """The default number of steps between draws."""
+        method, dimension = METHODS[self.method], self.landscape.dimension
+        if self.landscape.whitened:
+            return method.thin(dimension)
+        if method.code == LANGEVIN:
+            return 3 * METHODS["mala"].thin(dimension)
+        return method.thin(dimension)
+
+    def warm_up(self, effort: int) -> None:
+        landscape, settings, method = self.landscape, self.settings, METHODS[self.method]
+        default = (DRAWS // 8 if landscape.whitened else DRAWS // 2) * self.thin * effort
+        steps = default if settings.warmup is None else settings.warmup
+        code, acceptance = method.code, method.acceptance
+        if settings.step_size is not None or (code == LANGEVIN and landscape.stiffness):
+            acceptance = math.nan
+        elif code == LANGEVIN:
+            code = MALA  # the same proposal, and its acceptance shows how large a step is safe
+        if landscape.stiffness:
+            self._advance(code, steps, self.thin, acceptance)
+            return
+
+        ends = np.rint(steps * np.cumsum(_WINDOWS)).astype(int)
+        for window, length in enumerate(np.diff(ends, prepend=0).tolist()):
+            thin = max(min(self.thin, length // 8), -(-length // _MAX_WINDOW_DRAWS), 1)
+            draws = -(-length // thin)
+            log = self._advance(code, length, thin, acceptance, kept=max(draws, 1))
+            if draws < 4 or window == len(_WINDOWS) - 1:
+                continue
+            if settings.precondition:
+                self.chains = tuning.learn_metric(self.chains, log)
+            if settings.tempering and 2 <= window < len(_WINDOWS) - 2:
+                rates = _swap_rates(log, draws)
+                self.chains = tuning.respace_ladder(self.chains, rates, landscape.prior_beta)
+
+    def measure(self, steps: int, trace: int | None = None) -> Outcome:
+        landscape, count = self.landscape, self.settings.chains
+        thin = trace or max(min(self.thin, steps // DRAWS), 1)
+        draws, columns = -(-steps // thin), WATCHED + landscape.watched
+        tally = new_tally(count, draws, columns)
+        leg = self._leg(METHODS[self.method].code, steps, thin, math.nan)
+        kept = draws if trace else _RING
+        columns += landscape.recorded
+        log = _finite(advance(landscape.potential, self.chains, leg, tally, self.stop, kept, columns))
+        estimates = estimate(tally)
+        if not math.isfinite(estimates.error.sum()):
+            raise Diverged
+        diagnostics = {
+            "acceptance": math.nan if leg.code == LANGEVIN else log.acceptance[:, 0].sum() / count / steps,
+            "ess": estimates.ess[EXCESS],
+            "r_hat": _worst(estimates),
+            "equipartition": estimates.mean[VIRIAL],
+            "steps": steps,
+            "step_size": self.chains.steps[:, 0].sum() / count,
+            "divergences": log.blown_up[:, 0].sum(),
+        }
+        if self.settings.tempering:
+            rates = _swap_rates(log, draws)
+            diagnostics |= {
+                "rungs": len(self.chains.betas),
+                "swap_rate": rates.mean(),
+                "swap_rate_min": rates.min(),
+                "round_trips": log.round_trips.sum(),
+            }
+        status = Status.OK if _mixed(estimates, MAX_R_HAT, MIN_ESS) else Status.UNMIXED
+        return Outcome(status, diagnostics, estimates, log)
+
+    def _advance(self, code: int, steps: int, thin: int, acceptance: float, kept: int = 1) -> Log:
+        leg = self._leg(code, steps, thin, acceptance)
+        return _finite(advance(self.landscape.potential, self.chains, leg, _NO_TALLY, self.stop, kept, 0))
+
+    def _leg(self, code: int, steps: int, thin: int, acceptance: float) -> Leg:
+        return Leg(code, steps, thin, 128.0 if self.settings.precondition else 16.0, acceptance)
+
+
+def _first_chains(
+    landscape: Landscape, name: str, settings: Sampler, key: tuple[int | float | str, ...]
+) -> Chains:
+    method, dimension, count = METHODS[name], landscape.dimension, settings.chains
+    betas = np.array([landscape.beta])
+    if settings.tempering:
+        betas = tuning.first_ladder(landscape.beta, landscape.prior_beta, dimension)
+    shape = count, len(betas)
+    own = streams((*key, chain) for chain in range(count + 1))
+    positions = landscape.starts(own[count], count * len(betas)).reshape(*shape, dimension)
+
+    power = 1.0 if method.code in (LANGEVIN, MALA) else 0.5  # their h is a length squared
+    if landscape.scales is None:
+        metrics, stiffness = None, np.full(len(betas), landscape.stiffness)
+    else:
+        scales = landscape.scales if settings.precondition else np.ones(dimension)
+        metrics, stiffness = np.tile(np.diag(scales), (*shape, 1, 1)), 1 + betas / landscape.prior_beta
+    steps = np.full(shape, settings.step_size or method.step(dimension) / stiffness**power)
+    if method.code == LANGEVIN and steps[0, 0] * (landscape.stiffness or 0) >= 2:
+        raise Diverged  # for certain, however slowly
+    durations = np.full(shape, tuning.QUARTER_TURN if settings.precondition else math.inf)
+    momenta, headings = normals(own[count], *shape, dimension), np.zeros(shape, dtype=np.int64)
+    return Chains(positions, momenta, steps, durations, metrics, headings, betas, own[:count])
+
+
+def _finite(log: Log) -> Log:
+    if not math.isfinite(log.energies.sum()):
+        raise Diverged
+    return log
+
+
+def _swap_rates(log: Log, draws: int) -> Array:
+    """The acceptance between each rung and the next. Even pairs go first."""
+    sums = log.swaps[:, :-1].mean(axis=0)
+    return sums / ((draws + 1 - np.arange(len(sums)) % 2) // 2)
+
+
+def _worst(estimates: Estimates) -> float:
+    """The largest R-hat. Where nothing at all varied, every chain is stuck at the same place."""
+    worst = float(np.fmax.reduce(estimates.r_hat))
+    return math.inf if math.isnan(worst) else worst
+
+
+def _mixed(estimates: Estimates, max_r_hat: float, min_ess: float) -> bool:
+    """R-hat and ESS, and equipartition: <x·∇U> = q in any equilibrium."""
+    miss = abs(estimates.mean[VIRIAL] - 1)
+    balanced = miss < 0.1 or miss < 7 * estimates.error[VIRIAL]
+    scarce = estimates.ess[EXCESS] < min_ess or estimates.ess[ENERGY] < min_ess
+    return _worst(estimates) < max_r_hat and balanced and not scarce

@@ -1,0 +1,103 @@
+"""The potential of a fixed basis, in either ensemble. A step's cost does not depend on P."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from simulate.fixed.exact import Gibbs
+from simulate.fixed.frame import Frame
+from simulate.mcmc.landscape import Landscape
+from simulate.numerics.lanes import LANES, load, matrix, padded, total, zeros
+from simulate.numerics.linalg import copy, dot, multiply
+from simulate.numerics.streams import normals
+from simulate.potentials import ENERGY, EXCESS, WATCHED
+from simulate.spec.schema import Sampler
+from theory.jit import compiled_methods, inlined
+from theory.networks import Array
+
+_ROWS = 32
+
+
+@compiled_methods
+class Quadratic(NamedTuple):
+    """U = x' curvature x / 2, where x is measured from the mode. Whitened, curvature is None.
+
+    x @ readout + origin holds two vectors side by side, whose half squares are ε and E.
+    """
+
+    curvature: Array | None
+    readout: Array
+    origin: Array
+    product: Array
+
+    def evaluate(self, position: Array, gradient: Array, beta: float) -> float:
+        _apply(self.curvature, position, gradient)
+        return dot(position, gradient) / 2
+
+    def observe(self, positions: Array, beta: float, values: Array) -> None:
+        units = len(self.readout)
+        width = padded(units)
+        for first in range(0, len(positions), _ROWS):
+            batch = positions[first : first + _ROWS]
+            multiply(batch, self.readout, self.product, units, 2 * width)
+            for row in range(len(batch)):
+                for column, start in (EXCESS, 0), (ENERGY, width):
+                    squares = zeros()
+                    for n in range(start, start + width, LANES):
+                        residual = load(self.product, row, n) + load(self.origin, 0, n)
+                        squares += residual * residual
+                    values[first + row, column] = total(squares) / 2
+                copy(batch[row], values[first + row, WATCHED:])
+
+
+@inlined
+def _apply(curvature: Array | None, position: Array, gradient: Array) -> None:
+    if curvature is None:
+        copy(position, gradient)
+    else:
+        for i in range(len(position)):
+            gradient[i] = dot(curvature[i], position)
+
+
+def fixed_landscape(
+    frame: Frame, triangle: Array, gibbs: Gibbs, temperature: float, prior: float, sampler: Sampler
+) -> Landscape:
+    """The potential of one set, whose `gibbs` gives the mode and the preconditioner only."""
+    units, count = len(frame.centres), len(frame.factor)
+    width, mode = padded(units), frame.reference + gibbs.shift
+    readout, origin = matrix(units, 2 * width), matrix(1, 2 * width)
+    readout[:, :count], readout[:, width : width + units] = frame.factor.T, triangle[:units, :units].T
+    origin[0] = gibbs.shift @ readout
+    origin[0, :count] += frame.offset
+    origin[0, width : width + units] -= triangle[:units, units]
+
+    root = gibbs.root[:units, :units] / math.sqrt(temperature)
+    axes = math.sqrt(temperature) * gibbs.inverse[:, :units]
+    if sampler.precondition:
+        readout[:] = axes.T @ readout
+    curvature = None if sampler.precondition else root.T @ root
+
+    def starts(stream: Array, count: int) -> Array:
+        if sampler.start == "target":
+            shifts = np.tile(-gibbs.shift, (count, 1))
+            return shifts @ root.T if sampler.precondition else shifts
+        if sampler.precondition:
+            return 2 * normals(stream, count, units)
+        # Plain training knows nothing of the answer: it starts from the prior, or from N(0, 1).
+        return (prior if prior < math.inf else 1.0) * normals(stream, count, units) - mode
+
+    def parameters(positions: Array, _: Array) -> dict[str, Array]:
+        return {"weights": mode + (positions @ axes.T if sampler.precondition else positions)}
+
+    return Landscape(
+        potential=Quadratic(curvature, readout, origin, matrix(_ROWS, 2 * width)),
+        dimension=units,
+        watched=units,
+        beta=1 / temperature,
+        starts=starts,
+        parameters=parameters,
+        energy_offset=triangle[units, units] ** 2 / 2,
+        stiffness=1.0 if curvature is None else float(np.linalg.eigvalsh(curvature)[-1]),
+        whitened=sampler.precondition,
+    )
