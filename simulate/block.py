@@ -24,7 +24,9 @@ def run_block(spec: Spec, problem: Problem, sets: range, stop: Array) -> pa.Tabl
     for ensemble in spec.sweep.ensembles:
         for batch in trials(spec, problem, ensemble, spec.grid, sets, stop):
             if "exact" in spec.sweep.methods:
-                sheet.write(Cell(ensemble, "exact", batch.point), batch.sets, _exact_rows(problem, batch))
+                sheet.write(
+                    Cell(ensemble, "exact", batch.point), batch.sets, _exact_rows(problem, batch)
+                )
             if not samplers or batch.point.temperature == 0:
                 continue
             for index, status in enumerate(batch.status):
@@ -62,7 +64,9 @@ def sample(
         settings = spec.sampler.model_copy(update={"step_size": None})
         check = thermalise(landscape, "hmc", settings, (*key, "check"), stop)
         row["status"] = max(outcome.status, check.status)
-        row["step_bias"] = mean[EXCESS] - check.estimates.mean[EXCESS] if check.estimates else math.nan
+        row["step_bias"] = (
+            mean[EXCESS] - check.estimates.mean[EXCESS] if check.estimates else math.nan
+        )
     return row, outcome
 
 

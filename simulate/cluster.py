@@ -5,13 +5,11 @@ import logging
 from collections.abc import Iterator
 from concurrent.futures import CancelledError, Executor
 
+from simulate.errors import ClusterError
+
 _TIMEOUT = 5  # seconds
 
 log = logging.getLogger(__name__)
-
-
-class ClusterError(Exception):
-    """The cluster cannot be used."""
 
 
 @contextlib.contextmanager
@@ -20,7 +18,9 @@ def connect(address: str) -> Iterator[Executor]:
         from distributed import Client, KilledWorker
     except ImportError:
         install = 'pip install ".[cluster]" in the project\'s folder'
-        raise ClusterError(f"--scheduler needs dask.distributed, the extra `cluster`: {install}") from None
+        raise ClusterError(
+            f"--scheduler needs dask.distributed, the extra `cluster`: {install}"
+        ) from None
     try:
         client = Client(address, timeout=_TIMEOUT, set_as_default=False)
     except (OSError, ValueError) as error:

@@ -21,6 +21,7 @@ import pandas as pd
 import pyarrow as pa
 
 from simulate import parts
+from simulate.errors import RunFolderError
 from simulate.samples import SCHEMA, cells
 from simulate.spec.draft import show
 from simulate.spec.loading import load_spec
@@ -34,10 +35,6 @@ _LIBRARIES = ("numpy", "numba", "scipy", "pandas", "pyarrow", "python-flint")
 _START_AGAIN = "choose another folder, or start again with --overwrite (OVERWRITE=1 in make)"
 
 log = logging.getLogger(__name__)
-
-
-class RunFolderError(Exception):
-    """A run folder cannot be used as asked. Nothing in it was changed."""
 
 
 class _Unreadable(RunFolderError):
@@ -65,6 +62,8 @@ class RunFolder:
     @contextlib.contextmanager
     def locked(self, create: bool = False) -> Iterator[Self]:
         """Keep other processes out. The system frees the lock however this one ends."""
+        if create and self.path.is_file():
+            raise RunFolderError(f"{self.path} is a file: choose a folder")
         if create:
             self.path.mkdir(parents=True, exist_ok=True)
         else:
@@ -72,7 +71,9 @@ class RunFolder:
         try:
             held = filelock.FileLock(self.path / ".lock").acquire(timeout=0)
         except filelock.Timeout:
-            raise RunFolderError(f"{self.path} is in use by another process: let it finish") from None
+            raise RunFolderError(
+                f"{self.path} is in use by another process: let it finish"
+            ) from None
         with held:
             yield self
 
@@ -126,7 +127,9 @@ class RunFolder:
                 tables[sets] = parts.decode(path.read_bytes(), sets, rows, self.record["stamp"])
                 covered = sets.stop
             except ValueError as error:
-                action = "computing it again" if repair else "left out; run the sweep again to mend it"
+                action = (
+                    "computing it again" if repair else "left out; run the sweep again to mend it"
+                )
                 log.warning("%s is damaged (%s): %s", path, error, action)
                 if repair:
                     path.unlink()
@@ -136,7 +139,9 @@ class RunFolder:
         self._write(f"samples/{parts.part_name(sets)}", parts.encode(table, self.record["stamp"]))
 
     def note_timing(self, sets: int, seconds: float) -> None:
-        self._update(timings=[*self.record["timings"], {"sets": sets, "seconds": round(seconds, 3)}])
+        self._update(
+            timings=[*self.record["timings"], {"sets": sets, "seconds": round(seconds, 3)}]
+        )
 
     def publish(self, files: dict[str, bytes]) -> None:
         """Replace the files derived from the samples. They are listed, so as to be known as ours."""
@@ -154,7 +159,9 @@ class RunFolder:
             if parts.list_parts(self.path / "samples"):
                 if overwrite:
                     return None
-                raise RunFolderError(f"{self.path} has samples but no sound run.json: {_START_AGAIN}") from None
+                raise RunFolderError(
+                    f"{self.path} has samples but no sound run.json: {_START_AGAIN}"
+                ) from None
             if taken := [name for name in _RESERVED if (self.path / name).exists()]:
                 raise RunFolderError(
                     f"{self.path} is not a run folder, and a run would write over its "
@@ -172,7 +179,9 @@ class RunFolder:
             if old.get(key) != new.get(key)
         ]
         if changes:
-            raise RunFolderError("\n".join([f"{self.path} holds a run of another spec:", *changes, _START_AGAIN]))
+            raise RunFolderError(
+                "\n".join([f"{self.path} holds a run of another spec:", *changes, _START_AGAIN])
+            )
         if self.record["source_hash"] != code_hash():
             raise RunFolderError(
                 f"the samples in {self.path} came from other code, and are not mixed with new ones. "
@@ -180,7 +189,9 @@ class RunFolder:
             )
         for name, version in _versions().items():
             if (before := self.record["versions"].get(name)) != version:
-                log.warning("the stored samples were made with %s %s, not %s", name, before, version)
+                log.warning(
+                    "the stored samples were made with %s %s, not %s", name, before, version
+                )
 
     def _update(self, **changes: Any) -> None:
         self.record |= changes
@@ -209,4 +220,6 @@ class RunFolder:
 
 
 def _versions() -> dict[str, str]:
-    return {"python": platform.python_version()} | {name: metadata.version(name) for name in _LIBRARIES}
+    return {"python": platform.python_version()} | {
+        name: metadata.version(name) for name in _LIBRARIES
+    }

@@ -41,6 +41,8 @@ def decode(content: bytes, sets: range, rows_per_set: int, stamp: str) -> pa.Tab
         raise ValueError("it cannot be read") from None
     if (table.schema.metadata or {}).get(_STAMP) != stamp.encode():
         raise ValueError("this run did not write it")
-    if not table.schema.equals(SCHEMA) or not np.array_equal(table["set"], np.repeat(sets, rows_per_set)):
+    if not table.schema.equals(SCHEMA) or not np.array_equal(
+        table["set"], np.repeat(sets, rows_per_set)
+    ):
         raise ValueError("its rows are not those of its name")
     return table.replace_schema_metadata()

@@ -53,8 +53,13 @@ class Sheet:
 
     def table(self) -> pa.Table:
         which = np.tile(np.arange(len(self.cells)), len(self.sets))
-        labels = zip(*((cell.ensemble, cell.method, *cell.point) for cell in self.cells), strict=True)
+        labels = zip(
+            *((cell.ensemble, cell.method, *cell.point) for cell in self.cells), strict=True
+        )
         status, *measures = (column.ravel() for column in self.columns.values())
         arrays = [pa.array(label).take(which) for label in labels]
-        arrays += [np.repeat(self.sets, len(self.cells)), pa.array(STATUSES).take(status.astype(int))]
+        arrays += [
+            np.repeat(self.sets, len(self.cells)),
+            pa.array(STATUSES).take(status.astype(int)),
+        ]
         return pa.table([*arrays, *measures], schema=SCHEMA)

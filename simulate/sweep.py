@@ -16,7 +16,8 @@ from tqdm import tqdm
 
 from simulate import costs
 from simulate.block import run_block
-from simulate.folder import RunFolder, RunFolderError, code_hash
+from simulate.errors import ClusterError
+from simulate.folder import RunFolder, code_hash
 from simulate.problem import FixedProblem, Problem, blas, problem_of
 from simulate.spec.loading import Source, load_spec
 from simulate.spec.schema import Spec
@@ -103,7 +104,7 @@ def _compute(
 def _task(callers_code: str, spec: Spec, problem: Problem, sets: range, stop: Array) -> pa.Table:
     """Wherever it runs, a block is computed by the caller's code with one BLAS thread."""
     if code_hash() != callers_code:
-        raise RunFolderError("a worker has another version of rbf-learning-curves: install the same")
+        raise ClusterError("a worker has another version of rbf-learning-curves: install the same")
     blas().limit(limits=1)
     return run_block(spec, problem, sets, stop)
 

@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from simulate.block import sample
+from simulate.errors import SpecError
 from simulate.potentials import ENERGY, EXCESS
 from simulate.problem import problem_of
 from simulate.samples import Cell
 from simulate.spec.loading import Source, load_spec
-from simulate.spec.schema import Spec, SpecError
+from simulate.spec.schema import Spec
 from simulate.status import STATUSES, Status
 from simulate.sweep import stoppable_threads
 from simulate.training_sets import draw_set
@@ -42,12 +43,19 @@ def train(
     `posterior` has `weights`, `energy` (E) and `eps` (ε), and `centres` and `widths` if they
     adapt. A point with no trajectory, such as an improper one, raises ArithmeticError.
     """
-    chosen = {"examples": examples, "temperature": temperature, "methods": method, "ensembles": ensemble}
+    chosen = {
+        "examples": examples,
+        "temperature": temperature,
+        "methods": method,
+        "ensembles": ensemble,
+    }
     spec = load_spec(spec, {"sweep": chosen})
     if spec.sweep.methods == ("exact",):
         raise SpecError('method = "exact": it has no trajectory; choose a sampler')
     if training_set < 0 or thin < 1 or (spec.sampler.steps or 512) < 4 * thin:
-        raise SpecError("training_set must be at least 0, and thin from 1 to a quarter of the steps")
+        raise SpecError(
+            "training_set must be at least 0, and thin from 1 to a quarter of the steps"
+        )
     with stoppable_threads(1) as (threads, stop):
         return threads.submit(_train, spec, int(training_set), int(thin), stop).result()
 
@@ -68,7 +76,9 @@ def _train(spec: Spec, number: int, thin: int, stop: Array) -> Trajectory:
     posterior["energy"] = values[..., ENERGY] + landscape.energy_offset + batch.energy_offset
     posterior["eps"] = values[..., EXCESS] + problem.floor
     step = np.minimum(thin * np.arange(1, values.shape[1] + 1), row["steps"])
-    averages = {name: float(value) for name, value in row.items()} | {"status": STATUSES[row["status"]]}
+    averages = {name: float(value) for name, value in row.items()} | {
+        "status": STATUSES[row["status"]]
+    }
     if cell.ensemble != "quenched":
         return Trajectory(posterior, step, averages, None, None)
     size = cell.point.examples

@@ -54,7 +54,9 @@ def _fixed(
     for first in range(0, len(sets), batch_size):
         batch = sets[first : first + batch_size]
         if ensemble == "quenched":
-            triangles = quenched_triangles(frame, set_streams(spec.seed, batch), np.array(sizes), stop)
+            triangles = quenched_triangles(
+                frame, set_streams(spec.seed, batch), np.array(sizes), stop
+            )
         else:
             limits = np.array([high_t_triangle(frame, size) for size in sizes])
             triangles = np.repeat(limits[None], len(batch), axis=0)
@@ -93,7 +95,9 @@ def _adaptive(
         size = point.examples
         source: Examples | Population
         if ensemble == "quenched":
-            source = examples(units, size, *draw_set(spec.seed, sets[index], size, rule, spec.target.noise))
+            source = examples(
+                units, size, *draw_set(spec.seed, sets[index], size, rule, spec.target.noise)
+            )
         else:
             source = population(units, rule, size)
         return adaptive_landscape(spec, source, *point, problem.fit.network)

@@ -45,7 +45,9 @@ def best_fit(
 
     random = np.random.default_rng(0)
     found = [_descend(*units, target, adapt)]
-    found += [_descend(*_scatter(*units, target, adapt, random), target, adapt) for _ in range(1, starts)]
+    found += [
+        _descend(*_scatter(*units, target, adapt, random), target, adapt) for _ in range(1, starts)
+    ]
     found.sort(key=lambda result: result[0])
     bases = [FixedBasis(net.centres, net.widths, target) for _, net in found[:_FINALISTS]]
     best = int(np.argmin([basis.floor for basis in bases]))
@@ -54,7 +56,11 @@ def best_fit(
 
 
 def _scatter(
-    centres: Array, widths: Array, target: Target, adapt: Collection[str], random: np.random.Generator
+    centres: Array,
+    widths: Array,
+    target: Target,
+    adapt: Collection[str],
+    random: np.random.Generator,
 ) -> tuple[Array, Array]:
     """A start with its units among the inputs and near the target's own."""
     if "centres" in adapt:
@@ -93,7 +99,9 @@ def _descend(
 
 
 @kernel
-def _error(energy: Population, units: Units, amplitudes: Array, slopes: Array, none: Array) -> float:
+def _error(
+    energy: Population, units: Units, amplitudes: Array, slopes: Array, none: Array
+) -> float:
     energy.meet(units)
     for unit in range(len(slopes)):
         slopes[unit] = energy.amplitude_slope(amplitudes, unit)

@@ -9,6 +9,7 @@ from theory.curves.prediction import Curve, NoAnswer
 from theory.fixed_basis import FixedBasis
 
 MAX_EXAMPLES = 2**40
+Schedule = Callable[[int], float]  # T as a function of P
 
 
 def examples_needed(
@@ -21,38 +22,42 @@ def examples_needed(
     """
     if not 0 <= eps_g < math.inf:
         raise ValueError(f"eps_g must be finite and at least 0, not {eps_g}")
-    return _holds_from(basis, temperature, curve, lambda _, excess: excess <= eps_g - basis.eps_0)
+    allowed = eps_g - basis.eps_0
+    return _holds_from(basis, lambda _: temperature, curve, lambda _, excess: excess <= allowed)
 
 
-def high_t_holds_from(basis: FixedBasis, temperature: float, tolerance: float, curve: Curve) -> float:
+def high_t_holds_from(
+    basis: FixedBasis, temperature: Schedule, tolerance: float, curve: Curve
+) -> float:
     """The least P from which `curve`'s excess error stays within `tolerance` of eq. 18's."""
 
     def close(examples: int, excess: float) -> bool:
-        limit = equipartition(basis.rank, examples, temperature)
+        limit = equipartition(basis.rank, examples, temperature(examples))
         return abs(excess - limit) <= tolerance * limit
 
     return _holds_from(basis, temperature, curve, close)
 
 
 def _holds_from(
-    basis: FixedBasis, temperature: float, curve: Curve, test: Callable[[int, float], bool]
+    basis: FixedBasis, temperature: Schedule, curve: Curve, test: Callable[[int, float], bool]
 ) -> float:
     """Come down from large P, since curves can peak at P = k and cross eq. 18 by accident."""
 
     def holds(examples: int) -> bool:
-        prediction = curve(basis, examples, temperature)
+        prediction = curve(basis, examples, temperature(examples))
         if math.isnan(prediction.excess):
             raise NoAnswer(f"at P = {examples}: {prediction.reason}")
         return test(examples, prediction.excess)
 
-    rungs = sorted({MAX_EXAMPLES >> shift for shift in range(41)} | {basis.rank}, reverse=True)
+    shifts = [*range(0, 24, 4), *range(24, 41)]
+    rungs = sorted({MAX_EXAMPLES >> shift for shift in shifts} | {basis.rank}, reverse=True)
     failed = next((index for index, examples in enumerate(rungs) if not holds(examples)), None)
     if failed is None:
         return 1
     if failed == 0:
         return math.inf
     low, high = rungs[failed], rungs[failed - 1]
-    while high - low > 1:
+    while high - low > max(1, high // 10**6):
         middle = (low + high) // 2
         low, high = (low, middle) if holds(middle) else (middle, high)
     return high

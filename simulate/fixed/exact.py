@@ -78,7 +78,10 @@ def _solve(
         if ridge > 0:  # the prior acts as one more example for each weight
             clear(work)
             for i in range(units):
-                work[i, i], work[units, i] = math.sqrt(ridge), -math.sqrt(ridge) * frame.reference[i]
+                work[i, i], work[units, i] = (
+                    math.sqrt(ridge),
+                    -math.sqrt(ridge) * frame.reference[i],
+                )
             absorb(root, work, units + 1, units)
         clear(inverse)
         invert(root, inverse, units)
@@ -108,7 +111,9 @@ def _solve(
         gibbs.log_z[number] = -math.inf
         if temperature > 0:
             volume = math.log(ridge if ridge > 0 else 2 * math.pi * temperature) * units / 2
-            gibbs.log_z[number] = volume - log_determinant - root[units, units] ** 2 / (2 * temperature)
+            gibbs.log_z[number] = (
+                volume - log_determinant - root[units, units] ** 2 / (2 * temperature)
+            )
 
 
 @routine
@@ -129,7 +134,9 @@ def _excess(frame: Frame, shift: Array) -> float:
     return result / 2
 
 
-def _freeze(frame: Frame, triangle: Array, rank: int, prior: float, gibbs: Gibbs, number: int) -> None:
+def _freeze(
+    frame: Frame, triangle: Array, rank: int, prior: float, gibbs: Gibbs, number: int
+) -> None:
     """The limit T → 0 where the data leave directions free: those keep their prior variance."""
     units = len(frame.centres)
     design, residuals = triangle[:, :units], triangle[:, units]

@@ -100,4 +100,6 @@ def _next_tile(frame: Frame, count: int, work: Workspace) -> None:
             feature = scale * bump(work.inputs, n, frame.centres, unit, frame.sharpness[unit])
             store(features, unit, n, feature)
             if not frame.realizable:
-                store(features, units, n, load(features, units, n) - frame.reference[unit] * feature)
+                store(
+                    features, units, n, load(features, units, n) - frame.reference[unit] * feature
+                )

@@ -54,7 +54,13 @@ class Log(NamedTuple):
 
 
 def advance(
-    potential: Potential, chains: Chains, leg: Leg, tally: Tally, stop: Array, kept: int, columns: int
+    potential: Potential,
+    chains: Chains,
+    leg: Leg,
+    tally: Tally,
+    stop: Array,
+    kept: int,
+    columns: int,
 ) -> Log:
     """Run a leg, keeping the last `kept` draws. With no `columns`, nothing is observed."""
     count, rungs, dimension = chains.positions.shape
@@ -77,7 +83,9 @@ def _advance(
     for chain in range(count):
         positions, energies = chains.positions[chain], log.energies[chain]
         for rung in range(rungs):
-            energies[rung] = potential.evaluate(positions[rung], gradients[rung], chains.betas[rung])
+            energies[rung] = potential.evaluate(
+                positions[rung], gradients[rung], chains.betas[rung]
+            )
         slot = 0
         for draw in range(draws):
             length = min(leg.thin, leg.steps - draw * leg.thin)
@@ -132,7 +140,11 @@ def _exchange(potential: Potential, chains: Chains, chain: int, parity: int, log
 
     Taking the two in turn makes replicas drift along the ladder instead of diffusing.
     """
-    positions, energies, headings = chains.positions[chain], log.energies[chain], chains.headings[chain]
+    positions, energies, headings = (
+        chains.positions[chain],
+        log.energies[chain],
+        chains.headings[chain],
+    )
     scratch, gradients = log.scratch, log.scratch[4:]
     for cold in range(parity, len(positions) - 1, 2):
         hot = cold + 1

@@ -55,7 +55,9 @@ def thermalise(
     part of the measurement, since stopping when the draws look calm would bias them.
     """
     try:
-        run = _Run(landscape, method, settings, stop, _first_chains(landscape, method, settings, key))
+        run = _Run(
+            landscape, method, settings, stop, _first_chains(landscape, method, settings, key)
+        )
         efforts = _EFFORTS if settings.steps is None else _EFFORTS[:1]
         for effort in efforts:
             run.warm_up(effort)
@@ -127,12 +129,16 @@ class _Run:
         leg = self._leg(METHODS[self.method].code, steps, thin, math.nan)
         kept = draws if trace else _RING
         columns += landscape.recorded
-        log = _finite(advance(landscape.potential, self.chains, leg, tally, self.stop, kept, columns))
+        log = _finite(
+            advance(landscape.potential, self.chains, leg, tally, self.stop, kept, columns)
+        )
         estimates = estimate(tally)
         if not math.isfinite(estimates.error.sum()):
             raise Diverged
         diagnostics = {
-            "acceptance": math.nan if leg.code == LANGEVIN else log.acceptance[:, 0].sum() / count / steps,
+            "acceptance": math.nan
+            if leg.code == LANGEVIN
+            else log.acceptance[:, 0].sum() / count / steps,
             "ess": estimates.ess[EXCESS],
             "r_hat": _worst(estimates),
             "equipartition": estimates.mean[VIRIAL],
@@ -153,7 +159,9 @@ class _Run:
 
     def _advance(self, code: int, steps: int, thin: int, acceptance: float, kept: int = 1) -> Log:
         leg = self._leg(code, steps, thin, acceptance)
-        return _finite(advance(self.landscape.potential, self.chains, leg, _NO_TALLY, self.stop, kept, 0))
+        return _finite(
+            advance(self.landscape.potential, self.chains, leg, _NO_TALLY, self.stop, kept, 0)
+        )
 
     def _leg(self, code: int, steps: int, thin: int, acceptance: float) -> Leg:
         return Leg(code, steps, thin, 128.0 if self.settings.precondition else 16.0, acceptance)
@@ -175,7 +183,10 @@ def _first_chains(
         metrics, stiffness = None, np.full(len(betas), landscape.stiffness)
     else:
         scales = landscape.scales if settings.precondition else np.ones(dimension)
-        metrics, stiffness = np.tile(np.diag(scales), (*shape, 1, 1)), 1 + betas / landscape.prior_beta
+        metrics, stiffness = (
+            np.tile(np.diag(scales), (*shape, 1, 1)),
+            1 + betas / landscape.prior_beta,
+        )
     steps = np.full(shape, settings.step_size or method.step(dimension) / stiffness**power)
     if method.code == LANGEVIN and steps[0, 0] * (landscape.stiffness or 0) >= 2:
         raise Diverged  # for certain, however slowly

@@ -82,7 +82,9 @@ def langevin(potential: Potential, walker: Walker, step: float) -> tuple[float, 
 
 
 @routine
-def metropolis(potential: Potential, walker: Walker, energy: float, step: float) -> tuple[float, float]:
+def metropolis(
+    potential: Potential, walker: Walker, energy: float, step: float
+) -> tuple[float, float]:
     """A Gaussian random walk of standard deviation `step`."""
     fill_normal(walker.stream, walker.momentum)
     copy(walker.position, walker.proposal)

@@ -78,8 +78,18 @@ def add_gram(rows: Array, size: int, columns: int, gram: Array) -> None:
             for n in range(0, columns, LANES):
                 at_a, at_b, at_c = load(rows, a, n), load(rows, b, n), load(rows, c, n)
                 at_d, at_u, at_v = load(rows, d, n), load(rows, u, n), load(rows, v, n)
-                au, bu, cu, du = au + at_a * at_u, bu + at_b * at_u, cu + at_c * at_u, du + at_d * at_u
-                av, bv, cv, dv = av + at_a * at_v, bv + at_b * at_v, cv + at_c * at_v, dv + at_d * at_v
+                au, bu, cu, du = (
+                    au + at_a * at_u,
+                    bu + at_b * at_u,
+                    cu + at_c * at_u,
+                    du + at_d * at_u,
+                )
+                av, bv, cv, dv = (
+                    av + at_a * at_v,
+                    bv + at_b * at_v,
+                    cv + at_c * at_v,
+                    dv + at_d * at_v,
+                )
             by_u = total(au), total(bu), total(cu), total(du)
             by_v = total(av), total(bv), total(cv), total(dv)
             for i in range(4):

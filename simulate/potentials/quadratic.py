@@ -67,7 +67,10 @@ def fixed_landscape(
     units, count = len(frame.centres), len(frame.factor)
     width, mode = padded(units), frame.reference + gibbs.shift
     readout, origin = matrix(units, 2 * width), matrix(1, 2 * width)
-    readout[:, :count], readout[:, width : width + units] = frame.factor.T, triangle[:units, :units].T
+    readout[:, :count], readout[:, width : width + units] = (
+        frame.factor.T,
+        triangle[:units, :units].T,
+    )
     origin[0] = gibbs.shift @ readout
     origin[0, :count] += frame.offset
     origin[0, width : width + units] -= triangle[:units, units]

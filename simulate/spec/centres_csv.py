@@ -70,7 +70,10 @@ def _delimiter(lines: list[str], inputs: int | None) -> str | None:
 def _cells(line: str, delimiter: str | None) -> list[str]:
     if delimiter is None:
         return [cell.strip('"') for cell in _WORD.findall(line)]
-    cells = [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))]
+    cells = [
+        cell.strip()
+        for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+    ]
     while not cells[-1]:
         cells.pop()
     return cells
@@ -141,4 +144,6 @@ def _require_one_decimal_mark(rows: list[Row]) -> None:
     if any("." in cell for cell, _ in cells):
         for cell, line in cells:
             if "," in cell:
-                raise ValueError(f'line {line}: "{cell}" has a comma, in a file with decimal points')
+                raise ValueError(
+                    f'line {line}: "{cell}" has a comma, in a file with decimal points'
+                )

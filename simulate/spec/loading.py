@@ -7,10 +7,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from simulate.errors import SpecError
 from simulate.presets import PRESETS
 from simulate.spec.draft import Draft
 from simulate.spec.resolve import resolve
-from simulate.spec.schema import Spec, SpecError
+from simulate.spec.schema import Spec
 
 Source = str | os.PathLike[str] | Mapping[str, Any] | Spec
 

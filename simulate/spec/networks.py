@@ -60,7 +60,9 @@ def resolve_target_coefficients(draft: Draft, _: Path) -> None:
             draft.refuse(f"target.{unused}", f'only for target.kind = "{kind}"; remove it')
     key, size = ("target.gamma", "student.inputs") if linear else ("target.weights", "target.units")
     source = draft.written.get(key, "gaussian")
-    draft.accept(key, _gaussian(draft, key, _size(draft, size)) if word(source) == "gaussian" else source)
+    draft.accept(
+        key, _gaussian(draft, key, _size(draft, size)) if word(source) == "gaussian" else source
+    )
     _require_length(draft, key, size)
 
 
@@ -81,25 +83,38 @@ def _centres(draft: Draft, table: str, source: Any, folder: Path) -> None:
             source = read_centres(folder / Path(source).expanduser(), inputs, count)
         except OSError as error:
             choices = '"gaussian", "grid", a list of rows or a CSV file'
-            draft.refuse(key, f"cannot read {error.filename} ({error.strerror}); expected {choices}")
+            draft.refuse(
+                key, f"cannot read {error.filename} ({error.strerror}); expected {choices}"
+            )
         except ValueError as error:
             draft.refuse(key, str(error))
-    elif isinstance(source, list) and len(source) > 1 and not any(isinstance(v, list) for v in source):
+    elif (
+        isinstance(source, list)
+        and len(source) > 1
+        and not any(isinstance(v, list) for v in source)
+    ):
         if count == 1 or (inputs or 1) > 1:
             source = [source]
         elif inputs is None and count is None:
-            draft.refuse(key, "one centre, or one number for each? Write rows, as in [[0.0], [1.0]]")
+            draft.refuse(
+                key, "one centre, or one number for each? Write rows, as in [[0.0], [1.0]]"
+            )
     draft.accept(key, source)
 
     rows = draft[key]
-    for size, found, what in (units, len(rows), "rows"), ("student.inputs", len(rows[0]), "columns"):
+    for size, found, what in (
+        (units, len(rows), "rows"),
+        ("student.inputs", len(rows[0]), "columns"),
+    ):
         if draft.values.setdefault(size, found) != found:
             draft.refuse(key, f"has {found} {what}, but {size} is {draft.values[size]}")
 
 
 def _gaussian(draft: Draft, key: str, *shape: int) -> list[Any]:
     """Each key has its own stream, so changing one leaves the others' draws alone."""
-    return np.random.default_rng([draft["seed"], zlib.crc32(key.encode())]).normal(size=shape).tolist()
+    return (
+        np.random.default_rng([draft["seed"], zlib.crc32(key.encode())]).normal(size=shape).tolist()
+    )
 
 
 def _grid(draft: Draft, key: str, units: int, inputs: int) -> list[list[float]]:

@@ -4,9 +4,10 @@ import contextlib
 import math
 from pathlib import Path
 
+from simulate.errors import SpecError
 from simulate.spec import networks
 from simulate.spec.draft import ALTERNATIVES, Draft, Unknown
-from simulate.spec.schema import TABLES, Spec, SpecError, Student
+from simulate.spec.schema import TABLES, Spec, Student
 from simulate.spec.values import MAX_EXAMPLES
 
 MAX_POINTS = 10_000
@@ -55,17 +56,23 @@ def _adaptation(draft: Draft, _: Path) -> None:
             draft.problems = [problem for problem in draft.problems if not problem.startswith(key)]
             draft.failed.discard(key)
             reason = "units drift off to where there is no data, so no Gibbs density exists"
-            draft.refuse(key, f"a flat prior is improper when the basis adapts: {reason}; give a finite one")
+            draft.refuse(
+                key, f"a flat prior is improper when the basis adapts: {reason}; give a finite one"
+            )
     if not moving and draft["sampler.tempering"]:
         draft.refuse("sampler.tempering", "a fixed basis has only one mode; remove this key")
 
 
 def _methods(draft: Draft, _: Path) -> None:
     adaptive = len(draft["student.adapt"]) > 1
-    draft.values.setdefault("sweep.methods", ("hmc",) if adaptive else ("exact", "langevin", "metropolis"))
+    draft.values.setdefault(
+        "sweep.methods", ("hmc",) if adaptive else ("exact", "langevin", "metropolis")
+    )
     if adaptive and "exact" in draft["sweep.methods"]:
         draft.refuse("sweep.methods", '"exact" needs a fixed basis; use "hmc"')
-    if 0 in (draft["sweep.temperature"] or ()) and (adaptive or "exact" not in draft["sweep.methods"]):
+    if 0 in (draft["sweep.temperature"] or ()) and (
+        adaptive or "exact" not in draft["sweep.methods"]
+    ):
         draft.refuse("sweep.temperature", 'T = 0 needs a fixed basis and the method "exact"')
 
 
@@ -84,7 +91,9 @@ def _sizes(draft: Draft, _: Path) -> None:
     student = _table(draft, "student")
     count = student.parameters
     if student.adaptive and count > MAX_ADAPTIVE_PARAMETERS:
-        draft.refuse("student.adapt", f"{count:,} parameters; the limit is {MAX_ADAPTIVE_PARAMETERS:,}")
+        draft.refuse(
+            "student.adapt", f"{count:,} parameters; the limit is {MAX_ADAPTIVE_PARAMETERS:,}"
+        )
     sizes = [round(alpha * count) for alpha in draft["sweep.alpha"] or ()]
     if len(set(sizes)) < len(sizes) or not all(1 <= size <= MAX_EXAMPLES for size in sizes):
         right = f"different values from 1 to {MAX_EXAMPLES:,}"

@@ -9,17 +9,6 @@ from simulate.spec import values
 from theory.networks import LinearTarget, Network
 
 
-class SpecError(ValueError):
-    """Bad input. `problems` has a sentence for each thing that is wrong."""
-
-    def __init__(self, *problems: str) -> None:
-        super().__init__(*problems)
-        self.problems = problems
-
-    def __str__(self) -> str:
-        return "\n".join(self.problems)
-
-
 class Point(NamedTuple):
     examples: int
     temperature: float
@@ -116,7 +105,9 @@ class Spec(_Table):
         """Every value, under a name like "sweep.training_sets"."""
         tables = self.model_dump(exclude_none=True)
         seed = {"seed": tables.pop("seed")}
-        return seed | {f"{name}.{key}": tables[name][key] for name in tables for key in tables[name]}
+        return seed | {
+            f"{name}.{key}": tables[name][key] for name in tables for key in tables[name]
+        }
 
 
 TABLES: dict[str, type[_Table]] = {

@@ -3,8 +3,13 @@
 from typing import NamedTuple
 
 from theory.curves.nodes import nodes
-from theory.curves.prediction import NoAnswer, curve, interpolates_exactly, unexplained
-from theory.curves.prediction import require_enough_examples
+from theory.curves.prediction import (
+    NoAnswer,
+    curve,
+    interpolates_exactly,
+    require_enough_examples,
+    unexplained,
+)
 from theory.fixed_basis import UNCERTAIN, FixedBasis
 
 

@@ -66,7 +66,9 @@ def cavity(basis: FixedBasis, examples: float, temperature: float) -> tuple[floa
 
     spread = at_nodes(scatter_given(np.zeros_like(misses)))
     if unit := spread.max():
-        spread = unit * _fixed_point(lambda v: at_nodes(scatter_given(unit * v)) / unit, spread / unit)
+        spread = unit * _fixed_point(
+            lambda v: at_nodes(scatter_given(unit * v)) / unit, spread / unit
+        )
 
     left = heat * counts  # the share of its cavity residual that a trained example keeps
     thermal = temperature if least_squares else 1.0

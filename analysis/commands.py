@@ -1,0 +1,122 @@
+"""What each command does. Each imports what it needs, so that bad input is refused at once."""
+
+import contextlib
+import os
+import sys
+import textwrap
+from pathlib import Path
+from typing import Any
+
+from simulate.errors import InputError, SpecError
+from simulate.presets import PRESETS
+
+Changes = list[tuple[str, Any]]
+
+
+def dispatch(command: str, options: dict[str, Any]) -> int:
+    """The exit status: 2 for bad input, 1 for any other failure."""
+    commands: Any = {f.__name__: f for f in (run, theory, report, validate, figures, presets)}
+    try:
+        status = commands[command](**options)
+        sys.stdout.flush()
+        return status or 0
+    except InputError as error:
+        print(textwrap.indent(str(error), "error: "), file=sys.stderr)
+        return 2
+    except BrokenPipeError:  # the reader, such as `head`, has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except OSError as error:
+        advice = "What had finished is stored: mend this, and run the same command again."
+        print(f"error: {error}", *[advice] * (command == "run"), sep="\n", file=sys.stderr)
+        return 1
+
+
+def run(
+    source: str,
+    changes: Changes,
+    out: str | None,
+    workers: int | None,
+    scheduler: str | None,
+    overwrite: bool,
+    tolerance: float | None,
+) -> None:
+    import simulate
+    from simulate.cluster import connect
+
+    spec = simulate.load_spec(source, dict(changes))
+    folder = out or str(Path("results", Path(source).stem))
+    with connect(scheduler) if scheduler else contextlib.nullcontext() as executor:
+        simulate.run(spec, folder, workers=workers, executor=executor, overwrite=overwrite)
+    report(folder, tolerance)
+
+
+def report(folder: str, tolerance: float | None) -> None:
+    from analysis.closeness import TOLERANCE
+    from analysis.report import write_report
+    from analysis.tables import short_table
+
+    summary, verdict = write_report(folder, tolerance or TOLERANCE)
+    print(short_table(summary).to_string(index=False), end="\n\n")
+    for paragraph in verdict:
+        print(textwrap.fill(paragraph, 100), end="\n\n")
+    print(f"Report: {Path(folder, 'report.html')}, beside summary.csv, figures/ and samples/")
+
+
+def theory(source: str, changes: Changes, csv: bool, examples_for: float | None) -> None:
+    import analysis
+    import simulate
+
+    spec = simulate.load_spec(source, dict(changes))
+    table = (
+        analysis.theory_table(spec)
+        if examples_for is None
+        else analysis.examples_needed(spec, examples_for)
+    )
+    if csv:
+        table.to_csv(sys.stdout, index=False)
+    elif examples_for is not None:
+        print(table.to_string(index=False, na_rep="", formatters={"examples": "{:,.0f}".format}))
+    else:
+        shown = table.loc[:, ~table.columns.str.endswith(("_eps_t", "_note"))].dropna(
+            axis=1, how="all"
+        )
+        print(shown.to_string(index=False, na_rep="", float_format="{:.5g}".format))
+        for note in filter(None, table["theory_note"].unique()):
+            print(f"note: {note}", file=sys.stderr)
+
+
+def validate() -> int:
+    from analysis import validation
+
+    table = validation.validate()
+    print(
+        table.to_string(
+            index=False, float_format="{:.6g}".format, formatters={"z": "{:+.2f}".format}
+        )
+    )
+    failed = int((~table["passed"]).sum())
+    print(
+        f"\n{len(table) - failed} of {len(table)} checks are within {validation.MAX_Z:g} standard errors."
+    )
+    return 1 if failed else 0
+
+
+def figures(out: str) -> None:
+    from analysis.figures.paper import paper_figures
+
+    Path(out).mkdir(parents=True, exist_ok=True)
+    for name, content in paper_figures().items():
+        Path(out, name).write_bytes(content)
+        print(Path(out, name))
+
+
+def presets(name: str | None) -> None:
+    texts = {preset: path.read_text(encoding="utf-8") for preset, path in PRESETS.items()}
+    if name is None:
+        for preset, text in texts.items():
+            print(f"{preset:14}{text.splitlines()[0].removeprefix('# ')}")
+    elif name.lower() in texts:
+        print(texts[name.lower()], end="")
+    else:
+        raise SpecError(f"{name}: no such preset; the presets are {', '.join(texts)}")

@@ -1,0 +1,96 @@
+"""Where eq. 18 fails, and why."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.colors import LogNorm
+from matplotlib.ticker import NullFormatter
+
+from analysis.closeness import TOLERANCE
+from analysis.figures.style import GREY, SYMBOLS, axes_or_new, finish, key
+from analysis.predictions import working_theory
+from analysis.summary import leading
+from simulate.problem import FixedProblem, blas, problem_of
+from simulate.spec.schema import Spec
+from theory.curves import CURVES
+from theory.curves.high_temperature import equipartition
+
+_CAUSES = {
+    "gap_prior": ("the dropped prior", "#0072B2", "s"),
+    "gap_t_eff": (r"$T$ against $T_\mathrm{eff}$", "#D55E00", "^"),
+    "gap_kappa": (r"$P$ against $\kappa$", "#009E73", "D"),
+}
+_MAP_SIZE = 14
+_COLOUR_RANGE = 4.0
+
+
+def plot_causes(summary: pd.DataFrame, ax: Axes | None = None) -> Axes:
+    """The gap's three parts against P, on the curve that strays furthest from eq. 18."""
+    ax, rows = axes_or_new(ax), leading(summary, "quenched").dropna(subset=["ratio", "gap_kappa"])
+    if rows.empty:
+        raise ValueError("the causes need quenched `exact` rows that are ok, at T > 0")
+    held = "T" if rows["T"].nunique() <= rows["alpha_beta"].nunique() else "alpha_beta"
+    value = np.log(rows["ratio"]).abs().groupby(rows[held]).mean().idxmax()
+    rows = rows[rows[held] == value].sort_values("P")
+    limit = rows["excess"] / rows["ratio"]
+    ax.axhline(0, color="0.8", linewidth=0.8)
+    total = {
+        "color": "black",
+        "marker": "o",
+        "fillstyle": "none",
+        "markersize": 7,
+        "linewidth": 0.8,
+    }
+    ax.errorbar(rows["P"], rows["ratio"] - 1, rows["ratio_se"], label="the whole gap", **total)
+    for name, (label, colour, marker) in _CAUSES.items():
+        error = rows.get(f"{name}_se", 0) / limit
+        look = {"color": colour, "marker": marker, "markersize": 4, "linewidth": 1.1}
+        ax.errorbar(rows["P"], rows[name] / limit, error, label=label, **look)
+    ax.set_title(f"{SYMBOLS[held]} = {value:.4g}", loc="left", fontsize=10)
+    return finish(ax, "training examples $P$", "gap / eq. 18's excess error", log_y=False)
+
+
+def plot_gap_map(
+    spec: Spec, summary: pd.DataFrame, ax: Axes | None = None, tolerance: float = TOLERANCE
+) -> Axes:
+    """The excess error over eq. 18's on the (α, T) plane: theory behind, measurements on top."""
+    problem, rows = problem_of(spec), leading(summary, "quenched").query("T > 0")
+    if not isinstance(problem, FixedProblem) or rows.empty:
+        raise ValueError("the map needs a fixed basis, and quenched rows at T > 0")
+    ax, basis = axes_or_new(ax), problem.basis
+    alphas = np.geomspace(rows["alpha"].min() / 1.5, rows["alpha"].max() * 4, _MAP_SIZE)
+    heats = np.geomspace(rows["T"].min() / 3, rows["T"].max() * 3, _MAP_SIZE)
+    sizes = alphas * basis.units
+    with blas().limit(limits=1):
+        name = working_theory(basis)
+        excess = [[CURVES[name](basis, size, heat).excess for size in sizes] for heat in heats]
+    ratio = np.ma.masked_invalid(excess / equipartition(basis.rank, sizes, heats[:, None]))
+
+    colours = {"cmap": "RdBu_r", "norm": LogNorm(1 / _COLOUR_RANGE, _COLOUR_RANGE)}
+    ax.pcolormesh(alphas, heats, ratio, shading="gouraud", rasterized=True, **colours)
+    if ratio.count():
+        for level, style in (1 - tolerance, "--"), (1 + tolerance, "-"):
+            if ratio.min() < level < ratio.max():
+                ax.contour(
+                    alphas,
+                    heats,
+                    np.ma.log(ratio),
+                    [np.log(level)],
+                    colors="black",
+                    linestyles=style,
+                    linewidths=1,
+                )
+                key(ax, f"{level - 1:+.0%} ({name})", linestyle=style, linewidth=1, color="black")
+    ok, flagged = rows[rows["status"] == "ok"], rows[rows["status"] != "ok"]
+    dots = ax.scatter(
+        ok["alpha"], ok["T"], 55, ok["ratio"], edgecolors=GREY, linewidths=0.7, **colours
+    )
+    key(ax, "measured", marker="o", fillstyle="none")
+    if len(flagged):
+        ax.plot(flagged["alpha"], flagged["T"], "x", color="black", label="flagged")
+    bar = ax.figure.colorbar(dots, ax=ax, extend="both", label="excess error / eq. 18's")
+    bar.set_ticks([0.25, 0.5, 1, 2, 4], labels=["1/4", "1/2", "1", "2", "4"])
+    bar.ax.yaxis.set_minor_formatter(NullFormatter())
+    ax.set(xscale="log", yscale="log", xlabel=r"$\alpha = P/k$", ylabel="temperature $T$")
+    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=4, columnspacing=1)
+    return ax

@@ -1,0 +1,139 @@
+"""The look that the figures share, and how measured points are drawn."""
+
+import io
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogFormatter, NullFormatter
+
+GREY = "0.3"
+SYMBOLS = {"T": "$T$", "alpha": r"$\alpha$", "alpha_beta": r"$\alpha\beta$"}
+MARKERS = {"exact": "o", "langevin": "^", "metropolis": "s", "mala": "D", "hmc": "v"}
+_STYLE: Any = {
+    "figure.figsize": (6.4, 3.9),
+    "figure.constrained_layout.use": True,
+    "font.size": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.fontsize": 8.5,
+    "legend.frameon": False,
+    "pdf.fonttype": 42,  # TrueType, which journals ask for
+}
+
+
+def styled() -> AbstractContextManager[None]:
+    return mpl.rc_context(_STYLE)
+
+
+def new_axes(**options: Any) -> Any:
+    """Axes that pyplot does not hold, for files. Call it inside `styled`."""
+    return Figure().add_subplot(**options)
+
+
+def axes_or_new(ax: Axes | None) -> Axes:
+    if ax is not None:
+        return ax
+    import matplotlib.pyplot as plt
+
+    with styled():
+        return plt.figure().add_subplot()
+
+
+def render(name: str, figure: Any) -> dict[str, bytes]:
+    """The figure as name.png and name.pdf."""
+    files = {}
+    for kind, metadata in ("png", {"Software": None}), ("pdf", {"CreationDate": None}):
+        figure.savefig(buffer := io.BytesIO(), format=kind, dpi=170, metadata=metadata)
+        files[f"{name}.{kind}"] = buffer.getvalue()
+    return files
+
+
+def series(ax: Axes, rows: pd.DataFrame, column: str) -> Iterator[tuple[Any, pd.DataFrame]]:
+    """A colour and the rows for each value of `column`, with an entry in the legend."""
+    groups = rows.groupby(column)
+    colours = mpl.colormaps["viridis"](np.linspace(0, 0.85, len(groups)))
+    every = 1 + (len(groups) - 1) // 10  # a long legend names only some of the colours
+    for index, (colour, (value, group)) in enumerate(zip(colours, groups, strict=True)):
+        if index % every == 0:
+            key(ax, f"{SYMBOLS[column]} = {value:.4g}", color=colour, linewidth=5, linestyle="-")
+        yield colour, group
+
+
+def key(ax: Axes, label: str, **look: Any) -> None:
+    """Add an entry to the legend, once."""
+    if label not in ax.get_legend_handles_labels()[1]:
+        ax.plot([], [], label=label, **{"color": GREY, "linestyle": "", **look})
+
+
+def line(ax: Axes, x: pd.Series, y: pd.Series, colour: Any, label: str, linestyle: str) -> None:
+    """A theory's curve, broken where it has no value. A lone point is drawn as a dash."""
+    y = y.where(np.isfinite(y))
+    if y.notna().any():
+        marker = "_" if y.count() == 1 else ""
+        ax.plot(
+            x, y, color=colour, linestyle=linestyle, linewidth=1.1, marker=marker, markersize=22
+        )
+        key(ax, label, linestyle=linestyle, linewidth=1.1)
+
+
+def points(ax: Axes, rows: pd.DataFrame, x: str, y: str, colour: Any) -> None:
+    """Measured values with one standard error, each method a little to the side of the last.
+
+    A heavy-tailed point is drawn hollow at its median, in the column y + "_median". Any other
+    flagged point is a cross on the bottom edge, so that it cannot be read as a value.
+    """
+    groups = rows.groupby(["ensemble", "method"], sort=False)
+    for index, ((ensemble, method), group) in enumerate(groups):
+        place = group[x] * 1.045 ** (index - (len(groups) - 1) / 2)
+        look: dict[str, Any] = {"marker": MARKERS[method], "markersize": 4, "linestyle": ""}
+        if ensemble == "high_t":
+            look |= {"markeredgecolor": "crimson", "markersize": 5}
+        key(ax, method if ensemble == "quenched" else f"{method}, high-$T$", **look)
+        heavy = (group["status"] == "heavy_tail") & (f"{y}_median" in group)
+        lost = ~group["status"].isin(["ok", "heavy_tail"])
+        good = ~(heavy | lost)
+        ax.errorbar(
+            place[good],
+            group[y][good],
+            group[f"{y}_se"][good],
+            color=colour,
+            elinewidth=0.9,
+            **look,
+        )
+        if heavy.any():
+            ax.plot(
+                place[heavy], group[f"{y}_median"][heavy], color=colour, fillstyle="none", **look
+            )
+            key(ax, "heavy_tail: median", marker="o", fillstyle="none")
+        if lost.any():
+            edge = ax.get_xaxis_transform()
+            ax.plot(place[lost], np.full(lost.sum(), 0.02), "x", color=colour, transform=edge)
+            key(ax, "no value:\n" + "\n".join(sorted(set(group["status"][lost]))), marker="x")
+
+
+def finish(ax: Axes, x_label: str, y_label: str, log_y: bool = True) -> Axes:
+    """Log axes where the data allow them, labels, and a legend that covers nothing."""
+    ax.set(xscale="log", xlabel=x_label, ylabel=y_label)
+    if log_y and np.isfinite(ax.dataLim.y1) and ax.dataLim.y1 > 0:
+        ax.set_yscale("log", nonpositive="mask")
+    for axis, (low, high) in (ax.xaxis, ax.get_xlim()), (ax.yaxis, ax.get_ylim()):
+        if axis.get_scale() == "log" and 1e-3 < low and high < min(1e5, 30 * low):
+            axis.set_major_formatter("{x:g}")
+            axis.set_minor_formatter(_Plain(minor_thresholds=(2, 0.5)))
+        elif axis.get_scale() == "log" and high > 30 * low:
+            axis.set_minor_formatter(NullFormatter())
+    ax.legend(loc="upper left", bbox_to_anchor=(1.01, 1))
+    return ax
+
+
+class _Plain(LogFormatter):
+    """Writes 0.6 where matplotlib would write 6×10⁻¹."""
+
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        return f"{x:g}" if super().__call__(x, pos) else ""

@@ -1,0 +1,57 @@
+"""A point's status, from its sets' own and from what only all of them together can show."""
+
+import pandas as pd
+from scipy.special import chdtrc
+
+from simulate.spec.schema import Spec
+from simulate.status import STATUSES
+
+_MAX_Z = 6.0
+_MAX_SCATTER = 4.0  # of repeats, as a multiple of the variance that each claims
+
+
+def judge(spec: Spec, sets: pd.DataFrame, found: dict[str, float], heavy: bool) -> tuple[str, str]:
+    """The status, and what to change. `found` holds the point's statistics."""
+    status = max(sets["status"].unique(), key=STATUSES.index)
+    if status != "ok":
+        return status, _advice(spec, status)
+    if abs(found.get("z_exact", 0)) > _MAX_Z:
+        return (
+            "unmixed",
+            "the sampler disagrees with `exact`: raise sampler.steps and sampler.warmup",
+        )
+    if abs(found.get("step_bias", 0)) > max(4 * found.get("step_bias_se", 0), found["eps_g_se"]):
+        return (
+            "unmixed",
+            "Langevin's step bias exceeds the error bar: lower sampler.step_size, or use hmc",
+        )
+    if sets["ensemble"].iloc[0] == "high_t" and _repeats_disagree(sets):
+        return "unmixed", f"independent repeats disagree: {_advice(spec, 'unmixed')}"
+    return ("heavy_tail", _advice(spec, "heavy_tail")) if heavy else ("ok", "")
+
+
+def _repeats_disagree(sets: pd.DataFrame) -> bool:
+    claimed, freedom = (sets["eps_g_se"] ** 2).mean(), len(sets) - 1
+    if not (claimed > 0 and freedom):
+        return False
+    scatter = sets["eps_g"].var() / claimed
+    return bool(scatter > _MAX_SCATTER and chdtrc(freedom, scatter * freedom) < 1e-6)
+
+
+def _advice(spec: Spec, status: str) -> str:
+    sampler, adaptive = spec.sampler, spec.student.adaptive
+    if status == "unmixed":
+        remedies = {
+            "set sampler.precondition = true": not sampler.precondition,
+            "set sampler.tempering = true": adaptive and not sampler.tempering,
+            "leave sampler.step_size to tune itself": sampler.step_size is not None,
+            "use the method hmc": adaptive and "hmc" not in spec.sweep.methods,
+            "raise sampler.steps and sampler.warmup": True,
+        }
+        return ", or ".join(remedy for remedy, applies in remedies.items() if applies)
+    return {
+        "heavy_tail": "use the median and quantiles, or raise P or sweep.training_sets, or narrow the prior",
+        "diverged": "lower sampler.step_size, or use mala or hmc",
+        "ill_conditioned": "raise T, lower prior.weights, or use fewer or narrower units",
+        "improper": "give prior.weights a finite value, or use P ≥ k and no duplicate units",
+    }[status]

@@ -1,0 +1,205 @@
+"""What a run found, in sentences built from its numbers."""
+
+import math
+from collections.abc import Iterator
+
+import pandas as pd
+
+from analysis.closeness import high_t_onset, learning_coefficient, rank_theories, series_column
+from analysis.predictions import free_parameters
+from analysis.summary import leading
+from simulate.problem import AdaptiveProblem, FixedProblem, problem_of
+from simulate.spec.schema import Spec
+from theory.curves.asymptotic import scales
+from theory.curves.prediction import NoAnswer
+
+CAUSES = {
+    "gap_prior": "the dropped prior",
+    "gap_t_eff": "T against T_eff",
+    "gap_kappa": "P against κ",
+}
+_AGREES = 4.0  # standard errors
+
+
+def verdict(
+    spec: Spec, samples: pd.DataFrame, summary: pd.DataFrame, tolerance: float
+) -> list[str]:
+    """Paragraphs, the most important first."""
+    parts = [
+        _closeness(summary, tolerance),
+        _onsets(spec, summary, tolerance),
+        _causes(spec, summary),
+        _ranking(spec, samples, summary),
+        _coefficient(spec, summary),
+        _agreement(summary),
+        _caveats(spec, summary),
+    ]
+    return [paragraph for part in parts if (paragraph := " ".join(part))]
+
+
+def describe(spec: Spec) -> str:
+    """The experiment, in a sentence or two."""
+    student, target, problem = spec.student, spec.target, problem_of(spec)
+    rule = (
+        "a linear target"
+        if target.kind == "linear"
+        else f"a target of {_count(target.units, 'unit')}"
+    )
+    noise = f" with label noise {target.noise:g}" if target.noise else ""
+    best = f"ε₀ = {problem.eps_0:.6g}" if problem.eps_0 else "realizable, so ε₀ = 0"
+    if isinstance(problem, AdaptiveProblem) and not problem.fit.realizable:
+        best += ", the best found"
+    start = " Chains started at the target." if spec.sampler.start == "target" else ""
+    return (
+        f"A student of {_count(student.units, 'unit')} in {_count(student.inputs, 'dimension')} adapts its "
+        f"{', '.join(student.adapt)} (q = {student.parameters}) to {rule}{noise}: "
+        f"{'ε₀ is unknown' if math.isnan(problem.eps_0) else best}.{start}"
+    )
+
+
+def with_error(value: float, error: float) -> str:
+    """value ± error, rounded to two digits of the error."""
+    if not error > 1e-9 * abs(value):
+        return f"{value:.4g}"
+    exponent = math.floor(math.log10(error)) - 1
+    if -7 <= exponent <= 2:
+        decimals = max(-exponent, 0)
+        return f"{value:.{decimals}f} ± {error:.{decimals}f}"
+    digits = max(math.floor(math.log10(abs(value) or error)) - exponent, 0)
+    return f"{value:.{digits}e} ± {error:.1e}"
+
+
+def _closeness(summary: pd.DataFrame, tolerance: float) -> Iterator[str]:
+    points = leading(summary)
+    rows = points.dropna(subset="ratio")
+    if rows.empty:
+        yield "No point can be compared with eq. 18: that needs T > 0, a known ε₀ and the status ok."
+        return
+    close, worst = ((rows["ratio"] - 1).abs() <= tolerance).sum(), _furthest(rows)
+    scope = (
+        "points" if len(rows) == len(points) else f"points that can be judged, out of {len(points)}"
+    )
+    yield f"Eq. 18 is within {_percent(tolerance)} of the excess error at {close} of {len(rows)} {scope}."
+    yield (
+        f"It is furthest off at {_place(worst)}, where the measured excess is "
+        f"{with_error(worst['ratio'], worst['ratio_se'])} times what it predicts."
+    )
+
+
+def _onsets(spec: Spec, summary: pd.DataFrame, tolerance: float) -> Iterator[str]:
+    column = series_column(spec)
+    for _, row in high_t_onset(spec, summary, tolerance).iterrows():
+        if row[column] == 0:
+            continue
+        found = "the sweep never gets there"
+        if row["measured"] < math.inf:
+            sure = row["measured_high"] == row["measured_low"]
+            found = f"it holds from P = {row['measured']:,.0f}{'' if sure else ', give or take the error bars'}"
+        if row["predicted"] == math.inf:
+            found += f" ({row['theory']} theory: no P does)"
+        elif row["predicted"] > 0:
+            found += f" ({row['theory']} theory: from P = {float(f'{row.predicted:.3g}'):,.0f})"
+        yield f"At {'T' if column == 'T' else 'αβ'} = {row[column]:g} {found}."
+
+
+def _causes(spec: Spec, summary: pd.DataFrame) -> Iterator[str]:
+    problem, rows = problem_of(spec), leading(summary, "quenched").dropna(subset="ratio")
+    if not isinstance(problem, FixedProblem) or rows.empty:
+        return
+    worst = _furthest(rows)
+    if math.isnan(worst["gap_kappa"]):
+        yield "Add the method exact to split the gap into its causes."
+    else:
+        limit = worst["excess"] / worst["ratio"]
+        shares = [
+            f"{with_error(worst[name] / limit, worst.get(f'{name}_se', 0) / limit)} from {CAUSES[name]}"
+            for name in sorted(CAUSES, key=lambda name: -abs(worst[name]))
+        ]
+        yield f"The gap at {_place(worst)}, in units of eq. 18's excess, is {'; '.join(shares)}."
+    try:
+        kappa, t_eff = scales(problem.basis)
+    except NoAnswer:
+        return
+    heat = f" and T ≫ T_eff = {t_eff:.2g}" if t_eff else ""
+    yield f"For this network eq. 18 needs P ≫ κ = {kappa:.3g}{heat}."
+
+
+def _ranking(spec: Spec, samples: pd.DataFrame, summary: pd.DataFrame) -> Iterator[str]:
+    ranks = rank_theories(spec, samples, summary)
+    if len(ranks) > 1:
+        errors = [
+            f"{r.theory} {with_error(100 * r.error, 100 * r.error_se)}" for r in ranks.itertuples()
+        ]
+        yield f"The closest theory here is {ranks['theory'][0]}."
+        yield f"Mean errors in the excess, in per cent: {', '.join(errors)}."
+        if ranks["noise"][0] > 0:
+            yield f"Sampling noise alone would give {100 * ranks['noise'][0]:.2g}."
+
+
+def _coefficient(spec: Spec, summary: pd.DataFrame) -> Iterator[str]:
+    if not spec.student.adaptive:
+        return
+    for _, row in learning_coefficient(spec, summary).iterrows():
+        z = (row["value"] - row["regular"]) / row["se"] if row["se"] > 0 else math.nan
+        relation = "below" if z < -_AGREES else "above" if z > _AGREES else "consistent with"
+        drift = (
+            ""
+            if math.isnan(row["drift"])
+            else f", having moved by {row['drift']:+.2g} from the point before"
+        )
+        yield (
+            f"In the {row['ensemble'].replace('high_t', 'high-T')} ensemble at {_place(row)} the learning "
+            f"coefficient is {with_error(row['value'], row['se'])}{drift}: "
+            f"{'compare' if math.isnan(z) else relation} q/2 = {free_parameters(spec) / 2:g}."
+        )
+
+
+def _agreement(summary: pd.DataFrame) -> Iterator[str]:
+    for method, rows in summary.dropna(subset="z_exact").groupby("method", sort=False):
+        largest, unmixed = rows["z_exact"].abs().max(), (rows["status"] == "unmixed").any()
+        relation = "agrees with" if largest < _AGREES and not unmixed else "does not match"
+        yield f"The sampler {method} {relation} exact (largest |z| {largest:.1f} in {_count(len(rows), 'point')})."
+    biased = summary.dropna(subset="step_bias")
+    if len(biased):
+        bound = ((biased["step_bias"].abs() + 2 * biased["step_bias_se"]) / biased["excess"]).max()
+        yield f"Langevin's step bias is at most {100 * bound:.2g}% of the excess error."
+    tempered = summary.dropna(subset="swap_rate")
+    if len(tempered):
+        yield (
+            f"Replica exchange used {_span(tempered['rungs'].round())} rungs, with swap rates of "
+            f"{_span(tempered['swap_rate'].round(2))} and {_span(tempered['round_trips'].round())} round trips a set."
+        )
+
+
+def _caveats(spec: Spec, summary: pd.DataFrame) -> Iterator[str]:
+    problem, done = problem_of(spec), summary["training_sets"].min()
+    if done < spec.sweep.training_sets:
+        yield f"This run is partial: {done:,} of {spec.sweep.training_sets:,} sets are stored."
+    if done == 1 and "quenched" in spec.sweep.ensembles:
+        yield "One training set gives no quenched error bar: raise sweep.training_sets."
+    if isinstance(problem, FixedProblem) and problem.basis.warning:
+        yield f"Note that {problem.basis.warning}."
+    flagged = summary[summary["status"] != "ok"]
+    for (status, advice), rows in flagged.groupby(["status", "advice"]):
+        verb = "is" if len(rows) == 1 else "are"
+        yield f"{len(rows)} of {_count(len(summary), 'row')} {verb} {status}: {advice}."
+
+
+def _furthest(rows: pd.DataFrame) -> pd.Series:
+    return rows.loc[rows["ratio"].combine(1 / rows["ratio"], max).idxmax()]
+
+
+def _place(row: pd.Series) -> str:
+    return f"P = {row['P']:,}, T = {row['T']:.4g}"
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def _percent(share: float) -> str:
+    return f"{100 * share:.3g}%"
+
+
+def _span(values: pd.Series) -> str:
+    return " to ".join(f"{value:g}" for value in sorted({values.min(), values.max()}))
