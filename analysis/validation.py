@@ -36,8 +36,8 @@ Check = tuple[
 def validate() -> pd.DataFrame:
     """A row per check. It has `passed` unless it is off by MAX_Z standard errors, or is flagged."""
     rows = []
-    for target in _TARGETS:
-        spec = load_spec(target, {"sweep": _SWEEP})
+    for seed, target in enumerate(_TARGETS, 1):  # a seed each, or they would share their noise
+        spec = load_spec(target, {"seed": seed, "sweep": _SWEEP})
         rows += [(target, *check) for check in (*_sweep_checks(spec), _test_error_check(spec))]
     table = pd.DataFrame(rows, columns=["target", "check", "measured", "expected", "z"])
     return table.assign(passed=table["z"].abs() < MAX_Z)

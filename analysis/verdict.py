@@ -62,7 +62,7 @@ def with_error(value: float, error: float) -> str:
     if not error > 1e-9 * abs(value):
         return f"{value:.4g}"
     exponent = math.floor(math.log10(error)) - 1
-    if -7 <= exponent <= 2:
+    if -9 <= exponent <= 2:
         decimals = max(-exponent, 0)
         return f"{value:.{decimals}f} ± {error:.{decimals}f}"
     digits = max(math.floor(math.log10(abs(value) or error)) - exponent, 0)

@@ -69,7 +69,7 @@ def _train(spec: Spec, number: int, thin: int, stop: Array) -> Trajectory:
     landscape = batch.landscape(0)
     row, outcome = sample(spec, problem, batch, landscape, cell, number, stop, trace=thin)
     if outcome.log is None:
-        raise ArithmeticError("no trajectory: a chain diverged; lower sampler.step_size")
+        raise ArithmeticError(f"no trajectory: the chains ended as {STATUSES[outcome.status]}")
 
     values = outcome.log.values
     posterior = landscape.parameters(outcome.log.positions[:, 0], values)

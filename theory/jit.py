@@ -48,6 +48,15 @@ def inlined(function: Function) -> Function:
     return register_jitable(forceinline=True, **_INNER)(function)
 
 
+def spliced(function: Function) -> Function:
+    """A routine whose source is pasted into its caller.
+
+    Numba optimises a routine again inside every caller, so the layers between a kernel and a
+    large potential would each add that potential's compile time.
+    """
+    return numba.njit(function, inline="always", **_INNER)
+
+
 class _RecordType(types.NamedTuple):
     """A NamedTuple with methods. A type of its own leaves other code's tuples as they are."""
 

@@ -78,7 +78,7 @@ def _against_examples(rows: pd.DataFrame, y: str, ax: Axes | None) -> Axes:
     best = next(
         (name for name in ("cavity", "replica", "high_t_prior") if rows[name].notna().any()), None
     )
-    for colour, group in list(series(ax, rows, _held(rows))):
+    for colour, group in series(ax, rows, _held(rows)):
         points(ax, group, "P", y, colour)
         theory = group.groupby("P")[list(CURVES)].first()
         sizes = theory.index.to_series()

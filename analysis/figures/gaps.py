@@ -82,6 +82,7 @@ def plot_gap_map(
                 )
                 key(ax, f"{level - 1:+.0%} ({name})", linestyle=style, linewidth=1, color="black")
     ok, flagged = rows[rows["status"] == "ok"], rows[rows["status"] != "ok"]
+    ax.scatter(rows["alpha"], rows["T"], 100, "white")  # a halo, to show against dark colours
     dots = ax.scatter(
         ok["alpha"], ok["T"], 55, ok["ratio"], edgecolors=GREY, linewidths=0.7, **colours
     )

@@ -1,7 +1,6 @@
 """The look that the figures share, and how measured points are drawn."""
 
 import io
-from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -10,7 +9,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogFormatter, NullFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 GREY = "0.3"
 SYMBOLS = {"T": "$T$", "alpha": r"$\alpha$", "alpha_beta": r"$\alpha\beta$"}
@@ -54,15 +53,14 @@ def render(name: str, figure: Any) -> dict[str, bytes]:
     return files
 
 
-def series(ax: Axes, rows: pd.DataFrame, column: str) -> Iterator[tuple[Any, pd.DataFrame]]:
-    """A colour and the rows for each value of `column`, with an entry in the legend."""
-    groups = rows.groupby(column)
+def series(ax: Axes, rows: pd.DataFrame, column: str) -> list[tuple[Any, pd.DataFrame]]:
+    """A colour and the rows for each value of `column`, with entries in the legend."""
+    groups = dict(iter(rows.groupby(column)))
     colours = mpl.colormaps["viridis"](np.linspace(0, 0.85, len(groups)))
-    every = 1 + (len(groups) - 1) // 10  # a long legend names only some of the colours
-    for index, (colour, (value, group)) in enumerate(zip(colours, groups, strict=True)):
-        if index % every == 0:
-            key(ax, f"{SYMBOLS[column]} = {value:.4g}", color=colour, linewidth=5, linestyle="-")
-        yield colour, group
+    every = 1 + len(groups) // 11  # a long legend names only some of the colours
+    for colour, value in zip(colours[::every], [*groups][::every], strict=True):
+        key(ax, f"{SYMBOLS[column]} = {value:.4g}", color=colour, linewidth=5, linestyle="-")
+    return list(zip(colours, groups.values(), strict=True))
 
 
 def key(ax: Axes, label: str, **look: Any) -> None:
@@ -93,8 +91,8 @@ def points(ax: Axes, rows: pd.DataFrame, x: str, y: str, colour: Any) -> None:
         place = group[x] * 1.045 ** (index - (len(groups) - 1) / 2)
         look: dict[str, Any] = {"marker": MARKERS[method], "markersize": 4, "linestyle": ""}
         if ensemble == "high_t":
-            look |= {"markeredgecolor": "crimson", "markersize": 5}
-        key(ax, method if ensemble == "quenched" else f"{method}, high-$T$", **look)
+            look |= {"marker": "*", "markersize": 7, "linestyle": ":", "linewidth": 0.8}
+        key(ax, method if ensemble == "quenched" else "high-$T$ ensemble", **look)
         heavy = (group["status"] == "heavy_tail") & (f"{y}_median" in group)
         lost = ~group["status"].isin(["ok", "heavy_tail"])
         good = ~(heavy | lost)
@@ -123,17 +121,9 @@ def finish(ax: Axes, x_label: str, y_label: str, log_y: bool = True) -> Axes:
     if log_y and np.isfinite(ax.dataLim.y1) and ax.dataLim.y1 > 0:
         ax.set_yscale("log", nonpositive="mask")
     for axis, (low, high) in (ax.xaxis, ax.get_xlim()), (ax.yaxis, ax.get_ylim()):
-        if axis.get_scale() == "log" and 1e-3 < low and high < min(1e5, 30 * low):
-            axis.set_major_formatter("{x:g}")
-            axis.set_minor_formatter(_Plain(minor_thresholds=(2, 0.5)))
-        elif axis.get_scale() == "log" and high > 30 * low:
+        if axis.get_scale() == "log" and high < 200 * low:  # too few powers of ten to read by
+            axis.set_major_locator(LogLocator(subs=(1, 2, 5)) if high > 5 * low else MaxNLocator(6))
+            axis.set_major_formatter("{x:.10g}")
             axis.set_minor_formatter(NullFormatter())
     ax.legend(loc="upper left", bbox_to_anchor=(1.01, 1))
     return ax
-
-
-class _Plain(LogFormatter):
-    """Writes 0.6 where matplotlib would write 6×10⁻¹."""
-
-    def __call__(self, x: float, pos: int | None = None) -> str:
-        return f"{x:g}" if super().__call__(x, pos) else ""

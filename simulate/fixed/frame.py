@@ -7,8 +7,6 @@ import numpy as np
 from theory.fixed_basis import FixedBasis
 from theory.networks import Array, Terms
 
-_REFERENCE_RIDGE = 1e-12
-
 
 class Frame(NamedTuple):
     """Weights are held as a shift from `reference`, and labels as residuals from its output.
@@ -37,7 +35,8 @@ def frame_of(basis: FixedBasis) -> Frame:
         # Any reference gives the same answers. A little ridge keeps it free of huge weights.
         scales, directions, goal = basis.spectrum
         size = max(scales.max(initial=0) ** 2, basis.power / basis.prior**2, 1e-280)
-        reference = directions @ (scales * goal / (scales**2 + _REFERENCE_RIDGE * size))
+        ridge = size * (1e-12 if basis.certain else 1e-3)
+        reference = directions @ (scales * goal / (scales**2 + ridge))
         offset = basis.factor @ reference - basis.goal
     units = basis.centres, 1 / basis.widths**2
     error = basis.factor, offset, basis.norms

@@ -10,7 +10,7 @@ from simulate.mcmc.samplers import Walker, move
 from simulate.numerics.linalg import copy, dot
 from simulate.numerics.streams import uniform
 from simulate.potentials import VIRIAL, Potential
-from theory.jit import inlined, kernel, routine
+from theory.jit import inlined, kernel, spliced
 from theory.networks import Array
 
 _DESCENDING, _ASCENDING = 1, 2
@@ -134,7 +134,7 @@ def _advance(
                 slot = 0
 
 
-@routine
+@spliced
 def _exchange(potential: Potential, chains: Chains, chain: int, parity: int, log: Log) -> None:
     """Offer swaps to the even or the odd pairs of rungs.
 

@@ -37,8 +37,8 @@ class Outcome(NamedTuple):
     log: Log | None = None
 
 
-class Diverged(ArithmeticError):
-    pass
+class _Failed(ArithmeticError):
+    """Its argument is the status."""
 
 
 def thermalise(
@@ -72,8 +72,8 @@ def thermalise(
             outcome = run.measure(steps, trace)
             if last or outcome.status == Status.OK:
                 break
-    except Diverged:
-        return Outcome(Status.DIVERGED, {})
+    except _Failed as failure:
+        return Outcome(failure.args[0], {})
     return outcome
 
 
@@ -134,7 +134,7 @@ class _Run:
         )
         estimates = estimate(tally)
         if not math.isfinite(estimates.error.sum()):
-            raise Diverged
+            raise _Failed(Status.ILL_CONDITIONED)  # the chains are finite, but ε's square is not
         diagnostics = {
             "acceptance": math.nan
             if leg.code == LANGEVIN
@@ -189,7 +189,7 @@ def _first_chains(
         )
     steps = np.full(shape, settings.step_size or method.step(dimension) / stiffness**power)
     if method.code == LANGEVIN and steps[0, 0] * (landscape.stiffness or 0) >= 2:
-        raise Diverged  # for certain, however slowly
+        raise _Failed(Status.DIVERGED)  # for certain, however slowly
     durations = np.full(shape, tuning.QUARTER_TURN if settings.precondition else math.inf)
     momenta, headings = normals(own[count], *shape, dimension), np.zeros(shape, dtype=np.int64)
     return Chains(positions, momenta, steps, durations, metrics, headings, betas, own[:count])
@@ -197,7 +197,7 @@ def _first_chains(
 
 def _finite(log: Log) -> Log:
     if not math.isfinite(log.energies.sum()):
-        raise Diverged
+        raise _Failed(Status.DIVERGED)
     return log
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from simulate.numerics.linalg import copy, dot
 from simulate.numerics.streams import fill_normal, uniform
 from simulate.potentials import Potential
-from theory.jit import inlined, routine
+from theory.jit import inlined, spliced
 from theory.networks import Array
 
 LANGEVIN, METROPOLIS, MALA, HMC = range(4)
@@ -48,7 +48,7 @@ class Walker(NamedTuple):
     stream: Array
 
 
-@inlined
+@spliced
 def move(
     code: int, potential: Potential, walker: Walker, energy: float, step: float, leapfrogs: float
 ) -> tuple[float, float]:
@@ -64,7 +64,7 @@ def move(
     return hamiltonian(potential, walker, energy, step, count)
 
 
-@routine
+@spliced
 def langevin(potential: Potential, walker: Walker, step: float) -> tuple[float, float]:
     """Leimkuhler-Matthews: x' = x - h ∇U + √(h/2) (ξ + ξ'), unbiased on a Gaussian.
 
@@ -81,7 +81,7 @@ def langevin(potential: Potential, walker: Walker, step: float) -> tuple[float, 
     return energy, 1.0
 
 
-@routine
+@spliced
 def metropolis(
     potential: Potential, walker: Walker, energy: float, step: float
 ) -> tuple[float, float]:
@@ -93,7 +93,7 @@ def metropolis(
     return _decide(walker, energy, proposed, min(proposed - energy, _BLOWN_UP / 2))
 
 
-@routine
+@spliced
 def hamiltonian(
     potential: Potential, walker: Walker, energy: float, step: float, count: int
 ) -> tuple[float, float]:

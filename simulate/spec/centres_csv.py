@@ -31,6 +31,8 @@ def read_centres(path: Path, inputs: int | None, units: int | None) -> list[list
     }
     delimiter = _delimiter(list(lines.values()), inputs)
     header, rows = _split_header([Row(n, _cells(line, delimiter)) for n, line in lines.items()])
+    if len(rows) > 1 and rows[0].cells == [str(n) for n in range(len(rows[1].cells) - 1)]:
+        header, rows = ["", *rows[0].cells], rows[1:]  # spaces hide the index's empty name
     for row in rows:
         if len(row.cells) != len(rows[0].cells):
             first = f"line {rows[0].line} has {len(rows[0].cells)}"

@@ -108,6 +108,7 @@ def _centres(draft: Draft, table: str, source: Any, folder: Path) -> None:
     ):
         if draft.values.setdefault(size, found) != found:
             draft.refuse(key, f"has {found} {what}, but {size} is {draft.values[size]}")
+            raise Unknown
 
 
 def _gaussian(draft: Draft, key: str, *shape: int) -> list[Any]:

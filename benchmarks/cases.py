@@ -1,0 +1,64 @@
+"""The work that both sides are given, and what a timed attempt at it reports."""
+
+import time
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+SETS, CHAINS = 64, 4
+STEPS, WARMUP = 4000, 200  # per chain, on the fixed basis
+THIN = {"mala": 4, "metropolis": 7}  # steps between measurements of ε and E: ours at this length
+EXACT_SETS = {512: 4096, 8192: 256}
+GRADIENTS = 20_000
+ADAPTIVE_STEPS, ADAPTIVE_WARMUP = 1000, 500
+
+_random = np.random.default_rng(1)
+FIXED: dict[str, Any] = {
+    "student": {"centres": _random.normal(size=(32, 5)), "widths": 2.0},
+    "target": {"weights": _random.normal(size=32)},
+    "prior": {"weights": 10.0},
+    "sweep": {"examples": 512, "temperature": 0.1, "training_sets": SETS},
+    "sampler": {"chains": CHAINS},
+}
+ADAPTIVE: dict[str, Any] = {
+    "student": {
+        "centres": _random.normal(size=(8, 4)),
+        "widths": 1.5,
+        "adapt": ["centres", "widths"],
+    },
+    "target": {"weights": 3 * _random.normal(size=8)},
+    "prior": {"weights": 10.0, "centres": 3.0, "log_widths": 1.0},
+    "sweep": {"examples": 1024, "temperature": 0.01, "training_sets": 1},
+    "sampler": {"chains": CHAINS, "start": "target", "tempering": False},
+}
+
+
+class Attempt(NamedTuple):
+    """`rate` is work per second. `answer` ± `error` is what the work found, to compare sides."""
+
+    rate: float
+    answer: float
+    error: float
+
+
+def timed(work: Callable[[], Any]) -> tuple[Any, float]:
+    """The result, and the CPU seconds that it took."""
+    start = time.process_time()
+    return work(), time.process_time() - start
+
+
+def over_sets(rate: float, by_set: Any) -> Attempt:
+    return Attempt(rate, float(np.mean(by_set)), float(np.std(by_set, ddof=1) / len(by_set) ** 0.5))
+
+
+def effective_samples(draws: Any) -> float:
+    """ArviZ's bulk ESS of draws over (chain, draw)."""
+    from arviz_stats.base import array_stats
+
+    return float(array_stats.ess(np.asarray(draws), method="bulk"))
+
+
+def over_draws(draws: Any, seconds: float) -> Attempt:
+    ess = effective_samples(draws)
+    return Attempt(ess / seconds, float(np.mean(draws)), float(np.std(draws) / ess**0.5))

@@ -1,0 +1,165 @@
+"""Us beside the peers, in turn on one core: python -m benchmarks.compare [ROW ...]
+
+Every variant of a peer is tried once, and the fastest goes on to the timed rounds.
+"""
+
+import argparse
+import functools
+import importlib
+import math
+import multiprocessing
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from typing import Any, NamedTuple
+
+from benchmarks import ours
+from benchmarks.cases import Attempt
+
+_ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
+_LOOPS = "xla_cpu_small_while_loop_byte_threshold=1000000000"
+_XLA = {"stock": "", "tuned": f"--xla_backend_extra_options={_LOOPS}"}
+_GENERATORS = ("threefry2x32", "rbg")
+_CORE = {min(os.sched_getaffinity(0))}
+_MAX_Z = 5.0
+
+Contender = Callable[[int], Attempt]  # of the seed
+
+
+class Row(NamedTuple):
+    unit: str
+    target: float
+    ours: Contender
+    peers: dict[str, Contender]
+    warm: bool = True  # whether a peer needs an untimed call to compile
+
+
+def _enter(flags: str, cores: set[int]) -> None:
+    os.sched_setaffinity(0, cores)
+    os.environ["XLA_FLAGS"] = flags
+
+
+@functools.cache
+def _process(flags: str, pinned: bool) -> ProcessPoolExecutor:
+    """XLA reads its flags once, so each setting has a process of its own."""
+    cores = _CORE if pinned else os.sched_getaffinity(0)
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _enter, (flags, cores))
+
+
+def _call(name: str, *arguments: Any) -> Attempt:
+    module, function = name.split(".")
+    return getattr(importlib.import_module(f"benchmarks.{module}"), function)(*arguments)
+
+
+def _in_process(name: str, *arguments: Any, flags: str = "", pinned: bool = True) -> Contender:
+    return lambda seed: _process(flags, pinned).submit(_call, name, seed, *arguments).result()
+
+
+def _from_scratch(module: str, **environment: str) -> Contender:
+    """Starts per CPU second of a new interpreter."""
+
+    def attempt(_: int) -> Attempt:
+        code = f"from benchmarks.{module} import first_result; print(*first_result())"
+        before = sum(os.times()[2:4])
+        output = subprocess.check_output(
+            [sys.executable, "-c", code],
+            env=os.environ | environment,
+            preexec_fn=lambda: os.sched_setaffinity(0, _CORE),
+        )
+        return Attempt(1 / (sum(os.times()[2:4]) - before), *map(float, output.split()[1:]))
+
+    return attempt
+
+
+def _jax(label: str, function: str, *arguments: Any) -> dict[str, Contender]:
+    name = f"jax_peers.{function}"
+    return {f"{label}, {xla} XLA": _in_process(name, *arguments, flags=_XLA[xla]) for xla in _XLA}
+
+
+def _blackjax(function: str, method: str) -> dict[str, Contender]:
+    variants = (_jax(f"BlackJAX {method}, {name}", function, method, name) for name in _GENERATORS)
+    return {label: contender for variant in variants for label, contender in variant.items()}
+
+
+def _rows(cache: str) -> dict[str, Row]:
+    data, rows = ours.adaptive_set(), {}
+    for method in "mala", "metropolis":
+        rows[method] = Row(
+            "steps/s", 5, _in_process("ours.steps", method), _blackjax("steps", method)
+        )
+    peers = _blackjax("fixed_ess", "hmc") | _jax(
+        "BlackJAX nuts", "fixed_ess", "nuts", _GENERATORS[0]
+    )
+    peers["emcee"] = _in_process("numpy_peers.emcee_ess")
+    rows["fixed-ess"] = Row("ESS/s", 8, _in_process("ours.fixed_ess", "langevin"), peers)
+    for size in 512, 8192:
+        peers = {
+            f"NumPy, {n} at a time": _in_process("numpy_peers.exact", size, n) for n in (2, 8, 32)
+        }
+        rows[f"exact-{size}"] = Row("sets/s", 3, _in_process("ours.exact", size), peers)
+    rows["gradient"] = Row(
+        "calls/s", 2, _in_process("ours.gradient", False), _jax("JAX", "gradient", *data)
+    )
+    peers = _jax("BlackJAX nuts, diagonal", "adaptive_ess", False, *data)
+    peers |= _jax("BlackJAX nuts, dense", "adaptive_ess", True, *data)
+    rows["adaptive-ess"] = Row("ESS/s", 10, _in_process("ours.adaptive_ess"), peers, warm=False)
+    cached = {"JAX_COMPILATION_CACHE_DIR": cache, "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0"}
+    peers = {
+        f"BlackJAX mala, {xla} XLA": _from_scratch("jax_peers", XLA_FLAGS=_XLA[xla], **cached)
+        for xla in _XLA
+    }
+    rows["start"] = Row("starts/s", 1.5, _from_scratch("ours"), peers)
+    one, two = (_in_process("ours.sweep", workers, pinned=False) for workers in (1, 2))
+    rows["two-workers"] = Row("sets/s", 1.8, two, {"ours, one worker": one})
+    return rows
+
+
+def _compare(name: str, row: Row, rounds: int) -> tuple[str, bool]:
+    row.ours(0)
+    trial = {}
+    for label, peer in row.peers.items():
+        if row.warm:
+            peer(0)
+        trial[label] = peer(0).rate
+        print(f"{name}: {label}: {trial[label]:,.4g} {row.unit}", file=sys.stderr)
+    best = max(trial, key=trial.__getitem__)
+    pairs = [(row.ours(seed), row.peers[best](seed)) for seed in range(1, rounds + 1)]
+    ratios = [us.rate / peer.rate for us, peer in pairs]
+    z = max(abs(us.answer - peer.answer) / math.hypot(us.error, peer.error) for us, peer in pairs)
+    rates = (
+        float(f"{statistics.median(attempt.rate for attempt in side):.3g}")
+        for side in zip(*pairs, strict=True)
+    )
+    cells = [name, row.unit, *(f"{rate:,.10g}" for rate in rates), best]
+    cells += [
+        f"{statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})",
+        f"{row.target:g}",
+        f"{z:.1f}",
+    ]
+    return f"| {' | '.join(cells)} |", z < _MAX_Z
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("rows", nargs="*", help="default: all")
+    parser.add_argument("--rounds", type=int, default=5)
+    options = parser.parse_args()
+    os.environ.update(_ONE_THREAD)
+    with tempfile.TemporaryDirectory() as cache:
+        rows = _rows(cache)
+        if unknown := set(options.rows) - set(rows):
+            parser.error(f"no row {', '.join(unknown)}; the rows are {', '.join(rows)}")
+        results = [_compare(name, rows[name], options.rounds) for name in options.rows or rows]
+    print(
+        "| Row | Unit | Ours | Peer | Best peer | Median ratio (range) | Target | Answers differ by (se) |"
+    )
+    print("|---" * 8 + "|", *(line for line, _ in results), sep="\n")
+    return 0 if all(agreed for _, agreed in results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,100 @@
+"""Our side: `simulate.run`, as `rbfcurves run` calls it, with its measurements and diagnostics."""
+
+import time
+from typing import Any
+
+import numba
+import numpy as np
+
+import simulate
+from benchmarks import cases
+from benchmarks.cases import Attempt, effective_samples, over_draws, over_sets, timed
+from simulate.problem import problem_of
+from simulate.training_sets import draw_set
+from simulate.trials import trials
+
+_LENGTH = {"sampler.steps": cases.STEPS, "sampler.warmup": cases.WARMUP}
+
+
+def _run(spec: simulate.Spec, workers: int = 1) -> tuple[Any, float]:
+    return timed(lambda: simulate.run(spec, workers=workers, progress=False))
+
+
+def steps(seed: int, method: str) -> Attempt:
+    spec = simulate.load_spec(cases.FIXED, {"seed": seed, "sweep.methods": method, **_LENGTH})
+    samples, seconds = _run(spec)
+    return over_sets(
+        cases.SETS * cases.CHAINS * (cases.STEPS + cases.WARMUP) / seconds, samples["eps_g"]
+    )
+
+
+def fixed_ess(seed: int, method: str) -> Attempt:
+    """The sweep is timed. `train` then replays the same chains, for ArviZ to count."""
+    spec = simulate.load_spec(cases.FIXED, {"seed": seed, "sweep.methods": method, **_LENGTH})
+    samples, seconds = _run(spec)
+    replays = (
+        simulate.train(spec, *spec.grid[0], method, training_set=n) for n in range(cases.SETS)
+    )
+    ess = sum(effective_samples(replay.posterior["eps"]) for replay in replays)
+    return over_sets(ess / seconds, samples["eps_g"])
+
+
+def exact(seed: int, examples: int) -> Attempt:
+    sweep = {"methods": "exact", "examples": examples, "training_sets": cases.EXACT_SETS[examples]}
+    samples, seconds = _run(simulate.load_spec(cases.FIXED, {"seed": seed, "sweep": sweep}))
+    return over_sets(len(samples) / seconds, samples["eps_g"])
+
+
+def adaptive_set() -> tuple[Any, Any]:
+    """The training set of the adaptive rows, for the peers to share."""
+    spec = simulate.load_spec(cases.ADAPTIVE)
+    size = spec.grid[0].examples
+    inputs, labels = draw_set(spec.seed, 0, size, spec.target.rule.terms, 0.0)
+    return inputs[:, :size], labels[0, :size]
+
+
+@numba.njit(_nrt=False)
+def _evaluate(potential: Any, position: Any, gradient: Any, beta: float, count: int) -> None:
+    for _ in range(count):
+        potential.evaluate(position, gradient, beta)
+
+
+def gradient(seed: int, collapsed: bool) -> Attempt:
+    """The answer is the gradient's length at the target, with its centres moved a little."""
+    spec = simulate.load_spec(cases.ADAPTIVE, {"sampler.precondition": collapsed})
+    (batch,) = trials(spec, problem_of(spec), "quenched", spec.grid, range(1), np.zeros(1, bool))
+    landscape, target = batch.landscape(0), spec.target
+    position = np.concatenate(
+        [target.weights, np.ravel(target.centres) + 0.01, np.log(target.widths)]
+    )
+    slopes = np.empty_like(position)
+    _, seconds = timed(
+        lambda: _evaluate(landscape.potential, position, slopes, landscape.beta, cases.GRADIENTS)
+    )
+    length = float(np.linalg.norm(slopes))
+    return Attempt(cases.GRADIENTS / seconds, length, 1e-10 * length)
+
+
+def adaptive_ess(seed: int) -> Attempt:
+    """The spec's seed also picks the set, so rounds differ by a step of warm-up instead."""
+    length = {"steps": cases.ADAPTIVE_STEPS, "warmup": cases.ADAPTIVE_WARMUP + seed}
+    spec = simulate.load_spec(cases.ADAPTIVE, {"sampler": length})
+    trajectory, seconds = timed(lambda: simulate.train(spec, *spec.grid[0]))
+    return over_draws(trajectory.posterior["energy"], seconds)
+
+
+def first_result() -> Attempt:
+    """MALA on every set, at its default length. The caller times the whole process."""
+    samples, _ = _run(simulate.load_spec(cases.FIXED, {"sweep.methods": "mala"}))
+    return over_sets(0, samples["eps_g"])
+
+
+def sweep(seed: int, workers: int) -> Attempt:
+    """The default methods, by the wall clock."""
+    spec = simulate.load_spec(cases.FIXED, {"seed": seed, "sweep.training_sets": 4 * cases.SETS})
+    start = time.perf_counter()
+    samples, _ = _run(spec, workers)
+    return over_sets(
+        spec.sweep.training_sets / (time.perf_counter() - start),
+        samples.query("method == 'exact'")["eps_g"],
+    )

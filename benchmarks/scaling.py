@@ -1,0 +1,86 @@
+"""Start-up, and how time and memory grow: python -m benchmarks.scaling
+
+Each measurement is a new process, so that its peak memory is its own.
+"""
+
+import multiprocessing
+import os
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import simulate
+from benchmarks import cases
+
+_FIXED = {"sweep.methods": ["exact", "langevin"], "sampler.steps": 2000}
+_ADAPTIVE = {"sampler.steps": 200, "sampler.warmup": 200}
+_MANY_UNITS = {
+    "student.centres": "gaussian",
+    "student.inputs": 5,
+    "student.units": 320,
+    "target.weights": "gaussian",
+}
+_GROWTH: list[tuple[str, dict[str, Any], dict[str, Any]]] = [
+    ("fixed basis", cases.FIXED, _FIXED),
+    ("10 × P", cases.FIXED, _FIXED | {"sweep.examples": 5120}),
+    ("10 × k", cases.FIXED, _FIXED | _MANY_UNITS),
+    ("10 × sets", cases.FIXED, _FIXED | {"sweep.training_sets": 640}),
+    ("10 × steps", cases.FIXED, _FIXED | {"sampler.steps": 20_000}),
+    ("P = 10⁷, 2 sets", cases.FIXED, _FIXED | {"sweep.examples": 10**7, "sweep.training_sets": 2}),
+    ("10⁷ steps, 1 set", cases.FIXED, _FIXED | {"sampler.steps": 10**7, "sweep.training_sets": 1}),
+    ("adaptive", cases.ADAPTIVE, _ADAPTIVE),
+    ("adaptive, 10 × P", cases.ADAPTIVE, _ADAPTIVE | {"sweep.examples": 10_240}),
+    ("adaptive, 10 × steps", cases.ADAPTIVE, _ADAPTIVE | {"sampler.steps": 2000}),
+]
+
+
+def _measure(base: dict[str, Any], changes: dict[str, Any]) -> tuple[float, float]:
+    simulate.run(
+        simulate.load_spec(
+            base, {"sweep.training_sets": 1, "sampler.steps": 8, "sampler.warmup": 8}
+        ),
+        progress=False,
+    )
+    spec = simulate.load_spec(base, changes)
+    _, seconds = cases.timed(lambda: simulate.run(spec, workers=1, progress=False))
+    return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+
+def _wall(*arguments: str, **environment: str) -> float:
+    start = time.perf_counter()
+    command = [Path(sys.executable).with_name("rbfcurves"), *arguments]
+    subprocess.run(command, env=os.environ | environment, capture_output=True, check=True)
+    return time.perf_counter() - start
+
+
+def main() -> None:
+    print("| Sweep | CPU seconds | Peak MB |\n|---|---|---|")
+    for label, base, changes in _GROWTH:
+        with multiprocessing.get_context("spawn").Pool(1) as pool:
+            print("| {} | {:.2f} | {:.0f} |".format(label, *pool.apply(_measure, (base, changes))))
+
+    print("\n| Command | Seconds |\n|---|---|")
+    print(f"| `rbfcurves --help` | {_wall('--help'):.2f} |")
+    grid = (
+        "sweep.examples=25,50,100,200,400,800,1600,3200",
+        "sweep.temperature=0.0001,0.001,0.01,0.1,1",
+    )
+    seconds = _wall(
+        "theory", "unrealizable", *(f"--set={change}" for change in ("student.units=50", *grid))
+    )
+    print(f"| `rbfcurves theory`, k = 50, 40 points | {seconds:.1f} |")
+    for preset in "unrealizable", "adaptive", "spare-units":
+        with tempfile.TemporaryDirectory() as scratch:
+            command = "run", preset, "--overwrite", f"--out={scratch}/run"
+            first, again = (_wall(*command, NUMBA_CACHE_DIR=scratch) for _ in range(2))
+            print(
+                f"| `rbfcurves run {preset}` | {again:.0f}, and {first - again:.0f} more to compile once |"
+            )
+
+
+if __name__ == "__main__":
+    main()

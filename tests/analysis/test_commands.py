@@ -1,0 +1,232 @@
+import io
+import math
+import subprocess
+import sys
+import tomllib
+
+import pandas as pd
+import pytest
+from matplotlib.figure import Figure
+
+import analysis
+import simulate
+from analysis.cli import main
+from analysis.verdict import with_error
+from simulate import trials
+from tests.support import REFERENCE, case, run, stored_parts
+
+
+@pytest.fixture
+def call(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def call(*arguments):
+        try:
+            status = main([*map(str, arguments)])
+        except SystemExit as stop:
+            status = stop.code
+        return status, *capsys.readouterr()
+
+    return call
+
+
+def test_run_writes_the_folder_and_report_reads_a_partial_one(call, tmp_path):
+    status, out, err = call(
+        "run",
+        "unrealizable",
+        "--set",
+        "sweep.examples=128,256",
+        "--set",
+        "sweep.temperature=[0.01, 1]",
+    )
+    folder = tmp_path / "results" / "unrealizable"
+    assert (status, "200/200" in err) == (0, True)
+    assert "results/unrealizable/report.html" in out
+    summary = pd.read_csv(folder / "summary.csv")
+    assert summary["z_exact"].abs().max() < 4
+    worst, page = (
+        summary.query("method == 'exact'").nlargest(1, "ratio").iloc[0],
+        (folder / "report.html").read_text(),
+    )
+    assert page.index(
+        f"{with_error(worst.ratio, worst.ratio_se)} times what it predicts"
+    ) < page.index("<img")
+    assert (
+        page.count("<img")
+        == len(list(folder.glob("figures/*.png")))
+        == len(list(folder.glob("figures/*.pdf")))
+        == 7
+    )
+    assert "http" not in page.replace("base64,", "\0").partition("\0")[0]
+
+    stored_parts(folder)[0].unlink()
+    status, out, _ = call("report", folder, "--tolerance", "5%")
+    assert (status, "This run is partial" in out, "within 5%" in out) == (0, True, True)
+
+
+@pytest.mark.parametrize(
+    ("name", "tables", "said"),
+    [
+        (
+            "realizable",
+            {
+                "prior": {"weights": math.inf},
+                "sweep": {"examples": [3, 9, 64], "temperature": [0, 1]},
+            },
+            "improper",
+        ),
+        (
+            "realizable",
+            {"prior": {"weights": math.inf}, "sweep": {"examples": 3, "temperature": 1}},
+            "No point can",
+        ),
+        ("realizable", {"sweep": {"examples": 64, "temperature": 0}}, "No point can"),
+        (
+            "noisy",
+            {"sweep": {"methods": "langevin"}, "sampler": {"step_size": 3}},
+            "diverged: lower",
+        ),
+        (
+            "noisy",
+            {"sweep": {"training_sets": 1, "ensembles": "high_t", "alpha_beta": [1, 2]}},
+            "At αβ = 1",
+        ),
+        ("wide-units", {"prior": {"weights": math.inf}}, "ill_conditioned"),
+        ("adaptive-one-unit", {"sweep": {"examples": 40, "temperature": 1}}, "trained networks"),
+    ],
+)
+def test_awkward_runs_still_get_a_report_with_their_name_as_text(tmp_path, name, tables, said):
+    folder = tmp_path / "<i>$a_b^c^&"
+    run(case(name, **tables | {"sweep": {"training_sets": 3} | tables.get("sweep", {})}), folder)
+    analysis.write_report(folder)
+    page = (folder / "report.html").read_text()
+    assert said in page
+    assert "&lt;i&gt;$a_b^c^&amp;" in page
+    assert "<i>" not in page
+
+
+def test_plots_draw_the_numbers_on_the_axes_given():
+    spec = case("unrealizable", sweep={"methods": "exact", "temperature": 1})
+    summary, ax = analysis.summarise(spec, run(spec)), Figure().add_subplot()
+    assert analysis.plot_excess(summary, ax) is ax
+    assert list(ax.containers[0].lines[0].get_ydata()) == list(summary["excess"])
+    assert (ax.get_xscale(), ax.get_yscale()) == ("log", "log")
+
+
+def test_theory_prints_full_precision(call):
+    status, out, _ = call("theory", REFERENCE / "noisy.toml", "--csv")
+    table = pd.read_csv(io.StringIO(out), float_precision="round_trip")
+    assert (status, *table.columns[:6]) == (0, "P", "T", "alpha", "alpha_beta", "eps_0", "high_t")
+    assert list(table["cavity"]) == list(analysis.theory_table(case("noisy"))["cavity"])
+
+
+def test_theory_explains_what_it_leaves_out(call):
+    _, out, err = call(
+        "theory", "realizable", "--set", "prior.weights=inf", "--set", "sweep.examples=4"
+    )
+    assert "inf" in out
+    assert "a flat prior needs P > k" in err
+
+
+def test_theory_plans(call):
+    _, out, _ = call(
+        "theory", "realizable", "--set", "sweep.temperature=1", "--examples-for", "0.0011", "--csv"
+    )
+    assert pd.read_csv(io.StringIO(out)).set_index("theory")["examples"]["high_t"] == math.ceil(
+        4 / 0.0011
+    )
+
+
+def test_a_printed_preset_is_that_preset(call):
+    names = [line.split()[0] for line in call("presets")[1].splitlines()]
+    assert {"realizable", "unrealizable", "linear", "high-t", "adaptive", "spare-units"} == set(
+        names
+    )
+    assert simulate.load_spec(tomllib.loads(call("presets", "linear")[1])) == simulate.load_spec(
+        "linear"
+    )
+
+
+def test_figures(call, tmp_path):
+    assert call("figures", "--out", "paper")[0] == 0
+    assert {path.name for path in (tmp_path / "paper").iterdir()} == {
+        f"figure-{n}.{kind}" for n in "1234" for kind in ("png", "pdf")
+    }
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("run realisable", "did you mean realizable?"),
+        ("run linear --set sweep.temperature=-1", "sweep.temperature = -1: expected"),
+        ("run linear --set steps", "expected KEY=VALUE"),
+        ("run linear --workers 0", "at least 1"),
+        ("run linear --tolerance 10", "between 0 and 1"),
+        ("run .", "cannot be read"),
+        ("theory linear --examples-for nan", "expected a finite number"),
+        ("report nowhere", "not a run folder"),
+        ("presets nothing", "the presets are"),
+    ],
+)
+def test_bad_input_exits_2_and_writes_nothing(call, tmp_path, arguments, message):
+    status, out, err = call(*arguments.split())
+    assert (status, out, list(tmp_path.iterdir())) == (2, "", [])
+    assert message in err
+
+
+def test_help_imports_nothing_heavy():
+    code = "import sys, analysis.cli; print({'numpy', 'pydantic'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_validate_passes(call):
+    status, out, _ = call("validate")
+    assert (status, "33 of 33" in out) == (0, True)
+
+
+def hotter(original):
+    return lambda basis, frame, triangles, rank, heat: original(
+        basis, frame, triangles, rank, 1.05 * heat
+    )
+
+
+def hotter_chains(original):
+    return lambda frame, triangle, gibbs, heat, *rest: original(
+        frame, triangle, gibbs, 1.05 * heat, *rest
+    )
+
+
+def without_root_k(original):
+    def triangles(frame, *rest):
+        found, units = original(frame, *rest), len(frame.centres)
+        found[..., :units] *= units**0.5
+        return found
+
+    return triangles
+
+
+@pytest.mark.parametrize(
+    ("name", "fault"),
+    [
+        ("gibbs_averages", hotter),
+        ("fixed_landscape", hotter_chains),
+        ("quenched_triangles", without_root_k),
+    ],
+)
+def test_validate_fails_when_the_simulation_is_wrong(call, monkeypatch, name, fault):
+    monkeypatch.setattr("analysis.validation._TARGETS", ["realizable"])
+    monkeypatch.setattr(trials, name, fault(getattr(trials, name)))
+    assert call("validate")[0] == 1
+
+
+@pytest.mark.parametrize(
+    ("value", "error", "text"),
+    [
+        (1.23456, 0.012, "1.235 ± 0.012"),
+        (3.47506e-3, 5.6e-7, "0.00347506 ± 0.00000056"),
+        (2e-12, 3e-14, "2.000e-12 ± 3.0e-14"),
+        (0.5, math.nan, "0.5"),
+    ],
+)
+def test_values_are_rounded_to_their_errors(value, error, text):
+    assert with_error(value, error) == text

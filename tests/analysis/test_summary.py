@@ -1,0 +1,166 @@
+import math
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import analysis
+import simulate
+from analysis.statistics import jackknife, tail
+from benchmarks.calibration import one_unit_truth
+from tests.support import EXPECTED, basis_of, case, run
+from theory.curves.asymptotic import scales
+
+FLAT = {"weights": math.inf}
+
+
+def study(name, sweep, **tables):
+    spec = case(name, sweep={"methods": "exact"} | sweep, **tables)
+    samples = run(spec)
+    return spec, samples, analysis.summarise(spec, samples)
+
+
+def test_the_fixed_columns_come_first_and_hold_the_plain_statistics():
+    _, samples, summary = study("unrealizable", {"training_sets": 50})
+    assert " ".join(summary.columns[:20]) == (
+        "ensemble method P T alpha alpha_beta training_sets eps_g eps_g_se eps_g_median eps_t eps_t_se "
+        "status eps_0 high_t high_t_prior asymptotic annealed replica cavity"
+    )
+    row, sets = summary.iloc[-1], samples.query("P == 512 and T == 1")["eps_g"]
+    assert list(row[["eps_g", "eps_g_se", "eps_g_median"]]) == pytest.approx(
+        [sets.mean(), sets.sem(), sets.median()]
+    )
+    assert row["ratio"] == pytest.approx((row["eps_g"] - row["eps_0"]) * 2 * 512 / 8)
+
+
+def test_an_infinite_mean_is_heavy_tailed():
+    summary = study("one-unit", {})[2]
+    assert list(summary["status"]) == ["heavy_tail", "ok", "ok"]
+    assert list(summary["eps_g_se"].isna()) == [True, False, False]
+    assert summary["eps_g_q05"][0] < summary["eps_g_median"][0] < summary["eps_g_q95"][0] < math.inf
+    assert summary["eps_t"][0] == pytest.approx(1 / 6)
+
+
+@pytest.mark.parametrize("index", [0.2, 0.6, 1.3])
+def test_the_tail_index_of_a_pareto_sample(index):
+    found = tail(np.random.default_rng(0).pareto(1 / index, size=100_000))
+    assert abs(found.index - index) < 4 * (1 + index) / np.sqrt(3 * 100_000**0.5)
+    assert found.heavy == (index > 0.5)
+
+
+def test_ok_error_bars_cover_the_truth():
+    """A short `make calibrate`: the sets of one long run are dealt into runs of 200."""
+    assert one_unit_truth(16) == pytest.approx(
+        EXPECTED.query("case == 'one-unit' and P == 16")["value"].iloc[0], rel=1e-5
+    )
+    samples = run(
+        case(
+            "one-unit", sweep={"methods": "exact", "examples": [3, 5, 16], "training_sets": 100_000}
+        )
+    )
+    for size, sets in samples.groupby("P"):
+        runs = sets["eps_g"].to_numpy().reshape(500, 200)
+        flagged = np.array([tail(values).heavy for values in runs])
+        missed = (
+            np.abs(runs.mean(axis=1) - one_unit_truth(size))
+            > 1.96 * runs.std(axis=1, ddof=1) / 200**0.5
+        )
+        assert (missed & ~flagged).mean() <= 0.1
+        assert flagged.mean() < 0.02 if size == 16 else missed.mean() > 0.1
+
+
+def test_the_jackknife_allows_for_shared_sets():
+    shared = np.random.default_rng(0).normal(size=(50, 1))
+    _, error = jackknife(np.repeat(shared, 9, axis=1), np.mean)
+    assert error == pytest.approx(shared.std(ddof=1) / 50**0.5)
+
+
+def test_a_sampler_that_disagrees_with_exact_is_not_ok():
+    spec, samples, summary = study(
+        "realizable", {"methods": ["exact", "mala"], "training_sets": 50}
+    )
+    assert summary["z_exact"].abs().max() < 4
+    samples.loc[samples["method"] == "mala", "excess"] *= 1.03
+    biased = analysis.summarise(spec, samples).query("method == 'mala'")
+    assert (biased["z_exact"] > 6).all()
+    assert set(biased["status"]) == {"unmixed"}
+
+
+def test_repeats_that_disagree_are_unmixed():
+    spec, samples, summary = study(
+        "noisy", {"methods": "hmc", "ensembles": "high_t", "examples": 64, "training_sets": 10}
+    )
+    assert list(summary["status"]) == ["ok"]
+    assert summary["cavity"].isna().all()
+    samples.loc[0, ["eps_g", "excess"]] *= 2
+    assert list(analysis.summarise(spec, samples)["status"]) == ["unmixed"]
+
+
+def test_the_lowest_status_of_the_table_takes_precedence():
+    spec, samples, _ = study("noisy", {"examples": 64, "training_sets": 4})
+    samples["status"] = ["unmixed", "ill_conditioned", "diverged", "ok"]
+    (row,) = analysis.summarise(spec, samples).itertuples()
+    assert (row.status, row.flagged_sets, math.isnan(row.eps_g)) == ("ill_conditioned", 3, True)
+
+
+def test_one_set_has_no_error_bar():
+    assert (
+        study("noisy", {"training_sets": 1, "methods": ["exact", "hmc"]})[2]["eps_g_se"]
+        .isna()
+        .all()
+    )
+
+
+def test_the_causes_add_up_and_match_the_expansion():
+    (row,) = study(
+        "unrealizable", {"examples": 4000, "temperature": 0.01, "training_sets": 2000}, prior=FLAT
+    )[2].itertuples()
+    kappa, t_eff = scales(basis_of("unrealizable"))
+    assert row.gap_prior + row.gap_kappa + row.gap_t_eff == pytest.approx(row.gap)
+    assert row.gap_prior == pytest.approx(0, abs=1e-18)
+    assert abs(row.gap_t_eff - 8 * t_eff / 8000) < 4 * row.gap_t_eff_se < 0.2 * row.gap_t_eff
+    assert abs(row.gap_kappa - 8 * 0.01 / 8000 * kappa / 4000) < 4 * row.gap_kappa_se
+
+
+def test_a_realizable_target_owes_nothing_to_t_eff():
+    summary = study("realizable", {})[2]
+    assert (summary["gap_t_eff"].abs() < 1e-12 * summary["excess"]).all()
+    assert (summary["gap_prior"] < 0).all()
+
+
+def test_the_measured_onset_brackets_the_predicted_one():
+    sweep = {"examples": [32, 64, 128, 256, 512], "temperature": 1, "training_sets": 2000}
+    spec, _, summary = study("realizable", sweep, prior=FLAT)
+    (onset,) = analysis.high_t_onset(spec, summary).itertuples()
+    assert onset.measured_low / 2 < onset.predicted <= onset.measured_high < math.inf
+    assert analysis.high_t_onset(spec, summary, 0.001)["measured"][0] == math.inf
+
+
+def test_an_accidental_crossing_is_no_onset():
+    spec, _, summary = study(
+        "realizable", {"examples": [10, 20, 30, 40], "temperature": 1, "training_sets": 2}
+    )
+    summary = summary.assign(ratio=[1.0, 1.5, 1.09, 1.0], ratio_se=0.01)
+    (onset,) = analysis.high_t_onset(spec, summary).itertuples()
+    assert (onset.measured_low, onset.measured, onset.measured_high) == (30, 30, 40)
+
+
+def test_the_ranking_puts_cavity_first_and_eq_18_far_behind():
+    ranks = analysis.rank_theories(*study("linear", {"training_sets": 2000})).set_index("theory")
+    assert ranks.index[0] == "cavity"
+    assert ranks["error"]["high_t"] > 10 * ranks["error"]["cavity"]
+    assert (ranks["error_se"] > 0).all()
+
+
+def test_runs_load_into_one_frame_with_what_differs(tmp_path):
+    for width in 0.8, 1.2:
+        changes = {
+            "student.widths": width,
+            "sweep": {"training_sets": 3, "methods": "exact", "examples": 64},
+        }
+        run(simulate.load_spec("unrealizable", changes), tmp_path / str(width))
+    both = analysis.load_runs(*sorted(tmp_path.iterdir()))
+    assert list(both.columns[:3]) == ["run", "student.widths", "ensemble"]
+    assert both.groupby("student.widths").size().to_dict() == {0.8: 4, 1.2: 4}
+    alone = analysis.summarise(*simulate.load_run(tmp_path / "1.2"))
+    pd.testing.assert_frame_equal(both.iloc[4:, 2:].reset_index(drop=True), alone)

@@ -1,0 +1,73 @@
+"""The real command, stopped in the ways that overnight runs are."""
+
+import contextlib
+import resource
+import signal
+import subprocess
+
+import pandas as pd
+import psutil
+import pytest
+from pandas.testing import assert_frame_equal
+
+from tests.support import COMMAND, case, rbfcurves, run, stored_parts, wait_for
+
+SWEEP = {"methods": "metropolis", "examples": 64, "training_sets": 40}
+SLOW = case("noisy", sweep=SWEEP, sampler={"steps": 150_000})
+
+
+@pytest.fixture(scope="module")
+def unbroken():
+    return run(SLOW)
+
+
+@contextlib.contextmanager
+def running(spec, folder):
+    (folder / "in.toml").write_text(spec.to_toml())
+    command = [*COMMAND, "run", "in.toml", "--out", "run", "--workers", "1"]
+    with subprocess.Popen(command, cwd=folder, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+@pytest.mark.parametrize("blow", [signal.SIGINT, signal.SIGKILL])
+def test_the_same_command_goes_on_from_what_is_stored(tmp_path, unbroken, blow):
+    with running(SLOW, tmp_path) as process:
+        wait_for(lambda: stored_parts(tmp_path / "run"))
+        process.send_signal(blow)
+        assert process.wait() == (130 if blow == signal.SIGINT else -blow)
+    kept = {path: path.stat().st_mtime_ns for path in stored_parts(tmp_path / "run")}
+    assert len(pd.read_parquet(tmp_path / "run" / "samples")) < len(unbroken)
+
+    assert rbfcurves("run", "in.toml", "--out", "run", cwd=tmp_path).returncode == 0
+    assert_frame_equal(pd.read_parquet(tmp_path / "run" / "samples"), unbroken, check_exact=True)
+    assert all(path.stat().st_mtime_ns == time for path, time in kept.items())
+
+
+@pytest.mark.parametrize(
+    "tables", [{"sampler": {"steps": 1e10}}, {"sweep": SWEEP | {"examples": 1e12}}]
+)
+def test_ctrl_c_stops_an_endless_kernel_and_a_second_process_is_refused(tmp_path, unbroken, tables):
+    with running(case("noisy", **{"sweep": SWEEP} | tables), tmp_path) as process:
+        wait_for(lambda: (tmp_path / "run" / "spec.toml").exists())
+        second = rbfcurves("run", "in.toml", "--out", "run", "--overwrite", cwd=tmp_path)
+        assert (second.returncode, "in use by another process" in second.stderr) == (2, True)
+        wait_for(lambda: psutil.Process(process.pid).cpu_times().user > 2.5)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(timeout=60) == 130  # the kernel would run for hours
+        assert "Traceback" not in process.stderr.read()
+
+
+def test_a_write_that_fails_is_explained_and_leaves_no_part(tmp_path, unbroken):
+    (tmp_path / "in.toml").write_text(SLOW.to_toml())
+
+    def little_room():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000))
+
+    done = rbfcurves("run", "in.toml", "--out", "run", cwd=tmp_path, preexec_fn=little_room)
+    assert done.returncode == 1
+    assert "run the same command again" in done.stderr
+    assert "Traceback" not in done.stderr
+    assert not list((tmp_path / "run" / "samples").iterdir())

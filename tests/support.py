@@ -1,0 +1,93 @@
+"""Specs, reference values and independent answers that several test files share."""
+
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import mpmath
+import numpy as np
+import pandas as pd
+
+import simulate
+from simulate.problem import problem_of
+
+ROOT = Path(__file__).parents[1]
+REFERENCE = ROOT / "tests" / "reference"
+EXPECTED = pd.read_csv(REFERENCE / "expected.csv")
+SAMPLERS = ["langevin", "metropolis", "mala", "hmc"]
+COMMAND = [str(Path(sys.executable).with_name("rbfcurves"))]
+
+
+def case(name, **tables):
+    """A reference spec, with some keys changed: case("noisy", sweep={"examples": 8})."""
+    return simulate.load_spec(REFERENCE / f"{name}.toml", tables)
+
+
+def basis_of(name, **tables):
+    return problem_of(case(name, **tables)).basis
+
+
+def run(spec, *arguments, **options):
+    return simulate.run(spec, *arguments, progress=False, **options)
+
+
+def reference_z(name, samples, column):
+    """For each point and method with a reference value, the miss in combined standard errors."""
+    found = samples.groupby(["ensemble", "P", "T", "method"])[column].agg(["mean", "sem"])
+    wanted = EXPECTED[(EXPECTED["case"] == name) & (EXPECTED["column"] == column)]
+    both = found.reset_index().merge(wanted, on=["ensemble", "P", "T"])
+    assert len(both) == len(found)
+    return (both["mean"] - both["value"]) / np.hypot(both["sem"], both["se"])
+
+
+def z_against(samples, expected, column="eps_g"):
+    """The miss of each row, in its own thermal standard errors."""
+    return (samples[column].to_numpy() - np.asarray(expected)) / samples[f"{column}_se"].to_numpy()
+
+
+def pooled(z):
+    return np.sum(z) / np.sqrt(len(z))
+
+
+def printed_overlaps(u, u_widths, v, v_widths):
+    """I as the paper prints it below eq. 13, in mpmath's current precision."""
+
+    def one(u, s, v, t):
+        u, v, s, t = mpmath.matrix(list(u)), mpmath.matrix(list(v)), mpmath.mpf(s), mpmath.mpf(t)
+        spread = 1 + 2 / s**2 + 2 / t**2
+        exponent = 4 / (s**2 * t**2 * spread) * mpmath.fdot(u, v)
+        exponent -= (1 / s**2 - 2 / (s**4 * spread)) * mpmath.fdot(u, u)
+        exponent -= (1 / t**2 - 2 / (t**4 * spread)) * mpmath.fdot(v, v)
+        return spread ** (-mpmath.mpf(len(u)) / 2) * mpmath.exp(exponent)
+
+    others = list(zip(v, v_widths, strict=True))
+    return mpmath.matrix(
+        [[one(*unit, *other) for other in others] for unit in zip(u, u_widths, strict=True)]
+    )
+
+
+def precise_moments(centres, widths, target):
+    """(Σ, b, E[y²]) for an RBF target, in mpmath's current precision."""
+    own, theirs = (centres, widths), (target.centres, target.widths)
+    amplitudes = mpmath.matrix(list(target.weights)) / mpmath.sqrt(len(target.weights))
+    cross = printed_overlaps(*own, *theirs) * amplitudes / mpmath.sqrt(len(centres))
+    power = mpmath.fdot(amplitudes, printed_overlaps(*theirs, *theirs) * amplitudes)
+    return printed_overlaps(*own, *own) / len(centres), cross, power
+
+
+def rbfcurves(*arguments, **options):
+    return subprocess.run(
+        [*COMMAND, *map(str, arguments)], capture_output=True, text=True, **options
+    )
+
+
+def wait_for(condition, patience=180):
+    deadline = time.monotonic() + patience
+    while not condition():
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.02)
+
+
+def stored_parts(folder):
+    return sorted(Path(folder).glob("samples/sets-*.parquet"))
