@@ -21,17 +21,24 @@ FIXED: dict[str, Any] = {
     "sweep": {"examples": 512, "temperature": 0.1, "training_sets": SETS},
     "sampler": {"chains": CHAINS},
 }
-ADAPTIVE: dict[str, Any] = {
-    "student": {
-        "centres": _random.normal(size=(8, 4)),
-        "widths": 1.5,
-        "adapt": ["centres", "widths"],
-    },
-    "target": {"weights": 3 * _random.normal(size=8)},
-    "prior": {"weights": 10.0, "centres": 3.0, "log_widths": 1.0},
-    "sweep": {"examples": 1024, "temperature": 0.01, "training_sets": 1},
-    "sampler": {"chains": CHAINS, "start": "target", "tempering": False},
-}
+
+
+def adaptive_case(seed: int) -> dict[str, Any]:
+    random = np.random.default_rng(seed)
+    return {
+        "student": {
+            "centres": random.normal(size=(8, 4)),
+            "widths": 1.5,
+            "adapt": ["centres", "widths"],
+        },
+        "target": {"weights": 3 * random.normal(size=8)},
+        "prior": {"weights": 10.0, "centres": 3.0, "log_widths": 1.0},
+        "sweep": {"examples": 1024, "temperature": 0.01, "training_sets": 1},
+        "sampler": {"chains": CHAINS, "start": "target", "tempering": False},
+    }
+
+
+ADAPTIVE = adaptive_case(0)
 
 
 class Attempt(NamedTuple):

@@ -39,7 +39,9 @@ def require_memory(spec: Spec, local_workers: int) -> None:
         rungs = MAX_RUNGS if spec.sampler.tempering else 1
         needs["sampler.chains"] = each * chains * rungs * count * (12 * count + 4 * DRAWS)
         if "quenched" in spec.sweep.ensembles:
-            needs["sweep.examples"] = each * max(sizes) * (student.units + 2 * student.inputs + 4)
+            needs["sweep.examples"] = (
+                each * max(sizes) * (2 * student.units + 3 * student.inputs + 8)
+            )
     else:
         needs["student.units"] = each * (len(sizes) + 12) * count**2
     total, memory = sum(needs.values()), psutil.virtual_memory().total

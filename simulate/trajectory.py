@@ -72,7 +72,7 @@ def _train(spec: Spec, number: int, thin: int, stop: Array) -> Trajectory:
         raise ArithmeticError(f"no trajectory: the chains ended as {STATUSES[outcome.status]}")
 
     values = outcome.log.values
-    posterior = landscape.parameters(outcome.log.positions[:, 0], values)
+    posterior = landscape.parameters(outcome.log.positions[:, 0, :, : landscape.dimension], values)
     posterior["energy"] = values[..., ENERGY] + landscape.energy_offset + batch.energy_offset
     posterior["eps"] = values[..., EXCESS] + problem.floor
     step = np.minimum(thin * np.arange(1, values.shape[1] + 1), row["steps"])

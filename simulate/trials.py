@@ -55,7 +55,7 @@ def _fixed(
         batch = sets[first : first + batch_size]
         if ensemble == "quenched":
             triangles = quenched_triangles(
-                frame, set_streams(spec.seed, batch), np.array(sizes), stop
+                frame, set_streams(spec.seed, batch, basis.noise), np.array(sizes), stop
             )
         else:
             limits = np.array([high_t_triangle(frame, size) for size in sizes])

@@ -39,7 +39,7 @@ def gibbs_averages(
 ) -> tuple[Gibbs, Array]:
     """The averages and status of each set. `rank` is the rank of Ψ: the lesser of P and k."""
     sets, units = len(triangles), basis.units
-    density = np.zeros(units), matrix(units + 1, units + 1), matrix(units, units)
+    density = matrix(1, units)[0], matrix(units + 1, units + 1), matrix(units, units)
     gibbs = Gibbs(*np.full((6, sets), np.nan), *density)
     if rank < units and basis.flat:
         return gibbs, np.full(sets, Status.IMPROPER)
@@ -47,7 +47,7 @@ def gibbs_averages(
         for number, triangle in enumerate(triangles):
             _freeze(frame, triangle, rank, basis.prior, gibbs, number)
     else:
-        work = matrix(units + 1, units), np.zeros((2, units))
+        work = matrix(units + 1, units), matrix(2, units)
         _solve(frame, np.ascontiguousarray(triangles), temperature, basis.prior, gibbs, *work)
 
     size = gibbs.reach + (0 if frame.realizable else frame.norms @ np.abs(frame.reference))
@@ -95,7 +95,7 @@ def _solve(
             reach += frame.norms[i] * (abs(shift[i]) + spread)
             log_determinant += math.log(abs(root[i, i]))
         multiply(frame.reference[None], inverse, work, units, units)
-        copy(work[0, :units], half_way)
+        copy(work[0], half_way)
         for i in range(units):
             shrinkage[i] = -ridge * dot(inverse[i], half_way)
 
@@ -139,16 +139,16 @@ def _freeze(
 ) -> None:
     """The limit T → 0 where the data leave directions free: those keep their prior variance."""
     units = len(frame.centres)
-    design, residuals = triangle[:, :units], triangle[:, units]
+    factor, design, residuals = frame.factor[:, :units], triangle[:, :units], triangle[:, units]
     left, values, right = np.linalg.svd(design, full_matrices=False)
     if not values[rank - 1] > values[0] / _MAX_CONDITION:
         return
     fixed, free = right[:rank].T, right[rank:].T
     shrinkage = -free @ (frame.reference @ free)
     shift = shrinkage + fixed @ (residuals @ left[:, :rank] / values[:rank])
-    thermal = np.sum((prior * frame.factor @ free) ** 2) / 2
-    gibbs.excess[number] = _excess(frame, shift) + thermal
-    gibbs.clean[number] = _excess(frame, shrinkage) + thermal
+    thermal = np.sum((prior * factor @ free) ** 2) / 2
+    gibbs.excess[number] = np.sum((factor @ shift + frame.offset) ** 2) / 2 + thermal
+    gibbs.clean[number] = np.sum((factor @ shrinkage + frame.offset) ** 2) / 2 + thermal
     gibbs.energy[number] = np.sum((design @ shift - residuals) ** 2) / 2
     gibbs.log_z[number], gibbs.condition[number] = -math.inf, values[0] / values[rank - 1]
     gibbs.reach[number] = frame.norms @ (np.abs(shift) + prior)

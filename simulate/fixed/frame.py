@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from simulate.numerics.lanes import padded_copy
 from theory.fixed_basis import FixedBasis
 from theory.networks import Array, Terms
 
@@ -18,7 +19,7 @@ class Frame(NamedTuple):
     centres: Array
     sharpness: Array
     reference: Array
-    factor: Array
+    factor: Array  # padded, as a `lanes.matrix`
     offset: Array
     norms: Array  # E[ψ_i²]^(1/2)
     rule: Terms  # what labels the examples: nothing, if the reference is the target itself
@@ -39,5 +40,5 @@ def frame_of(basis: FixedBasis) -> Frame:
         reference = directions @ (scales * goal / (scales**2 + ridge))
         offset = basis.factor @ reference - basis.goal
     units = basis.centres, 1 / basis.widths**2
-    error = basis.factor, offset, basis.norms
+    error = padded_copy(basis.factor), offset, basis.norms
     return Frame(*units, reference, *error, rule, basis.realizable, basis.noise)

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from simulate.fixed.frame import Frame
-from simulate.numerics.lanes import LANES, load, matrix, padded, store
-from simulate.numerics.linalg import absorb, add_gram, cholesky, clear, condition, copy, invert
-from simulate.training_sets import bump, draw
-from theory.jit import inlined, kernel
+from simulate.numerics.lanes import LANES, load, matrix, store
+from simulate.numerics.linalg import absorb, add_products, cholesky, clear, condition, copy, invert
+from simulate.training_sets import activate, draw
+from theory.jit import kernel, spliced
 from theory.networks import Array
 
 _TILE = 512
@@ -21,29 +21,29 @@ _GRAM_CONDITION = 3e4  # a Gram matrix squares this, and then keeps seven digits
 
 class Workspace(NamedTuple):
     inputs: Array
-    features: Array  # a row per unit, then the residuals
+    features: Array  # a row per unit, then the residuals, then one to work in
     scratch: Array
     running: Array  # the Gram matrix or the triangle so far
     inverse: Array
-    pair: Array
+    sources: Array
 
 
-def quenched_triangles(frame: Frame, pairs: Array, sizes: Array, stop: Array) -> Array:
+def quenched_triangles(frame: Frame, sources: Array, sizes: Array, stop: Array) -> Array:
     """R[set, size] for the sets with these streams, at increasing `sizes`."""
     units, inputs = frame.centres.shape
-    triangles = matrix(len(pairs) * len(sizes) * (units + 1), units + 1)
-    triangles = triangles.reshape(len(pairs), len(sizes), units + 1, -1)
-    tile = matrix(inputs, _TILE), matrix(units + 1, _TILE), np.empty(inputs * _TILE)
+    triangles = matrix(len(sources) * len(sizes) * (units + 1), units + 1)
+    triangles = triangles.reshape(len(sources), len(sizes), units + 1, -1)
+    tile = matrix(inputs, _TILE), matrix(units + 2, _TILE), np.empty(inputs * _TILE)
     squares = matrix(units + 1, units + 1), matrix(units + 1, units + 1)
-    _reduce(frame, pairs, sizes, triangles, Workspace(*tile, *squares, pairs[0].copy()), stop)
+    _reduce(frame, sources, sizes, triangles, Workspace(*tile, *squares, sources[0].copy()), stop)
     return triangles
 
 
 def high_t_triangle(frame: Frame, examples: int) -> Array:
     """R for the energy P (ε - floor): each row of the factor acts as one example."""
-    count, units = frame.factor.shape
+    count, units = len(frame.factor), len(frame.centres)
     rows, triangle = matrix(units + 1, count), matrix(units + 1, units + 1)
-    rows[:, :count] = math.sqrt(examples) * np.vstack([frame.factor.T, -frame.offset])
+    rows[:, :count] = math.sqrt(examples) * np.vstack([frame.factor[:, :units].T, -frame.offset])
     _absorb(triangle, rows, count)
     return triangle
 
@@ -55,15 +55,15 @@ def _absorb(triangle: Array, rows: Array, count: int) -> None:
 
 @kernel
 def _reduce(
-    frame: Frame, pairs: Array, sizes: Array, triangles: Array, work: Workspace, stop: Array
+    frame: Frame, sources: Array, sizes: Array, triangles: Array, work: Workspace, stop: Array
 ) -> None:
     """Try each set by its Gram matrix, and again by reflections if that loses too many digits."""
     units = len(frame.centres)
     size = units if frame.realizable and frame.noise == 0 else units + 1
-    for number in range(len(pairs)):
+    for number in range(len(sources)):
         for careful in (False, True):
-            copy(pairs[number, 0], work.pair[0])
-            copy(pairs[number, 1], work.pair[1])
+            for word in range(work.sources.size):
+                work.sources.flat[word] = sources[number].flat[word]
             clear(work.running)
             seen, resolved = 0, True
             for point in range(len(sizes)):
@@ -73,7 +73,9 @@ def _reduce(
                     if careful:
                         absorb(work.running, work.features, size, count)
                     else:
-                        add_gram(work.features, size, count, work.running)
+                        add_products(
+                            work.features[:size], work.features[:size], count, work.running, True
+                        )
                     seen += count
                 triangle = triangles[number, point]
                 if careful:
@@ -90,16 +92,14 @@ def _reduce(
                 break
 
 
-@inlined
+@spliced
 def _next_tile(frame: Frame, count: int, work: Workspace) -> None:
-    units, features = len(frame.centres), work.features
-    draw(work.pair, frame.rule, frame.noise, count, work.inputs, features[units:], work.scratch)
+    units, rows = len(frame.centres), work.features
+    draw(work.sources, frame.rule, frame.noise, count, work.inputs, rows[units:], work.scratch)
     scale = 1 / math.sqrt(units)
     for unit in range(units):
-        for n in range(0, padded(count), LANES):
-            feature = scale * bump(work.inputs, n, frame.centres, unit, frame.sharpness[unit])
-            store(features, unit, n, feature)
-            if not frame.realizable:
-                store(
-                    features, units, n, load(features, units, n) - frame.reference[unit] * feature
-                )
+        activate(work.inputs, count, frame.centres[unit], frame.sharpness[unit], scale, rows, unit)
+        if not frame.realizable:
+            for n in range(0, count, LANES):
+                fitted = frame.reference[unit] * load(rows, unit, n)
+                store(rows, units, n, load(rows, units, n) - fitted)

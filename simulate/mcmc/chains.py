@@ -7,6 +7,7 @@ import numpy as np
 
 from simulate.mcmc.diagnostics import Tally, count_draws
 from simulate.mcmc.samplers import Walker, move
+from simulate.numerics.lanes import matrix
 from simulate.numerics.linalg import copy, dot
 from simulate.numerics.streams import uniform
 from simulate.potentials import VIRIAL, Potential
@@ -14,15 +15,16 @@ from theory.jit import inlined, kernel, spliced
 from theory.networks import Array
 
 _DESCENDING, _ASCENDING = 1, 2
+_MAX_LEAPFROGS = 64.0
 
 
 class Chains(NamedTuple):
     """Arrays over (chain, rung). Rung 0 has the temperature asked for; the others are hotter."""
 
+    dimension: int  # vectors are padded beyond it, as by `lanes.matrix`
     positions: Array
     momenta: Array
     steps: Array
-    durations: Array  # of an HMC trajectory, on average
     metrics: Array | None
     headings: Array  # the end of the ladder that each replica touched last
     betas: Array  # by rung
@@ -35,7 +37,7 @@ class Leg(NamedTuple):
     code: int
     steps: int
     thin: int
-    max_leapfrogs: float
+    duration: float  # of an HMC trajectory, on average
     acceptance: float = math.nan  # if given, the step sizes are tuned towards it
 
 
@@ -63,10 +65,10 @@ def advance(
     columns: int,
 ) -> Log:
     """Run a leg, keeping the last `kept` draws. With no `columns`, nothing is observed."""
-    count, rungs, dimension = chains.positions.shape
-    draws = np.zeros((2, count, rungs, kept, dimension))
-    sums = np.zeros((4, count, rungs))
-    values, scratch = np.zeros((count, kept, columns)), np.zeros((rungs + 4, dimension))
+    count, rungs, _ = chains.positions.shape
+    vectors = matrix(2 * count * rungs * kept + rungs + 4, chains.dimension)
+    scratch, draws = vectors[: rungs + 4], vectors[rungs + 4 :].reshape(2, count, rungs, kept, -1)
+    sums, values = np.zeros((4, count, rungs)), np.zeros((count, kept, columns))
     log = Log(*draws, values, sums[0], sums[1], sums[2], np.zeros(count), sums[3], scratch)
     _advance(potential, chains, leg, log, tally, stop)
     if stop[0]:
@@ -91,6 +93,7 @@ def _advance(
             length = min(leg.thin, leg.steps - draw * leg.thin)
             for rung in range(rungs):
                 walker = Walker(
+                    chains.dimension,
                     positions[rung],
                     gradients[rung],
                     chains.momenta[chain, rung],
@@ -101,7 +104,7 @@ def _advance(
                     chains.streams[chain],
                 )
                 step, energy, accepted = chains.steps[chain, rung], energies[rung], 0.0
-                leapfrogs = min(chains.durations[chain, rung] / step, leg.max_leapfrogs)
+                leapfrogs = min(leg.duration / step, _MAX_LEAPFROGS)
                 for _ in range(length):
                     if stop[0]:
                         return
@@ -129,7 +132,9 @@ def _advance(
                     seen, values = log.positions[chain, 0, :slot], log.values[chain, :slot]
                     potential.observe(seen, chains.betas[0], values)
                     for n in range(slot):
-                        values[n, VIRIAL] = dot(seen[n], log.gradients[chain, 0, n]) / seen.shape[1]
+                        values[n, VIRIAL] = (
+                            dot(seen[n], log.gradients[chain, 0, n]) / chains.dimension
+                        )
                     count_draws(tally, chain, draw + 1 - slot, values)
                 slot = 0
 

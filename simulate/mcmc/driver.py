@@ -11,6 +11,7 @@ from simulate.mcmc.chains import Chains, Leg, Log, advance
 from simulate.mcmc.diagnostics import Estimates, estimate, new_tally
 from simulate.mcmc.landscape import Landscape
 from simulate.mcmc.samplers import LANGEVIN, MALA, METHODS
+from simulate.numerics.lanes import padded_copy
 from simulate.numerics.streams import normals, streams
 from simulate.potentials import ENERGY, EXCESS, VIRIAL, WATCHED
 from simulate.spec.schema import Sampler
@@ -56,7 +57,7 @@ def thermalise(
     """
     try:
         run = _Run(
-            landscape, method, settings, stop, _first_chains(landscape, method, settings, key)
+            landscape, method, settings, stop, first_chains(landscape, method, settings, key)
         )
         efforts = _EFFORTS if settings.steps is None else _EFFORTS[:1]
         for effort in efforts:
@@ -164,10 +165,12 @@ class _Run:
         )
 
     def _leg(self, code: int, steps: int, thin: int, acceptance: float) -> Leg:
-        return Leg(code, steps, thin, 128.0 if self.settings.precondition else 16.0, acceptance)
+        # A quarter turn is the time in which HMC forgets a unit Gaussian; plain scales are unknown.
+        duration = math.pi / 2 if self.settings.precondition else math.inf
+        return Leg(code, steps, thin, duration, acceptance)
 
 
-def _first_chains(
+def first_chains(
     landscape: Landscape, name: str, settings: Sampler, key: tuple[int | float | str, ...]
 ) -> Chains:
     method, dimension, count = METHODS[name], landscape.dimension, settings.chains
@@ -184,15 +187,22 @@ def _first_chains(
     else:
         scales = landscape.scales if settings.precondition else np.ones(dimension)
         metrics, stiffness = (
-            np.tile(np.diag(scales), (*shape, 1, 1)),
+            padded_copy(np.tile(np.diag(scales), (*shape, 1, 1))),
             1 + betas / landscape.prior_beta,
         )
     steps = np.full(shape, settings.step_size or method.step(dimension) / stiffness**power)
     if method.code == LANGEVIN and steps[0, 0] * (landscape.stiffness or 0) >= 2:
         raise _Failed(Status.DIVERGED)  # for certain, however slowly
-    durations = np.full(shape, tuning.QUARTER_TURN if settings.precondition else math.inf)
     momenta, headings = normals(own[count], *shape, dimension), np.zeros(shape, dtype=np.int64)
-    return Chains(positions, momenta, steps, durations, metrics, headings, betas, own[:count])
+    return Chains(
+        dimension,
+        *padded_copy(np.array([positions, momenta])),
+        steps,
+        metrics,
+        headings,
+        betas,
+        own[:count],
+    )
 
 
 def _finite(log: Log) -> Log:

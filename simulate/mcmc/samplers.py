@@ -8,7 +8,8 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-from simulate.numerics.linalg import copy, dot
+from simulate.numerics.lanes import LANES, load, store
+from simulate.numerics.linalg import copy, dot, times
 from simulate.numerics.streams import fill_normal, uniform
 from simulate.potentials import Potential
 from theory.jit import inlined, spliced
@@ -28,7 +29,7 @@ class Method(NamedTuple):
 
 
 METHODS = {
-    "langevin": Method(LANGEVIN, 0.9, lambda q: 1.5, lambda q: 1),
+    "langevin": Method(LANGEVIN, 0.9, lambda q: 1.8, lambda q: 1),
     "metropolis": Method(METROPOLIS, 0.28, lambda q: 2.4 / q**0.5, lambda q: q + 2),
     "mala": Method(MALA, 0.6, lambda q: 1.3 / q ** (1 / 3), lambda q: math.ceil(q ** (1 / 3))),
     "hmc": Method(HMC, 0.8, lambda q: 1.4 / q**0.25, lambda q: 1),
@@ -38,6 +39,7 @@ METHODS = {
 class Walker(NamedTuple):
     """One chain at one temperature. It moves in y, where position = metric @ y; None is I."""
 
+    dimension: int  # the vectors are padded beyond it, with zeros
     position: Array
     gradient: Array
     momentum: Array
@@ -74,7 +76,7 @@ def langevin(potential: Potential, walker: Walker, step: float) -> tuple[float, 
     half = math.sqrt(step / 2)
     _push(walker.momentum, -half, walker.metric, walker.gradient)
     _push(walker.position, half, walker.metric, walker.momentum)
-    fill_normal(walker.stream, walker.momentum)
+    fill_normal(walker.stream, walker.momentum[: walker.dimension])
     _push(walker.position, half, walker.metric, walker.momentum)
     energy = potential.evaluate(walker.position, walker.gradient, walker.beta)
     _push(walker.momentum, -half, walker.metric, walker.gradient)
@@ -86,7 +88,7 @@ def metropolis(
     potential: Potential, walker: Walker, energy: float, step: float
 ) -> tuple[float, float]:
     """A Gaussian random walk of standard deviation `step`."""
-    fill_normal(walker.stream, walker.momentum)
+    fill_normal(walker.stream, walker.momentum[: walker.dimension])
     copy(walker.position, walker.proposal)
     _push(walker.proposal, step, walker.metric, walker.momentum)
     proposed = potential.evaluate(walker.proposal, walker.proposal_gradient, walker.beta)
@@ -99,7 +101,7 @@ def hamiltonian(
 ) -> tuple[float, float]:
     """`count` leapfrog steps from a fresh momentum."""
     momentum, gradient = walker.momentum, walker.proposal_gradient
-    fill_normal(walker.stream, momentum)
+    fill_normal(walker.stream, momentum[: walker.dimension])
     before, proposed = energy + dot(momentum, momentum) / 2, energy
     copy(walker.position, walker.proposal)
     _push(momentum, -step / 2, walker.metric, walker.gradient)
@@ -128,5 +130,5 @@ def _decide(walker: Walker, energy: float, proposed: float, cost: float) -> tupl
 @inlined
 def _push(target: Array, scale: float, metric: Array | None, vector: Array) -> None:
     """target += scale * metric @ vector. A metric is symmetric."""
-    for i in range(len(target)):
-        target[i] += scale * (vector[i] if metric is None else dot(metric[i], vector))
+    for n in range(0, len(target), LANES):
+        store(target[None], 0, n, load(target[None], 0, n) + scale * times(metric, vector, n))

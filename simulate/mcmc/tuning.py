@@ -1,15 +1,14 @@
-"""What warm-up learns between its windows: the metric, the length of a trajectory, the ladder."""
+"""What warm-up learns between its windows: the metric, and the ladder of temperatures."""
 
 import math
 
 import numpy as np
 
 from simulate.mcmc.chains import Chains, Log
+from simulate.numerics.lanes import padded_copy
 from theory.networks import Array
 
-QUARTER_TURN = math.pi / 2  # the time in which HMC forgets a unit Gaussian
 MAX_RUNGS = 48
-_MAX_STRETCH = 3.0
 _REJECTION = 0.5  # of swaps; the best for a ladder that replicas drift along
 
 
@@ -21,9 +20,10 @@ def learn_metric(chains: Chains, log: Log) -> Chains:
     explore keep the metric they had.
     """
     assert chains.metrics is not None
-    old, (draws, dimension) = chains.metrics, log.positions.shape[-2:]
-    spread = _covariance(log.positions @ np.linalg.inv(old))
-    forces = _covariance(log.gradients @ old)
+    draws, dimension = log.positions.shape[-2], chains.dimension
+    old = chains.metrics[..., :dimension]
+    spread = _covariance(log.positions[..., :dimension] @ np.linalg.inv(old))
+    forces = _covariance(log.gradients[..., :dimension] @ old)
     size = np.sqrt(np.linalg.trace(spread) * np.linalg.trace(forces))[..., None, None] / dimension
     shrinkage = (size * 0.1 / draws + 1e-12) * np.eye(dimension)
     spread, forces = spread + shrinkage, forces + shrinkage
@@ -32,10 +32,7 @@ def learn_metric(chains: Chains, log: Log) -> Chains:
     (middle,) = _powers(root @ spread @ root, 0.5)
     covariance = inverse_root @ middle @ inverse_root
     (metrics,) = _powers(old @ covariance @ old, 0.5)
-    # In the new coordinates x and ∇U have the same covariance, with the eigenvalues of `middle`.
-    stretch = np.sqrt(np.linalg.eigvalsh(middle)[..., -1]) / (1 + (dimension / draws) ** 0.5)
-    durations = QUARTER_TURN * np.clip(stretch, 1, _MAX_STRETCH)
-    return chains._replace(metrics=metrics, durations=durations)
+    return chains._replace(metrics=padded_copy(metrics))
 
 
 def first_ladder(beta: float, prior_beta: float, dimension: int) -> Array:
@@ -52,7 +49,7 @@ def respace_ladder(chains: Chains, swap_rates: Array, prior_beta: float) -> Chai
     marks = np.linspace(0, barrier[-1], rungs)
     heights = np.interp(marks, barrier, np.log1p(chains.betas / prior_beta))
     nearest = np.rint(np.interp(marks, barrier, np.arange(len(barrier)))).astype(int)
-    by_rung = ("positions", "momenta", "steps", "durations", "metrics", "headings")
+    by_rung = ("positions", "momenta", "steps", "metrics", "headings")
     copied = {name: getattr(chains, name).take(nearest, axis=1) for name in by_rung}
     return chains._replace(betas=_betas(heights, chains.betas[0], prior_beta), **copied)
 

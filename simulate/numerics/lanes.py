@@ -1,12 +1,12 @@
-"""`Lanes`: a short vector of floats that kernels add and multiply as if it were one number.
+"""Lanes: a short vector that kernels do arithmetic on as if it were one number.
 
-Numba vectorises only innermost loops, and never `exp`. With lanes a kernel handles LANES examples
-at once and still reads like scalar code. LLVM maps them to whatever registers the CPU has.
+Numba vectorises only innermost loops, and never `exp` or `log`. With lanes a kernel handles
+LANES examples at once and still reads like scalar code. LLVM maps them to whatever registers the
+CPU has. Lanes of floats take + - * /, and lanes of 64-bit words take + & | ^ << >>.
 """
 
 import math
 import operator
-from collections.abc import Callable
 from typing import Any
 
 import numba
@@ -14,7 +14,6 @@ import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, codegen, types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
-from numpy.polynomial import Chebyshev, Polynomial
 
 from theory.jit import inlined
 from theory.networks import Array
@@ -23,22 +22,23 @@ _FEATURES = numba.config.CPU_FEATURES
 _WIDE = "+avx512f" in (codegen.get_host_cpu_features() if _FEATURES is None else _FEATURES)
 LANES = 16 if _WIDE else 8  # two registers, to hide the latency of each
 
+Lanes = Any  # such values exist only in compiled code
 _FLOATS = ir.VectorType(ir.DoubleType(), LANES)
-_INTEGERS = ir.VectorType(ir.IntType(64), LANES)
-_FUSE = ("contract",)  # explicit flags also keep a caller's `reassoc` away from `decay`
+_WORDS = ir.VectorType(ir.IntType(64), LANES)
+_FUSE = ("contract",)  # explicit flags also keep out a caller's `reassoc`, which would ruin `decay`
 
 
 class _LanesType(types.Type):
     pass
 
 
-_lanes = _LanesType("Lanes")
+_floats, _words = _LanesType("FloatLanes"), _LanesType("WordLanes")
 
 
 @register_model(_LanesType)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _FLOATS)
+        super().__init__(manager, numba_type, _FLOATS if numba_type == _floats else _WORDS)
 
 
 @inlined
@@ -53,8 +53,17 @@ def matrix(rows: int, columns: int) -> Array:
     if columns % 128 == 0:
         columns += LANES  # such rows would all compete for the same few cache sets
     memory = np.zeros(rows * columns + 8)
-    start = -memory.__array_interface__["data"][0] % 64 // 8
+    start = -memory.ctypes.data % 64 // 8
     return memory[start : start + rows * columns].reshape(rows, columns)
+
+
+def padded_copy(values: Array) -> Array:
+    """An array of any shape, with its last axis laid out as a `matrix`'s."""
+    *outer, columns = values.shape
+    out = matrix(math.prod(outer), columns)
+    out = out.reshape(*outer, out.shape[1])
+    out[..., :columns] = values
+    return out
 
 
 def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
@@ -63,10 +72,10 @@ def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
 
 
 def _broadcast(builder: Any, value: Any) -> Any:
-    if value.type == _FLOATS:
+    if isinstance(value.type, ir.VectorType):
         return value
-    first = builder.insert_element(ir.Constant(_FLOATS, None), value, ir.IntType(32)(0))
-    return _shuffle(builder, first, [0] * LANES)
+    blank = ir.Constant(ir.VectorType(value.type, LANES), None)
+    return _shuffle(builder, builder.insert_element(blank, value, ir.IntType(32)(0)), [0] * LANES)
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -76,30 +85,40 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.bitcast(pointer, _FLOATS.as_pointer())
 
 
-def _define(operations: list[Callable[..., Any]], instruction: str) -> None:
+def _define(name: str, instruction: str, lanes: Any, scalar: Any) -> None:
+    """An operator and its in-place form, between lanes or between lanes and one number."""
+    pairs = (lanes, lanes), (lanes, scalar), (scalar, lanes)
+
     def typer(left: Any, right: Any) -> Any:
-        kinds = {left, right}
-        return _lanes if _lanes in kinds and kinds <= {_lanes, types.float64} else None
+        return lanes if (left, right) in pairs else None
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         operands = (_broadcast(builder, value) for value in arguments)
-        return getattr(builder, instruction)(*operands, flags=_FUSE)
+        return getattr(builder, instruction)(*operands, flags=_FUSE if lanes == _floats else ())
 
-    for operation in operations:
+    for operation in getattr(operator, f"__{name}__"), getattr(operator, f"__i{name}__"):
         type_callable(operation)(lambda context: typer)
-        for kinds in (_lanes, _lanes), (_lanes, types.float64), (types.float64, _lanes):
-            lower_builtin(operation, *kinds)(emit)
+        for pair in pairs:
+            lower_builtin(operation, *pair)(emit)
 
 
-_define([operator.add, operator.iadd], "fadd")
-_define([operator.sub, operator.isub], "fsub")
-_define([operator.mul, operator.imul], "fmul")
+for _pair in ("add", "fadd"), ("sub", "fsub"), ("mul", "fmul"), ("truediv", "fdiv"):
+    _define(*_pair, _floats, types.float64)
+for _pair in (
+    ("add", "add"),
+    ("and", "and_"),
+    ("or", "or_"),
+    ("xor", "xor"),
+    ("lshift", "shl"),
+    ("rshift", "lshr"),
+):
+    _define(*_pair, _words, types.int64)
 
 
 @intrinsic
 def zeros(typing: Any) -> Any:
     """Lanes of 0."""
-    return _lanes(), lambda *_: ir.Constant(_FLOATS, None)
+    return _floats(), lambda *_: ir.Constant(_FLOATS, None)
 
 
 @intrinsic
@@ -109,7 +128,7 @@ def load(typing: Any, array: Any, row: Any, column: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.load(_address(context, builder, signature, arguments), align=8, typ=_FLOATS)
 
-    return _lanes(array, types.intp, types.intp), emit
+    return _floats(array, types.intp, types.intp), emit
 
 
 @intrinsic
@@ -120,7 +139,7 @@ def store(typing: Any, array: Any, row: Any, column: Any, value: Any) -> Any:
         builder.store(arguments[3], _address(context, builder, signature, arguments), align=8)
         return context.get_dummy_value()
 
-    return types.none(array, types.intp, types.intp, _lanes), emit
+    return types.none(array, types.intp, types.intp, _floats), emit
 
 
 @intrinsic
@@ -134,43 +153,39 @@ def total(typing: Any, value: Any) -> Any:
             vector = builder.fadd(low, high, flags=_FUSE)
         return builder.extract_element(vector, ir.IntType(32)(0))
 
-    return types.float64(_lanes), emit
-
-
-_HEADROOM = 60  # powers of two are built this much too large, so that subnormal results come out
-_VANISHES = (1023 + _HEADROOM) * math.log(2)  # where that power's exponent field is zero
-_ROUNDER = 1.5 * 2**52 + 1023 + _HEADROOM  # adding it leaves the biased exponent in the low bits
-_LN2_HIGH, _LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10
-
-
-def _decay_series() -> list[float]:
-    """exp(-r) on |r| ≤ ln 2 / 2: Taylor's series, economised to degree 11 beyond its 1 - r."""
-    tail = Polynomial([(-1) ** n / math.factorial(n) for n in range(2, 18)])
-    short = tail.convert(domain=[-0.35, 0.35], kind=Chebyshev).cutdeg(9).convert(kind=Polynomial)
-    return [1.0, -1.0, *short.coef.tolist()]
+    return types.float64(_floats), emit
 
 
 @intrinsic
-def decay(typing: Any, value: Any) -> Any:
-    """exp(-value) for value ≥ 0, inf and NaN included, to two units in the last place."""
+def at_most(typing: Any, value: Any, limit: Any) -> Any:
+    """min(value, limit), where NaN stays NaN."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        def constant(number: float) -> Any:
-            return ir.Constant(_FLOATS, [number] * LANES)
+        value, limit = arguments[0], _broadcast(builder, arguments[1])
+        return builder.select(builder.fcmp_ordered(">", value, limit), limit, value)
 
-        def fused(left: Any, right: Any, addend: Any) -> Any:
-            return builder.fadd(builder.fmul(left, right, flags=_FUSE), addend, flags=_FUSE)
+    return _floats(_floats, types.float64), emit
 
-        limit = constant(_VANISHES)
-        t = builder.select(builder.fcmp_ordered(">", arguments[0], limit), limit, arguments[0])
-        # exp(-t) = 2^n exp(-r), with n the integer nearest to -t / ln 2 and r = t + n ln 2.
-        biased = fused(t, constant(-1 / math.log(2)), constant(_ROUNDER))
-        n = builder.fsub(biased, constant(_ROUNDER), flags=_FUSE)
-        r = fused(n, constant(_LN2_LOW), fused(n, constant(_LN2_HIGH), t))
-        *lower, series = (constant(c * 2.0**-_HEADROOM) for c in _decay_series())
-        for coefficient in reversed(lower):
-            series = fused(series, r, coefficient)
-        power = builder.shl(builder.bitcast(biased, _INTEGERS), _INTEGERS([52] * LANES))
-        return builder.fmul(series, builder.bitcast(power, _FLOATS), flags=_FUSE)
 
-    return _lanes(_lanes), emit
+@intrinsic
+def sqrt(typing: Any, value: Any) -> Any:
+    """The square root of each lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = ir.FunctionType(_FLOATS, [_FLOATS])
+        root = cgutils.get_or_insert_function(builder.module, kind, f"llvm.sqrt.v{LANES}f64")
+        return builder.call(root, arguments)
+
+    return _floats(_floats), emit
+
+
+@intrinsic
+def as_words(typing: Any, value: Any) -> Any:
+    """The bits of floats."""
+    return _words(_floats), lambda _, builder, __, arguments: builder.bitcast(*arguments, _WORDS)
+
+
+@intrinsic
+def as_floats(typing: Any, value: Any) -> Any:
+    """The floats that have these bits."""
+    return _floats(_words), lambda _, builder, __, arguments: builder.bitcast(*arguments, _FLOATS)

@@ -6,7 +6,7 @@ Triangles are upper triangular.
 
 import math
 
-from simulate.numerics.lanes import LANES, load, store, total, zeros
+from simulate.numerics.lanes import LANES, Lanes, load, store, total, zeros
 from theory.jit import inlined, routine
 from theory.networks import Array
 
@@ -20,17 +20,28 @@ def clear(array: Array) -> None:
 
 @inlined
 def copy(source: Array, target: Array) -> None:
-    """target[:] = source, for vectors."""
-    for i in range(len(source)):
-        target[i] = source[i]
+    """target[:] = source, for rows of the same length."""
+    for n in range(0, len(source), LANES):
+        store(target[None], 0, n, load(source[None], 0, n))
 
 
 @inlined
 def dot(left: Array, right: Array) -> float:
-    """The product of two vectors, over the length of `right`."""
-    result = 0.0
-    for i in range(len(right)):
-        result += left[i] * right[i]
+    """The product of two rows, over the length of the shorter."""
+    result = zeros()
+    for n in range(0, min(len(left), len(right)), LANES):
+        result += load(left[None], 0, n) * load(right[None], 0, n)
+    return total(result)
+
+
+@inlined
+def times(symmetric: Array | None, vector: Array, first: int) -> Lanes:
+    """The lanes of symmetric @ vector from `first` on. None stands for the identity."""
+    if symmetric is None:
+        return load(vector[None], 0, first)
+    result = zeros()
+    for i in range(len(symmetric)):
+        result += vector[i] * load(symmetric, i, first)
     return result
 
 
@@ -64,39 +75,30 @@ def multiply(left: Array, right: Array, out: Array, inner: int, columns: int) ->
 
 
 @routine
-def add_gram(rows: Array, size: int, columns: int, gram: Array) -> None:
-    """gram += rows[:size, :columns] @ its transpose, on and above the diagonal.
+def add_products(left: Array, right: Array, columns: int, out: Array, upper: bool) -> None:
+    """out += left[:, :columns] @ right[:, :columns]'; if `upper`, on and above the diagonal only.
 
-    Blocks of 4 by 2 stay in registers. One that overhangs the edge repeats the last row.
+    Blocks of 4 by 2 stay in registers. One that overhangs an edge repeats the last row.
     """
-    last = size - 1
-    for a in range(0, size, 4):
+    last = len(left) - 1
+    for a in range(0, len(left), 4):
         b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
-        for u in range(a, size, 2):
-            v = min(u + 1, last)
+        for u in range(a if upper else 0, len(right), 2):
+            v = min(u + 1, len(right) - 1)
             au = bu = cu = du = av = bv = cv = dv = zeros()
             for n in range(0, columns, LANES):
-                at_a, at_b, at_c = load(rows, a, n), load(rows, b, n), load(rows, c, n)
-                at_d, at_u, at_v = load(rows, d, n), load(rows, u, n), load(rows, v, n)
-                au, bu, cu, du = (
-                    au + at_a * at_u,
-                    bu + at_b * at_u,
-                    cu + at_c * at_u,
-                    du + at_d * at_u,
-                )
-                av, bv, cv, dv = (
-                    av + at_a * at_v,
-                    bv + at_b * at_v,
-                    cv + at_c * at_v,
-                    dv + at_d * at_v,
-                )
+                at_u, at_v = load(right, u, n), load(right, v, n)
+                au, av = au + load(left, a, n) * at_u, av + load(left, a, n) * at_v
+                bu, bv = bu + load(left, b, n) * at_u, bv + load(left, b, n) * at_v
+                cu, cv = cu + load(left, c, n) * at_u, cv + load(left, c, n) * at_v
+                du, dv = du + load(left, d, n) * at_u, dv + load(left, d, n) * at_v
             by_u = total(au), total(bu), total(cu), total(du)
             by_v = total(av), total(bv), total(cv), total(dv)
-            for i in range(4):
-                if a + i <= u:
-                    gram[a + i, u] += by_u[i]
-                if a + i <= v and v > u:
-                    gram[a + i, v] += by_v[i]
+            for i in range(d - a + 1):
+                if not upper or a + i <= u:
+                    out[a + i, u] += by_u[i]
+                if v > u and (not upper or a + i <= v):
+                    out[a + i, v] += by_v[i]
 
 
 @routine
@@ -148,7 +150,7 @@ def condition(triangle: Array, inverse: Array, size: int) -> float:
 def absorb(triangle: Array, rows: Array, size: int, columns: int) -> None:
     """Make triangle' triangle gain rows @ rows', by Householder reflections that consume `rows`.
 
-    No product of the data is formed, so twice as many digits survive as with `add_gram`.
+    No product of the data is formed, so twice as many digits survive as with a Gram matrix.
     """
     for j in range(size):
         corner, mass = triangle[j, j], row_dot(rows, j, j, columns)

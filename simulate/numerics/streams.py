@@ -1,7 +1,7 @@
 """Random streams, each named by what it is for, so that none depends on when or where it runs.
 
-A stream is the four words of an SFC64 generator, and its normals come from the 256-layer
-ziggurat: the numbers of NumPy's `Generator(SFC64)`, without a call through a pointer for each.
+A stream is sixteen SFC64 generators side by side, whatever the CPU's lanes, and normals come from
+them by the Box-Muller transform. It is held in one array, with its unused draws.
 """
 
 import hashlib
@@ -10,81 +10,25 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from simulate.numerics.elementary import ONE_BITS, log, sine_and_cosine
+from simulate.numerics.lanes import LANES, Lanes, as_floats, as_words, load, matrix, sqrt, store
 from theory.jit import inlined, kernel, routine
 from theory.networks import Array
 
-_EDGE = 3.6541528853610088  # where the tail begins
-_U = np.uint64
+_WIDTH = 16
+# A stream's rows: four of state, how many normals and uniforms are left, and those draws.
+_LEFT, _UNIFORMS, _NORMALS, _ROWS = 4, 5, 6, 14
+_BUFFER = (_ROWS - _NORMALS) * _WIDTH
 
 
 def streams(keys: Iterable[tuple[int | float | str, ...]]) -> Array:
-    """A row of state for each key."""
-    digests = (hashlib.blake2b(repr(key).encode(), digest_size=32).digest() for key in keys)
-    return np.frombuffer(b"".join(digests), dtype="<u8").astype(_U).reshape(-1, 4)
-
-
-def _ziggurat() -> tuple[Array, Array, Array]:
-    """For each layer of equal area: its signed width per count, its safe counts, its height."""
-    top = math.exp(-(_EDGE**2) / 2)
-    area = _EDGE * top + math.sqrt(math.pi / 2) * math.erfc(_EDGE / math.sqrt(2))
-    edges = [_EDGE]
-    while len(edges) < 255:
-        edges.append(math.sqrt(-2 * math.log(area / edges[-1] + math.exp(-(edges[-1] ** 2) / 2))))
-    inner = np.array([0.0, *edges[::-1]])
-    widths = np.array([area / top, *inner[1:]]) / 2**52
-    safe = (np.roll(inner, 1) / widths).astype(np.int64)
-    return np.concatenate([widths, -widths]), safe, np.exp(-(inner**2) / 2)
-
-
-_WIDTHS, _SAFE, _HEIGHTS = _ziggurat()
-
-
-@inlined
-def _advance(a: _U, b: _U, c: _U, count: _U) -> tuple[_U, _U, _U, _U, _U]:
-    word = a + b + count
-    rotated = (c << _U(24)) | (c >> _U(40))
-    return word, b ^ (b >> _U(11)), c + (c << _U(3)), rotated + word, count + _U(1)
-
-
-@inlined
-def uniform(stream: Array) -> float:
-    """A draw from [0, 1)."""
-    word, stream[0], stream[1], stream[2], stream[3] = _advance(
-        stream[0], stream[1], stream[2], stream[3]
+    """A stream for each key."""
+    digests = [hashlib.shake_128(repr(key).encode()).digest(8 * _LEFT * _WIDTH) for key in keys]
+    made = matrix(len(digests) * _ROWS, _WIDTH).reshape(-1, _ROWS, _WIDTH)
+    made.view(np.uint64)[:, :_LEFT] = np.frombuffer(b"".join(digests), "<u8").reshape(
+        -1, _LEFT, _WIDTH
     )
-    return np.int64(word >> _U(11)) * 2.0**-53
-
-
-@kernel
-def fill_normal(stream: Array, out: Array) -> None:
-    """Fill a vector with draws from N(0, 1)."""
-    a, b, c, count = stream[0], stream[1], stream[2], stream[3]
-    for i in range(len(out)):
-        while True:
-            word, a, b, c, count = _advance(a, b, c, count)
-            size = np.int64((word >> _U(9)) & _U(2**52 - 1))
-            draw = size * _WIDTHS[word & _U(511)]
-            if size < _SAFE[word & _U(255)]:
-                break
-            stream[0], stream[1], stream[2], stream[3] = a, b, c, count
-            draw = _at_the_rim(stream, np.int64(word & _U(255)), size, draw)
-            a, b, c, count = stream[0], stream[1], stream[2], stream[3]
-            if not math.isnan(draw):
-                break
-        out[i] = draw
-    stream[0], stream[1], stream[2], stream[3] = a, b, c, count
-
-
-@routine
-def _at_the_rim(stream: Array, layer: np.int64, size: np.int64, draw: float) -> float:
-    """Settle the rare draw outside its layer's safe part. NaN rejects it."""
-    if layer > 0:
-        height = _HEIGHTS[layer] + uniform(stream) * (_HEIGHTS[layer - 1] - _HEIGHTS[layer])
-        return draw if height < math.exp(-draw * draw / 2) else math.nan
-    while True:
-        beyond = -math.log1p(-uniform(stream)) / _EDGE
-        if -2 * math.log1p(-uniform(stream)) > beyond * beyond:
-            return -(_EDGE + beyond) if size & 256 else _EDGE + beyond
+    return made
 
 
 def normals(stream: Array, *shape: int) -> Array:
@@ -92,3 +36,61 @@ def normals(stream: Array, *shape: int) -> Array:
     out = np.empty(shape)
     fill_normal(stream, out.reshape(-1))
     return out
+
+
+@kernel
+def fill_normal(stream: Array, out: Array) -> None:
+    """Fill a vector with draws from N(0, 1)."""
+    done, left = 0, int(stream[_LEFT, 0])
+    while done < len(out):
+        if left == 0:
+            _refill_normals(stream)
+            left = _BUFFER
+        count, first = min(left, len(out) - done), _ROWS * _WIDTH - left
+        for i in range(count):  # unsigned, or Numba's check for negative indices stops vectorising
+            out[np.uintp(done + i)] = stream.flat[np.uintp(first + i)]
+        done, left = done + count, left - count
+    stream[_LEFT, 0] = left
+
+
+@inlined
+def uniform(stream: Array) -> float:
+    """A draw from [0, 1)."""
+    if stream[_LEFT, 1] == 0:
+        for lane in range(0, _WIDTH, LANES):
+            store(stream, _UNIFORMS, lane, _from_one_to_two(_next_words(stream, lane)) - 1.0)
+        stream[_LEFT, 1] = _WIDTH
+    stream[_LEFT, 1] -= 1
+    return stream[_UNIFORMS, int(stream[_LEFT, 1])]
+
+
+@routine
+def _refill_normals(stream: Array) -> None:
+    """The radii first, since one long chain of operations would leave the CPU waiting."""
+    for lane in range(0, _WIDTH, LANES):
+        for row in range(_NORMALS, _ROWS, 2):
+            share = 2.0 - _from_one_to_two(_next_words(stream, lane))
+            store(stream, row, lane, sqrt(-2.0 * log(share)))
+        for row in range(_NORMALS, _ROWS, 2):
+            words, radius = _next_words(stream, lane), load(stream, row, lane)
+            sine, cosine = sine_and_cosine((_from_one_to_two(words) - 1.5) * math.pi)
+            store(stream, row, lane, radius * sine)
+            # That is half of the circle. The words' lowest bit chooses the half.
+            store(stream, row + 1, lane, as_floats(as_words(radius * cosine) ^ (words << 63)))
+
+
+@inlined
+def _next_words(stream: Array, lane: int) -> Lanes:
+    a, b = as_words(load(stream, 0, lane)), as_words(load(stream, 1, lane))
+    c, count = as_words(load(stream, 2, lane)), as_words(load(stream, 3, lane))
+    words = a + b + count
+    store(stream, 0, lane, as_floats(b ^ (b >> 11)))
+    store(stream, 1, lane, as_floats(c + (c << 3)))
+    store(stream, 2, lane, as_floats(((c << 24) | (c >> 40)) + words))
+    store(stream, 3, lane, as_floats(count + 1))
+    return words
+
+
+@inlined
+def _from_one_to_two(words: Lanes) -> Lanes:
+    return as_floats((words >> 12) | ONE_BITS)

@@ -51,7 +51,7 @@ class Adaptive(NamedTuple):
                 covariance[i, j] = covariance[j, i] = row_dot(self.inverse, i, j, count)
         self.source.unit_slopes(self.units, self.amplitudes, covariance)
 
-        for i in range(len(position)):
+        for i in range(len(self.prior_mean)):
             offset = position[i] - self.prior_mean[i]
             gradient[i] = self.prior_precision[i] * offset
             value += gradient[i] * offset / 2
@@ -63,7 +63,9 @@ class Adaptive(NamedTuple):
                 for d in range(inputs):
                     gradient[count + unit * inputs + d] += beta * self.units.centre_slopes[unit, d]
             if self.moves_widths:
-                gradient[len(position) - count + unit] += beta * self.units.width_slopes[unit]
+                gradient[len(self.prior_mean) - count + unit] += (
+                    beta * self.units.width_slopes[unit]
+                )
         return value
 
     def observe(self, positions: Array, beta: float, values: Array) -> None:
@@ -74,7 +76,7 @@ class Adaptive(NamedTuple):
             _settle(self, position, beta)
             for unit in range(count):
                 if self.collapsed:
-                    self.amplitudes[unit] += dot(self.inverse[unit], position[:count])
+                    self.amplitudes[unit] += dot(self.inverse[unit], position)
                 out[len(out) - count + unit] = self.amplitudes[unit] * math.sqrt(count)
             self.error.meet(self.units)
             out[EXCESS] = self.error.energy(self.amplitudes)
@@ -103,7 +105,9 @@ def _settle(self: Adaptive, position: Array, beta: float) -> float:
             for d in range(inputs):
                 self.units.centres[unit, d] = position[count + unit * inputs + d]
         if self.moves_widths:
-            self.units.sharpness[unit] = math.exp(-2 * position[len(position) - count + unit])
+            self.units.sharpness[unit] = math.exp(
+                -2 * position[len(self.prior_mean) - count + unit]
+            )
         self.amplitudes[unit] = position[unit] / math.sqrt(count)
     self.source.meet(self.units)
     if not self.collapsed:

@@ -1,71 +1,97 @@
 """The training energy E = Σ (f - y)² / 2 of one set, and its slopes in every parameter.
 
-It has the methods of `theory.population.Population`, which documents them.
+It has the methods of `theory.population.Population`, which documents them. The examples are cut
+into tiles that stay in the nearest cache while they are worked on.
 """
 
 from typing import NamedTuple
 
+import numpy as np
+
 from simulate.numerics.lanes import LANES, load, matrix, store, total, zeros
-from simulate.numerics.linalg import add_gram, clear, row_dot
-from simulate.training_sets import bump
+from simulate.numerics.linalg import add_products, clear, multiply, row_dot
+from simulate.training_sets import activate
 from theory.jit import compiled_methods
 from theory.networks import Array
 from theory.population import Units
 
+_TILE = 208
+
 
 @compiled_methods
 class Examples(NamedTuple):
-    size: int
-    inputs: Array
-    outputs: Array  # a row for each unit's φ; then the labels, the residuals, and one to work in
+    sizes: Array  # of the tiles
+    inputs: Array  # for each tile: a row for each x_d, then |x|², then 1
+    outputs: Array  # for each tile: a row for each unit's φ, then the labels, then the residuals
+    forces: Array  # ∂E/∂ ln φ of each unit, on the examples of one tile
+    sums: Array  # of the forces, against each row of the inputs
 
     def meet(self, units: Units) -> None:
-        for unit in range(len(units.centres)):
-            for n in range(0, self.size, LANES):
-                output = bump(self.inputs, n, units.centres, unit, units.sharpness[unit])
-                store(self.outputs, unit, n, output)
+        for tile in range(len(self.sizes)):
+            inputs, outputs, size = self.inputs[tile], self.outputs[tile], self.sizes[tile]
+            for unit in range(len(units.centres)):
+                activate(
+                    inputs, size, units.centres[unit], units.sharpness[unit], 1.0, outputs, unit
+                )
 
     def moments(self, gram: Array) -> None:
-        count = len(self.outputs) - 3
         clear(gram)
-        add_gram(self.outputs, count, self.size, gram)
-        for unit in range(count):
-            gram[unit, count] = row_dot(self.outputs, unit, count, self.size)
+        for tile in range(len(self.sizes)):
+            outputs = self.outputs[tile]
+            add_products(outputs[:-2], outputs[:-1], self.sizes[tile], gram, True)
 
     def energy(self, amplitudes: Array) -> float:
         count, squares = len(amplitudes), zeros()
-        for n in range(0, self.size, LANES):
-            residual = zeros() - load(self.outputs, count, n)
-            for unit in range(count):
-                residual += amplitudes[unit] * load(self.outputs, unit, n)
-            store(self.outputs, count + 1, n, residual)
-            squares += residual * residual
+        for tile in range(len(self.sizes)):
+            outputs = self.outputs[tile]
+            for n in range(0, self.sizes[tile], LANES):
+                residual = zeros() - load(outputs, count, n)
+                for unit in range(count):
+                    residual += amplitudes[unit] * load(outputs, unit, n)
+                store(outputs, count + 1, n, residual)
+                squares += residual * residual
         return total(squares) / 2
 
     def amplitude_slope(self, amplitudes: Array, unit: int) -> float:
-        return row_dot(self.outputs, unit, len(amplitudes) + 1, self.size)
+        slope = 0.0
+        for tile in range(len(self.sizes)):
+            slope += row_dot(self.outputs[tile], unit, len(amplitudes) + 1, self.sizes[tile])
+        return slope
 
     def unit_slopes(self, units: Units, amplitudes: Array, covariance: Array) -> None:
-        count, outputs = len(amplitudes), self.outputs
-        for unit in range(count):
-            for n in range(0, self.size, LANES):
-                force = amplitudes[unit] * load(outputs, count + 1, n)
-                for other in range(len(covariance)):
-                    force += covariance[unit, other] * load(outputs, other, n)
-                store(outputs, count + 2, n, force * load(outputs, unit, n))
-            stretch = zeros()
-            for d in range(len(self.inputs)):
-                pull = zeros()
-                for n in range(0, self.size, LANES):
-                    offset = load(self.inputs, d, n) - units.centres[unit, d]
-                    moment = load(outputs, count + 2, n) * offset
-                    pull += moment
-                    stretch += moment * offset
-                units.centre_slopes[unit, d] = 2 * units.sharpness[unit] * total(pull)
-            units.width_slopes[unit] = 2 * units.sharpness[unit] * total(stretch)
+        count, inputs = units.centres.shape
+        clear(self.sums)
+        for tile in range(len(self.sizes)):
+            outputs, size = self.outputs[tile], self.sizes[tile]
+            multiply(covariance, outputs, self.forces, count, size)
+            for unit in range(count):
+                amplitude = amplitudes[unit]
+                for n in range(0, size, LANES):
+                    force = amplitude * load(outputs, count + 1, n)
+                    if len(covariance):
+                        force += load(self.forces, unit, n)
+                    store(self.forces, unit, n, force * load(outputs, unit, n))
+            add_products(self.forces, self.inputs[tile], size, self.sums, False)
+
+        for unit in range(count):  # Σ force (x - u), and Σ force |x - u|²
+            stretch, scale = self.sums[unit, inputs], 2 * units.sharpness[unit]
+            for d in range(inputs):
+                centre = units.centres[unit, d]
+                pull = self.sums[unit, d] - centre * self.sums[unit, inputs + 1]
+                stretch -= centre * (pull + self.sums[unit, d])
+                units.centre_slopes[unit, d] = scale * pull
+            units.width_slopes[unit] = scale * stretch
 
 
 def examples(units: int, size: int, inputs: Array, labels: Array) -> Examples:
-    outputs = matrix(units + 3, size)
-    outputs[units] = labels[0]
-    return Examples(size, inputs, outputs)
+    """From the padded rows that `draw_set` gives."""
+    firsts, rows = range(0, size, _TILE), len(inputs) + 2
+    lifted = matrix(len(firsts) * rows, _TILE).reshape(len(firsts), rows, -1)
+    outputs = matrix(len(firsts) * (units + 2), _TILE).reshape(len(firsts), units + 2, -1)
+    for tile, first in enumerate(firsts):
+        own = inputs[:, first : first + _TILE]
+        width = own.shape[1]
+        lifted[tile, :, :width] = np.vstack([own, (own**2).sum(axis=0), np.ones(width)])
+        outputs[tile, units, :width] = labels[0, first : first + _TILE]
+    sizes = np.diff([*firsts, size])
+    return Examples(sizes, lifted, outputs, matrix(units, _TILE), matrix(units, rows))

@@ -8,15 +8,15 @@ import numpy as np
 from simulate.fixed.exact import Gibbs
 from simulate.fixed.frame import Frame
 from simulate.mcmc.landscape import Landscape
-from simulate.numerics.lanes import LANES, load, matrix, padded, total, zeros
-from simulate.numerics.linalg import copy, dot, multiply
+from simulate.numerics.lanes import LANES, load, matrix, padded, padded_copy, store, total, zeros
+from simulate.numerics.linalg import multiply, times
 from simulate.numerics.streams import normals
 from simulate.potentials import ENERGY, EXCESS, WATCHED
 from simulate.spec.schema import Sampler
-from theory.jit import compiled_methods, inlined
+from theory.jit import compiled_methods
 from theory.networks import Array
 
-_ROWS = 32
+_ROWS = 8
 
 
 @compiled_methods
@@ -32,32 +32,28 @@ class Quadratic(NamedTuple):
     product: Array
 
     def evaluate(self, position: Array, gradient: Array, beta: float) -> float:
-        _apply(self.curvature, position, gradient)
-        return dot(position, gradient) / 2
+        twice = zeros()
+        for n in range(0, len(position), LANES):
+            slope = times(self.curvature, position, n)
+            store(gradient[None], 0, n, slope)
+            twice += slope * load(position[None], 0, n)
+        return total(twice) / 2
 
     def observe(self, positions: Array, beta: float, values: Array) -> None:
         units = len(self.readout)
         width = padded(units)
         for first in range(0, len(positions), _ROWS):
-            batch = positions[first : first + _ROWS]
+            batch, out = positions[first : first + _ROWS], values[first : first + _ROWS]
             multiply(batch, self.readout, self.product, units, 2 * width)
             for row in range(len(batch)):
-                for column, start in (EXCESS, 0), (ENERGY, width):
-                    squares = zeros()
-                    for n in range(start, start + width, LANES):
-                        residual = load(self.product, row, n) + load(self.origin, 0, n)
-                        squares += residual * residual
-                    values[first + row, column] = total(squares) / 2
-                copy(batch[row], values[first + row, WATCHED:])
-
-
-@inlined
-def _apply(curvature: Array | None, position: Array, gradient: Array) -> None:
-    if curvature is None:
-        copy(position, gradient)
-    else:
-        for i in range(len(position)):
-            gradient[i] = dot(curvature[i], position)
+                excess = energy = zeros()
+                for n in range(0, width, LANES):
+                    miss = load(self.product, row, n) + load(self.origin, 0, n)
+                    residual = load(self.product, row, width + n) + load(self.origin, 0, width + n)
+                    excess, energy = excess + miss * miss, energy + residual * residual
+                out[row, EXCESS], out[row, ENERGY] = total(excess) / 2, total(energy) / 2
+                for i in range(units):
+                    out[row, WATCHED + i] = batch[row, i]
 
 
 def fixed_landscape(
@@ -65,13 +61,14 @@ def fixed_landscape(
 ) -> Landscape:
     """The potential of one set, whose `gibbs` gives the mode and the preconditioner only."""
     units, count = len(frame.centres), len(frame.factor)
-    width, mode = padded(units), frame.reference + gibbs.shift
+    shift = gibbs.shift[:units]
+    width, mode = padded(units), frame.reference + shift
     readout, origin = matrix(units, 2 * width), matrix(1, 2 * width)
     readout[:, :count], readout[:, width : width + units] = (
-        frame.factor.T,
+        frame.factor[:, :units].T,
         triangle[:units, :units].T,
     )
-    origin[0] = gibbs.shift @ readout
+    origin[0] = shift @ readout
     origin[0, :count] += frame.offset
     origin[0, width : width + units] -= triangle[:units, units]
 
@@ -79,11 +76,11 @@ def fixed_landscape(
     axes = math.sqrt(temperature) * gibbs.inverse[:, :units]
     if sampler.precondition:
         readout[:] = axes.T @ readout
-    curvature = None if sampler.precondition else root.T @ root
+    curvature = None if sampler.precondition else padded_copy(root.T @ root)
 
     def starts(stream: Array, count: int) -> Array:
         if sampler.start == "target":
-            shifts = np.tile(-gibbs.shift, (count, 1))
+            shifts = np.tile(-shift, (count, 1))
             return shifts @ root.T if sampler.precondition else shifts
         if sampler.precondition:
             return 2 * normals(stream, count, units)
@@ -101,6 +98,6 @@ def fixed_landscape(
         starts=starts,
         parameters=parameters,
         energy_offset=triangle[units, units] ** 2 / 2,
-        stiffness=1.0 if curvature is None else float(np.linalg.eigvalsh(curvature)[-1]),
+        stiffness=1.0 if curvature is None else float(np.linalg.norm(root, 2) ** 2),
         whitened=sampler.precondition,
     )

@@ -10,20 +10,31 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from simulate.numerics import linalg
-from simulate.numerics.lanes import LANES, decay, load, matrix, store
+from simulate.numerics.elementary import decay, log, sine_and_cosine
+from simulate.numerics.lanes import LANES, load, matrix, padded_copy, store
 from simulate.numerics.streams import normals, streams
 from theory.jit import OPTIONS
 
 
 @numba.njit(**OPTIONS)
-def decay_in_place(row):
-    for n in range(0, row.shape[1], LANES):
-        store(row, 0, n, decay(load(row, 0, n)))
+def apply_to_first_row(rows):
+    for n in range(0, rows.shape[1], LANES):
+        values = load(rows, 0, n)
+        sine, cosine = sine_and_cosine(values)
+        for row, result in enumerate((decay(values), log(values), sine, cosine)):
+            store(rows, row, n, result)
+
+
+def elementary(values):
+    """Their decay, log, sine and cosine."""
+    rows = padded_copy(np.tile(values, (4, 1)))
+    apply_to_first_row(rows)
+    return rows[:, : len(values)]
 
 
 @numba.njit(**OPTIONS)
 def factor_both_ways(rows, size, count, gram, root, inverse, product, reflected):
-    linalg.add_gram(rows, size, count, gram)
+    linalg.add_products(rows, rows, count, gram, True)
     linalg.cholesky(gram, root, size, size)
     linalg.invert(root, inverse, size)
     linalg.multiply(root, inverse, product, size, size)
@@ -31,20 +42,12 @@ def factor_both_ways(rows, size, count, gram, root, inverse, product, reflected)
     return linalg.condition(root, inverse, size)
 
 
-def padded_copy(values):
-    out = matrix(*values.shape)
-    out[:, : values.shape[1]] = values
-    return out
-
-
 def test_decay_matches_exp_over_its_whole_range():
     special = [0.0, 5e-324, 1e-300, 745.1, 745.2, 750.6, 751, 1e300, np.inf, np.nan]
     values = np.concatenate(
         [special, np.geomspace(1e-20, 1, 10_000), np.linspace(0, 760, 1_000_003)]
     )
-    row = padded_copy(values[None])
-    decay_in_place(row)
-    found, expected = row[0, : len(values)], np.exp(-values)
+    found, expected = elementary(values)[0], np.exp(-values)
     np.testing.assert_array_equal(np.isnan(found), np.isnan(values))
     assert np.nanmax(np.abs(found - expected) / np.spacing(expected)) <= 2
     assert (found[0], found[8]) == (1, 0)
@@ -68,14 +71,55 @@ def test_the_factorisations_match_lapack(size, extra):
     assert condition == pytest.approx(np.linalg.norm(np.linalg.inv(scaled)))
 
 
-def test_normals_are_numpys_own_tails_included():
+def test_log_matches_the_library_over_its_whole_range():
+    values = np.concatenate(
+        [
+            np.geomspace(2.3e-308, 1e308, 300_000),
+            np.linspace(0.5, 1, 300_000),
+            1 - np.arange(99) / 2**52,
+        ]
+    )
+    assert (
+        np.abs(elementary(values)[1] - np.log(values)) <= 4 * np.spacing(np.abs(np.log(values)))
+    ).all()
+
+
+def test_sine_and_cosine_match_the_library_over_their_whole_range():
+    angles = np.linspace(-np.pi / 2, np.pi / 2, 300_001)
+    np.testing.assert_allclose(
+        elementary(angles)[2:], [np.sin(angles), np.cos(angles)], rtol=0, atol=6e-16
+    )
+
+
+def test_normals_are_box_muller_on_numpys_generator():
     (stream,) = streams([("test",)])
-    generator = np.random.SFC64()
-    generator.state = generator.state | {"state": {"state": stream.copy()}}
-    expected = np.random.Generator(generator).standard_normal(3_000_000)
-    assert (np.abs(expected) > 4.5).sum() > 5
-    found = np.concatenate([normals(stream, count) for count in (1, 999, 2_999_000)])
-    np.testing.assert_allclose(found, expected, rtol=1e-11)
+    words = []
+    for state in stream.view(np.uint64)[:4].T:
+        generator = np.random.SFC64()
+        generator.state = generator.state | {"state": {"state": state.copy()}}
+        words.append(generator.random_raw(8 * 1000))
+    radial, angular = np.transpose(words).reshape(1000, 2, 4, 16).swapaxes(0, 1)
+    radius, angle = (
+        np.sqrt(-2 * np.log(1 - (radial >> 12) / 2**52)),
+        np.pi * ((angular >> 12) / 2**52 - 0.5),
+    )
+    expected = np.stack(
+        [radius * np.sin(angle), radius * np.cos(angle) * (-1.0) ** (angular & 1)], axis=2
+    )
+    found = np.concatenate([normals(stream, count) for count in (1, 999, 127_000)])
+    np.testing.assert_allclose(found, expected.ravel(), rtol=0, atol=1e-14)
+
+
+def test_normals_have_the_right_body_and_tails():
+    draws = normals(streams([("tails",)])[0], 10_000_000)
+    edges = np.concatenate([[-np.inf], np.arange(-4.5, 4.6, 0.25), [np.inf]])
+    counts = np.histogram(draws, edges)[0]
+    assert stats.chisquare(counts, len(draws) * np.diff(stats.norm.cdf(edges))).pvalue > 1e-4
+    assert (
+        stats.chisquare(counts, len(draws) * np.diff(stats.norm.cdf(edges / 1.003))).pvalue < 1e-4
+    )
+    for lag in 1, 16, 32:  # the next lane, the other half of a pair, and the next pair
+        assert abs(np.corrcoef(draws[lag:] ** 2, draws[:-lag] ** 2)[0, 1]) < 4 / np.sqrt(len(draws))
 
 
 def test_streams_with_neighbouring_keys_are_unrelated():
@@ -98,7 +142,7 @@ def test_they_work_on_a_cpu_with_no_vector_extensions():
         "no:cacheprovider",
         __file__,
         "-k",
-        "decay or lapack or tails",
+        "range or lapack or numpy",
     ]
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
-    assert "3 passed" in done.stdout, done.stdout
+    assert "5 passed" in done.stdout, done.stdout

@@ -1,0 +1,68 @@
+"""exp, log, sine and cosine on lanes: a reduction of the range, then a polynomial."""
+
+import math
+
+import numpy as np
+from numpy.polynomial import Chebyshev, Polynomial
+
+from simulate.numerics.lanes import Lanes, as_floats, as_words, at_most, zeros
+from theory.jit import inlined
+from theory.networks import Array
+
+ONE_BITS = 1023 << 52
+_LN2_HIGH, _LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10  # n × the first is exact
+_ROOT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
+_HEADROOM = 60  # powers of two are built this much too large, so that subnormal results come out
+_VANISHES = (1023 + _HEADROOM) * math.log(2)  # where that power's exponent field is zero
+_ROUNDER = 1.5 * 2**52 + 1023 + _HEADROOM  # adding it leaves the biased exponent in the low bits
+
+
+def _economised(taylor: list[float], low: float, high: float, degree: int) -> Array:
+    """A shorter series that is as good on [low, high], with the first two terms kept exact."""
+    tail = Polynomial(taylor[2:]).convert(domain=[low, high], kind=Chebyshev).cutdeg(degree - 2)
+    return np.concatenate([taylor[:2], tail.convert(kind=Polynomial).coef])
+
+
+def _alternating(powers: range) -> list[float]:
+    return [(-1) ** n / math.factorial(power) for n, power in enumerate(powers)]
+
+
+_EXP = _economised(_alternating(range(18)), -0.35, 0.35, 11) * 2.0**-_HEADROOM
+_ATANH = _economised([2 / power for power in range(1, 30, 2)], 0, 0.03, 7)
+_SINE = _economised(_alternating(range(1, 30, 2)), 0, 2.47, 8)
+_COSINE = _economised(_alternating(range(0, 30, 2)), 0, 2.47, 8)
+
+
+@inlined
+def _polynomial(x: Lanes, coefficients: Array) -> Lanes:
+    result = zeros() + coefficients[-1]
+    for power in range(len(coefficients) - 2, -1, -1):
+        result = result * x + coefficients[power]
+    return result
+
+
+@inlined
+def decay(t: Lanes) -> Lanes:
+    """exp(-t) for t ≥ 0, inf and NaN included. It is 2ⁿ exp(-r), where r = t + n ln 2 is small."""
+    t = at_most(t, _VANISHES)
+    biased = t * (-1 / math.log(2)) + _ROUNDER
+    n = biased - _ROUNDER
+    r = t + n * _LN2_HIGH + n * _LN2_LOW
+    return _polynomial(r, _EXP) * as_floats(as_words(biased) << 52)
+
+
+@inlined
+def log(x: Lanes) -> Lanes:
+    """ln x for a positive normal float. With x = 2ⁿ m and m near 1, ln m = 2 atanh((m-1)/(m+1))."""
+    shifted = as_words(x) + (ONE_BITS - _ROOT_HALF_BITS)
+    n = as_floats((shifted >> 52) | (ONE_BITS + (52 << 52))) - (2.0**52 + 1023)
+    m = as_floats((shifted & ((1 << 52) - 1)) + _ROOT_HALF_BITS)
+    s = (m - 1.0) / (m + 1.0)
+    return n * math.log(2) + s * _polynomial(s * s, _ATANH)
+
+
+@inlined
+def sine_and_cosine(angle: Lanes) -> tuple[Lanes, Lanes]:
+    """For |angle| ≤ π/2."""
+    square = angle * angle
+    return angle * _polynomial(square, _SINE), _polynomial(square, _COSINE)
