@@ -20,7 +20,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return commands.dispatch(options.pop("command"), options)
     except KeyboardInterrupt:
         print(
-            "\nstopped: what had finished is stored, and the same command goes on from it",
+            "\nstopped; a sweep keeps what had finished, and the same command goes on from it",
             file=sys.stderr,
         )
         sys.stderr.flush()

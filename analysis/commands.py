@@ -96,9 +96,7 @@ def validate() -> int:
         )
     )
     failed = int((~table["passed"]).sum())
-    print(
-        f"\n{len(table) - failed} of {len(table)} checks are within {validation.MAX_Z:g} standard errors."
-    )
+    print(f"\n{len(table) - failed} of {len(table)} checks pass, with |z| < {validation.MAX_Z:g}.")
     return 1 if failed else 0
 
 

@@ -40,6 +40,8 @@ def _repeats_disagree(sets: pd.DataFrame) -> bool:
 
 def _advice(spec: Spec, status: str) -> str:
     sampler, adaptive = spec.sampler, spec.student.adaptive
+    if status == "heavy_tail" and spec.sweep.training_sets < 100:
+        return "use the median and quantiles; for a mean, raise sweep.training_sets or P"
     if status == "unmixed":
         remedies = {
             "set sampler.precondition = true": not sampler.precondition,
@@ -50,7 +52,7 @@ def _advice(spec: Spec, status: str) -> str:
         }
         return ", or ".join(remedy for remedy, applies in remedies.items() if applies)
     return {
-        "heavy_tail": "use the median and quantiles, or raise P or sweep.training_sets, or narrow the prior",
+        "heavy_tail": "use the median and quantiles; for a mean, raise P or lower prior.weights",
         "diverged": "lower sampler.step_size, or use mala or hmc",
         "ill_conditioned": "raise T, lower prior.weights, or use fewer or narrower units",
         "improper": "give prior.weights a finite value, or use P ≥ k and no duplicate units",

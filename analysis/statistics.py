@@ -17,7 +17,7 @@ _JACKKNIFE_GROUPS = 50
 
 
 class Tail(NamedTuple):
-    index: float  # Pareto's k: moments up to 1/k exist
+    k_hat: float  # Pareto's k: moments up to 1/k exist
     largest_share: float
     heavy: bool
 

@@ -146,7 +146,7 @@ def _gaps(row: dict[str, Any], sets: pd.DataFrame) -> dict[str, float]:
 
 
 def leading(summary: pd.DataFrame, ensemble: str | None = None) -> pd.DataFrame:
-    """The rows of the most exact method, in `ensemble` or else in the quenched one if it was run."""
+    """The most exact method's rows, in `ensemble` or else in the quenched one if it was run."""
     rows = summary[summary["ensemble"] == (ensemble or max(summary["ensemble"]))]
     order = ["exact", "hmc", "mala", "metropolis", "langevin"]
     return rows[rows["method"] == min(rows["method"], key=order.index, default="")]

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 import pandas as pd
 
 from analysis.closeness import high_t_onset, learning_coefficient, rank_theories, series_column
-from analysis.predictions import free_parameters
 from analysis.summary import leading
 from simulate.problem import AdaptiveProblem, FixedProblem, problem_of
 from simulate.spec.schema import Spec
@@ -38,22 +37,20 @@ def verdict(
 
 
 def describe(spec: Spec) -> str:
-    """The experiment, in a sentence or two."""
+    """The experiment, in a few sentences."""
     student, target, problem = spec.student, spec.target, problem_of(spec)
-    rule = (
-        "a linear target"
-        if target.kind == "linear"
-        else f"a target of {_count(target.units, 'unit')}"
-    )
-    noise = f" with label noise {target.noise:g}" if target.noise else ""
-    best = f"ε₀ = {problem.eps_0:.6g}" if problem.eps_0 else "realizable, so ε₀ = 0"
-    if isinstance(problem, AdaptiveProblem) and not problem.fit.realizable:
-        best += ", the best found"
-    start = " Chains started at the target." if spec.sampler.start == "target" else ""
+    size = f"{_count(student.units, 'unit')} in {_count(student.inputs, 'dimension')}"
+    rule = "a linear rule" if target.kind == "linear" else _count(target.units, "unit")
+    noise = f", with label noise {target.noise:g}" if target.noise else ""
+    best = f"ε₀ = {problem.eps_0:.6g}" if problem.eps_0 else "It is realizable, so ε₀ = 0"
+    if math.isnan(problem.eps_0):
+        best = "ε₀ is unknown"
+    elif isinstance(problem, AdaptiveProblem) and not problem.fit.realizable:
+        best += " is the best found"
+    start = " The chains started at the target." if spec.sampler.start == "target" else ""
     return (
-        f"A student of {_count(student.units, 'unit')} in {_count(student.inputs, 'dimension')} adapts its "
-        f"{', '.join(student.adapt)} (q = {student.parameters}) to {rule}{noise}: "
-        f"{'ε₀ is unknown' if math.isnan(problem.eps_0) else best}.{start}"
+        f"The student has {size}, and adapts its {', '.join(student.adapt)} "
+        f"(q = {student.parameters}). The target is {rule}{noise}. {best}.{start}"
     )
 
 
@@ -73,13 +70,14 @@ def _closeness(summary: pd.DataFrame, tolerance: float) -> Iterator[str]:
     points = leading(summary)
     rows = points.dropna(subset="ratio")
     if rows.empty:
-        yield "No point can be compared with eq. 18: that needs T > 0, a known ε₀ and the status ok."
+        yield "No point can be compared with eq. 18, which needs T > 0, ε₀ and the status ok."
         return
     close, worst = ((rows["ratio"] - 1).abs() <= tolerance).sum(), _furthest(rows)
-    scope = (
-        "points" if len(rows) == len(points) else f"points that can be judged, out of {len(points)}"
+    others = f" ({len(points) - len(rows)} more cannot be judged)" * (len(rows) < len(points))
+    yield (
+        f"Eq. 18 is within {100 * tolerance:.3g}% of the excess error "
+        f"at {close} of {_count(len(rows), 'point')}{others}."
     )
-    yield f"Eq. 18 is within {_percent(tolerance)} of the excess error at {close} of {len(rows)} {scope}."
     yield (
         f"It is furthest off at {_place(worst)}, where the measured excess is "
         f"{with_error(worst['ratio'], worst['ratio_se'])} times what it predicts."
@@ -88,17 +86,17 @@ def _closeness(summary: pd.DataFrame, tolerance: float) -> Iterator[str]:
 
 def _onsets(spec: Spec, summary: pd.DataFrame, tolerance: float) -> Iterator[str]:
     column = series_column(spec)
-    for _, row in high_t_onset(spec, summary, tolerance).iterrows():
-        if row[column] == 0:
-            continue
-        found = "the sweep never gets there"
+    for _, row in high_t_onset(spec, summary, tolerance).query(f"{column} > 0").iterrows():
+        found = "the sweep never gets that close"
         if row["measured"] < math.inf:
-            sure = row["measured_high"] == row["measured_low"]
-            found = f"it holds from P = {row['measured']:,.0f}{'' if sure else ', give or take the error bars'}"
+            found = f"it holds from P = {row['measured']:,.0f}"
+        if row["measured_low"] != row["measured_high"]:
+            low, high = (f"{row[f'measured_{end}']:,.0f}" for end in ("low", "high"))
+            found += f" ({low} to {high.replace('inf', 'never')}, within the errors)"
         if row["predicted"] == math.inf:
-            found += f" ({row['theory']} theory: no P does)"
+            found += f"; by the {row['theory']} theory no P would"
         elif row["predicted"] > 0:
-            found += f" ({row['theory']} theory: from P = {float(f'{row.predicted:.3g}'):,.0f})"
+            found += f"; the {row['theory']} theory says {float(f'{row.predicted:.3g}'):,.0f}"
         yield f"At {'T' if column == 'T' else 'αβ'} = {row[column]:g} {found}."
 
 
@@ -111,10 +109,15 @@ def _causes(spec: Spec, summary: pd.DataFrame) -> Iterator[str]:
         yield "Add the method exact to split the gap into its causes."
     else:
         limit = worst["excess"] / worst["ratio"]
-        shares = [
-            f"{with_error(worst[name] / limit, worst.get(f'{name}_se', 0) / limit)} from {CAUSES[name]}"
-            for name in sorted(CAUSES, key=lambda name: -abs(worst[name]))
-        ]
+        shares = []
+        for name in sorted(CAUSES, key=lambda name: -abs(worst[name])):
+            error = worst.get(f"{name}_se", 0) / limit
+            share = (
+                with_error(worst[name] / limit, error)
+                if error > 1e-9
+                else f"{round(worst[name] / limit, 3) + 0:g}"
+            )
+            shares.append(f"{share} from {CAUSES[name]}")
         yield f"The gap at {_place(worst)}, in units of eq. 18's excess, is {'; '.join(shares)}."
     try:
         kappa, t_eff = scales(problem.basis)
@@ -142,23 +145,22 @@ def _coefficient(spec: Spec, summary: pd.DataFrame) -> Iterator[str]:
     for _, row in learning_coefficient(spec, summary).iterrows():
         z = (row["value"] - row["regular"]) / row["se"] if row["se"] > 0 else math.nan
         relation = "below" if z < -_AGREES else "above" if z > _AGREES else "consistent with"
-        drift = (
-            ""
-            if math.isnan(row["drift"])
-            else f", having moved by {row['drift']:+.2g} from the point before"
-        )
+        ensemble = row["ensemble"].replace("high_t", "high-T")
         yield (
-            f"In the {row['ensemble'].replace('high_t', 'high-T')} ensemble at {_place(row)} the learning "
-            f"coefficient is {with_error(row['value'], row['se'])}{drift}: "
-            f"{'compare' if math.isnan(z) else relation} q/2 = {free_parameters(spec) / 2:g}."
+            f"In the {ensemble} ensemble at {_place(row)} the learning coefficient is "
+            f"{with_error(row['value'], row['se'])}: "
+            f"{'compare' if math.isnan(z) else relation} q/2 = {row['regular']:g}."
         )
+        if not math.isnan(row["drift"]):
+            yield f"It moved by {row['drift']:+.2g} from the point before."
 
 
 def _agreement(summary: pd.DataFrame) -> Iterator[str]:
     for method, rows in summary.dropna(subset="z_exact").groupby("method", sort=False):
         largest, unmixed = rows["z_exact"].abs().max(), (rows["status"] == "unmixed").any()
-        relation = "agrees with" if largest < _AGREES and not unmixed else "does not match"
-        yield f"The sampler {method} {relation} exact (largest |z| {largest:.1f} in {_count(len(rows), 'point')})."
+        relation = "agrees with" if largest < _AGREES and not unmixed else "does not confirm"
+        evidence = f"largest |z| {largest:.1f} in {_count(len(rows), 'point')}"
+        yield f"The sampler {method} {relation} exact ({evidence})."
     biased = summary.dropna(subset="step_bias")
     if len(biased):
         bound = ((biased["step_bias"].abs() + 2 * biased["step_bias_se"]) / biased["excess"]).max()
@@ -166,8 +168,9 @@ def _agreement(summary: pd.DataFrame) -> Iterator[str]:
     tempered = summary.dropna(subset="swap_rate")
     if len(tempered):
         yield (
-            f"Replica exchange used {_span(tempered['rungs'].round())} rungs, with swap rates of "
-            f"{_span(tempered['swap_rate'].round(2))} and {_span(tempered['round_trips'].round())} round trips a set."
+            f"Replica exchange used {_span(tempered['rungs'].round())} rungs, "
+            f"with swap rates of {_span(tempered['swap_rate'].round(2))} "
+            f"and {_span(tempered['round_trips'].round())} round trips a set."
         )
 
 
@@ -195,10 +198,6 @@ def _place(row: pd.Series) -> str:
 
 def _count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
-def _percent(share: float) -> str:
-    return f"{100 * share:.3g}%"
 
 
 def _span(values: pd.Series) -> str:

@@ -104,8 +104,10 @@ def _rows(cache: str) -> dict[str, Row]:
     rows["gradient"] = Row(
         "calls/s", 2, _in_process("ours.gradient", False), _jax("JAX", "gradient", *data)
     )
-    peers = _jax("BlackJAX nuts, diagonal", "adaptive_ess", False, *data)
-    peers |= _jax("BlackJAX nuts, dense", "adaptive_ess", True, *data)
+    peers = _jax("BlackJAX nuts, dense", "adaptive_ess", True, *data)
+    peers["BlackJAX nuts, diagonal, tuned XLA"] = _in_process(
+        "jax_peers.adaptive_ess", False, *data, flags=_XLA["tuned"]
+    )
     rows["adaptive-ess"] = Row("ESS/s", 10, _in_process("ours.adaptive_ess"), peers, warm=False)
     cached = {"JAX_COMPILATION_CACHE_DIR": cache, "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0"}
     peers = {
@@ -154,9 +156,7 @@ def main() -> int:
         if unknown := set(options.rows) - set(rows):
             parser.error(f"no row {', '.join(unknown)}; the rows are {', '.join(rows)}")
         results = [_compare(name, rows[name], options.rounds) for name in options.rows or rows]
-    print(
-        "| Row | Unit | Ours | Peer | Best peer | Median ratio (range) | Target | Answers differ by (se) |"
-    )
+    print("| Row | Unit | Ours | Peer | Best peer | Median ratio (range) | Target | z |")
     print("|---" * 8 + "|", *(line for line, _ in results), sep="\n")
     return 0 if all(agreed for _, agreed in results) else 1
 

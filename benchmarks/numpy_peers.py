@@ -23,7 +23,7 @@ _EXPONENTS[:, -1] -= np.log(UNITS) / 2
 
 
 class Whitened(NamedTuple):
-    """For each set, x ~ N(0, I) has (ε, E) = the half squares of the two halves of x @ slope + origin."""
+    """For each set x ~ N(0, I), and the halves of x @ slope + origin have half squares ε, E."""
 
     slope: Any
     origin: Any

@@ -77,9 +77,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as scratch:
             command = "run", preset, "--overwrite", f"--out={scratch}/run"
             first, again = (_wall(*command, NUMBA_CACHE_DIR=scratch) for _ in range(2))
-            print(
-                f"| `rbfcurves run {preset}` | {again:.0f}, and {first - again:.0f} more to compile once |"
-            )
+            print(f"| `rbfcurves run {preset}` | {again:.0f}, or {first:.0f} the first time |")
 
 
 if __name__ == "__main__":

@@ -29,14 +29,17 @@ def run_block(spec: Spec, problem: Problem, sets: range, stop: Array) -> pa.Tabl
                 )
             if not samplers or batch.point.temperature == 0:
                 continue
-            for index, status in enumerate(batch.status):
+            for index, (number, status) in enumerate(
+                zip(batch.sets, batch.status.tolist(), strict=True)
+            ):
                 landscape = batch.landscape(index) if status == Status.OK else None
                 for method in samplers:
-                    cell, number = Cell(ensemble, method, batch.point), batch.sets[index]
-                    row = _unsampled(batch, status)
+                    cell = Cell(ensemble, method, batch.point)
                     if landscape:
                         row, _ = sample(spec, problem, batch, landscape, cell, number, stop)
-                    sheet.write(cell, batch.sets[index : index + 1], row)
+                    else:
+                        row = _unsampled(batch, status)
+                    sheet.write(cell, range(number, number + 1), row)
     return sheet.table()
 
 
@@ -58,7 +61,7 @@ def sample(
     mean, error = outcome.estimates.mean, outcome.estimates.error
     row = _errors(problem, batch, mean[EXCESS], mean[ENERGY] + landscape.energy_offset)
     row |= {"eps_g_se": error[EXCESS], "eps_t_se": error[ENERGY] / cell.point.examples}
-    row |= {"status": outcome.status, **outcome.diagnostics}
+    row |= {"status": int(outcome.status), **outcome.diagnostics}
     if cell.method == "langevin" and not landscape.stiffness:
         # Off a Gaussian its step leaves a bias, which an unbiased sampler on the same set shows.
         settings = spec.sampler.model_copy(update={"step_size": None})
@@ -75,13 +78,13 @@ def _exact_rows(problem: Problem, batch: Trials) -> dict[str, Any]:
     found = dict(batch.exact)
     rows = _errors(problem, batch, found.pop("error"), found.pop("energy"))
     rows |= found | {"eps_g_se": 0.0, "eps_t_se": 0.0}
-    flagged = _unsampled(batch, batch.status.max())
+    flagged = _unsampled(batch, int(batch.status.max()))
     ok = batch.status == Status.OK
     kept = {name: np.where(ok, rows[name], flagged.get(name, math.nan)) for name in rows}
     return kept | {"status": batch.status}
 
 
-def _unsampled(batch: Trials, status: Status) -> dict[str, Any]:
+def _unsampled(batch: Trials, status: int) -> dict[str, Any]:
     """Under a flat prior, a direction that the data miss but the inputs do not makes ε_g inf."""
     if status == Status.IMPROPER and batch.unbounded:
         return {"status": status, "eps_g": math.inf, "excess": math.inf}

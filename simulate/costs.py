@@ -47,7 +47,8 @@ def require_memory(spec: Spec, local_workers: int) -> None:
     total, memory = sum(needs.values()), psutil.virtual_memory().total
     if total > memory:
         raise SpecError(
-            f"this sweep needs about {total / 1e9:,.0f} GB, and the machine has {memory / 1e9:,.0f} GB: "
+            f"this sweep needs about {total / 1e9:,.0f} GB, "
+            f"and the machine has {memory / 1e9:,.0f} GB: "
             f"lower {max(needs, key=needs.__getitem__)}, or use fewer workers"
         )
 

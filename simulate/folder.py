@@ -83,7 +83,7 @@ class RunFolder:
             record = json.loads((self.path / "run.json").read_bytes())
             if record["format"] > FORMAT:
                 raise RunFolderError(
-                    f"{self.path} has format {record['format']}, newer than this release's {FORMAT}: "
+                    f"{self.path} has format {record['format']}, and this release reads {FORMAT}: "
                     "upgrade rbf-learning-curves"
                 )
             self.record = {key: record[key] for key in sorted(_RECORD_KEYS)}
@@ -127,9 +127,7 @@ class RunFolder:
                 tables[sets] = parts.decode(path.read_bytes(), sets, rows, self.record["stamp"])
                 covered = sets.stop
             except ValueError as error:
-                action = (
-                    "computing it again" if repair else "left out; run the sweep again to mend it"
-                )
+                action = "computing it again" if repair else "left out until the sweep is run again"
                 log.warning("%s is damaged (%s): %s", path, error, action)
                 if repair:
                     path.unlink()
@@ -184,7 +182,7 @@ class RunFolder:
             )
         if self.record["source_hash"] != code_hash():
             raise RunFolderError(
-                f"the samples in {self.path} came from other code, and are not mixed with new ones. "
+                f"the samples in {self.path} came from other code, so they are not reused. "
                 f"`rbfcurves report` still reads them; to run, {_START_AGAIN}"
             )
         for name, version in _versions().items():

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from simulate.fixed.exact import gibbs_averages
+from simulate.fixed.exact import gibbs_averages, solve
 from simulate.fixed.triangles import high_t_triangle, quenched_triangles
 from simulate.mcmc.landscape import Landscape
 from simulate.potentials.adaptive import adaptive_landscape
@@ -82,7 +82,7 @@ def _fixed_landscape(
     spec: Spec, problem: FixedProblem, triangles: Array, heat: float, index: int
 ) -> Landscape:
     basis, frame = problem.basis, problem.frame
-    gibbs, _ = gibbs_averages(basis, frame, triangles[index : index + 1], basis.units, heat)
+    gibbs = solve(frame, triangles[index : index + 1], heat, basis.prior)
     return fixed_landscape(frame, triangles[index], gibbs, heat, basis.prior, spec.sampler)
 
 

@@ -87,7 +87,8 @@ class FixedBasis:
         if self.norms.max() ** 2 * self.units < _RARELY_MET:
             return (
                 "the inputs almost never meet the units, so next to nothing can be learnt: "
-                f"keep the centres among the inputs, and try widths near √p = {self.inputs**0.5:.3g}"
+                "keep the centres among the inputs, "
+                f"and try widths near √p = {self.inputs**0.5:.3g}"
             )
         return "" if self.certain else UNCERTAIN
 
@@ -95,7 +96,7 @@ class FixedBasis:
     def optimal_weights(self) -> Array:
         """α₀ = M⁻¹n, shared equally among duplicate units."""
         if self._copy:
-            total = np.bincount(self._group, self._copy.weights)
+            total: Array = np.bincount(self._group, self._copy.weights)
         else:
             found = self._found
             upper = found.factor[:, found.pivots]

@@ -79,7 +79,8 @@ def _descend(
     scale = energy.power or 1.0
 
     def objective(point: Array) -> tuple[float, Array]:
-        units.centres.flat, units.sharpness[:] = point[count:-count], np.exp(-2 * point[-count:])
+        units.centres[:] = point[count:-count].reshape(centres.shape)
+        units.sharpness[:] = np.exp(-2 * point[-count:])
         slopes = np.empty(count)
         error = _error(energy, units, point[:count], slopes, np.empty((0, 0)))
         gradient = np.concatenate([slopes, units.centre_slopes.ravel(), units.width_slopes])

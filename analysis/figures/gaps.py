@@ -1,5 +1,7 @@
 """Where eq. 18 fails, and why."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -34,7 +36,7 @@ def plot_causes(summary: pd.DataFrame, ax: Axes | None = None) -> Axes:
     rows = rows[rows[held] == value].sort_values("P")
     limit = rows["excess"] / rows["ratio"]
     ax.axhline(0, color="0.8", linewidth=0.8)
-    total = {
+    total: Any = {
         "color": "black",
         "marker": "o",
         "fillstyle": "none",
@@ -44,7 +46,7 @@ def plot_causes(summary: pd.DataFrame, ax: Axes | None = None) -> Axes:
     ax.errorbar(rows["P"], rows["ratio"] - 1, rows["ratio_se"], label="the whole gap", **total)
     for name, (label, colour, marker) in _CAUSES.items():
         error = rows.get(f"{name}_se", 0) / limit
-        look = {"color": colour, "marker": marker, "markersize": 4, "linewidth": 1.1}
+        look: Any = {"color": colour, "marker": marker, "markersize": 4, "linewidth": 1.1}
         ax.errorbar(rows["P"], rows[name] / limit, error, label=label, **look)
     ax.set_title(f"{SYMBOLS[held]} = {value:.4g}", loc="left", fontsize=10)
     return finish(ax, "training examples $P$", "gap / eq. 18's excess error", log_y=False)
@@ -64,9 +66,11 @@ def plot_gap_map(
     with blas().limit(limits=1):
         name = working_theory(basis)
         excess = [[CURVES[name](basis, size, heat).excess for size in sizes] for heat in heats]
-    ratio = np.ma.masked_invalid(excess / equipartition(basis.rank, sizes, heats[:, None]))
+    ratio = np.ma.masked_invalid(
+        np.array(excess) / equipartition(basis.rank, sizes, heats[:, None])
+    )
 
-    colours = {"cmap": "RdBu_r", "norm": LogNorm(1 / _COLOUR_RANGE, _COLOUR_RANGE)}
+    colours: Any = {"cmap": "RdBu_r", "norm": LogNorm(1 / _COLOUR_RANGE, _COLOUR_RANGE)}
     ax.pcolormesh(alphas, heats, ratio, shading="gouraud", rasterized=True, **colours)
     if ratio.count():
         for level, style in (1 - tolerance, "--"), (1 + tolerance, "-"):

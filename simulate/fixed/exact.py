@@ -38,17 +38,14 @@ def gibbs_averages(
     basis: FixedBasis, frame: Frame, triangles: Array, rank: int, temperature: float
 ) -> tuple[Gibbs, Array]:
     """The averages and status of each set. `rank` is the rank of Ψ: the lesser of P and k."""
-    sets, units = len(triangles), basis.units
-    density = matrix(1, units)[0], matrix(units + 1, units + 1), matrix(units, units)
-    gibbs = Gibbs(*np.full((6, sets), np.nan), *density)
-    if rank < units and basis.flat:
-        return gibbs, np.full(sets, Status.IMPROPER)
-    if rank < units and temperature == 0:
+    if rank < basis.units and basis.flat:
+        return _blank(frame, len(triangles)), np.full(len(triangles), Status.IMPROPER)
+    if rank < basis.units and temperature == 0:
+        gibbs = _blank(frame, len(triangles))
         for number, triangle in enumerate(triangles):
             _freeze(frame, triangle, rank, basis.prior, gibbs, number)
     else:
-        work = matrix(units + 1, units), matrix(2, units)
-        _solve(frame, np.ascontiguousarray(triangles), temperature, basis.prior, gibbs, *work)
+        gibbs = solve(frame, triangles, temperature, basis.prior)
 
     size = gibbs.reach + (0 if frame.realizable else frame.norms @ np.abs(frame.reference))
     error = gibbs.excess + (0 if basis.certain else basis.floor)
@@ -56,6 +53,21 @@ def gibbs_averages(
         sharp = (basis.resolution * size / _MAX_BLUR) ** 2 <= 2 * error
     resolved = sharp & (gibbs.condition < _MAX_CONDITION) & np.isfinite(gibbs.excess)
     return gibbs, np.where(resolved, Status.OK, Status.ILL_CONDITIONED)
+
+
+def solve(frame: Frame, triangles: Array, temperature: float, prior: float) -> Gibbs:
+    """The averages alone, where the density is known to be proper."""
+    gibbs, units = _blank(frame, len(triangles)), len(frame.centres)
+    work = matrix(units + 3, units)
+    _solve(frame, np.ascontiguousarray(triangles), temperature, prior, gibbs, work[2:], work[:2])
+    return gibbs
+
+
+def _blank(frame: Frame, sets: int) -> Gibbs:
+    units = len(frame.centres)
+    vectors, root = matrix(units + 1, units), matrix(units + 1, units + 1)
+    excess, clean, energy, log_z, conditions, reach = np.full((6, sets), np.nan)
+    return Gibbs(excess, clean, energy, log_z, conditions, reach, vectors[0], root, vectors[1:])
 
 
 @kernel

@@ -11,7 +11,7 @@ from simulate.numerics.lanes import matrix
 from simulate.numerics.linalg import copy, dot
 from simulate.numerics.streams import uniform
 from simulate.potentials import VIRIAL, Potential
-from theory.jit import inlined, kernel, spliced
+from theory.jit import kernel, spliced
 from theory.networks import Array
 
 _DESCENDING, _ASCENDING = 1, 2
@@ -25,7 +25,7 @@ class Chains(NamedTuple):
     positions: Array
     momenta: Array
     steps: Array
-    metrics: Array | None
+    metrics: Array  # with no rows for the identity
     headings: Array  # the end of the ladder that each replica touched last
     betas: Array  # by rung
     streams: Array  # by chain
@@ -52,7 +52,7 @@ class Log(NamedTuple):
     swaps: Array  # the acceptance of swaps with the next rung, summed over attempts
     round_trips: Array  # by chain
     energies: Array  # the latest U
-    scratch: Array
+    scratch: Array  # four vectors to work in, then the latest gradient of each rung
 
 
 def advance(
@@ -67,9 +67,11 @@ def advance(
     """Run a leg, keeping the last `kept` draws. With no `columns`, nothing is observed."""
     count, rungs, _ = chains.positions.shape
     vectors = matrix(2 * count * rungs * kept + rungs + 4, chains.dimension)
-    scratch, draws = vectors[: rungs + 4], vectors[rungs + 4 :].reshape(2, count, rungs, kept, -1)
-    sums, values = np.zeros((4, count, rungs)), np.zeros((count, kept, columns))
-    log = Log(*draws, values, sums[0], sums[1], sums[2], np.zeros(count), sums[3], scratch)
+    scratch, draws = vectors[: rungs + 4], vectors[rungs + 4 :]
+    positions, gradients = draws.reshape(2, count, rungs, kept, -1)
+    acceptance, blown_up, swaps, energies = np.zeros((4, count, rungs))
+    values, trips = np.zeros((count, kept, columns)), np.zeros(count)
+    log = Log(positions, gradients, values, acceptance, blown_up, swaps, trips, energies, scratch)
     _advance(potential, chains, leg, log, tally, stop)
     if stop[0]:
         raise InterruptedError("the sweep was stopped")
@@ -99,7 +101,7 @@ def _advance(
                     chains.momenta[chain, rung],
                     log.scratch[0],
                     log.scratch[1],
-                    _entry(chains.metrics, chain, rung),
+                    chains.metrics[chain, rung],
                     chains.betas[rung],
                     chains.streams[chain],
                 )
@@ -171,10 +173,3 @@ def _exchange(potential: Potential, chains: Chains, chain: int, parity: int, log
     headings[0] = _ASCENDING
     if headings[-1] == _ASCENDING:
         headings[-1] = _DESCENDING
-
-
-@inlined
-def _entry(metrics: Array | None, chain: int, rung: int) -> Array | None:
-    if metrics is None:
-        return None
-    return metrics[chain, rung]

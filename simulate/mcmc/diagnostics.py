@@ -62,7 +62,8 @@ def count_draws(tally: Tally, chain: int, first: int, values: Array) -> None:
 
 def estimate(tally: Tally) -> Estimates:
     """Finish a tally. A column that never varied has no R-hat and no ESS: both are NaN."""
-    estimates = Estimates(*np.empty((3, WATCHED)), np.empty(len(tally.origin)))
+    mean, error, ess = np.empty((3, WATCHED))
+    estimates = Estimates(mean, error, ess, r_hat=np.empty(len(tally.origin)))
     _estimate(tally, estimates, np.empty(tally.batches.shape[:2]))
     return estimates
 

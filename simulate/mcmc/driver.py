@@ -182,27 +182,18 @@ def first_chains(
     positions = landscape.starts(own[count], count * len(betas)).reshape(*shape, dimension)
 
     power = 1.0 if method.code in (LANGEVIN, MALA) else 0.5  # their h is a length squared
-    if landscape.scales is None:
-        metrics, stiffness = None, np.full(len(betas), landscape.stiffness)
-    else:
-        scales = landscape.scales if settings.precondition else np.ones(dimension)
-        metrics, stiffness = (
-            padded_copy(np.tile(np.diag(scales), (*shape, 1, 1))),
-            1 + betas / landscape.prior_beta,
-        )
+    stiffness: float | Array
+    metrics, stiffness = np.empty((*shape, 0, 0)), landscape.stiffness
+    if landscape.scales is not None:  # a cautious start, from which warm-up learns
+        stiffness = 1 + betas / landscape.prior_beta
+        if settings.precondition:
+            metrics = padded_copy(np.tile(np.diag(landscape.scales), (*shape, 1, 1)))
     steps = np.full(shape, settings.step_size or method.step(dimension) / stiffness**power)
-    if method.code == LANGEVIN and steps[0, 0] * (landscape.stiffness or 0) >= 2:
+    if method.code == LANGEVIN and steps[0, 0] * landscape.stiffness >= 2:
         raise _Failed(Status.DIVERGED)  # for certain, however slowly
-    momenta, headings = normals(own[count], *shape, dimension), np.zeros(shape, dtype=np.int64)
-    return Chains(
-        dimension,
-        *padded_copy(np.array([positions, momenta])),
-        steps,
-        metrics,
-        headings,
-        betas,
-        own[:count],
-    )
+    positions, momenta = padded_copy(np.array([positions, normals(own[count], *shape, dimension)]))
+    headings = np.zeros(shape, dtype=np.int64)
+    return Chains(dimension, positions, momenta, steps, metrics, headings, betas, own[:count])
 
 
 def _finite(log: Log) -> Log:

@@ -19,7 +19,7 @@ class Landscape:
     parameters: Callable[[Array, Array], dict[str, Array]]  # (positions, observed) -> the network
     recorded: int = 0  # how many more columns it writes for `parameters`
     energy_offset: float = 0.0  # the constant left out of the observed E
-    stiffness: float | None = None  # the largest curvature
+    stiffness: float = 0.0  # the largest curvature
     whitened: bool = False  # whether U is exactly |x|²/2
     scales: Array | None = None  # the prior's sd in each coordinate
     prior_beta: float = 0.0  # a β below which the data hardly matter

@@ -37,7 +37,7 @@ METHODS = {
 
 
 class Walker(NamedTuple):
-    """One chain at one temperature. It moves in y, where position = metric @ y; None is I."""
+    """One chain at one temperature. It moves in y, where position = metric @ y."""
 
     dimension: int  # the vectors are padded beyond it, with zeros
     position: Array
@@ -45,7 +45,7 @@ class Walker(NamedTuple):
     momentum: Array
     proposal: Array
     proposal_gradient: Array
-    metric: Array | None
+    metric: Array
     beta: float
     stream: Array
 
@@ -128,7 +128,7 @@ def _decide(walker: Walker, energy: float, proposed: float, cost: float) -> tupl
 
 
 @inlined
-def _push(target: Array, scale: float, metric: Array | None, vector: Array) -> None:
+def _push(target: Array, scale: float, metric: Array, vector: Array) -> None:
     """target += scale * metric @ vector. A metric is symmetric."""
     for n in range(0, len(target), LANES):
         store(target[None], 0, n, load(target[None], 0, n) + scale * times(metric, vector, n))

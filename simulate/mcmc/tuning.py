@@ -19,7 +19,6 @@ def learn_metric(chains: Chains, log: Log) -> Chains:
     modes it stays nearer the shape of one than cov(x) does. Directions that the window did not
     explore keep the metric they had.
     """
-    assert chains.metrics is not None
     draws, dimension = log.positions.shape[-2], chains.dimension
     old = chains.metrics[..., :dimension]
     spread = _covariance(log.positions[..., :dimension] @ np.linalg.inv(old))

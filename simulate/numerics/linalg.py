@@ -35,9 +35,9 @@ def dot(left: Array, right: Array) -> float:
 
 
 @inlined
-def times(symmetric: Array | None, vector: Array, first: int) -> Lanes:
-    """The lanes of symmetric @ vector from `first` on. None stands for the identity."""
-    if symmetric is None:
+def times(symmetric: Array, vector: Array, first: int) -> Lanes:
+    """The lanes of symmetric @ vector from `first` on. A matrix of no rows is the identity."""
+    if len(symmetric) == 0:
         return load(vector[None], 0, first)
     result = zeros()
     for i in range(len(symmetric)):

@@ -21,12 +21,12 @@ _ROWS = 8
 
 @compiled_methods
 class Quadratic(NamedTuple):
-    """U = x' curvature x / 2, where x is measured from the mode. Whitened, curvature is None.
+    """U = x' curvature x / 2, where x is measured from the mode. Whitened, curvature has no rows.
 
     x @ readout + origin holds two vectors side by side, whose half squares are ε and E.
     """
 
-    curvature: Array | None
+    curvature: Array
     readout: Array
     origin: Array
     product: Array
@@ -76,7 +76,7 @@ def fixed_landscape(
     axes = math.sqrt(temperature) * gibbs.inverse[:, :units]
     if sampler.precondition:
         readout[:] = axes.T @ readout
-    curvature = None if sampler.precondition else padded_copy(root.T @ root)
+    curvature = np.empty((0, 0)) if sampler.precondition else padded_copy(root.T @ root)
 
     def starts(stream: Array, count: int) -> Array:
         if sampler.start == "target":
@@ -98,6 +98,6 @@ def fixed_landscape(
         starts=starts,
         parameters=parameters,
         energy_offset=triangle[units, units] ** 2 / 2,
-        stiffness=1.0 if curvature is None else float(np.linalg.norm(root, 2) ** 2),
+        stiffness=1.0 if sampler.precondition else float(np.linalg.norm(root, 2) ** 2),
         whitened=sampler.precondition,
     )

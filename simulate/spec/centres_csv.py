@@ -127,9 +127,9 @@ def _has_index(header: list[str] | None, rows: list[Row], inputs: int | None) ->
     width, column = len(rows[0].cells), [row.cells[0] for row in rows]
     if width == 1:
         return False
-    if header and len(header) == width:
-        if header[0].lower() in _INDEX_NAMES or all(_number(cell) is None for cell in column):
-            return True
+    named = header is not None and len(header) == width and header[0].lower() in _INDEX_NAMES
+    if named or (header and all(_number(cell) is None for cell in column)):
+        return True
     counts = any(column == [str(n + first) for n in range(len(rows))] for first in (0, 1))
     if not counts or inputs in (width, width - 1):
         return counts and inputs == width - 1

@@ -84,7 +84,8 @@ def show(value: Any) -> str:
 
 @functools.cache
 def _adapter(key: str) -> TypeAdapter[Any]:
-    return TypeAdapter(Annotated[FIELDS[key].annotation, *FIELDS[key].metadata])
+    kind: Any = Annotated[FIELDS[key].annotation, *FIELDS[key].metadata]
+    return TypeAdapter(kind)
 
 
 def _flatten(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -3,11 +3,12 @@
 import contextlib
 import math
 from pathlib import Path
+from typing import Any
 
 from simulate.errors import SpecError
 from simulate.spec import networks
 from simulate.spec.draft import ALTERNATIVES, Draft, Unknown
-from simulate.spec.schema import TABLES, Spec, Student
+from simulate.spec.schema import TABLES, Spec
 from simulate.spec.values import MAX_EXAMPLES
 
 MAX_POINTS = 10_000
@@ -38,10 +39,10 @@ def resolve(draft: Draft, folder: Path) -> Spec:
     return Spec(seed=draft["seed"], **{name: _table(draft, name) for name in TABLES})
 
 
-def _table(draft: Draft, name: str) -> Student:
+def _table(draft: Draft, name: str) -> Any:
     """Its values were validated one by one as they were accepted."""
     keys = {key: draft[f"{name}.{key}"] for key in TABLES[name].model_fields}
-    return TABLES[name].model_construct(**keys)  # type: ignore[return-value]
+    return TABLES[name].model_construct(**keys)
 
 
 def _adaptation(draft: Draft, _: Path) -> None:

@@ -13,6 +13,7 @@ import simulate
 from analysis.cli import main
 from analysis.verdict import with_error
 from simulate import trials
+from simulate.fixed import exact
 from tests.support import REFERENCE, case, run, stored_parts
 
 
@@ -185,9 +186,7 @@ def test_validate_passes(call):
 
 
 def hotter(original):
-    return lambda basis, frame, triangles, rank, heat: original(
-        basis, frame, triangles, rank, 1.05 * heat
-    )
+    return lambda frame, triangles, heat, prior: original(frame, triangles, 1.05 * heat, prior)
 
 
 def hotter_chains(original):
@@ -206,16 +205,16 @@ def without_root_k(original):
 
 
 @pytest.mark.parametrize(
-    ("name", "fault"),
+    ("module", "name", "fault"),
     [
-        ("gibbs_averages", hotter),
-        ("fixed_landscape", hotter_chains),
-        ("quenched_triangles", without_root_k),
+        (exact, "solve", hotter),
+        (trials, "fixed_landscape", hotter_chains),
+        (trials, "quenched_triangles", without_root_k),
     ],
 )
-def test_validate_fails_when_the_simulation_is_wrong(call, monkeypatch, name, fault):
+def test_validate_fails_when_the_simulation_is_wrong(call, monkeypatch, module, name, fault):
     monkeypatch.setattr("analysis.validation._TARGETS", ["realizable"])
-    monkeypatch.setattr(trials, name, fault(getattr(trials, name)))
+    monkeypatch.setattr(module, name, fault(getattr(module, name)))
     assert call("validate")[0] == 1
 
 

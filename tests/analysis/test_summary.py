@@ -23,8 +23,8 @@ def study(name, sweep, **tables):
 def test_the_fixed_columns_come_first_and_hold_the_plain_statistics():
     _, samples, summary = study("unrealizable", {"training_sets": 50})
     assert " ".join(summary.columns[:20]) == (
-        "ensemble method P T alpha alpha_beta training_sets eps_g eps_g_se eps_g_median eps_t eps_t_se "
-        "status eps_0 high_t high_t_prior asymptotic annealed replica cavity"
+        "ensemble method P T alpha alpha_beta training_sets eps_g eps_g_se eps_g_median "
+        "eps_t eps_t_se status eps_0 high_t high_t_prior asymptotic annealed replica cavity"
     )
     row, sets = summary.iloc[-1], samples.query("P == 512 and T == 1")["eps_g"]
     assert list(row[["eps_g", "eps_g_se", "eps_g_median"]]) == pytest.approx(
@@ -44,7 +44,7 @@ def test_an_infinite_mean_is_heavy_tailed():
 @pytest.mark.parametrize("index", [0.2, 0.6, 1.3])
 def test_the_tail_index_of_a_pareto_sample(index):
     found = tail(np.random.default_rng(0).pareto(1 / index, size=100_000))
-    assert abs(found.index - index) < 4 * (1 + index) / np.sqrt(3 * 100_000**0.5)
+    assert abs(found.k_hat - index) < 4 * (1 + index) / np.sqrt(3 * 100_000**0.5)
     assert found.heavy == (index > 0.5)
 
 

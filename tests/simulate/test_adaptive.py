@@ -11,7 +11,7 @@ from simulate.mcmc.driver import thermalise
 from simulate.potentials.adaptive import adaptive_landscape
 from simulate.potentials.examples import examples
 from simulate.training_sets import draw_set
-from tests.support import SAMPLERS, case, pooled, reference_z, run, z_against
+from tests.support import SAMPLERS, case, pooled, reference_z, run
 from theory.population import population
 
 GO_ON = np.zeros(1, dtype=bool)

@@ -16,7 +16,7 @@ from tests.support import COMMAND, case, run, stored_parts, wait_for
 
 def test_a_cluster_that_loses_a_worker_gives_the_local_table(tmp_path):
     grid = {"methods": ["exact", "metropolis"], "examples": 64, "training_sets": 40}
-    spec = case("noisy", sweep=grid, sampler={"steps": 150_000})
+    spec = case("noisy", sweep=grid, sampler={"steps": 60_000})
     expected = run(spec)
     (tmp_path / "in.toml").write_text(spec.to_toml())
     options = {

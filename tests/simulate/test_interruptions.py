@@ -13,7 +13,7 @@ from pandas.testing import assert_frame_equal
 from tests.support import COMMAND, case, rbfcurves, run, stored_parts, wait_for
 
 SWEEP = {"methods": "metropolis", "examples": 64, "training_sets": 40}
-SLOW = case("noisy", sweep=SWEEP, sampler={"steps": 150_000})
+SLOW = case("noisy", sweep=SWEEP, sampler={"steps": 60_000})
 
 
 @pytest.fixture(scope="module")

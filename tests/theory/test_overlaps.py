@@ -51,7 +51,7 @@ def test_error_matches_quadrature(target):
 
 @pytest.mark.parametrize(("inputs", "width"), [(2, 1e-7), (2, 1e6), (400, 1.0), (400, 20.0)])
 def test_i_keeps_its_digits_where_the_printed_form_does_not(inputs, width):
-    centres = np.random.default_rng(1).normal(size=inputs) + [[0], [min(width, 0.1) / 2]]
+    centres = np.random.default_rng(1).normal(size=inputs) + np.array([[0], [min(width, 0.1) / 2]])
     with mpmath.workdps(80):
         expected = np.array(
             printed_overlaps(centres, [width] * 2, centres, [width] * 2).tolist(), float

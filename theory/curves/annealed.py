@@ -27,7 +27,8 @@ def annealed(basis: FixedBasis, examples: float, temperature: float) -> tuple[fl
     else:
         loads, weights = _mixture(basis, examples, temperature)
         excesses = excess_at_load(basis, loads)
-        excess, work = weights @ excesses, weights @ (loads * (misfit + 2 * excesses))
+        excess = float(weights @ excesses)
+        work = float(weights @ (loads * (misfit + 2 * excesses)))
     return excess, temperature * work / (2 * examples)
 
 

@@ -5,6 +5,7 @@ Its training energy is P ε itself, so ε_t = ε_g, and it depends on P and T on
 """
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,7 +15,7 @@ from theory.fixed_basis import FixedBasis
 from theory.networks import Array
 
 
-def equipartition(parameters: int, examples: float, temperature: float) -> float:
+def equipartition(parameters: int, examples: Any, temperature: Any) -> Any:
     """Eq. 18's excess error, 1 / 2αβ = qT / 2P."""
     return parameters * temperature / (2 * examples)
 

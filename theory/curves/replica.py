@@ -31,8 +31,8 @@ def replica(basis: FixedBasis, examples: float, temperature: float) -> tuple[flo
         heat = renormalised_temperature(variance, examples, temperature)
         kept = heat / (heat + examples * variance)
         learnt = examples * variance / (heat + examples * variance)
-        bias, overlap = kept**2 @ goal**2, learnt @ learnt / examples
-        thermal, left = kept @ variance, temperature / heat
+        bias, overlap = float(kept**2 @ goal**2), float(learnt @ learnt) / examples
+        thermal, left = float(kept @ variance), temperature / heat
     if 1 - overlap < 1e-9:
         raise NoAnswer("too near the divergence at P = k to resolve")
     misfit = (bias + unexplained(basis) * overlap) / (1 - overlap)
