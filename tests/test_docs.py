@@ -1,0 +1,74 @@
+"""The docs' examples run, and their references are complete."""
+
+import re
+import shlex
+import subprocess
+
+import matplotlib.pyplot as plt
+import pandas as pd
+import pytest
+
+import analysis
+import simulate
+import theory
+from analysis.cli import main
+from analysis.summary import COLUMNS
+from simulate.samples import SCHEMA
+from simulate.spec.schema import FIELDS
+from tests.support import ROOT
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def arguments_of(line):
+    """What a line of shell asks of rbfcurves, by way of make if need be."""
+    if line.startswith("make"):
+        line = subprocess.check_output(
+            [*shlex.split(line, comments=True), "-ns"], cwd=ROOT, text=True
+        )
+    found = re.search(r"rbfcurves (.*)", line)
+    return found and shlex.split(found[1], comments=True)
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md", "docs/api.md"])
+def test_the_examples_run(page, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    for language, code in re.findall(r"```(\w+)\n(.*?)```", (ROOT / page).read_text(), re.DOTALL):
+        if language == "toml":
+            (tmp_path / "study.toml").write_text(code)
+        elif language == "sh":
+            for arguments in filter(None, map(arguments_of, code.splitlines())):
+                assert main(arguments) == 0
+        elif language == "python":
+            exec(code, names)
+    plt.close("all")
+    assert capsys.readouterr().out
+    for summary in map(pd.read_csv, tmp_path.glob("results/*/summary.csv")):
+        assert summary["z_exact"].abs().max() < 4
+        assert set(summary["status"]) <= {"ok", "heavy_tail"}
+
+
+@pytest.mark.parametrize(
+    ("page", "names"),
+    [
+        ("spec.md", FIELDS),
+        ("results.md", [*COLUMNS, *SCHEMA.names]),
+        ("api.md", [*theory.__all__, *simulate.__all__, *analysis.__all__]),
+    ],
+)
+def test_every_public_name_is_documented(page, names):
+    documented = re.findall(r"`([\w.]+)[`(]", (ROOT / "docs" / page).read_text())
+    assert set(names) <= set(documented)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [
+                re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings
+            ]
