@@ -10,8 +10,8 @@ from arviz_stats.base import array_stats
 from theory.networks import Array
 
 _MIN_SETS_FOR_INDEX = 25
-_MAX_SPREAD = 0.5  # sd over mean
-_SUSPECT_INDEX, _INFINITE_VARIANCE = 0.3, 0.5
+_MAX_SPREAD = 0.4  # sd over mean
+_SUSPECT_INDEX, _INFINITE_VARIANCE = 0.25, 0.5
 _CALIBRATED_SETS = 200
 _JACKKNIFE_GROUPS = 50
 

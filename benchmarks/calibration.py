@@ -56,7 +56,7 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=1000)
     seeds = parser.parse_args().seeds
     print(
-        "| Case | P | T | Flagged | `ok` and missed | Missed, with no flag |",
+        "| Case | P | T | Flagged | `ok` and missed | Missed, flagged or not |",
         "|---" * 6 + "|",
         sep="\n",
     )

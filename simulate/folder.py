@@ -142,7 +142,7 @@ class RunFolder:
         )
 
     def publish(self, files: dict[str, bytes]) -> None:
-        """Replace the files derived from the samples. They are listed, so as to be known as ours."""
+        """Replace the files derived from the samples. Listing them is what marks them as ours."""
         before = set(self.record["files"])
         self._update(files=sorted(before | files.keys()))
         for name, content in files.items():

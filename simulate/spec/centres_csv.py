@@ -10,12 +10,15 @@ from typing import NamedTuple
 
 _INDEX_NAMES = {"", "unnamed: 0", "index", "id", "unit", "#", "no", "no.", "row"}
 _COMMA_DECIMAL = re.compile(r"[+-]?\d+(,\d+)?([eE][+-]?\d+)?")
+_COMMENT = re.compile(r"\s*#(?![A-Z/0]+[!?]|N/A)")  # but not a spreadsheet's #DIV/0!
+_MISSING = re.compile(r"#\S+|n/?a", re.IGNORECASE)
 _WORD = re.compile(r'"[^"]*"|\S+')
 
 
 class Row(NamedTuple):
     line: int
     cells: list[str]
+    trailing: int = 0  # empty cells that were cut from its end
 
 
 def read_centres(path: Path, inputs: int | None, units: int | None) -> list[list[float]]:
@@ -27,10 +30,13 @@ def read_centres(path: Path, inputs: int | None, units: int | None) -> list[list
     lines = {
         number: line.replace("\N{MINUS SIGN}", "-")
         for number, line in enumerate(text.splitlines(), 1)
-        if line.strip(' \t,;|"\xa0') and not line.lstrip().startswith("#")
+        if line.strip(' \t,;|"\xa0') and not _COMMENT.match(line)
     }
     delimiter = _delimiter(list(lines.values()), inputs)
-    header, rows = _split_header([Row(n, _cells(line, delimiter)) for n, line in lines.items()])
+    header, rows = _split_header([_row(n, line, delimiter) for n, line in lines.items()])
+    if header and len(header) > len(rows[0].cells):
+        raise ValueError(f'the column "{header[-1]}" has no value on line {rows[0].line}')
+    _require_order(header or [])
     if len(rows) > 1 and rows[0].cells == [str(n) for n in range(len(rows[1].cells) - 1)]:
         header, rows = ["", *rows[0].cells], rows[1:]  # spaces hide the index's empty name
     for row in rows:
@@ -69,16 +75,14 @@ def _delimiter(lines: list[str], inputs: int | None) -> str | None:
     return None if inputs == 1 else ","
 
 
-def _cells(line: str, delimiter: str | None) -> list[str]:
+def _row(number: int, line: str, delimiter: str | None) -> Row:
     if delimiter is None:
-        return [cell.strip('"') for cell in _WORD.findall(line)]
-    cells = [
-        cell.strip()
-        for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-    ]
-    while not cells[-1]:
+        return Row(number, [cell.strip('"') for cell in _WORD.findall(line)])
+    (found,) = csv.reader([line], delimiter=delimiter, skipinitialspace=True)
+    cells = [cell.strip() for cell in found]
+    while len(cells) > 1 and not cells[-1]:
         cells.pop()
-    return cells
+    return Row(number, cells, len(found) - len(cells))
 
 
 def _number(cell: str) -> float | None:
@@ -99,13 +103,20 @@ def _split_header(rows: list[Row]) -> tuple[list[str] | None, list[Row]]:
     """Pass over titles and the header. A line that may be a damaged row of data is not passed."""
     width = len(rows[-1].cells) if rows else 0
     for position, row in enumerate(rows):
-        numbers = [_number(cell) is not None for cell in row.cells]
+        numbers = [_number(cell) is not None or _MISSING.fullmatch(cell) for cell in row.cells]
         titled = not numbers[0] and len(numbers) != width
         numbered = row.cells == ["", *map(str, range(width - 1))] or row.cells[0] == "Unnamed: 0"
         if any(numbers) and not titled and not numbered:
             above = rows[position - 1].cells if position else []
-            return above if len(above) in (width, width - 1) and above else None, rows[position:]
+            is_header = width - 1 <= len(above) <= width + row.trailing
+            return above if above and is_header else None, rows[position:]
     raise ValueError("the file has no rows of numbers")
+
+
+def _require_order(header: list[str]) -> None:
+    numbers = [int(name[1]) for cell in header if (name := re.fullmatch(r"[xuXU]_?(\d+)", cell))]
+    if numbers != sorted(numbers):
+        raise ValueError(f"columns are read from left to right, but these are {', '.join(header)}")
 
 
 def _is_numbered_header(rows: list[Row], units: int | None) -> bool:

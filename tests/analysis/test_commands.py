@@ -116,7 +116,7 @@ def test_plots_draw_the_numbers_on_the_axes_given():
 
 def test_theory_prints_full_precision(call):
     status, out, _ = call("theory", REFERENCE / "noisy.toml", "--csv")
-    table = pd.read_csv(io.StringIO(out), float_precision="round_trip")
+    table = pd.read_csv(io.StringIO(out), converters={"cavity": float})
     assert (status, *table.columns[:6]) == (0, "P", "T", "alpha", "alpha_beta", "eps_0", "high_t")
     assert list(table["cavity"]) == list(analysis.theory_table(case("noisy"))["cavity"])
 
