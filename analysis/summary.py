@@ -9,6 +9,7 @@ import pandas as pd
 from analysis.flags import judge
 from analysis.predictions import QUENCHED, TRAINING, predictions
 from analysis.statistics import standard_error, tail
+from simulate.problem import problem_of
 from simulate.spec.loading import Source, load_spec
 from simulate.spec.schema import Spec
 from theory.curves import CURVES
@@ -47,8 +48,9 @@ def summarise(spec: Source, samples: pd.DataFrame) -> pd.DataFrame:
     """The table of summary.csv: a row per ensemble, method, P and T."""
     spec = load_spec(spec)
     theory = predictions(spec).set_index(["P", "T"], drop=False)
-    # Where ε₀ is unknown there is no excess, and ε_g serves for comparing sets and methods.
-    samples = samples.assign(error=samples["excess"].fillna(samples["eps_g"]))
+    # Where ε₀ is unknown there is no excess, and a rough one serves to compare sets and methods.
+    rough = samples["eps_g"] - problem_of(spec).floor
+    samples = samples.assign(error=samples["excess"].fillna(rough))
     groups = dict(iter(samples.groupby(KEYS, sort=False)))
     rows = []
     for (ensemble, method, *point), sets in groups.items():
@@ -129,7 +131,7 @@ def _gaps(row: dict[str, Any], sets: pd.DataFrame) -> dict[str, float]:
 
     The three steps are the dropped prior, P against κ, and T against T_eff. They add up exactly.
     """
-    if row["status"] != "ok":
+    if row["status"] != "ok" or row["excess"] < 0:  # training can beat the best ε₀ found
         return {}
     limit, kept, excess = row["high_t_excess"], row["high_t_prior_excess"], row["excess"]
     gaps = {"gap": excess - limit, "gap_prior": kept - limit}

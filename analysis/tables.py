@@ -25,7 +25,7 @@ def full_table(summary: pd.DataFrame) -> pd.DataFrame:
     for name in "high_t", "cavity":
         table[name] = summary[name].map(number)
     table["z_exact"] = summary["z_exact"].map(lambda z: "" if pd.isna(z) else f"{z:+.1f}")
-    table["status"] = summary["status"]
+    table.insert(4, "status", summary["status"])
     return table.loc[:, (table != "").any()]
 
 

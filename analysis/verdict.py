@@ -106,7 +106,7 @@ def _causes(spec: Spec, summary: pd.DataFrame) -> Iterator[str]:
         return
     worst = _furthest(rows)
     if math.isnan(worst["gap_kappa"]):
-        yield "Add the method exact to split the gap into its causes."
+        yield "Splitting the gap needs the method exact, and optimal weights that float64 can hold."
     else:
         limit = worst["excess"] / worst["ratio"]
         shares = []
@@ -140,10 +140,14 @@ def _ranking(spec: Spec, samples: pd.DataFrame, summary: pd.DataFrame) -> Iterat
 
 
 def _coefficient(spec: Spec, summary: pd.DataFrame) -> Iterator[str]:
-    if not spec.student.adaptive:
+    problem = problem_of(spec)
+    if not isinstance(problem, AdaptiveProblem):
         return
+    if not problem.fit.realizable:
+        yield "ε₀ is only the best found, so the excess and all that comes of it are lower bounds."
     for _, row in learning_coefficient(spec, summary).iterrows():
         z = (row["value"] - row["regular"]) / row["se"] if row["se"] > 0 else math.nan
+        z = z if problem.fit.realizable else math.nan
         relation = "below" if z < -_AGREES else "above" if z > _AGREES else "consistent with"
         ensemble = row["ensemble"].replace("high_t", "high-T")
         yield (
@@ -172,6 +176,8 @@ def _agreement(summary: pd.DataFrame) -> Iterator[str]:
             f"with swap rates of {_span(tempered['swap_rate'].round(2))} "
             f"and {_span(tempered['round_trips'].round())} round trips a set."
         )
+        if tempered["round_trips"].min() < 1:
+            yield "Where replicas make no round trip, a mode that no chain began in can be missed."
 
 
 def _caveats(spec: Spec, summary: pd.DataFrame) -> Iterator[str]:

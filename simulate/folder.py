@@ -1,7 +1,6 @@
 """The run folder: what is stored, whether a run may go on from it, and writing to it safely.
 
-`run.json` is the authority on what the samples are. `spec.toml` is a copy for people, who may
-edit it.
+`run.json` is the authority on what the samples are. `spec.toml` is a copy for people.
 """
 
 import contextlib
@@ -90,14 +89,14 @@ class RunFolder:
             return load_spec(tomllib.loads(record["spec"]))
         except (FileNotFoundError, NotADirectoryError):
             raise _Unreadable(f"{self.path} is not a run folder: it has no run.json") from None
-        except (ValueError, LookupError, TypeError):
-            raise _Unreadable(f"{self.path / 'run.json'} is damaged: {_START_AGAIN}") from None
+        except (ValueError, LookupError, TypeError) as error:
+            raise _Unreadable(f"{self.path / 'run.json'} is damaged ({error})") from None
 
     def begin(self, spec: Spec, overwrite: bool) -> dict[range, pa.Table]:
         """Make the folder ready for `spec`, and return the stored parts that count towards it."""
         stored = self._stored_spec(overwrite)
         if stored is None or overwrite:
-            self._remove(self.record.get("files", []))
+            self._remove(self.record.get("files", ["summary.csv", "report.html"]))
             for path in parts.list_parts(self.path / "samples"):
                 path.unlink()
             unsized = spec.by_key() | {"sweep.training_sets": None, "code": code_hash()}
@@ -112,7 +111,8 @@ class RunFolder:
         else:
             self._require_same_run(stored, spec)
         self._update(spec=spec.to_toml())
-        self._write("spec.toml", spec.to_toml().encode())
+        if overwrite or stored != spec or not (self.path / "spec.toml").exists():
+            self._write("spec.toml", spec.to_toml().encode())
         for leftover in self.path.glob("samples/.sets-*.tmp"):
             leftover.unlink()
         return self.read_parts(spec, repair=True)
@@ -169,7 +169,10 @@ class RunFolder:
 
     def _require_same_run(self, stored: Spec, spec: Spec) -> None:
         old, new = stored.by_key(), spec.by_key()
-        if new["sweep.training_sets"] > old["sweep.training_sets"]:
+        reached = max(
+            (sets.stop for sets in parts.list_parts(self.path / "samples").values()), default=0
+        )
+        if new["sweep.training_sets"] >= reached:
             old["sweep.training_sets"] = new["sweep.training_sets"]
         changes = [
             f"  {key}: {show(old.get(key, 'unset'))} there, {show(new.get(key, 'unset'))} now"

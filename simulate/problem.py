@@ -60,6 +60,7 @@ def _solve(student: Student, target: Target, prior: Prior) -> Problem:
         if student.adaptive:
             from theory.optimum import best_fit  # SciPy's optimisers are slow to import
 
-            return AdaptiveProblem(best_fit(*units, target.rule, student.adapt))
+            starts = min(max(16 * student.units, 32), 128)
+            return AdaptiveProblem(best_fit(*units, target.rule, student.adapt, starts))
         basis = FixedBasis(*units, target.rule, prior.weights, target.noise)
         return FixedProblem(basis, frame_of(basis))

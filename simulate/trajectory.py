@@ -17,6 +17,8 @@ from simulate.training_sets import draw_set
 from simulate.trials import trials
 from theory.networks import Array
 
+_MAX_RETURNED = 10**7  # numbers in a training set
+
 
 class Trajectory(NamedTuple):
     """The draws after warm-up, at the temperature asked for."""
@@ -24,7 +26,7 @@ class Trajectory(NamedTuple):
     posterior: dict[str, Array]  # over (chain, draw, ...), as ArviZ reads them
     step: Array  # at which each draw was taken
     averages: dict[str, Any]  # the set's row of the samples table
-    inputs: Array | None  # the training set, with a row per example; None in the high-T ensemble
+    inputs: Array | None  # the training set, a row per example, unless there is none or it is huge
     labels: Array | None
 
 
@@ -76,11 +78,9 @@ def _train(spec: Spec, number: int, thin: int, stop: Array) -> Trajectory:
     posterior["energy"] = values[..., ENERGY] + landscape.energy_offset + batch.energy_offset
     posterior["eps"] = values[..., EXCESS] + problem.floor
     step = np.minimum(thin * np.arange(1, values.shape[1] + 1), row["steps"])
-    averages = {name: float(value) for name, value in row.items()} | {
-        "status": STATUSES[row["status"]]
-    }
-    if cell.ensemble != "quenched":
+    averages: dict[str, Any] = {name: float(value) for name, value in row.items()}
+    averages["status"], size = STATUSES[row["status"]], cell.point.examples
+    if cell.ensemble != "quenched" or size * spec.student.inputs > _MAX_RETURNED:
         return Trajectory(posterior, step, averages, None, None)
-    size = cell.point.examples
     inputs, labels = draw_set(spec.seed, number, size, spec.target.rule.terms, spec.target.noise)
     return Trajectory(posterior, step, averages, inputs[:, :size].T, labels[0, :size])

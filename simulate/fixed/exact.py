@@ -12,8 +12,9 @@ from simulate.fixed.frame import Frame
 from simulate.numerics.lanes import matrix
 from simulate.numerics.linalg import absorb, clear, condition, copy, dot, invert, multiply, row_dot
 from simulate.status import Status
+from theory.factorisation import ROUNDING
 from theory.fixed_basis import FixedBasis
-from theory.jit import inlined, kernel, routine
+from theory.jit import kernel, routine, spliced
 from theory.networks import Array
 
 _MAX_CONDITION = 1e11  # leaves about five digits
@@ -24,7 +25,7 @@ class Gibbs(NamedTuple):
     """Gaussian averages, with an entry per set; and the density itself of the last set."""
 
     excess: Array  # <ε> - floor
-    clean: Array  # the same had the labels been the reference's own outputs
+    clean: Array  # the same had the labels been the best student's own outputs
     energy: Array  # <E>
     log_z: Array
     condition: Array
@@ -49,8 +50,11 @@ def gibbs_averages(
 
     size = gibbs.reach + (0 if frame.realizable else frame.norms @ np.abs(frame.reference))
     error = gibbs.excess + (0 if basis.certain else basis.floor)
-    with np.errstate(over="ignore"):
+    with np.errstate(over="ignore", invalid="ignore"):
         sharp = (basis.resolution * size / _MAX_BLUR) ** 2 <= 2 * error
+        blur = ROUNDING * gibbs.condition * (frame.norms @ np.abs(frame.optimum))
+        if not frame.realizable:  # the optimum can be huge, where the reference is not
+            gibbs.clean[~((blur / _MAX_BLUR) ** 2 <= 2 * gibbs.excess)] = np.nan
     resolved = sharp & (gibbs.condition < _MAX_CONDITION) & np.isfinite(gibbs.excess)
     return gibbs, np.where(resolved, Status.OK, Status.ILL_CONDITIONED)
 
@@ -85,47 +89,50 @@ def _solve(
     half_way, shrinkage = vectors[0], vectors[1]
     for number in range(len(triangles)):
         triangle = triangles[number]
-        for row in range(units + 1):
-            copy(triangle[row], root[row])
-        if ridge > 0:  # the prior acts as one more example for each weight
-            clear(work)
-            for i in range(units):
-                work[i, i], work[units, i] = (
-                    math.sqrt(ridge),
-                    -math.sqrt(ridge) * frame.reference[i],
-                )
-            absorb(root, work, units + 1, units)
+        clear(vectors)  # a singular set leaves NaN even in the padding
         clear(inverse)
+        _add_prior(triangle, frame.reference, math.sqrt(ridge), root, work)
         invert(root, inverse, units)
 
+        reach = log_determinant = 0.0
         for i in range(units):
             half_way[i] = root[i, units]
-        reach = log_determinant = 0.0
         for i in range(units):
             shift[i] = dot(inverse[i], half_way)
             spread = math.sqrt(temperature * row_dot(inverse, i, i, units))
             reach += frame.norms[i] * (abs(shift[i]) + spread)
             log_determinant += math.log(abs(root[i, i]))
-        multiply(frame.reference[None], inverse, work, units, units)
-        copy(work[0], half_way)
-        for i in range(units):
-            shrinkage[i] = -ridge * dot(inverse[i], half_way)
+        multiply(frame.optimum[None], inverse, vectors, units, units)
+        for i in range(units):  # how far the prior would pull the fit to the best student's labels
+            shrinkage[i] = ridge * dot(inverse[i], half_way)
 
-        thermal = temperature * _squared_product(frame.factor, inverse, work) / 2
-        gibbs.excess[number] = _excess(frame, shift) + thermal
-        gibbs.clean[number] = _excess(frame, shrinkage) + thermal
-        misfit = 0.0
+        excess = clean = temperature * _squared_product(frame.factor, inverse, work)
+        for row in range(len(frame.factor)):
+            excess += (dot(frame.factor[row], shift) + frame.offset[row]) ** 2
+            clean += dot(frame.factor[row], shrinkage) ** 2
+        energy = temperature * _squared_product(triangle[:units], inverse, work)
         for row in range(units + 1):
-            misfit += (dot(triangle[row], shift) - triangle[row, units]) ** 2
-        freedom = _squared_product(triangle[:units], inverse, work)
-        gibbs.energy[number] = (misfit + temperature * freedom) / 2
-        gibbs.condition[number], gibbs.reach[number] = condition(root, inverse, units), reach
-        gibbs.log_z[number] = -math.inf
+            energy += (dot(triangle[row], shift) - triangle[row, units]) ** 2
+        gibbs.excess[number], gibbs.clean[number] = excess / 2, clean / 2
+        gibbs.energy[number], gibbs.reach[number] = energy / 2, reach
+        gibbs.condition[number], gibbs.log_z[number] = condition(root, inverse, units), -math.inf
         if temperature > 0:
             volume = math.log(ridge if ridge > 0 else 2 * math.pi * temperature) * units / 2
-            gibbs.log_z[number] = (
-                volume - log_determinant - root[units, units] ** 2 / (2 * temperature)
-            )
+            least = root[units, units] ** 2 / (2 * temperature)
+            gibbs.log_z[number] = volume - log_determinant - least
+
+
+@spliced
+def _add_prior(triangle: Array, reference: Array, weight: float, root: Array, work: Array) -> None:
+    """The prior acts as one more example for each unit, of this weight and with label zero."""
+    units = len(reference)
+    for row in range(units + 1):
+        copy(triangle[row], root[row])
+    if weight > 0:
+        clear(work)
+        for i in range(units):
+            work[i, i], work[units, i] = weight, -weight * reference[i]
+        absorb(root, work, units + 1, units)
 
 
 @routine
@@ -138,14 +145,6 @@ def _squared_product(left: Array, inverse: Array, work: Array) -> float:
     return result
 
 
-@inlined
-def _excess(frame: Frame, shift: Array) -> float:
-    result = 0.0
-    for row in range(len(frame.factor)):
-        result += (dot(frame.factor[row], shift) + frame.offset[row]) ** 2
-    return result / 2
-
-
 def _freeze(
     frame: Frame, triangle: Array, rank: int, prior: float, gibbs: Gibbs, number: int
 ) -> None:
@@ -156,11 +155,10 @@ def _freeze(
     if not values[rank - 1] > values[0] / _MAX_CONDITION:
         return
     fixed, free = right[:rank].T, right[rank:].T
-    shrinkage = -free @ (frame.reference @ free)
-    shift = shrinkage + fixed @ (residuals @ left[:, :rank] / values[:rank])
+    shift = fixed @ (residuals @ left[:, :rank] / values[:rank]) - free @ (frame.reference @ free)
     thermal = np.sum((prior * factor @ free) ** 2) / 2
     gibbs.excess[number] = np.sum((factor @ shift + frame.offset) ** 2) / 2 + thermal
-    gibbs.clean[number] = np.sum((factor @ shrinkage + frame.offset) ** 2) / 2 + thermal
+    gibbs.clean[number] = np.sum((factor @ free @ (frame.optimum @ free)) ** 2) / 2 + thermal
     gibbs.energy[number] = np.sum((design @ shift - residuals) ** 2) / 2
     gibbs.log_z[number], gibbs.condition[number] = -math.inf, values[0] / values[rank - 1]
     gibbs.reach[number] = frame.norms @ (np.abs(shift) + prior)

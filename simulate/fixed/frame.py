@@ -12,13 +12,14 @@ from theory.networks import Array, Terms
 class Frame(NamedTuple):
     """Weights are held as a shift from `reference`, and labels as residuals from its output.
 
-    The reference is the best student, so small errors are never differences of large numbers.
+    The reference is near the best student, so small errors are never differences of large numbers.
     With it, ε = floor + |factor @ shift + offset|² / 2.
     """
 
     centres: Array
     sharpness: Array
     reference: Array
+    optimum: Array  # for the prior to act on: zero if that is flat, and NaN if out of reach
     factor: Array  # padded, as a `lanes.matrix`
     offset: Array
     norms: Array  # E[ψ_i²]^(1/2)
@@ -39,6 +40,10 @@ def frame_of(basis: FixedBasis) -> Frame:
         ridge = size * (1e-12 if basis.certain else 1e-3)
         reference = directions @ (scales * goal / (scales**2 + ridge))
         offset = basis.factor @ reference - basis.goal
+    try:
+        optimum = np.zeros(basis.units) if basis.flat else basis.optimal_weights
+    except FloatingPointError:
+        optimum = np.full(basis.units, np.nan)
     units = basis.centres, 1 / basis.widths**2
     error = padded_copy(basis.factor), offset, basis.norms
-    return Frame(*units, reference, *error, rule, basis.realizable, basis.noise)
+    return Frame(*units, reference, optimum, *error, rule, basis.realizable, basis.noise)

@@ -23,7 +23,7 @@ class Draft:
     """The keys of a spec, by dotted name, and what is wrong with them so far."""
 
     def __init__(self, document: Mapping[str, Any], overrides: Mapping[str, Any]) -> None:
-        self.problems: list[str] = []
+        self.problems: list[str] = []  # those that belong to no known key
         self.written = self._known_keys(document)
         changes = self._known_keys(overrides)
         for pair in ALTERNATIVES:
@@ -31,7 +31,7 @@ class Draft:
                 self.written = {key: self.written[key] for key in self.written if key not in pair}
         self.written |= changes
         self.values: dict[str, Any] = {}
-        self.failed: set[str] = set()
+        self.failed: dict[str, str] = {}
 
     def __getitem__(self, key: str) -> Any:
         """The accepted value, or else the key's default."""
@@ -53,10 +53,9 @@ class Draft:
             self.refuse(key, f"expected {FIELDS[key].description}{detail}")
 
     def refuse(self, key: str, advice: str) -> None:
-        if key not in self.failed:
-            said = f" = {show(self.written[key])}" if key in self.written else ""
-            self.problems.append(f"{key}{said}: {advice}")
-            self.failed.add(key)
+        """Note what is wrong with a key. A later, more particular reason replaces an earlier."""
+        said = f" = {show(self.written[key])}" if key in self.written else ""
+        self.failed[key] = f"{key}{said}: {advice}"
 
     def _known_keys(self, document: Mapping[str, Any]) -> dict[str, Any]:
         found: dict[str, Any] = {}

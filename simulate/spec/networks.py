@@ -48,6 +48,7 @@ def resolve_target_units(draft: Draft, folder: Path) -> None:
         widths = draft["student.widths"]
         if len(set(widths)) > 1 and len(widths) != draft["target.units"]:
             draft.refuse("target.widths", "needed, as the student's differ and are not as many")
+            raise Unknown
         draft.accept("target.widths", list(widths) if len(set(widths)) > 1 else widths[0])
     _spread_widths(draft, "target")
 
@@ -71,7 +72,7 @@ def _centres(draft: Draft, table: str, source: Any, folder: Path) -> None:
     inputs, count = draft.values.get("student.inputs"), draft.values.get(units)
     if word(source) in ("gaussian", "grid"):
         missing = [size for size in ("student.inputs", units) if size not in draft.values]
-        for size in missing:
+        for size in sorted(set(missing) - draft.failed.keys()):
             draft.refuse(size, "needed, unless the centres are listed")
         if missing:
             raise Unknown
@@ -99,7 +100,8 @@ def _centres(draft: Draft, table: str, source: Any, folder: Path) -> None:
             draft.refuse(
                 key, "one centre, or one number for each? Write rows, as in [[0.0], [1.0]]"
             )
-    draft.accept(key, source)
+    if key not in draft.failed:
+        draft.accept(key, source)
 
     rows = draft[key]
     for size, found, what in (

@@ -34,8 +34,8 @@ def resolve(draft: Draft, folder: Path) -> Spec:
     ):
         with contextlib.suppress(Unknown):
             rule(draft, folder)
-    if draft.problems:
-        raise SpecError(*draft.problems)
+    if problems := [*draft.problems, *draft.failed.values()]:
+        raise SpecError(*problems)
     return Spec(seed=draft["seed"], **{name: _table(draft, name) for name in TABLES})
 
 
@@ -53,13 +53,11 @@ def _adaptation(draft: Draft, _: Path) -> None:
         key, default = _ADAPTIVE_PRIORS[part]
         draft.values.setdefault(key, default)
     for key in "prior.weights", "prior.centres", "prior.log_widths":
-        if moving and draft.written.get(key) in (math.inf, "inf"):
-            draft.problems = [problem for problem in draft.problems if not problem.startswith(key)]
-            draft.failed.discard(key)
-            reason = "units drift off to where there is no data, so no Gibbs density exists"
-            draft.refuse(
-                key, f"a flat prior is improper when the basis adapts: {reason}; give a finite one"
-            )
+        if moving and math.inf in (draft.values.get(key), draft.written.get(key)):
+            reason = "units drift off to where there is no data"
+            draft.refuse(key, f"a flat prior is improper when the basis adapts, as {reason}")
+    if moving and draft["sampler.chains"] == 1 and draft["sampler.start"] != "target":
+        draft.refuse("sampler.chains", "one chain cannot tell if it is stuck in a mode; use more")
     if not moving and draft["sampler.tempering"]:
         draft.refuse("sampler.tempering", "a fixed basis has only one mode; remove this key")
 

@@ -122,6 +122,15 @@ def test_the_causes_add_up_and_match_the_expansion():
     assert abs(row.gap_kappa - 8 * 0.01 / 8000 * kappa / 4000) < 4 * row.gap_kappa_se
 
 
+@pytest.mark.parametrize("prior", [1, 10, math.inf])
+@pytest.mark.parametrize("name", ["close-centres", "far-centre", "wide-units", "nearly-realizable"])
+def test_the_high_t_ensemble_owes_its_gap_to_the_prior_alone(name, prior):
+    sweep = {"ensembles": "high_t", "examples": 20_000, "temperature": 0.001, "training_sets": 1}
+    (row,) = study(name, sweep, prior={"weights": prior})[2].itertuples()
+    parts = np.array([row.gap_kappa, row.gap_t_eff]) / row.excess
+    assert (np.abs(parts) < 1e-3).all() or (name == "wide-units" and np.isnan(parts).all())
+
+
 def test_a_realizable_target_owes_nothing_to_t_eff():
     summary = study("realizable", {})[2]
     assert (summary["gap_t_eff"].abs() < 1e-12 * summary["excess"]).all()

@@ -62,6 +62,18 @@ def test_rows_do_not_depend_on_workers_or_blocks(spec, monkeypatch):
     assert_same(many, run(spec, workers=1))
 
 
+def test_a_singular_set_does_not_spoil_the_next(monkeypatch):
+    student, sweep = (
+        {"centres": [[0], [3]], "widths": [1, 0.1]},
+        {"examples": 8, "training_sets": 60, "methods": "exact"},
+    )
+    spec = case("one-unit", student=student, target={"weights": [1, 1]}, sweep=sweep)
+    alone = run(spec)
+    assert set(alone["status"]) == {"ok", "ill_conditioned"}
+    monkeypatch.setattr(costs, "_SHORTEST", 1e9)
+    assert_same(run(spec), alone)
+
+
 def test_any_executor_gives_the_same_table():
     expected = run(spec_of())
     with ProcessPoolExecutor(1, get_context("spawn")) as executor:
@@ -94,6 +106,19 @@ def test_any_other_change_is_refused_by_name(stored, other, keys):
     with pytest.raises(RunFolderError, match=keys):
         run(other, stored)
     assert contents(stored) == before
+
+
+def test_raising_the_sets_too_far_can_be_taken_back(stored, computed):
+    folder.RunFolder(stored).begin(spec_of(80_000), overwrite=False)
+    assert run(spec_of(7), stored)["set"].max() == 6
+    assert computed == [6]
+
+
+def test_going_on_keeps_notes_in_the_stored_spec(stored):
+    noted = "# mine\n" + (stored / "spec.toml").read_text()
+    (stored / "spec.toml").write_text(noted)
+    run(stored / "spec.toml", stored)
+    assert (stored / "spec.toml").read_text() == noted
 
 
 def test_editing_the_stored_copy_of_the_spec_does_not_fool_it(stored):

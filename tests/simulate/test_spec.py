@@ -111,8 +111,13 @@ def test_a_mistake_gets_one_clear_message(tables, message):
 
 @pytest.mark.parametrize("key", ["weights", "centres", "log_widths"])
 def test_an_adaptive_basis_refuses_a_flat_prior(key):
+    assert problems("adaptive", prior={key: "Infinity"})
     (problem,) = problems("adaptive", prior={key: math.inf})
     assert problem.startswith(f"prior.{key} = inf: a flat prior is improper")
+
+
+def test_one_chain_cannot_judge_an_adaptive_network():
+    assert "stuck in a mode" in problems("adaptive", sampler={"chains": 1})[0]
 
 
 def test_all_mistakes_are_listed_at_once():
