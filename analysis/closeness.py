@@ -11,6 +11,7 @@ from analysis.predictions import free_parameters, predictions, working_theory
 from analysis.statistics import jackknife
 from analysis.summary import leading
 from simulate.problem import FixedProblem, blas, problem_of
+from simulate.spec.loading import Source, load_spec
 from simulate.spec.schema import Spec
 from theory.curves import CURVES
 from theory.curves.prediction import NoAnswer
@@ -24,7 +25,7 @@ def series_column(spec: Spec) -> str:
     return "T" if spec.sweep.temperature else "alpha_beta"
 
 
-def high_t_onset(spec: Spec, summary: pd.DataFrame, tolerance: float = TOLERANCE) -> pd.DataFrame:
+def high_t_onset(spec: Source, summary: pd.DataFrame, tolerance: float = TOLERANCE) -> pd.DataFrame:
     """For each curve, the P from which the excess error is within `tolerance` of eq. 18's.
 
     `measured` is the least P of the sweep from which every point is `ok` and that close; it is
@@ -33,6 +34,7 @@ def high_t_onset(spec: Spec, summary: pd.DataFrame, tolerance: float = TOLERANCE
     """
     if not 0 < tolerance < 1:
         raise ValueError(f"tolerance must be between 0 and 1, not {tolerance}")
+    spec = load_spec(spec)
     column, rows = series_column(spec), []
     for value, curve in leading(summary).groupby(column):
         curve = curve.sort_values("P", ascending=False)
@@ -64,7 +66,7 @@ def _predicted_onset(spec: Spec, value: float, tolerance: float) -> dict[str, An
     return {"predicted": size, "theory": name, "note": note}
 
 
-def rank_theories(spec: Spec, samples: pd.DataFrame, summary: pd.DataFrame) -> pd.DataFrame:
+def rank_theories(spec: Source, samples: pd.DataFrame, summary: pd.DataFrame) -> pd.DataFrame:
     """The theories by their mean relative `error` in the excess, over the quenched `ok` points.
 
     Only points at which every listed theory is finite count. `noise` is the error that a perfect
@@ -72,7 +74,7 @@ def rank_theories(spec: Spec, samples: pd.DataFrame, summary: pd.DataFrame) -> p
     """
     columns = ["theory", "error", "error_se", "worst", "noise", "points"]
     rows = leading(summary, "quenched").query("status == 'ok' and excess > 0").set_index(["P", "T"])
-    theory = predictions(spec).set_index(["P", "T"]).loc[rows.index]
+    theory = predictions(load_spec(spec)).set_index(["P", "T"]).loc[rows.index]
     theory = theory[[f"{name}_excess" for name in CURVES]].replace(math.inf, math.nan)
     theory = theory.dropna(axis=1, how="all").dropna()
     if theory.empty:
@@ -95,7 +97,7 @@ def rank_theories(spec: Spec, samples: pd.DataFrame, summary: pd.DataFrame) -> p
     )
 
 
-def learning_coefficient(spec: Spec, summary: pd.DataFrame) -> pd.DataFrame:
+def learning_coefficient(spec: Source, summary: pd.DataFrame) -> pd.DataFrame:
     """For each ensemble, (P/T)(ε_g - ε₀) at the `ok` point of largest P/T, beside q/2.
 
     The limit is approached slowly where there are spare units, so `drift`, the change from the
@@ -108,5 +110,7 @@ def learning_coefficient(spec: Spec, summary: pd.DataFrame) -> pd.DataFrame:
         if len(curve):
             last, drift = curve.iloc[-1], curve["learning_coefficient"].diff().iloc[-1]
             value = last["learning_coefficient"], last["learning_coefficient_se"], drift
-            rows.append((ensemble, last["P"], last["T"], *value, free_parameters(spec) / 2))
+            rows.append(
+                (ensemble, last["P"], last["T"], *value, free_parameters(load_spec(spec)) / 2)
+            )
     return pd.DataFrame(rows, columns=["ensemble", "P", "T", "value", "se", "drift", "regular"])

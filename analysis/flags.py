@@ -3,10 +3,12 @@
 import pandas as pd
 from scipy.special import chdtrc
 
+from simulate.problem import FixedProblem, problem_of
 from simulate.spec.schema import Spec
 from simulate.status import STATUSES
 
 _MAX_Z = 6.0
+_MIN_HITS = 10  # expected on one unit, over all the sets
 _MAX_SCATTER = 4.0  # of repeats, as a multiple of the variance that each claims
 
 
@@ -16,18 +18,22 @@ def judge(spec: Spec, sets: pd.DataFrame, found: dict[str, float], heavy: bool) 
     if status != "ok":
         return status, _advice(spec, status)
     if abs(found.get("z_exact", 0)) > _MAX_Z:
-        return (
-            "unmixed",
-            "the sampler disagrees with `exact`: raise sampler.steps and sampler.warmup",
-        )
+        return "unmixed", f"the sampler disagrees with exact: {_advice(spec, 'unmixed')}"
     if abs(found.get("step_bias", 0)) > max(4 * found.get("step_bias_se", 0), found["eps_g_se"]):
-        return (
-            "unmixed",
-            "Langevin's step bias exceeds the error bar: lower sampler.step_size, or use hmc",
-        )
+        return "unmixed", "the step's bias exceeds the error: lower sampler.step_size, or use hmc"
     if sets["ensemble"].iloc[0] == "high_t" and _repeats_disagree(sets):
         return "unmixed", f"independent repeats disagree: {_advice(spec, 'unmixed')}"
+    if rarely_met(spec, sets):
+        return "heavy_tail", "too few examples met any unit: widen the units, or raise P"
     return ("heavy_tail", _advice(spec, "heavy_tail")) if heavy else ("ok", "")
+
+
+def rarely_met(spec: Spec, sets: pd.DataFrame) -> bool:
+    """Whether the scatter comes from examples so rare that these sets may hold none of them."""
+    problem = problem_of(spec)
+    if not isinstance(problem, FixedProblem) or sets["ensemble"].iloc[0] != "quenched":
+        return False
+    return bool(problem.basis.hit_rate * sets["P"].iloc[0] * len(sets) < _MIN_HITS)
 
 
 def _repeats_disagree(sets: pd.DataFrame) -> bool:

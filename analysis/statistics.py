@@ -12,6 +12,7 @@ from theory.networks import Array
 _MIN_SETS_FOR_INDEX = 25
 _MAX_SPREAD = 0.4  # sd over mean
 _SUSPECT_INDEX, _INFINITE_VARIANCE = 0.25, 0.5
+_MAX_VARIANCE_SHARE = 0.8  # of any one set
 _CALIBRATED_SETS = 200
 _JACKKNIFE_GROUPS = 50
 
@@ -45,7 +46,10 @@ def tail(excess: Array) -> Tail:
     spread = scaled.std(ddof=1)
     imprecise = spread > _MAX_SPREAD * math.sqrt(count / _CALIBRATED_SETS)
     light = index <= (_SUSPECT_INDEX if imprecise else _INFINITE_VARIANCE)
-    return Tail(index, float(scaled.max() / count), bool(spread > _MAX_SPREAD and not light))
+    # A rare set may also lower the error, and then shows only in the variance.
+    lone = np.max((scaled - 1) ** 2) > _MAX_VARIANCE_SHARE * count * spread**2 > 1e-24
+    heavy = (spread > _MAX_SPREAD and not light) or (lone and count >= _MIN_SETS_FOR_INDEX)
+    return Tail(index, float(scaled.max() / count), bool(heavy))
 
 
 def jackknife(by_set: Array, statistic: Callable[[Array], Array]) -> tuple[Array, Array]:
@@ -59,4 +63,5 @@ def jackknife(by_set: Array, statistic: Callable[[Array], Array]) -> tuple[Array
         return value, np.full_like(value, math.nan)
     groups = np.array_split(by_set, min(count, _JACKKNIFE_GROUPS))
     without = [statistic((total - group.sum(axis=0)) / (count - len(group))) for group in groups]
-    return value, np.sqrt((len(groups) - 1) * np.var(without, axis=0))
+    spread = np.hypot.reduce(without - np.mean(without, axis=0), axis=0)
+    return value, spread * math.sqrt(1 - 1 / len(groups))

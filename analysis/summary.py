@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from analysis.flags import judge
+from analysis.flags import judge, rarely_met
 from analysis.predictions import QUENCHED, TRAINING, predictions
 from analysis.statistics import standard_error, tail
 from simulate.problem import problem_of
@@ -102,7 +102,7 @@ def measure(spec: Spec, sets: pd.DataFrame, exact: pd.DataFrame | None) -> dict[
     row["status"], row["advice"] = judge(spec, sets, row, heavy)
     if row["status"] != "ok":
         row["eps_g_se"] = math.nan
-    if row["status"] == "unmixed":
+    if row["status"] == "unmixed" or rarely_met(spec, sets):
         row["eps_t_se"] = math.nan
     return row
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 
 import pandas as pd
+from scipy.special import stdtrit
 
 from analysis.closeness import high_t_onset, learning_coefficient, rank_theories, series_column
 from analysis.summary import leading
@@ -17,7 +18,8 @@ CAUSES = {
     "gap_t_eff": "T against T_eff",
     "gap_kappa": "P against κ",
 }
-_AGREES = 4.0  # standard errors
+_AGREES = 4.0  # standard errors, for the largest of many z
+_FEW_SETS = 20
 
 
 def verdict(
@@ -56,7 +58,7 @@ def describe(spec: Spec) -> str:
 
 def with_error(value: float, error: float) -> str:
     """value ± error, rounded to two digits of the error."""
-    if not error > 1e-9 * abs(value):
+    if not math.inf > error > 1e-9 * abs(value):
         return f"{value:.4g}"
     exponent = math.floor(math.log10(error)) - 1
     if -9 <= exponent <= 2:
@@ -72,6 +74,9 @@ def _closeness(summary: pd.DataFrame, tolerance: float) -> Iterator[str]:
     if rows.empty:
         yield "No point can be compared with eq. 18, which needs T > 0, ε₀ and the status ok."
         return
+    quenched = rows["ensemble"].iloc[0] == "quenched"
+    if not quenched:
+        yield "No training set was drawn, so this compares eq. 18 only with the high-T ensemble."
     close, worst = ((rows["ratio"] - 1).abs() <= tolerance).sum(), _furthest(rows)
     others = f" ({len(points) - len(rows)} more cannot be judged)" * (len(rows) < len(points))
     yield (
@@ -82,21 +87,37 @@ def _closeness(summary: pd.DataFrame, tolerance: float) -> Iterator[str]:
         f"It is furthest off at {_place(worst)}, where the measured excess is "
         f"{with_error(worst['ratio'], worst['ratio_se'])} times what it predicts."
     )
+    if quenched and 1 < (sets := rows["training_sets"].min()) < _FEW_SETS:
+        yield (
+            f"With only {sets} sets the error bars are rough: "
+            f"a 95% interval is at least ±{stdtrit(sets - 1, 0.975):.1f} of them."
+        )
 
 
 def _onsets(spec: Spec, summary: pd.DataFrame, tolerance: float) -> Iterator[str]:
     column = series_column(spec)
-    for _, row in high_t_onset(spec, summary, tolerance).query(f"{column} > 0").iterrows():
-        found = "the sweep never gets that close"
-        if row["measured"] < math.inf:
-            found = f"it holds from P = {row['measured']:,.0f}"
-        if row["measured_low"] != row["measured_high"]:
-            low, high = (f"{row[f'measured_{end}']:,.0f}" for end in ("low", "high"))
-            found += f" ({low} to {high.replace('inf', 'never')}, within the errors)"
+    judged = leading(summary).dropna(subset="ratio")[column]
+    for _, row in high_t_onset(spec, summary, tolerance).iterrows():
+        if not (judged == row[column]).any():
+            continue
+        low, size, high = row["measured_low"], row["measured"], row["measured_high"]
+        found = (
+            f"it holds from P = {size:,.0f}"
+            if size < math.inf
+            else "the sweep never gets that close"
+        )
+        if low < size:
+            found += f" (perhaps from {low:,.0f}, within the errors)"
+        elif high > size:
+            found += " (but only within the errors)"
         if row["predicted"] == math.inf:
-            found += f"; by the {row['theory']} theory no P would"
+            found += f"; the {row['theory']} theory finds no P up to 10¹² that does"
         elif row["predicted"] > 0:
-            found += f"; the {row['theory']} theory says {float(f'{row.predicted:.3g}'):,.0f}"
+            found += (
+                f"; the {row['theory']} theory predicts P = {float(f'{row.predicted:.3g}'):,.0f}"
+            )
+        elif row["theory"]:
+            found += f"; the {row['theory']} theory gives no onset ({row['note']})"
         yield f"At {'T' if column == 'T' else 'αβ'} = {row[column]:g} {found}."
 
 
@@ -109,15 +130,10 @@ def _causes(spec: Spec, summary: pd.DataFrame) -> Iterator[str]:
         yield "Splitting the gap needs the method exact, and optimal weights that float64 can hold."
     else:
         limit = worst["excess"] / worst["ratio"]
-        shares = []
-        for name in sorted(CAUSES, key=lambda name: -abs(worst[name])):
-            error = worst.get(f"{name}_se", 0) / limit
-            share = (
-                with_error(worst[name] / limit, error)
-                if error > 1e-9
-                else f"{round(worst[name] / limit, 3) + 0:g}"
-            )
-            shares.append(f"{share} from {CAUSES[name]}")
+        shares = [
+            f"{_rough(worst[name] / limit, worst.get(f'{name}_se', 0) / limit)} from {CAUSES[name]}"
+            for name in sorted(CAUSES, key=lambda name: -abs(worst[name]))
+        ]
         yield f"The gap at {_place(worst)}, in units of eq. 18's excess, is {'; '.join(shares)}."
     try:
         kappa, t_eff = scales(problem.basis)
@@ -129,14 +145,17 @@ def _causes(spec: Spec, summary: pd.DataFrame) -> Iterator[str]:
 
 def _ranking(spec: Spec, samples: pd.DataFrame, summary: pd.DataFrame) -> Iterator[str]:
     ranks = rank_theories(spec, samples, summary)
-    if len(ranks) > 1:
-        errors = [
-            f"{r.theory} {with_error(100 * r.error, 100 * r.error_se)}" for r in ranks.itertuples()
-        ]
-        yield f"The closest theory here is {ranks['theory'][0]}."
-        yield f"Mean errors in the excess, in per cent: {', '.join(errors)}."
-        if ranks["noise"][0] > 0:
-            yield f"Sampling noise alone would give {100 * ranks['noise'][0]:.2g}."
+    if len(ranks) < 2 or summary["training_sets"].min() < _FEW_SETS:
+        return
+    best = ranks.iloc[0]
+    tied = ranks["theory"][ranks["error"] <= best["error"] + max(best["noise"], 1e-4)].tolist()
+    if len(tied) == 1:
+        yield f"The closest theory here is {tied[0]}."
+    else:
+        yield f"The closest theories here, too near to tell apart, are {', '.join(tied)}."
+    errors = [f"{r.theory} {_rough(100 * r.error, 100 * r.error_se)}" for r in ranks.itertuples()]
+    yield f"Mean errors in the excess, in per cent: {', '.join(errors)}."
+    yield f"Sampling noise alone would give {100 * best['noise']:.2g}."
 
 
 def _coefficient(spec: Spec, summary: pd.DataFrame) -> Iterator[str]:
@@ -147,24 +166,29 @@ def _coefficient(spec: Spec, summary: pd.DataFrame) -> Iterator[str]:
         yield "ε₀ is only the best found, so the excess and all that comes of it are lower bounds."
     for _, row in learning_coefficient(spec, summary).iterrows():
         z = (row["value"] - row["regular"]) / row["se"] if row["se"] > 0 else math.nan
-        z = z if problem.fit.realizable else math.nan
-        relation = "below" if z < -_AGREES else "above" if z > _AGREES else "consistent with"
+        relation = f"{abs(z):.1f} standard errors {'below' if z < 0 else 'above'}"
         ensemble = row["ensemble"].replace("high_t", "high-T")
         yield (
-            f"In the {ensemble} ensemble at {_place(row)} the learning coefficient is "
-            f"{with_error(row['value'], row['se'])}: "
-            f"{'compare' if math.isnan(z) else relation} q/2 = {row['regular']:g}."
+            f"In the {ensemble} ensemble at {_place(row)}, (P/T)(ε_g - ε₀) is "
+            f"{with_error(row['value'], row['se'])}, "
+            f"{'against' if math.isnan(z) else relation} q/2 = {row['regular']:g}."
         )
-        if not math.isnan(row["drift"]):
-            yield f"It moved by {row['drift']:+.2g} from the point before."
+        if abs(row["drift"]) < 0.05 * row["value"]:
+            moved = f"{row['drift']:+.2g} from the point before"
+            yield f"It has nearly settled ({moved}), so it estimates the learning coefficient."
+        else:
+            yield "It is the learning coefficient only once it stops moving as P/T grows."
 
 
 def _agreement(summary: pd.DataFrame) -> Iterator[str]:
     for method, rows in summary.dropna(subset="z_exact").groupby("method", sort=False):
-        largest, unmixed = rows["z_exact"].abs().max(), (rows["status"] == "unmixed").any()
-        relation = "agrees with" if largest < _AGREES and not unmixed else "does not confirm"
-        evidence = f"largest |z| {largest:.1f} in {_count(len(rows), 'point')}"
-        yield f"The sampler {method} {relation} exact ({evidence})."
+        largest, unmixed = rows["z_exact"].abs().max(), (rows["status"] == "unmixed").sum()
+        points = _count(len(rows), "point")
+        if unmixed:
+            yield f"The sampler {method} is unmixed at {unmixed} of {points}."
+        else:
+            relation = "agrees with" if largest < _AGREES else "departs from"
+            yield f"The sampler {method} {relation} exact (largest |z| {largest:.1f} in {points})."
     biased = summary.dropna(subset="step_bias")
     if len(biased):
         bound = ((biased["step_bias"].abs() + 2 * biased["step_bias_se"]) / biased["excess"]).max()
@@ -192,6 +216,13 @@ def _caveats(spec: Spec, summary: pd.DataFrame) -> Iterator[str]:
     for (status, advice), rows in flagged.groupby(["status", "advice"]):
         verb = "is" if len(rows) == 1 else "are"
         yield f"{len(rows)} of {_count(len(summary), 'row')} {verb} {status}: {advice}."
+
+
+def _rough(value: float, error: float) -> str:
+    """For a sentence: no more than three decimals or four digits."""
+    if error >= max(5e-4, 1e-4 * abs(value)):
+        return with_error(value, error)
+    return f"{round(value, 3) + 0:.4g}"
 
 
 def _furthest(rows: pd.DataFrame) -> pd.Series:

@@ -10,10 +10,10 @@ from scipy.linalg import lapack, solve_triangular
 
 from theory.factorisation import MAX_BALL_TARGET_UNITS, MAX_BALL_UNITS, MAX_BITS, factorise
 from theory.networks import Array, Target, as_units, embed, require_same_inputs
-from theory.overlaps import target_power
+from theory.overlaps import hit_rates, target_power
 
 _SMALLEST_SCALE = 1e-150  # whose square is still a float
-_RARELY_MET = 1e-12
+_RARELY_MET = 1e-4
 
 UNCERTAIN = (
     "float64 cannot resolve ε₀ for this basis, and ball arithmetic stops at "
@@ -81,12 +81,17 @@ class FixedBasis:
         """E[ψ_i²]^(1/2) of each unit."""
         return np.hypot.reduce(self.factor, axis=0, initial=0.0)
 
+    @cached_property
+    def hit_rate(self) -> float:
+        """The share of the inputs that land on the unit most often met."""
+        return float(hit_rates(self.centres, self.widths).max())
+
     @property
     def warning(self) -> str:
         """What a user should know about this basis, if anything."""
-        if self.norms.max() ** 2 * self.units < _RARELY_MET:
+        if self.hit_rate < _RARELY_MET:
             return (
-                "the inputs almost never meet the units, so next to nothing can be learnt: "
+                "the inputs almost never meet the units, so little can be learnt: "
                 "keep the centres among the inputs, "
                 f"and try widths near √p = {self.inputs**0.5:.3g}"
             )

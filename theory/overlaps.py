@@ -66,6 +66,13 @@ def generalisation_error(network: Network, target: Target) -> float:
     return float(amplitudes @ gram @ amplitudes / 2 - amplitudes @ cross + power / 2)
 
 
+def hit_rates(centres: Array, widths: Array) -> Array:
+    """E[φ²]² / E[φ⁴] of each unit: about the share of the inputs that land on it."""
+    a, uu, inputs = 1 / widths**2, (centres**2).sum(axis=1), centres.shape[1]
+    second, fourth = (log_overlap(n * a, n * a, uu, uu, 0.0, inputs) for n in (1, 2))
+    return np.exp(2 * second - fourth)
+
+
 def moments(centres: Array, widths: Array, target: Terms) -> Moments:
     """The second moments of a basis and a target, in the arithmetic of the arrays given."""
     require_same_inputs(centres.shape[1], len(target.slope))

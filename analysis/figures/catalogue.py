@@ -35,7 +35,7 @@ def catalogue(spec: Spec, summary: pd.DataFrame, tolerance: float) -> Iterator[E
             "The measured excess error over eq. 18's. Bars in every figure are one standard error.",
             partial(curves.plot_ratio, summary, tolerance=tolerance),
         )
-    if len(quenched) and not spec.student.adaptive:
+    if (quenched["status"] != "improper").any() and not spec.student.adaptive:
         yield Entry(
             "gap-map",
             "Where does it hold?",

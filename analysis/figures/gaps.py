@@ -9,11 +9,11 @@ from matplotlib.colors import LogNorm
 from matplotlib.ticker import NullFormatter
 
 from analysis.closeness import TOLERANCE
-from analysis.figures.style import GREY, SYMBOLS, axes_or_new, finish, key
+from analysis.figures.style import GREY, SYMBOLS, axes_or_new, finish, key, readable_ticks
 from analysis.predictions import working_theory
 from analysis.summary import leading
 from simulate.problem import FixedProblem, blas, problem_of
-from simulate.spec.schema import Spec
+from simulate.spec.loading import Source, load_spec
 from theory.curves import CURVES
 from theory.curves.high_temperature import equipartition
 
@@ -53,10 +53,10 @@ def plot_causes(summary: pd.DataFrame, ax: Axes | None = None) -> Axes:
 
 
 def plot_gap_map(
-    spec: Spec, summary: pd.DataFrame, ax: Axes | None = None, tolerance: float = TOLERANCE
+    spec: Source, summary: pd.DataFrame, ax: Axes | None = None, tolerance: float = TOLERANCE
 ) -> Axes:
     """The excess error over eq. 18's on the (α, T) plane: theory behind, measurements on top."""
-    problem, rows = problem_of(spec), leading(summary, "quenched").query("T > 0")
+    problem, rows = problem_of(load_spec(spec)), leading(summary, "quenched").query("T > 0")
     if not isinstance(problem, FixedProblem) or rows.empty:
         raise ValueError("the map needs a fixed basis, and quenched rows at T > 0")
     ax, basis = axes_or_new(ax), problem.basis
@@ -97,5 +97,6 @@ def plot_gap_map(
     bar.set_ticks([0.25, 0.5, 1, 2, 4], labels=["1/4", "1/2", "1", "2", "4"])
     bar.ax.yaxis.set_minor_formatter(NullFormatter())
     ax.set(xscale="log", yscale="log", xlabel=r"$\alpha = P/k$", ylabel="temperature $T$")
+    readable_ticks(ax)
     ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=4, columnspacing=1)
     return ax

@@ -4,6 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from analysis.figures.style import GREY, axes_or_new, key
+from simulate.spec.loading import Source, load_spec
 from simulate.spec.schema import Spec
 from simulate.trajectory import Trajectory
 from theory.networks import Network
@@ -13,8 +14,9 @@ _SHOWN = 24
 _STUDENT = "#009E73"
 
 
-def plot_networks(spec: Spec, trajectory: Trajectory, ax: Axes | None = None) -> Axes:
+def plot_networks(spec: Source, trajectory: Trajectory, ax: Axes | None = None) -> Axes:
     """The target, and networks drawn from a trajectory of `simulate.train`."""
+    spec = load_spec(spec)
     if spec.student.inputs > 2:
         raise ValueError(f"networks can be drawn for 1 or 2 inputs, not {spec.student.inputs}")
     ax, target, students = axes_or_new(ax), spec.target.rule, _draws(spec, trajectory)

@@ -58,7 +58,10 @@ def render(name: str, figure: Any) -> dict[str, bytes]:
 def series(ax: Axes, rows: pd.DataFrame, column: str) -> list[tuple[Any, pd.DataFrame]]:
     """A colour and the rows for each value of `column`, with entries in the legend."""
     groups = dict(iter(rows.groupby(column)))
-    colours = mpl.colormaps["viridis"](np.linspace(0, 0.85, len(groups)))
+    frozen = int(0 in groups)  # T = 0 is not in every figure, so it must not shift the colours
+    colours = ["black"] * frozen + [
+        *mpl.colormaps["viridis"](np.linspace(0, 0.85, len(groups) - frozen))
+    ]
     every = 1 + len(groups) // 11  # a long legend names only some of the colours
     for colour, value in zip(colours[::every], [*groups][::every], strict=True):
         key(ax, f"{SYMBOLS[column]} = {value:.4g}", color=colour, linewidth=5, linestyle="-")
@@ -118,14 +121,20 @@ def points(ax: Axes, rows: pd.DataFrame, x: str, y: str, colour: Any) -> None:
 
 
 def finish(ax: Axes, x_label: str, y_label: str, log_y: bool = True) -> Axes:
-    """Log axes where the data allow them, labels, and a legend that covers nothing."""
+    """Log axes unless they would hide a zero, labels, and a legend that covers nothing."""
     ax.set(xscale="log", xlabel=x_label, ylabel=y_label)
-    if log_y and np.isfinite(ax.dataLim.y1) and ax.dataLim.y1 > 0:
-        ax.set_yscale("log", nonpositive="mask")
+    drawn = np.concatenate([[], *(bars.lines[0].get_ydata() for bars in ax.containers)])  # type: ignore[attr-defined]
+    if log_y and np.isfinite(ax.dataLim.y1) and ax.dataLim.y1 > 0 and not (drawn <= 0).any():
+        ax.set_yscale("log")
+    readable_ticks(ax)
+    ax.legend(loc="upper left", bbox_to_anchor=(1.01, 1))
+    return ax
+
+
+def readable_ticks(ax: Axes) -> None:
+    """Plain numbers on a log axis that has too few powers of ten to read by."""
     for axis, (low, high) in (ax.xaxis, ax.get_xlim()), (ax.yaxis, ax.get_ylim()):
-        if axis.get_scale() == "log" and high < 200 * low:  # too few powers of ten to read by
+        if axis.get_scale() == "log" and high < 200 * low:
             axis.set_major_locator(LogLocator(subs=(1, 2, 5)) if high > 5 * low else MaxNLocator(6))
             axis.set_major_formatter("{x:.10g}")
             axis.set_minor_formatter(NullFormatter())
-    ax.legend(loc="upper left", bbox_to_anchor=(1.01, 1))
-    return ax

@@ -45,6 +45,8 @@ def gibbs_averages(
         gibbs = _blank(frame, len(triangles))
         for number, triangle in enumerate(triangles):
             _freeze(frame, triangle, rank, basis.prior, gibbs, number)
+        if rank < basis.rank:
+            gibbs.energy[:] = 0.0  # fewer examples than units are fitted exactly
     else:
         gibbs = solve(frame, triangles, temperature, basis.prior)
 

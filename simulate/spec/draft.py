@@ -12,6 +12,10 @@ from simulate.spec.schema import FIELDS, TABLES
 from simulate.spec.values import word
 
 ALTERNATIVES = [("sweep.examples", "sweep.alpha"), ("sweep.temperature", "sweep.alpha_beta")]
+OTHER_KIND = {  # the keys that a kind of target has no use for
+    "rbf": ["target.gamma"],
+    "linear": ["target.units", "target.weights", "target.centres", "target.widths"],
+}
 _OTHER_NAMES = {"sigma": "widths", "t": "temperature", "k": "units", "sets": "training_sets"}
 
 
@@ -29,6 +33,8 @@ class Draft:
         for pair in ALTERNATIVES:
             if changes.keys() & pair:
                 self.written = {key: self.written[key] for key in self.written if key not in pair}
+        for unused in OTHER_KIND.get(str(word(changes.get("target.kind"))), ()):
+            self.written.pop(unused, None)
         self.written |= changes
         self.values: dict[str, Any] = {}
         self.failed: dict[str, str] = {}

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from simulate.spec.centres_csv import read_centres
-from simulate.spec.draft import Draft, Unknown
+from simulate.spec.draft import OTHER_KIND, Draft, Unknown
 from simulate.spec.values import word
 
 _GRID_REACH = 2.0
@@ -55,10 +55,9 @@ def resolve_target_units(draft: Draft, folder: Path) -> None:
 
 def resolve_target_coefficients(draft: Draft, _: Path) -> None:
     linear = draft["target.kind"] == "linear"
-    for unused in ("units", "weights", "centres", "widths") if linear else ("gamma",):
-        if f"target.{unused}" in draft.written:
-            kind = "rbf" if linear else "linear"
-            draft.refuse(f"target.{unused}", f'only for target.kind = "{kind}"; remove it')
+    for unused in OTHER_KIND[draft["target.kind"]]:
+        if unused in draft.written:
+            draft.refuse(unused, f'only for target.kind = "{"rbf" if linear else "linear"}"')
     key, size = ("target.gamma", "student.inputs") if linear else ("target.weights", "target.units")
     source = draft.written.get(key, "gaussian")
     draft.accept(

@@ -81,7 +81,6 @@ def test_run_writes_the_folder_and_report_reads_a_partial_one(call, tmp_path):
             {"prior": {"weights": math.inf}, "sweep": {"examples": 3, "temperature": 1}},
             "No point can",
         ),
-        ("realizable", {"sweep": {"examples": 64, "temperature": 0}}, "No point can"),
         (
             "noisy",
             {"sweep": {"methods": "langevin"}, "sampler": {"step_size": 3}},
@@ -91,6 +90,16 @@ def test_run_writes_the_folder_and_report_reads_a_partial_one(call, tmp_path):
             "noisy",
             {"sweep": {"training_sets": 1, "ensembles": "high_t", "alpha_beta": [1, 2]}},
             "At αβ = 1",
+        ),
+        ("realizable", {"sweep": {"examples": 64, "temperature": 1}}, "at least ±4.3 of them"),
+        (
+            "one-unit",
+            {
+                "student": {"centres": [[1.0] * 200]},
+                "prior": {"weights": 1},
+                "sweep": {"examples": 64, "ensembles": ["quenched", "high_t"]},
+            },
+            "almost never meet",
         ),
         ("wide-units", {"prior": {"weights": math.inf}}, "ill_conditioned"),
         ("adaptive-one-unit", {"sweep": {"examples": 40, "temperature": 1}}, "trained networks"),
@@ -112,6 +121,12 @@ def test_plots_draw_the_numbers_on_the_axes_given():
     assert analysis.plot_excess(summary, ax) is ax
     assert list(ax.containers[0].lines[0].get_ydata()) == list(summary["excess"])
     assert (ax.get_xscale(), ax.get_yscale()) == ("log", "log")
+
+
+def test_an_error_of_zero_is_not_lost_on_a_log_axis():
+    spec = case("realizable", sweep={"methods": "exact", "examples": [2, 64], "temperature": 0})
+    ax = analysis.plot_generalisation(analysis.summarise(spec, run(spec)), Figure().add_subplot())
+    assert ax.get_ylim()[0] < 0
 
 
 def test_theory_prints_full_precision(call):

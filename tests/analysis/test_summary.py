@@ -69,6 +69,22 @@ def test_ok_error_bars_cover_the_truth():
         assert flagged.mean() < 0.02 if size == 16 else missed.mean() > 0.1
 
 
+def test_sets_that_never_meet_a_unit_get_no_error_bar():
+    summary = study(
+        "realizable",
+        {"examples": [16, 20_000], "temperature": 0.001, "training_sets": 100},
+        student={"widths": 0.005},
+    )[2]
+    assert list(summary["status"]) == ["heavy_tail", "ok"]
+    assert summary.loc[0, ["eps_g_se", "eps_t_se"]].isna().all()
+
+
+def test_one_set_far_below_the_rest_is_a_heavy_tail_too():
+    calm = 1 + 0.001 * np.random.default_rng(0).normal(size=200)
+    assert not tail(calm).heavy
+    assert tail(np.append(calm, 0.9)).heavy
+
+
 def test_the_jackknife_allows_for_shared_sets():
     shared = np.random.default_rng(0).normal(size=(50, 1))
     _, error = jackknife(np.repeat(shared, 9, axis=1), np.mean)

@@ -166,6 +166,11 @@ def test_each_key_draws_from_its_own_stream():
     assert first.student != load_spec("unrealizable", {"seed": 2}).student
 
 
+def test_changing_the_kind_of_target_drops_the_old_kinds_keys():
+    assert load_spec("unrealizable", {"target.kind": "linear"}).target.weights is None
+    assert load_spec("linear", {"target.kind": "rbf"}).target.gamma is None
+
+
 def test_a_grid_of_centres():
     spec = load_spec("realizable", {"student.centres": "grid", "student.units": 9})
     assert spec.student.centres[:4] == ((-2, -2), (-2, 0), (-2, 2), (0, -2))

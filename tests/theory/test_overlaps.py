@@ -7,6 +7,7 @@ from hypothesis.extra.numpy import arrays
 
 import theory
 from tests.support import printed_overlaps
+from theory.overlaps import hit_rates
 
 RANDOM = np.random.default_rng(0)
 STUDENT = theory.Network(RANDOM.normal(size=3), RANDOM.normal(size=(3, 2)), [0.7, 1.0, 2.5])
@@ -38,6 +39,11 @@ def test_i_matches_quadrature():
 def test_j_matches_quadrature():
     found = theory.overlap_j(STUDENT.centres, STUDENT.widths, LINEAR.gamma)
     np.testing.assert_allclose(found, bumps(STUDENT).T * MASS @ PLANE @ LINEAR.gamma, rtol=1e-11)
+
+
+def test_hit_rates_match_quadrature():
+    expected = (MASS @ bumps(STUDENT) ** 2) ** 2 / (MASS @ bumps(STUDENT) ** 4)
+    np.testing.assert_allclose(hit_rates(STUDENT.centres, STUDENT.widths), expected, rtol=1e-11)
 
 
 @pytest.mark.parametrize("target", [TEACHER, LINEAR])

@@ -5,6 +5,8 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
+import numpy as np
+
 from theory.fixed_basis import UNCERTAIN, FixedBasis
 
 
@@ -50,6 +52,8 @@ def curve(formula: Callable[[FixedBasis, float, float], tuple[float, float]]) ->
 
 
 def check_point(examples: float, temperature: float) -> None:
+    if np.ndim(examples) or np.ndim(temperature):
+        raise ValueError("examples and temperature must be single numbers: loop over a grid")
     if not 0 < examples < math.inf:
         raise ValueError(f"examples must be finite and positive, not {examples}")
     if not 0 <= temperature < math.inf:
