@@ -13,8 +13,8 @@ from simulate.fixed.exact import gibbs_averages
 from simulate.fixed.triangles import quenched_triangles
 from simulate.mcmc.chains import Leg, advance
 from simulate.mcmc.diagnostics import new_tally
-from simulate.mcmc.driver import first_chains
 from simulate.mcmc.samplers import METHODS
+from simulate.mcmc.start import first_chains
 from simulate.numerics.elementary import decay
 from simulate.numerics.lanes import LANES, load, matrix, store, total, zeros
 from simulate.numerics.linalg import add_products

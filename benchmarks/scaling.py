@@ -75,9 +75,13 @@ def main() -> None:
     print(f"| `rbfcurves theory`, k = 50, 40 points | {seconds:.1f} |")
     for preset in "unrealizable", "adaptive", "spare-units":
         with tempfile.TemporaryDirectory() as scratch:
-            command = "run", preset, "--overwrite", f"--out={scratch}/run"
-            first, again = (_wall(*command, NUMBA_CACHE_DIR=scratch) for _ in range(2))
-            print(f"| `rbfcurves run {preset}` | {again:.0f}, or {first:.0f} the first time |")
+            command = "run", preset, f"--out={scratch}/run", "--overwrite"
+            first = _wall(*command, NUMBA_CACHE_DIR=scratch)
+            print(f"| `rbfcurves run {preset}`, compiling included | {first:.0f} |")
+            if preset != "spare-units":  # which has the kernels of `adaptive`
+                command += "--set=sweep.training_sets=1", "--set=sweep.examples=32"
+                cold, warm = (_wall(*command, NUMBA_CACHE_DIR=f"{scratch}/again") for _ in range(2))
+                print(f"| its compiling | {cold - warm:.0f} |")
 
 
 if __name__ == "__main__":

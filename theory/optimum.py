@@ -104,7 +104,8 @@ def _error(
     energy: Population, units: Units, amplitudes: Array, slopes: Array, none: Array
 ) -> float:
     energy.meet(units)
+    error = energy.energy(amplitudes)
+    energy.unit_slopes(units, amplitudes, none)
     for unit in range(len(slopes)):
         slopes[unit] = energy.amplitude_slope(amplitudes, unit)
-    energy.unit_slopes(units, amplitudes, none)
-    return energy.energy(amplitudes)
+    return error

@@ -77,7 +77,7 @@ class Population(NamedTuple):
         return self.examples * total / 2
 
     def amplitude_slope(self, amplitudes: Array, unit: int) -> float:
-        """The slope of the energy, after `energy`, in one amplitude."""
+        """The energy's slope in one amplitude, after `unit_slopes` with no covariance."""
         total = -self.cross[unit]
         for j in range(len(self.cross)):
             total += self.overlaps[unit, j] * amplitudes[j]

@@ -147,12 +147,8 @@ def _exchange(potential: Potential, chains: Chains, chain: int, parity: int, log
 
     Taking the two in turn makes replicas drift along the ladder instead of diffusing.
     """
-    positions, energies, headings = (
-        chains.positions[chain],
-        log.energies[chain],
-        chains.headings[chain],
-    )
-    scratch, gradients = log.scratch, log.scratch[4:]
+    positions, headings = chains.positions[chain], chains.headings[chain]
+    energies, scratch, gradients = log.energies[chain], log.scratch, log.scratch[4:]
     for cold in range(parity, len(positions) - 1, 2):
         hot = cold + 1
         copy(positions[hot], scratch[0])

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simulate.potentials import WATCHED
+from simulate.potentials import ENERGY, EXCESS, VIRIAL, WATCHED
 from theory.jit import kernel, routine
 from theory.networks import Array
 
@@ -32,6 +32,19 @@ class Estimates(NamedTuple):
     error: Array
     ess: Array
     r_hat: Array
+
+    @property
+    def worst_r_hat(self) -> float:
+        """Where nothing at all varied, every chain is stuck at the same place."""
+        worst = float(np.fmax.reduce(self.r_hat))
+        return math.inf if math.isnan(worst) else worst
+
+    def mixed(self, max_r_hat: float, min_ess: float) -> bool:
+        """Judged by R-hat, ESS, and equipartition: <x·∇U> = q in any equilibrium."""
+        miss = abs(self.mean[VIRIAL] - 1)
+        balanced = miss < 0.1 or miss < 7 * self.error[VIRIAL]
+        scarce = self.ess[EXCESS] < min_ess or self.ess[ENERGY] < min_ess
+        return self.worst_r_hat < max_r_hat and balanced and not scarce
 
 
 def new_tally(chains: int, draws: int, columns: int) -> Tally:

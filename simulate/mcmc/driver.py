@@ -11,15 +11,15 @@ from simulate.mcmc.chains import Chains, Leg, Log, advance
 from simulate.mcmc.diagnostics import Estimates, estimate, new_tally
 from simulate.mcmc.landscape import Landscape
 from simulate.mcmc.samplers import LANGEVIN, MALA, METHODS
-from simulate.numerics.lanes import padded_copy
-from simulate.numerics.streams import normals, streams
-from simulate.potentials import ENERGY, EXCESS, VIRIAL, WATCHED
+from simulate.mcmc.start import first_chains
+from simulate.numerics.streams import Key
+from simulate.potentials import EXCESS, VIRIAL, WATCHED
 from simulate.spec.schema import Sampler
 from simulate.status import Status
 from theory.networks import Array
 
 DRAWS = 512  # per chain, by default
-MAX_R_HAT, MIN_ESS = 1.1, 100.0
+_MAX_R_HAT, _MIN_ESS = 1.1, 100.0
 _PILOT_R_HAT, _PILOT_ESS = 1.05, 150.0
 _HOPELESS_R_HAT = 2.0
 _EFFORTS = (1, 3, 9, 27)
@@ -46,7 +46,7 @@ def thermalise(
     landscape: Landscape,
     method: str,
     settings: Sampler,
-    key: tuple[int | float | str, ...],
+    key: Key,
     stop: Array,
     trace: int | None = None,
 ) -> Outcome:
@@ -55,20 +55,21 @@ def thermalise(
     Unless `settings.steps` is given, a pilot finds how long the chains must be. The pilot is not
     part of the measurement, since stopping when the draws look calm would bias them.
     """
+    chains = first_chains(landscape, method, settings, key)
+    if method == "langevin" and chains.steps[0, 0] * landscape.stiffness >= 2:
+        return Outcome(Status.DIVERGED, {})  # for certain, however slowly
+    run = _Run(landscape, method, settings, stop, chains)
     try:
-        run = _Run(
-            landscape, method, settings, stop, first_chains(landscape, method, settings, key)
-        )
         efforts = _EFFORTS if settings.steps is None else _EFFORTS[:1]
         for effort in efforts:
             run.warm_up(effort)
             steps = settings.steps or effort * DRAWS * run.thin
             last = effort == efforts[-1]
-            if not (last or landscape.whitened):
+            if not (last or run.foreseeable):
                 pilot = run.measure(steps // 2).estimates
                 assert pilot is not None
-                last = effort > _EFFORTS[1] and _worst(pilot) > _HOPELESS_R_HAT
-                if not (last or _mixed(pilot, _PILOT_R_HAT, _PILOT_ESS)):
+                last = effort > _EFFORTS[1] and pilot.worst_r_hat > _HOPELESS_R_HAT
+                if not (last or pilot.mixed(_PILOT_R_HAT, _PILOT_ESS)):
                     continue
             outcome = run.measure(steps, trace)
             if last or outcome.status == Status.OK:
@@ -89,16 +90,22 @@ class _Run:
     @property
     def thin(self) -> int:
         """The default number of steps between draws."""
-        method, dimension = METHODS[self.method], self.landscape.dimension
-        if self.landscape.whitened:
-            return method.thin(dimension)
-        if method.code == LANGEVIN:
+        dimension = self.landscape.dimension
+        if self.method == "langevin" and not self.landscape.whitened:
             return 3 * METHODS["mala"].thin(dimension)
-        return method.thin(dimension)
+        return METHODS[self.method].thin(dimension)
+
+    @property
+    def foreseeable(self) -> bool:
+        """Whether it is known beforehand how fast the chains forget."""
+        return self.landscape.whitened and self.settings.step_size is None
 
     def warm_up(self, effort: int) -> None:
+        """Tune the steps. Off a Gaussian, also learn the metric and the ladder between windows."""
         landscape, settings, method = self.landscape, self.settings, METHODS[self.method]
-        default = (DRAWS // 8 if landscape.whitened else DRAWS // 2) * self.thin * effort
+        default = DRAWS // 8 * self.thin * effort
+        if not self.foreseeable:
+            default = max(4 * default, (settings.steps or 0) // 4)
         steps = default if settings.warmup is None else settings.warmup
         code, acceptance = method.code, method.acceptance
         if settings.step_size is not None or (code == LANGEVIN and landscape.stiffness):
@@ -136,12 +143,11 @@ class _Run:
         estimates = estimate(tally)
         if not math.isfinite(estimates.error.sum()):
             raise _Failed(Status.ILL_CONDITIONED)  # the chains are finite, but ε's square is not
+        acceptance = log.acceptance[:, 0].sum() / (count * steps)
         diagnostics = {
-            "acceptance": math.nan
-            if leg.code == LANGEVIN
-            else log.acceptance[:, 0].sum() / count / steps,
+            "acceptance": math.nan if leg.code == LANGEVIN else acceptance,
             "ess": estimates.ess[EXCESS],
-            "r_hat": _worst(estimates),
+            "r_hat": estimates.worst_r_hat,
             "equipartition": estimates.mean[VIRIAL],
             "steps": steps,
             "step_size": self.chains.steps[:, 0].sum() / count,
@@ -155,7 +161,7 @@ class _Run:
                 "swap_rate_min": rates.min(),
                 "round_trips": log.round_trips.sum(),
             }
-        status = Status.OK if _mixed(estimates, MAX_R_HAT, MIN_ESS) else Status.UNMIXED
+        status = Status.OK if estimates.mixed(_MAX_R_HAT, _MIN_ESS) else Status.UNMIXED
         return Outcome(status, diagnostics, estimates, log)
 
     def _advance(self, code: int, steps: int, thin: int, acceptance: float, kept: int = 1) -> Log:
@@ -170,32 +176,6 @@ class _Run:
         return Leg(code, steps, thin, duration, acceptance)
 
 
-def first_chains(
-    landscape: Landscape, name: str, settings: Sampler, key: tuple[int | float | str, ...]
-) -> Chains:
-    method, dimension, count = METHODS[name], landscape.dimension, settings.chains
-    betas = np.array([landscape.beta])
-    if settings.tempering:
-        betas = tuning.first_ladder(landscape.beta, landscape.prior_beta, dimension)
-    shape = count, len(betas)
-    own = streams((*key, chain) for chain in range(count + 1))
-    positions = landscape.starts(own[count], count * len(betas)).reshape(*shape, dimension)
-
-    power = 1.0 if method.code in (LANGEVIN, MALA) else 0.5  # their h is a length squared
-    stiffness: float | Array
-    metrics, stiffness = np.empty((*shape, 0, 0)), landscape.stiffness
-    if landscape.scales is not None:  # a cautious start, from which warm-up learns
-        stiffness = 1 + betas / landscape.prior_beta
-        if settings.precondition:
-            metrics = padded_copy(np.tile(np.diag(landscape.scales), (*shape, 1, 1)))
-    steps = np.full(shape, settings.step_size or method.step(dimension) / stiffness**power)
-    if method.code == LANGEVIN and steps[0, 0] * landscape.stiffness >= 2:
-        raise _Failed(Status.DIVERGED)  # for certain, however slowly
-    positions, momenta = padded_copy(np.array([positions, normals(own[count], *shape, dimension)]))
-    headings = np.zeros(shape, dtype=np.int64)
-    return Chains(dimension, positions, momenta, steps, metrics, headings, betas, own[:count])
-
-
 def _finite(log: Log) -> Log:
     if not math.isfinite(log.energies.sum()):
         raise _Failed(Status.DIVERGED)
@@ -206,17 +186,3 @@ def _swap_rates(log: Log, draws: int) -> Array:
     """The acceptance between each rung and the next. Even pairs go first."""
     sums = log.swaps[:, :-1].mean(axis=0)
     return sums / ((draws + 1 - np.arange(len(sums)) % 2) // 2)
-
-
-def _worst(estimates: Estimates) -> float:
-    """The largest R-hat. Where nothing at all varied, every chain is stuck at the same place."""
-    worst = float(np.fmax.reduce(estimates.r_hat))
-    return math.inf if math.isnan(worst) else worst
-
-
-def _mixed(estimates: Estimates, max_r_hat: float, min_ess: float) -> bool:
-    """R-hat and ESS, and equipartition: <x·∇U> = q in any equilibrium."""
-    miss = abs(estimates.mean[VIRIAL] - 1)
-    balanced = miss < 0.1 or miss < 7 * estimates.error[VIRIAL]
-    scarce = estimates.ess[EXCESS] < min_ess or estimates.ess[ENERGY] < min_ess
-    return _worst(estimates) < max_r_hat and balanced and not scarce

@@ -15,13 +15,15 @@ from simulate.numerics.lanes import LANES, Lanes, as_floats, as_words, load, mat
 from theory.jit import inlined, kernel, routine
 from theory.networks import Array
 
+Key = tuple[int | float | str, ...]
+
 _WIDTH = 16
 # A stream's rows: four of state, how many normals and uniforms are left, and those draws.
 _LEFT, _UNIFORMS, _NORMALS, _ROWS = 4, 5, 6, 14
 _BUFFER = (_ROWS - _NORMALS) * _WIDTH
 
 
-def streams(keys: Iterable[tuple[int | float | str, ...]]) -> Array:
+def streams(keys: Iterable[Key]) -> Array:
     """A stream for each key."""
     digests = [hashlib.shake_128(repr(key).encode()).digest(8 * _LEFT * _WIDTH) for key in keys]
     made = matrix(len(digests) * _ROWS, _WIDTH).reshape(-1, _ROWS, _WIDTH)
@@ -47,8 +49,11 @@ def fill_normal(stream: Array, out: Array) -> None:
             _refill_normals(stream)
             left = _BUFFER
         count, first = min(left, len(out) - done), _ROWS * _WIDTH - left
-        for i in range(count):  # unsigned, or Numba's check for negative indices stops vectorising
-            out[np.uintp(done + i)] = stream.flat[np.uintp(first + i)]
+        whole = count - count % LANES
+        for n in range(0, whole, LANES):  # the rows of draws are one run of memory
+            store(out[None], 0, done + n, load(stream, 0, first + n))
+        for n in range(whole, count):
+            out[done + n] = stream.flat[first + n]
         done, left = done + count, left - count
     stream[_LEFT, 0] = left
 

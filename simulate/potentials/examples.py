@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from simulate.numerics.lanes import LANES, load, matrix, store, total, zeros
-from simulate.numerics.linalg import add_products, clear, multiply, row_dot
+from simulate.numerics.linalg import add_products, clear, multiply
 from simulate.training_sets import activate
 from theory.jit import compiled_methods
 from theory.networks import Array
@@ -53,10 +53,7 @@ class Examples(NamedTuple):
         return total(squares) / 2
 
     def amplitude_slope(self, amplitudes: Array, unit: int) -> float:
-        slope = 0.0
-        for tile in range(len(self.sizes)):
-            slope += row_dot(self.outputs[tile], unit, len(amplitudes) + 1, self.sizes[tile])
-        return slope
+        return self.sums[unit, self.inputs.shape[1] - 1]
 
     def unit_slopes(self, units: Units, amplitudes: Array, covariance: Array) -> None:
         count, inputs = units.centres.shape
@@ -67,14 +64,16 @@ class Examples(NamedTuple):
             for unit in range(count):
                 amplitude = amplitudes[unit]
                 for n in range(0, size, LANES):
-                    force = amplitude * load(outputs, count + 1, n)
+                    force = load(outputs, count + 1, n)
                     if len(covariance):
-                        force += load(self.forces, unit, n)
+                        force = amplitude * force + load(self.forces, unit, n)
                     store(self.forces, unit, n, force * load(outputs, unit, n))
             add_products(self.forces, self.inputs[tile], size, self.sums, False)
 
         for unit in range(count):  # Σ force (x - u), and Σ force |x - u|²
             stretch, scale = self.sums[unit, inputs], 2 * units.sharpness[unit]
+            if not len(covariance):  # it was left out, so that the sums give its own slope too
+                scale *= amplitudes[unit]
             for d in range(inputs):
                 centre = units.centres[unit, d]
                 pull = self.sums[unit, d] - centre * self.sums[unit, inputs + 1]

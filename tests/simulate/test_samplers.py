@@ -8,7 +8,7 @@ import pytest
 import analysis
 import simulate
 import theory
-from simulate.mcmc import driver
+from simulate.mcmc import start
 from tests.support import SAMPLERS, basis_of, case, pooled, reference_z, run, z_against
 
 EVERY_METHOD = ["exact", *SAMPLERS]
@@ -134,8 +134,8 @@ def test_the_hard_network_is_right_by_default_and_flagged_without_preconditionin
         assert set(methods[method]["status"]) == {"ok"}
         assert np.abs(z_against(methods[method], methods["exact"]["eps_g"])).max() < 4.5
 
-    for start in "dispersed", "target":
-        plain = {"precondition": False, "start": start}
+    for origin in "dispersed", "target":
+        plain = {"precondition": False, "start": origin}
         spec = case(
             "fifty-units",
             sweep=sweep | {"methods": SAMPLERS, "training_sets": 1},
@@ -151,14 +151,14 @@ def test_ten_thousand_healthy_sets_raise_no_false_alarm():
 
 
 def test_no_two_chains_share_a_stream(monkeypatch):
-    seen, original = [], driver.streams
+    seen, original = [], start.streams
 
     def recording(keys):
         made = original(keys)
         seen.extend(map(bytes, made))
         return made
 
-    monkeypatch.setattr(driver, "streams", recording)
+    monkeypatch.setattr(start, "streams", recording)
     run(
         case(
             "realizable",
