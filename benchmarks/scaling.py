@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -60,8 +61,12 @@ def _wall(*arguments: str, **environment: str) -> float:
 def main() -> None:
     print("| Sweep | CPU seconds | Peak MB |\n|---|---|---|")
     for label, base, changes in _GROWTH:
-        with multiprocessing.get_context("spawn").Pool(1) as pool:
-            print("| {} | {:.2f} | {:.0f} |".format(label, *pool.apply(_measure, (base, changes))))
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+            print(
+                "| {} | {:.2f} | {:.0f} |".format(
+                    label, *pool.submit(_measure, base, changes).result()
+                )
+            )
 
     print("\n| Command | Seconds |\n|---|---|")
     print(f"| `rbfcurves --help` | {_wall('--help'):.2f} |")

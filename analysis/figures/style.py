@@ -47,11 +47,12 @@ def axes_or_new(ax: Axes | None) -> Axes:
 def render(name: str, figure: Any) -> dict[str, bytes]:
     """The figure as name.png and name.pdf."""
     files = {}
-    figure.get_layout_engine().execute(figure)  # once, instead of again for each format
-    figure.set_layout_engine(None)
-    for kind, metadata in ("png", {"Software": None}), ("pdf", {"CreationDate": None}):
-        figure.savefig(buffer := io.BytesIO(), format=kind, dpi=170, metadata=metadata)
-        files[f"{name}.{kind}"] = buffer.getvalue()
+    figure.get_layout_engine().execute(figure)
+    with mpl.rc_context({"figure.constrained_layout.use": False}):  # or each format would redo it
+        figure.set_layout_engine(None)
+        for kind, metadata in ("png", {"Software": None}), ("pdf", {"CreationDate": None}):
+            figure.savefig(buffer := io.BytesIO(), format=kind, dpi=170, metadata=metadata)
+            files[f"{name}.{kind}"] = buffer.getvalue()
     return files
 
 
