@@ -1,5 +1,6 @@
 """The docs' examples run, and their references are complete."""
 
+import os
 import re
 import shlex
 import subprocess
@@ -23,9 +24,9 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 def arguments_of(line):
     """What a line of shell asks of rbfcurves, by way of make if need be."""
     if line.startswith("make"):
-        line = subprocess.check_output(
-            [*shlex.split(line, comments=True), "-ns"], cwd=ROOT, text=True
-        )
+        command = [*shlex.split(line, comments=True), "-ns"]
+        alone = {"PATH": os.environ["PATH"]}  # or it would inherit the variables of `make test`
+        line = subprocess.check_output(command, cwd=ROOT, env=alone, text=True)
     found = re.search(r"rbfcurves (.*)", line)
     return found and shlex.split(found[1], comments=True)
 
