@@ -4,7 +4,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from analysis.closeness import TOLERANCE
-from analysis.figures.style import GREY, axes_or_new, finish, key, line, points, series
+from analysis.figures.style import GREY, axes_or_new, finish, held_fixed, key, line, points, series
 from theory.curves import CURVES
 
 _EXAMPLES = "training examples $P$"
@@ -49,7 +49,7 @@ def plot_ratio(summary: pd.DataFrame, ax: Axes | None = None, tolerance: float =
 def plot_collapse(summary: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """The excess error against αβ, on which alone it depends in the high-T limit."""
     ax, rows = axes_or_new(ax), _as_excess(summary[summary["T"] > 0]).sort_values("alpha_beta")
-    for colour, group in series(ax, rows, "T" if _held(rows) == "T" else "alpha"):
+    for colour, group in series(ax, rows, "T" if held_fixed(rows) == "T" else "alpha"):
         points(ax, group, "alpha_beta", "excess", colour)
         ok = group[group["status"] == "ok"].drop_duplicates("alpha_beta")
         ax.plot(ok["alpha_beta"], ok["excess"], color=colour, linewidth=0.6)
@@ -64,7 +64,7 @@ def plot_learning_coefficient(summary: pd.DataFrame, ax: Axes | None = None) -> 
     ax, rows = axes_or_new(ax), _as_excess(summary[summary["T"] > 0])
     load = rows["P"] / rows["T"]
     rows = rows.assign(load=load, learning_coefficient_median=load * rows["excess_median"])
-    for colour, group in series(ax, rows, _held(rows)):
+    for colour, group in series(ax, rows, held_fixed(rows)):
         points(ax, group, "load", "learning_coefficient", colour)
     ax.axhline((load * rows["high_t"]).median(), color=GREY, linestyle="--", linewidth=1.1)
     key(ax, "$q/2$", linestyle="--", linewidth=1.1)
@@ -78,7 +78,7 @@ def _against_examples(rows: pd.DataFrame, y: str, ax: Axes | None) -> Axes:
     best = next(
         (name for name in ("cavity", "replica", "high_t_prior") if rows[name].notna().any()), None
     )
-    for colour, group in series(ax, rows, _held(rows)):
+    for colour, group in series(ax, rows, held_fixed(rows)):
         points(ax, group, "P", y, colour)
         theory = group.groupby("P")[list(CURVES)].first()
         sizes = theory.index.to_series()
@@ -91,12 +91,3 @@ def _against_examples(rows: pd.DataFrame, y: str, ax: Axes | None) -> Axes:
 def _as_excess(summary: pd.DataFrame) -> pd.DataFrame:
     theories = {name: summary[name] - summary["eps_0"] for name in CURVES}
     return summary.assign(excess_se=summary["eps_g_se"], **theories)
-
-
-def _held(rows: pd.DataFrame) -> str:
-    """What is fixed along each curve: whichever of T and αβ takes fewer values."""
-    return (
-        "alpha_beta"
-        if rows["T"].nunique() > rows["alpha_beta"].nunique() and rows["T"].all()
-        else "T"
-    )

@@ -9,7 +9,15 @@ from matplotlib.colors import LogNorm
 from matplotlib.ticker import NullFormatter
 
 from analysis.closeness import TOLERANCE
-from analysis.figures.style import GREY, SYMBOLS, axes_or_new, finish, key, readable_ticks
+from analysis.figures.style import (
+    GREY,
+    SYMBOLS,
+    axes_or_new,
+    finish,
+    held_fixed,
+    key,
+    readable_ticks,
+)
 from analysis.predictions import working_theory
 from analysis.summary import leading
 from simulate.problem import FixedProblem, blas, problem_of
@@ -31,7 +39,7 @@ def plot_causes(summary: pd.DataFrame, ax: Axes | None = None) -> Axes:
     ax, rows = axes_or_new(ax), leading(summary, "quenched").dropna(subset=["ratio", "gap_kappa"])
     if rows.empty:
         raise ValueError("the causes need quenched `exact` rows that are ok, at T > 0")
-    held = "T" if rows["T"].nunique() <= rows["alpha_beta"].nunique() else "alpha_beta"
+    held = held_fixed(rows)
     value = np.log(rows["ratio"]).abs().groupby(rows[held]).mean().idxmax()
     rows = rows[rows[held] == value].sort_values("P")
     limit = rows["excess"] / rows["ratio"]

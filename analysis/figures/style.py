@@ -56,6 +56,12 @@ def render(name: str, figure: Any) -> dict[str, bytes]:
     return files
 
 
+def held_fixed(rows: pd.DataFrame) -> str:
+    """What is fixed along each curve: whichever of T and αβ takes fewer values."""
+    fewer = rows["alpha_beta"].nunique() < rows["T"].nunique()
+    return "alpha_beta" if fewer and rows["T"].all() else "T"
+
+
 def series(ax: Axes, rows: pd.DataFrame, column: str) -> list[tuple[Any, pd.DataFrame]]:
     """A colour and the rows for each value of `column`, with entries in the legend."""
     groups = dict(iter(rows.groupby(column)))
