@@ -1,0 +1,81 @@
+"""What a program can rely on, read from whichever release is installed.
+
+`python -m tests.released.interface` prints it as JSON, which is how the files here were made.
+"""
+
+import contextlib
+import inspect
+import io
+import json
+import re
+
+import analysis
+import simulate
+import theory
+from analysis.cli import main
+
+SMALL = {"sweep": {"training_sets": 30, "examples": [64, 128], "temperature": 1}}
+
+
+def describe_default(default):
+    if default is inspect.Parameter.empty:
+        return None
+    return getattr(default, "__name__", None) or repr(default)
+
+
+def signatures():
+    """[name, kind, default] of each parameter of each exported function and constructor."""
+    found = {}
+    for package in theory, simulate, analysis:
+        for name in package.__all__:
+            exported = getattr(package, name)
+            if name.endswith(("Error", "Spec")):  # these take anything, and check it themselves
+                found[f"{package.__name__}.{name}"] = []
+                continue
+            found[f"{package.__name__}.{name}"] = [
+                [parameter.name, parameter.kind.name, describe_default(parameter.default)]
+                for parameter in inspect.signature(exported).parameters.values()
+            ]
+    return found
+
+
+def flags():
+    """The options that each command's help names."""
+    found = {}
+    for command in "run", "theory", "report", "validate", "figures", "presets":
+        with contextlib.redirect_stdout(io.StringIO()) as text, contextlib.suppress(SystemExit):
+            main([command, "--help"])
+        found[command] = sorted(set(re.findall(r"--[a-z-]+", text.getvalue())))
+    return found
+
+
+def keys():
+    """The keys of each table of a spec."""
+    tables = simulate.load_spec("linear").model_dump()
+    return {name: list(table) for name, table in tables.items() if name != "seed"}
+
+
+def columns():
+    """The columns of each table that a public function returns."""
+    spec = simulate.load_spec("realizable", SMALL)
+    samples = simulate.run(spec, progress=False)
+    summary = analysis.summarise(spec, samples)
+    trajectory = simulate.train(spec, 64, 1.0)
+    tables = {
+        "run": samples,
+        "summarise": summary,
+        "theory_table": analysis.theory_table(spec),
+        "examples_needed": analysis.examples_needed(spec, 0.01),
+        "high_t_onset": analysis.high_t_onset(spec, summary),
+        "rank_theories": analysis.rank_theories(spec, samples, summary),
+        "learning_coefficient": analysis.learning_coefficient(spec, summary),
+        "posterior": sorted(trajectory.posterior),
+        "averages": sorted(trajectory.averages),
+    }
+    return {name: list(table) for name, table in tables.items()}
+
+
+if __name__ == "__main__":
+    parts = signatures, flags, keys, columns
+    text = json.dumps({part.__name__: part() for part in parts}, indent=1)
+    print(re.sub(r"\n {3,}|\n  (?=])", "", text))  # a line for each name
