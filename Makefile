@@ -3,7 +3,11 @@ PYTHON ?= python3
 SPEC ?= unrealizable
 VENV ?= .venv
 BIN := $(VENV)/bin
-RUN_FLAGS = $(if $(filter-out 0,$(OVERWRITE)),--overwrite) $(ARGS)
+# A file's name is text: make must not expand it, and the shell gets it in single quotes.
+override SPEC := $(value SPEC)
+QUOTED_SPEC = '$(subst ','\'',$(SPEC))'
+YES := 1 y Y yes Yes YES true True TRUE on On ON
+RUN_FLAGS = $(if $(filter $(YES),$(OVERWRITE)),--overwrite) $(ARGS)
 PRESETS := $(basename $(notdir $(wildcard simulate/presets/*.toml)))
 GALLERY := unrealizable/excess unrealizable/ratio unrealizable/gap-map realizable/causes \
 	linear/training high-t/collapse adaptive/ratio adaptive/networks \
@@ -16,7 +20,7 @@ help: ## list the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 run: $(VENV)/.has-base ## run one sweep; SPEC=file or preset, OVERWRITE=1, ARGS="--workers 4"
-	$(BIN)/rbfcurves run "$(SPEC)" $(RUN_FLAGS)
+	$(BIN)/rbfcurves run $(RUN_FLAGS) -- $(QUOTED_SPEC)
 
 sweeps: $(VENV)/.has-base ## run every preset
 	for preset in $(PRESETS); do $(BIN)/rbfcurves run $$preset $(RUN_FLAGS) || exit; done
