@@ -25,7 +25,7 @@ from simulate.samples import SCHEMA, cells
 from simulate.spec.draft import show
 from simulate.spec.loading import load_spec
 from simulate.spec.schema import Spec
-from theory.jit import source_hash
+from theory.sources import fingerprint
 
 FORMAT = 1
 _RECORD_KEYS = {"format", "spec", "stamp", "source_hash", "versions", "timings", "files"}
@@ -42,7 +42,7 @@ class _Unreadable(RunFolderError):
 
 def code_hash() -> str:
     """Names the code that samples come from."""
-    return source_hash("simulate")
+    return fingerprint(["simulate.block"])
 
 
 def load_run(path: str | os.PathLike[str]) -> tuple[Spec, pd.DataFrame]:

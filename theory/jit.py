@@ -7,7 +7,7 @@ switched off, which would otherwise cost more than a step of a small chain.
 import functools
 import hashlib
 import os
-import sys
+import pickle
 import tempfile
 import warnings
 from collections.abc import Callable
@@ -15,8 +15,10 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
-from numba.core import types
+from numba.core import caching, codegen, types
 from numba.extending import models, overload_method, register_jitable, register_model, typeof_impl
+
+from theory.sources import fingerprint, modules_importing
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Record = TypeVar("Record", bound=type)
@@ -29,13 +31,15 @@ _method_names: set[str] = set()
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
-    folder = _cache_folder(function.__module__.partition(".")[0])
-    # Numba reads the folder when it decorates, so other code's setting can be put back at once.
-    theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
-    try:
-        return numba.njit(function, nogil=True, cache=folder is not None, **_INNER)
-    finally:
-        numba.config.CACHE_DIR = theirs
+    compiled = numba.njit(function, nogil=True, **_INNER)
+    if folder := _cache_folder(function.__module__.partition(".")[0]):
+        # Numba reads the folder once, so other code's setting can be put back at once.
+        theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+        try:
+            compiled._cache = _RepairingCache(function)
+        finally:
+            numba.config.CACHE_DIR = theirs
+    return compiled
 
 
 def routine(function: Function) -> Function:
@@ -90,23 +94,33 @@ def _declare_method(name: str, signature: Callable[..., Any]) -> None:
     overload_method(_RecordType, name, jit_options=_INNER, strict=False)(choose)
 
 
-@functools.cache
-def source_hash(package: str) -> str:
-    """A hash of the Python sources of `package` and of `theory`, on which it builds."""
-    digest = hashlib.sha256()
-    for name in sorted({"theory", package}):
-        root = Path(str(sys.modules[name].__file__)).parent
-        for path in sorted(root.rglob("*.py")):
-            digest.update(path.relative_to(root).as_posix().encode())
-            digest.update(path.read_bytes().replace(b"\r\n", b"\n"))
-    return digest.hexdigest()[:16]
+def cpu_features() -> str:
+    """The instruction sets that kernels are compiled for, as in "+avx2,-avx512f"."""
+    chosen = numba.config.CPU_FEATURES
+    return codegen.get_host_cpu_features() if chosen is None else chosen
+
+
+class _RepairingCache(caching.FunctionCache):
+    """Compiles again where a crash or a full disk left a file of the cache cut short."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except (EOFError, pickle.UnpicklingError):
+            self.flush()
+            return None
 
 
 @functools.cache
 def _cache_folder(package: str) -> Path | None:
-    """A folder named by the sources: Numba alone misses an edit to a callee in another file."""
+    """A folder named by the package's compiled code, and by the CPU that it is compiled for.
+
+    Numba alone misses an edit to a callee in another file.
+    """
+    code = fingerprint(modules_importing(__name__, within=package))
+    cpu = hashlib.sha256(f"{numba.config.CPU_NAME} {cpu_features()}".encode()).hexdigest()[:8]
     home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
-    folder = Path(numba.config.CACHE_DIR or home, "rbf-learning-curves", source_hash(package))
+    folder = Path(numba.config.CACHE_DIR or home, "rbf-learning-curves", f"{code}-{cpu}")
     try:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()

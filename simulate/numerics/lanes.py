@@ -9,18 +9,15 @@ import math
 import operator
 from typing import Any
 
-import numba
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils, codegen, types
+from numba.core import cgutils, types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from theory.jit import inlined
+from theory.jit import cpu_features, inlined
 from theory.networks import Array
 
-_FEATURES = numba.config.CPU_FEATURES
-_WIDE = "+avx512f" in (codegen.get_host_cpu_features() if _FEATURES is None else _FEATURES)
-LANES = 16 if _WIDE else 8  # two registers, to hide the latency of each
+LANES = 16 if "+avx512f" in cpu_features() else 8  # two registers, to hide the latency of each
 
 Lanes = Any  # such values exist only in compiled code
 _FLOATS = ir.VectorType(ir.DoubleType(), LANES)

@@ -151,7 +151,7 @@ def test_a_folder_that_is_not_ours_is_never_written_over(tmp_path):
 
 
 def test_samples_of_other_code_are_read_but_not_reused(stored, monkeypatch):
-    monkeypatch.setattr(folder, "source_hash", lambda _: "edited")
+    monkeypatch.setattr(folder, "fingerprint", lambda _: "edited")
     with pytest.raises(RunFolderError, match="other code"):
         run(spec_of(9), stored)
     assert simulate.load_run(stored)[1]["set"].nunique() == 6

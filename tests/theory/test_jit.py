@@ -17,15 +17,16 @@ print(outer(), len(outer.stats.cache_hits))
 
 @pytest.fixture
 def toy(tmp_path):
+    """Run a kernel whose callee returns `value`. It prints that, and whether it was cached."""
     package = tmp_path / "toy"
     package.mkdir()
     (package / "__init__.py").touch()
     (package / "caller.py").write_text(CALLER)
 
-    def call(value, cache=tmp_path / "cache"):
+    def call(value, **variables):
         (package / "callee.py").write_text(CALLEE.format(value))
         command = [sys.executable, "-B", "-c", "import toy.caller"]
-        environment = os.environ | {"NUMBA_CACHE_DIR": str(cache)}
+        environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")} | variables
         return subprocess.run(
             command, cwd=tmp_path, env=environment, capture_output=True, text=True, check=True
         )
@@ -34,15 +35,31 @@ def toy(tmp_path):
 
 
 def test_editing_a_callee_never_runs_stale_code(toy):
-    assert [toy(value).stdout.split() for value in (1, 1, 2)] == [
-        ["1", "0"],
-        ["1", "1"],
-        ["2", "0"],
-    ]
+    assert [toy(value).stdout for value in (1, 1, 2)] == ["1 0\n", "1 1\n", "2 0\n"]
+
+
+def test_comments_and_uncompiled_code_do_not_cause_a_recompile(toy, tmp_path):
+    toy(1)
+    (tmp_path / "toy" / "planning.py").write_text("LIMIT = 3")
+    assert toy("(1)  # a comment").stdout == "1 1\n"
+
+
+def test_each_cpu_has_a_cache_of_its_own(toy, tmp_path):
+    toy(1)
+    toy(1, NUMBA_CPU_NAME="generic", NUMBA_CPU_FEATURES="")
+    assert len(list(tmp_path.glob("cache/rbf-learning-curves/*"))) == 2
+
+
+@pytest.mark.parametrize("suffix", ["nbc", "nbi"])
+def test_an_empty_file_in_the_cache_is_made_again(toy, tmp_path, suffix):
+    toy(1)
+    (file,) = tmp_path.glob(f"cache/**/*.{suffix}")
+    file.write_bytes(b"")
+    assert [toy(1).stdout, toy(1).stdout] == ["1 0\n", "1 1\n"]
 
 
 def test_it_runs_with_nowhere_to_cache(toy, tmp_path):
     (tmp_path / "file").touch()
-    done = toy(3, cache=tmp_path / "file" / "cache")
-    assert done.stdout.split() == ["3", "0"]
+    done = toy(3, NUMBA_CACHE_DIR=str(tmp_path / "file" / "cache"))
+    assert done.stdout == "3 0\n"
     assert "set NUMBA_CACHE_DIR" in done.stderr

@@ -1,0 +1,79 @@
+"""Fingerprints of the project's own code, which name compile caches and the makers of samples.
+
+A fingerprint is taken from syntax trees, so comments, docstrings and layout do not change it.
+"""
+
+import ast
+import functools
+import hashlib
+import importlib.util
+from collections.abc import Collection, Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+
+class _Module(NamedTuple):
+    syntax: str
+    imports: list[str]  # dotted names, of which some are not modules
+
+
+def fingerprint(modules: Iterable[str], *, ignoring: Collection[str] = ()) -> str:
+    """A hash of these modules, and of all that they import from their packages or `theory`.
+
+    The modules named in `ignoring` are left out, with whatever only they import.
+    """
+    waiting = list(modules)
+    packages = {"theory", *(name.partition(".")[0] for name in waiting)}
+    found: dict[str, str] = {}
+    while waiting:
+        name = waiting.pop()
+        if name in found or name in ignoring or name.partition(".")[0] not in packages:
+            continue
+        if module := _parse(name):
+            found[name] = module.syntax
+            waiting += module.imports
+    return hashlib.sha256(repr(sorted(found.items())).encode()).hexdigest()[:16]
+
+
+def modules_importing(module: str, *, within: str) -> list[str]:
+    """The modules of the package `within` that have a line `from <module> import`."""
+    line = f"from {module} import".encode()
+    return [name for name, path in _files(within).items() if line in path.read_bytes()]
+
+
+@functools.cache
+def _files(package: str) -> dict[str, Path]:
+    found = importlib.util.find_spec(package)
+    assert found and found.origin
+    root = Path(found.origin).parent
+    names = {path: path.relative_to(root.parent).with_suffix("") for path in root.rglob("*.py")}
+    return {".".join(name.parts).removesuffix(".__init__"): path for path, name in names.items()}
+
+
+@functools.cache
+def _parse(name: str) -> _Module | None:
+    path = _files(name.partition(".")[0]).get(name)
+    if path is None:
+        return None
+    imports: list[str] = []
+    return _Module(_spell(ast.parse(path.read_bytes()), imports), imports)
+
+
+def _spell(node: object, imports: list[str]) -> str:
+    """A syntax tree as text, adding what it imports to `imports`.
+
+    Unlike `ast.dump`, this leaves out docstrings, and is the same in every version of Python.
+    """
+    if isinstance(node, list):
+        return "".join([_spell(child, imports) for child in node])
+    if not isinstance(node, ast.AST):
+        return repr(node)
+    if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
+        return ""
+    if isinstance(node, ast.Import):
+        imports += [alias.name for alias in node.names]
+    elif isinstance(node, ast.ImportFrom):
+        imports += [str(node.module), *(f"{node.module}.{alias.name}" for alias in node.names)]
+    children = [getattr(node, field) for field in node._fields]
+    spelt = [_spell(child, imports) if child is not None else "" for child in children]
+    return f"{type(node).__name__}({','.join(spelt).rstrip(',')})"
