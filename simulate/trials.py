@@ -17,9 +17,10 @@ from simulate.problem import AdaptiveProblem, FixedProblem, Problem
 from simulate.spec.schema import Point, Spec
 from simulate.status import Status
 from simulate.training_sets import draw_set, set_streams
-from theory.factorisation import ROUNDING
 from theory.networks import Array
-from theory.population import Population, population
+from theory.populations.gaussian.energy import MeanEnergy as Population
+from theory.populations.gaussian.energy import mean_energy
+from theory.populations.population import ROUNDING
 
 _BATCH_BYTES = 2**21
 _MAX_ROUNDING = 1e-3  # in U, which is about 1 per parameter
@@ -99,11 +100,11 @@ def _adaptive(
                 units, size, *draw_set(spec.seed, sets[index], size, rule, spec.target.noise)
             )
         else:
-            source = population(units, rule, size)
+            source = mean_energy(rule, units=units, examples=size)
         return adaptive_landscape(spec, source, *point, problem.fit.network)
 
     # The closed-form ε is a difference of terms as large as the target's power and the prior's.
-    largest = population(units, rule).power + spec.prior.weights**2
+    largest = mean_energy(rule, units=units, examples=1).power + spec.prior.weights**2
     for point in grid:
         blurred = ROUNDING * largest * point.examples / point.temperature > _MAX_ROUNDING
         status = np.full(len(sets), Status.ILL_CONDITIONED if blurred else Status.OK)

@@ -11,7 +11,7 @@ from .fixed_basis import FixedBasis as FixedBasis
 from .networks import LinearTarget as LinearTarget
 from .networks import Network as Network
 from .optimum import best_fit as best_fit
-from .overlaps import generalisation_error as generalisation_error
-from .overlaps import overlap_i as overlap_i
-from .overlaps import overlap_j as overlap_j
 from .planning import examples_needed as examples_needed
+from .populations.gaussian.overlaps import generalisation_error as generalisation_error
+from .populations.gaussian.overlaps import overlap_i as overlap_i
+from .populations.gaussian.overlaps import overlap_j as overlap_j

@@ -8,18 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import lapack, solve_triangular
 
-from theory.factorisation import MAX_BALL_TARGET_UNITS, MAX_BALL_UNITS, MAX_BITS, factorise
-from theory.networks import Array, Target, as_units, embed, require_same_inputs
-from theory.overlaps import hit_rates, target_power
+from theory.networks import Array, Target, as_units, require_same_inputs
+from theory.populations.gaussian.population import as_population
+from theory.populations.population import Population
 
 _SMALLEST_SCALE = 1e-150  # whose square is still a float
-_RARELY_MET = 1e-4
-
-UNCERTAIN = (
-    "float64 cannot resolve ε₀ for this basis, and ball arithmetic stops at "
-    f"{MAX_BALL_UNITS} student units, {MAX_BALL_TARGET_UNITS} target units or {MAX_BITS} bits: "
-    "use fewer or narrower units"
-)
+_RARELY_HIT = 1e-4
 
 
 class Spectrum(NamedTuple):
@@ -31,41 +25,59 @@ class Spectrum(NamedTuple):
 
 
 class FixedBasis:
-    """What every fixed-basis learning curve is a function of.
+    """A student whose centres and widths are fixed, with what it learns from.
 
-    `prior` is σ_α of eq. 17, with inf for the flat prior, and `noise` is the labels' standard
-    deviation. With ψ = φ/√k and Σ = E[ψψ'] = factor' factor, eq. 14 is held as
-    ε(a) = floor + |factor @ a - goal|² / 2.
+    Every learning curve is a function of one of these, of P and of T. With ψ = φ/√k and
+    Σ = E[ψψ'] = factor' factor, the error of eq. 14 is held as a sum of squares,
+
+        ε(a) = floor + |factor @ a - goal|² / 2.
+
+    Args:
+        centres: The student's centres, of shape (k, p).
+        widths: Its widths σ: one number, or k.
+        target: The rule to learn, on inputs from N(0, I): a `Network` or a `LinearTarget`.
+        prior: σ_α of eq. 17, the prior's standard deviation for each weight. inf is flat.
+        noise: s, the standard deviation of the noise on training labels.
+
+    Attributes:
+        rank: The number of distinct units, which is the k of eq. 18.
+        realizable: Whether some weights copy the target exactly.
+
+    Example:
+        >>> from theory import Network
+        >>> basis = FixedBasis([[-1.0], [1.0]], 1.0, Network([1.0], [[0.0]], 1.0), prior=10)
+        >>> round(basis.eps_0, 4), basis.optimal_weights.round(3)
+        (0.0564, array([0.963, 0.963]))
     """
 
     def __init__(
         self,
         centres: ArrayLike,
         widths: ArrayLike,
-        target: Target,
+        target: Target | Population,
         prior: float = math.inf,
         noise: float = 0.0,
     ) -> None:
         if not prior > 0:
             raise ValueError(f"prior must be positive, or inf for the flat prior, not {prior}")
-        if not 0 <= noise < math.inf:
-            raise ValueError(f"noise must be finite and at least 0, not {noise}")
+        self.population = as_population(target, noise)
         self.centres, self.widths = as_units(centres, widths)
-        self.target, self.prior, self.noise = target, float(prior), float(noise)
+        self.target, self.prior, self.noise = target, float(prior), self.population.noise
         self.units, self.inputs = self.centres.shape
-        require_same_inputs(self.inputs, len(target.terms.slope))
-        self._copy = embed(target, self.centres, self.widths)
-        self.realizable = self._copy is not None
-        self.power = float(target_power(target.terms))
+        require_same_inputs(self.inputs, self.population.inputs)
+        self._perfect = self.population.perfect_student(self.centres, self.widths)
+        self.realizable = self._perfect is not None
 
         rows = np.column_stack([self.centres, self.widths])
-        distinct, self._group = np.unique(rows, axis=0, return_inverse=True)
+        distinct, self._duplicate_of = np.unique(rows, axis=0, return_inverse=True)
         self.rank = len(distinct)
-        self._found = factorise(distinct[:, :-1], distinct[:, -1], target.terms, self.realizable)
-        self.factor = np.ascontiguousarray(self._found.factor[:, self._group] / self.units**0.5)
-        self.goal = self.factor @ self._copy.weights if self._copy else self._found.goal
-        self.floor, self.certain = self._found.floor, self._found.certain
-        self.resolution = self._found.resolution
+        self._moments = moments = self.population.factorise(
+            distinct[:, :-1], distinct[:, -1], realizable=self.realizable
+        )
+        self.factor = np.ascontiguousarray(moments.factor[:, self._duplicate_of] / self.units**0.5)
+        self.goal = self.factor @ self._perfect.weights if self._perfect else moments.goal
+        self.floor, self.resolution = moments.floor, moments.resolution
+        self.certain, self.doubt = moments.certain, moments.doubt
 
     @property
     def eps_0(self) -> float:
@@ -74,6 +86,7 @@ class FixedBasis:
 
     @property
     def flat(self) -> bool:
+        """Whether the prior is flat."""
         return self.prior == math.inf
 
     @cached_property
@@ -83,33 +96,37 @@ class FixedBasis:
 
     @cached_property
     def hit_rate(self) -> float:
-        """The share of the inputs that land on the unit most often met."""
-        return float(hit_rates(self.centres, self.widths).max())
+        """The share of the inputs that land on the unit most often hit."""
+        return float(self.population.hit_rates(self.centres, self.widths).max())
 
     @property
     def warning(self) -> str:
         """What a user should know about this basis, if anything."""
-        if self.hit_rate < _RARELY_MET:
+        if self.hit_rate < _RARELY_HIT:
             return (
                 "the inputs almost never meet the units, so little can be learnt: "
                 "keep the centres among the inputs, "
                 f"and try widths near √p = {self.inputs**0.5:.3g}"
             )
-        return "" if self.certain else UNCERTAIN
+        return self.doubt
 
     @cached_property
     def optimal_weights(self) -> Array:
-        """α₀ = M⁻¹n, shared equally among duplicate units."""
-        if self._copy:
-            total: Array = np.bincount(self._group, self._copy.weights)
+        """The weights α₀ = M⁻¹n that have the error ε₀, of shape (k,).
+
+        Duplicate units share theirs equally. If float64 cannot hold them, it raises
+        FloatingPointError.
+        """
+        if self._perfect:
+            total: Array = np.bincount(self._duplicate_of, self._perfect.weights)
         else:
-            found = self._found
-            upper = found.factor[:, found.pivots]
+            moments = self._moments
+            upper = moments.factor[:, moments.pivots]
             if not self.certain or upper.diagonal().min() < _SMALLEST_SCALE:
                 raise FloatingPointError(f"the optimal weights are out of reach: {self.warning}")
             total = np.empty(self.rank)
-            total[found.pivots] = solve_triangular(upper, found.goal) * self.units**0.5
-        return (total / np.bincount(self._group))[self._group]
+            total[moments.pivots] = solve_triangular(upper, moments.goal) * self.units**0.5
+        return (total / np.bincount(self._duplicate_of))[self._duplicate_of]
 
     @cached_property
     def spectrum(self) -> Spectrum:
@@ -122,5 +139,5 @@ class FixedBasis:
         return Spectrum(scales * (work[0] / work[1]), directions, mixing.T @ self.goal)
 
     def error(self, weights: ArrayLike) -> float:
-        """ε of the network with these weights (eq. 14), free of cancellation."""
+        """ε of the student with these weights, of shape (k,): eq. 14, free of cancellation."""
         return self.floor + float(np.sum((self.factor @ np.asarray(weights) - self.goal) ** 2)) / 2

@@ -20,9 +20,19 @@ class Terms(NamedTuple):
 
 
 class Network:
-    """f(x) = k^(-1/2) Σ_i weights_i exp(-|x - centres_i|² / widths_i²), as student or target.
+    """A Gaussian RBF network (section 2.2), as a student or as a target.
 
-    `centres` has a row per unit. `widths` is one number, or one per unit.
+        f(x) = k^(-1/2) Σ_i a_i exp(-|x - u_i|² / σ_i²)
+
+    Args:
+        weights: The a_i, of shape (k,).
+        centres: The u_i, of shape (k, p).
+        widths: The σ_i: one number, or k.
+
+    Example:
+        >>> network = Network(weights=[1.0, -2.0], centres=[[0.0], [1.0]], widths=0.8)
+        >>> network([[0.0], [1.0]]).round(3)
+        array([ 0.411, -1.266])
     """
 
     def __init__(self, weights: ArrayLike, centres: ArrayLike, widths: ArrayLike) -> None:
@@ -37,7 +47,7 @@ class Network:
         return Terms(self.weights / np.sqrt(units), self.centres, self.widths, np.zeros(inputs))
 
     def __call__(self, inputs: ArrayLike) -> Array:
-        """The output for each row of `inputs`."""
+        """The outputs, of shape (n,), for `inputs` of shape (n, p)."""
         return activations(inputs, self.centres, self.widths) @ self.terms.amplitudes
 
     def __repr__(self) -> str:
@@ -45,7 +55,15 @@ class Network:
 
 
 class LinearTarget:
-    """y(x) = p^(-1/2) gamma·x."""
+    """The linear rule y(x) = p^(-1/2) γ·x (section 2.3), which no RBF network can copy.
+
+    Args:
+        gamma: γ, of shape (p,).
+
+    Example:
+        >>> LinearTarget([2.0, 0.0, 0.0, 0.0])([[1.0, 5.0, 5.0, 5.0]])
+        array([1.])
+    """
 
     def __init__(self, gamma: ArrayLike) -> None:
         self.gamma = as_finite("gamma", gamma, dimensions=1)
@@ -56,7 +74,7 @@ class LinearTarget:
         return Terms(np.zeros(0), np.zeros((0, inputs)), np.zeros(0), self.gamma / np.sqrt(inputs))
 
     def __call__(self, inputs: ArrayLike) -> Array:
-        """The output for each row of `inputs`."""
+        """The outputs, of shape (n,), for `inputs` of shape (n, p)."""
         return np.asarray(inputs) @ self.terms.slope
 
     def __repr__(self) -> str:
@@ -120,6 +138,7 @@ def as_units(centres: ArrayLike, widths: ArrayLike) -> tuple[Array, Array]:
 
 
 def as_finite(name: str, values: ArrayLike, dimensions: int) -> Array:
+    """A copy in float64, or a ValueError that calls the argument `name`."""
     array = np.array(values, dtype=float, order="C")
     if array.ndim != dimensions or array.size == 0:
         raise ValueError(f"{name} must be a {dimensions}-d array, not one of shape {array.shape}")

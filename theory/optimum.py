@@ -5,19 +5,26 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.optimize import minimize
 
 from theory.fixed_basis import FixedBasis
 from theory.jit import kernel
-from theory.networks import Array, Network, Target, as_units, embed, require_same_inputs
-from theory.population import Population, Units, population, units_at
+from theory.networks import Array, Network, Target, as_units, require_same_inputs
+from theory.populations.energy import Energy, Units, units_at
+from theory.populations.gaussian.population import as_population
+from theory.populations.population import Population
 
 _LOG_WIDTH_RANGE = 7.0
 _FINALISTS = 4
 
 
 class Fit(NamedTuple):
-    """The best network found. Unless `realizable`, the true ε₀ may lie below `eps_0`."""
+    """The result of `best_fit`.
+
+    Attributes:
+        network: The best network found.
+        eps_0: Its error ε. Unless `realizable`, the true least error may lie below it.
+        realizable: Whether the student can copy the target, so that `eps_0` is exactly 0.
+    """
 
     network: Network
     eps_0: float
@@ -27,64 +34,78 @@ class Fit(NamedTuple):
 def best_fit(
     centres: ArrayLike,
     widths: ArrayLike,
-    target: Target,
+    target: Target | Population,
     adapt: Collection[str] = ("centres", "widths"),
     starts: int = 32,
 ) -> Fit:
-    """Minimise ε(w) over the weights and over what `adapt` names, from several starts.
+    """Minimise ε(w) = E[(f - y)²] / 2 over the weights, and over the centres or widths too.
 
-    A minimiser can exploit the rounding of ε, so the best few bases are scored again with certain
-    digits: `eps_0` is an error that some network really has.
+    Each start descends by L-BFGS. A minimiser can exploit the rounding of ε, so the best few
+    bases are scored again with certain digits: `eps_0` is an error that some network really has.
+
+    Args:
+        centres: The student's centres, of shape (k, p): the first start, or their fixed values.
+        widths: Its widths σ, likewise: one number, or k.
+        target: The rule to learn, on inputs from N(0, I).
+        adapt: Which of "centres" and "widths" may change. The weights always do.
+        starts: How many descents to make. All but the first start at seeded random places.
+
+    Example:
+        >>> target = Network([2.0, -1.0], [[0.5], [-1.0]], 0.7)
+        >>> round(best_fit([[0.0]], 1.0, target).eps_0, 4)
+        0.0451
     """
     if unknown := set(adapt) - {"weights", "centres", "widths"}:
         raise ValueError(f"adapt takes weights, centres and widths, not {sorted(unknown)}")
-    units = as_units(centres, widths)
-    require_same_inputs(units[0].shape[1], len(target.terms.slope))
-    if copy := embed(target, *units, adapt):
-        return Fit(copy, 0.0, True)
+    centres, widths = as_units(centres, widths)
+    population = as_population(target)
+    require_same_inputs(centres.shape[1], population.inputs)
+    if perfect := population.perfect_student(centres, widths, adapt):
+        return Fit(perfect, eps_0=0.0, realizable=True)
 
     random = np.random.default_rng(0)
-    found = [_descend(*units, target, adapt)]
-    found += [
-        _descend(*_scatter(*units, target, adapt, random), target, adapt) for _ in range(1, starts)
-    ]
-    found.sort(key=lambda result: result[0])
-    bases = [FixedBasis(net.centres, net.widths, target) for _, net in found[:_FINALISTS]]
-    best = int(np.argmin([basis.floor for basis in bases]))
-    network = found[best][1]
-    return Fit(network, bases[best].eps_0, False)
+    bases = [(centres, widths)]
+    bases += [_scatter(centres, widths, population, adapt, random) for _ in range(1, starts)]
+    descents = [_descend(*basis, population, adapt) for basis in bases]
+    finalists = [network for _, network in sorted(descents, key=lambda end: end[0])[:_FINALISTS]]
+    scored = [FixedBasis(network.centres, network.widths, population) for network in finalists]
+    best = int(np.argmin([basis.floor for basis in scored]))
+    return Fit(finalists[best], eps_0=scored[best].eps_0, realizable=False)
 
 
 def _scatter(
     centres: Array,
     widths: Array,
-    target: Target,
+    population: Population,
     adapt: Collection[str],
     random: np.random.Generator,
 ) -> tuple[Array, Array]:
-    """A start with its units among the inputs and near the target's own."""
+    """Random centres and widths to start from, in whichever of them adapt."""
     if "centres" in adapt:
-        pool = np.vstack([random.normal(size=centres.shape), target.terms.centres])
-        centres = random.permutation(pool)[: len(centres)] + 0.1 * random.normal(size=centres.shape)
+        places = random.permutation(population.likely_centres(random, len(centres)))
+        centres = places[: len(centres)] + 0.1 * random.normal(size=centres.shape)
     if "widths" in adapt:
         widths = widths * np.exp(0.5 * random.normal(size=len(widths)))
     return centres, widths
 
 
 def _descend(
-    centres: Array, widths: Array, target: Target, adapt: Collection[str]
+    centres: Array, widths: Array, population: Population, adapt: Collection[str]
 ) -> tuple[float, Network]:
+    """A local minimum over (amplitudes, centres, ln widths), and its ε as a share of E[y²]."""
+    from scipy.optimize import minimize  # slow to import, and a fixed basis has no use for it
+
     count = len(centres)
-    energy, units = population(count, target.terms), units_at(centres, widths)
-    scale = energy.power or 1.0
+    energy, units = population.mean_energy(count, examples=1), units_at(centres, widths)
+    scale, no_covariance = population.power or 1.0, np.empty((0, 0))
 
     def objective(point: Array) -> tuple[float, Array]:
         units.centres[:] = point[count:-count].reshape(centres.shape)
         units.sharpness[:] = np.exp(-2 * point[-count:])
         slopes = np.empty(count)
-        error = _error(energy, units, point[:count], slopes, np.empty((0, 0)))
+        eps = _energy_and_slopes(energy, units, point[:count], no_covariance, slopes)
         gradient = np.concatenate([slopes, units.centre_slopes.ravel(), units.width_slopes])
-        return error / scale, gradient / scale
+        return eps / scale, gradient / scale
 
     start = np.concatenate([np.zeros(count), centres.ravel(), np.log(widths)])
     reach = np.repeat(
@@ -94,18 +115,18 @@ def _descend(
     bounds = np.column_stack([start - reach, start + reach])
     options = {"ftol": 1e-15, "gtol": 1e-11, "maxiter": 2000, "maxcor": 20}
     result = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
-    weights, moved, logs = np.split(result.x, [count, -count])
-    widths = np.exp(logs) if "widths" in adapt else widths
-    return result.fun, Network(weights * count**0.5, moved.reshape(centres.shape), widths)
+    amplitudes, moved, log_widths = np.split(result.x, [count, -count])
+    widths = np.exp(log_widths) if "widths" in adapt else widths
+    return result.fun, Network(amplitudes * count**0.5, moved.reshape(centres.shape), widths)
 
 
 @kernel
-def _error(
-    energy: Population, units: Units, amplitudes: Array, slopes: Array, none: Array
+def _energy_and_slopes(
+    energy: Energy, units: Units, amplitudes: Array, covariance: Array, amplitude_slopes: Array
 ) -> float:
-    energy.meet(units)
-    error = energy.energy(amplitudes)
-    energy.unit_slopes(units, amplitudes, none)
-    for unit in range(len(slopes)):
-        slopes[unit] = energy.amplitude_slope(amplitudes, unit)
-    return error
+    energy.place(units)
+    value = energy.energy(amplitudes)
+    energy.unit_slopes(units, amplitudes, covariance)
+    for unit in range(len(amplitudes)):
+        amplitude_slopes[unit] = energy.amplitude_slope(amplitudes, unit)
+    return value

@@ -15,10 +15,25 @@ Schedule = Callable[[int], float]  # T as a function of P
 def examples_needed(
     basis: FixedBasis, eps_g: float, temperature: float, curve: Curve = cavity
 ) -> float:
-    """The least P from which `curve` stays at or under `eps_g`.
+    """The least P from which a learning curve stays at or under an error.
 
-    It is inf if no P up to 2^40 does, as for eps_g < ε₀. Where the curve has no answer, an
-    ArithmeticError gives its reason.
+    Args:
+        basis: The student, with its target, prior and label noise.
+        eps_g: The generalisation error to reach.
+        temperature: T, which may be 0.
+        curve: The theory to ask, such as `theory.replica`.
+
+    Returns:
+        P, to a part in 10⁶. It is inf if no P up to 2⁴⁰ will do, as for eps_g < ε₀.
+
+    Raises:
+        ArithmeticError: The curve has no answer at some P on the way. The message says why.
+
+    Example:
+        >>> from theory import LinearTarget, high_t
+        >>> basis = FixedBasis([[-1.0], [1.0]], 1.0, LinearTarget([1.0]))
+        >>> examples_needed(basis, basis.eps_0 + 0.003, temperature=0.1, curve=high_t)
+        34
     """
     if not 0 <= eps_g < math.inf:
         raise ValueError(f"eps_g must be finite and at least 0, not {eps_g}")

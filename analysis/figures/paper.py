@@ -6,7 +6,7 @@ import numpy as np
 
 from analysis.figures.style import new_axes, render, styled
 from theory.networks import Array, Network
-from theory.overlaps import generalisation_error
+from theory.populations.gaussian.overlaps import generalisation_error
 
 _RANGES = {"weight": (-1.0, 3.0), "centre": (-4.0, 4.0), "width": (0.1, 4.0)}
 _LABELS = {"weight": r"weight $\alpha$", "centre": "centre $u$", "width": r"spread $\sigma$"}

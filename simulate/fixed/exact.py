@@ -12,10 +12,10 @@ from simulate.fixed.frame import Frame
 from simulate.numerics.lanes import matrix
 from simulate.numerics.linalg import absorb, clear, condition, copy, dot, invert, multiply, row_dot
 from simulate.status import Status
-from theory.factorisation import ROUNDING
 from theory.fixed_basis import FixedBasis
 from theory.jit import kernel, routine, spliced
 from theory.networks import Array
+from theory.populations.population import ROUNDING
 
 _MAX_CONDITION = 1e11  # leaves about five digits
 _MAX_BLUR = 1e-3  # rounding in the network's output, as a share of its distance from the best

@@ -36,7 +36,7 @@ def frame_of(basis: FixedBasis) -> Frame:
     else:
         # Any reference gives the same answers. A little ridge keeps it free of huge weights.
         scales, directions, goal = basis.spectrum
-        size = max(scales.max(initial=0) ** 2, basis.power / basis.prior**2, 1e-280)
+        size = max(scales.max(initial=0) ** 2, basis.population.power / basis.prior**2, 1e-280)
         ridge = size * (1e-12 if basis.certain else 1e-3)
         reference = directions @ (scales * goal / (scales**2 + ridge))
         offset = basis.factor @ reference - basis.goal

@@ -21,7 +21,9 @@ from simulate.potentials.examples import Examples
 from simulate.spec.schema import Spec
 from theory.jit import compiled_methods, routine
 from theory.networks import Array, Network
-from theory.population import Population, Units, population, units_at
+from theory.populations.energy import Units, units_at
+from theory.populations.gaussian.energy import MeanEnergy as Population
+from theory.populations.gaussian.energy import mean_energy
 
 
 @compiled_methods
@@ -78,7 +80,7 @@ class Adaptive(NamedTuple):
                 if self.collapsed:
                     self.amplitudes[unit] += dot(self.inverse[unit], position)
                 out[len(out) - count + unit] = self.amplitudes[unit] * math.sqrt(count)
-            self.error.meet(self.units)
+            self.error.place(self.units)
             out[EXCESS] = self.error.energy(self.amplitudes)
             out[ENERGY] = self.source.energy(self.amplitudes)
 
@@ -109,7 +111,7 @@ def _settle(self: Adaptive, position: Array, beta: float) -> float:
                 -2 * position[len(self.prior_mean) - count + unit]
             )
         self.amplitudes[unit] = position[unit] / math.sqrt(count)
-    self.source.meet(self.units)
+    self.source.place(self.units)
     if not self.collapsed:
         return 0.0
 
@@ -163,7 +165,7 @@ def adaptive_landscape(
             found["widths"] = np.exp(positions[..., -count:])
         return found
 
-    error = population(count, spec.target.rule.terms)
+    error = mean_energy(spec.target.rule.terms, units=count, examples=1)
     shape = units_at(centres, widths), *moves, collapsed
     priors = count / prior.weights**2, mean, 1 / scales**2
     squares = (matrix(count, count + 1) for _ in range(4))

@@ -13,7 +13,7 @@ from simulate.numerics.linalg import add_products, clear, multiply
 from simulate.training_sets import activate
 from theory.jit import compiled_methods
 from theory.networks import Array
-from theory.population import Units
+from theory.populations.energy import Units
 
 _TILE = 208
 
@@ -26,7 +26,7 @@ class Examples(NamedTuple):
     forces: Array  # ∂E/∂ ln φ of each unit, on the examples of one tile
     sums: Array  # of the forces, against each row of the inputs
 
-    def meet(self, units: Units) -> None:
+    def place(self, units: Units) -> None:
         for tile in range(len(self.sizes)):
             inputs, outputs, size = self.inputs[tile], self.outputs[tile], self.sizes[tile]
             for unit in range(len(units.centres)):

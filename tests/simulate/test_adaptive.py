@@ -12,7 +12,7 @@ from simulate.potentials.adaptive import adaptive_landscape
 from simulate.potentials.examples import examples
 from simulate.training_sets import draw_set
 from tests.support import SAMPLERS, case, pooled, reference_z, run
-from theory.population import population
+from theory.populations.gaussian.energy import mean_energy
 
 GO_ON = np.zeros(1, dtype=bool)
 BOTH = ["centres", "widths"]
@@ -26,7 +26,7 @@ def evaluate(potential, position, beta):
 
 def landscape_of(spec, ensemble, number=0):
     (size, heat), rule, units = spec.grid[0], spec.target.rule, spec.student.units
-    source = population(units, rule.terms, size)
+    source = mean_energy(rule.terms, units=units, examples=size)
     if ensemble == "quenched":
         source = examples(
             units, size, *draw_set(spec.seed, number, size, rule.terms, spec.target.noise)

@@ -7,7 +7,7 @@ import pytest
 from simulate.problem import _solve
 from simulate.training_sets import draw_set
 from tests.support import case, precise_moments, run
-from theory import factorisation
+from theory.populations.gaussian import factorisation
 
 FLAT = {"weights": math.inf}
 TWINS = {"centres": [[0.3, 0.1], [0.3, 0.1], [-1.0, 0.5]]}

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import theory
 from tests.support import basis_of, precise_moments
-from theory import factorisation
+from theory.populations.gaussian import factorisation
 
 
 def draw(seed, units, inputs, width):

@@ -7,7 +7,7 @@ from hypothesis.extra.numpy import arrays
 
 import theory
 from tests.support import printed_overlaps
-from theory.overlaps import hit_rates
+from theory.populations.gaussian.overlaps import hit_rates
 
 RANDOM = np.random.default_rng(0)
 STUDENT = theory.Network(RANDOM.normal(size=3), RANDOM.normal(size=(3, 2)), [0.7, 1.0, 2.5])

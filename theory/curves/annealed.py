@@ -15,7 +15,15 @@ _NEGLIGIBLE = 45.0  # in ln of the weight
 
 @curve
 def annealed(basis: FixedBasis, examples: float, temperature: float) -> tuple[float, float]:
-    """Averages under p(a) [1 + (2ε(a) + s²) / T]^(-P/2), a mixture of high-T densities."""
+    """The annealed approximation, which averages Z over the sets before taking its logarithm.
+
+    If the residual on an example is Gaussian, the weights have the density
+
+        p(a) [1 + (2ε(a) + s²) / T]^(-P/2),
+
+    a mixture of high-T densities. With a flat prior, ε_g = ε₀ + k (T + 2ε₀ + s²) / 2(P - k - 2).
+    It favours sets that happen to be easy, so its ε_t is far too low at small T.
+    """
     if interpolates_exactly(basis, examples, temperature):
         return 0.0, 0.0
     rank, misfit = basis.rank, unexplained(basis)

@@ -10,7 +10,7 @@ from theory.curves.prediction import (
     require_enough_examples,
     unexplained,
 )
-from theory.fixed_basis import UNCERTAIN, FixedBasis
+from theory.fixed_basis import FixedBasis
 
 
 class Scales(NamedTuple):
@@ -23,7 +23,7 @@ class Scales(NamedTuple):
 def scales(basis: FixedBasis) -> Scales:
     """κ = E[h²]/k - 1 and T_eff = E[r²h]/k + s², from the leverage h = ψ'Σ⁻¹ψ."""
     if not basis.certain:
-        raise NoAnswer(UNCERTAIN)
+        raise NoAnswer(basis.doubt)
     weights, features, residuals, resolved = nodes(basis)
     if not resolved.all():
         raise NoAnswer("float64 cannot resolve the leverage of so ill-conditioned a basis")
@@ -36,7 +36,12 @@ def scales(basis: FixedBasis) -> Scales:
 
 @curve
 def asymptotic(basis: FixedBasis, examples: float, temperature: float) -> tuple[float, float]:
-    """ε_g = ε₀ + (k/2P) [T (1 + κ/P) + T_eff]. It ignores the prior, whatever that is."""
+    """The expansion of the quenched average in 1/P. It ignores the prior, whatever that is.
+
+        ε_g = ε₀ + (k/2P) [T (1 + κ/P) + T_eff],    κ = E[h²]/k - 1,    T_eff = E[r²h]/k + s²
+
+    Here h = ψ'Σ⁻¹ψ is an input's leverage, and r is the best student's residual. It needs P ≫ κ.
+    """
     if interpolates_exactly(basis, examples, temperature):
         return 0.0, 0.0
     require_enough_examples(basis, examples, temperature)

@@ -19,11 +19,19 @@ _LARGEST_SHARE = 0.02  # of the answer, from any one node
 
 @curve
 def cavity(basis: FixedBasis, examples: float, temperature: float) -> tuple[float, float]:
-    """Each example meets the posterior of all the others, so it counts 1 / (T + z'Kz), not 1/T.
+    """The cavity solution, which assumes nothing about the distribution of the features.
 
-    K is the thermal covariance, in coordinates z with E[zz'] = I. The mean's error has a part
-    `bias` that all training sets share and a covariance C over sets.
+    An example added to a network trained on the rest keeps a share d = 1 / (1 + ψ'Gψ) of its
+    residual, and counts with that weight. With λ = T/σ_α², asking this of every example gives
+
+        G = (λ + P E[d ψψ'])⁻¹,    m = P G E[d ψ y]
+        C = P G E[d² R ψψ'] G,     R = (y - ψ'm)² + s² + ψ'Cψ
+        ε_g = ε(m) + tr(ΣC)/2 + T tr(ΣG)/2
+
+    where m and C are the mean and covariance of the fit over training sets.
     """
+    # The code works in coordinates z with E[zz'] = I, and with the thermal covariance TG, so that
+    # T = 0 is no special case. An example then acts at a local temperature T/d.
     if interpolates_exactly(basis, examples, temperature):
         return 0.0, 0.0
     require_enough_examples(basis, examples, temperature)
@@ -31,9 +39,9 @@ def cavity(basis: FixedBasis, examples: float, temperature: float) -> tuple[floa
     scales, _, goal = basis.spectrum
     # At T = 0 with P > k the prior drops out and K ∝ T, so solve for K/T.
     least_squares = basis.flat or (temperature == 0 and examples > basis.rank)
-    heat = 1.0 if least_squares else temperature
+    solved_at = 1.0 if least_squares else temperature
     variance = np.full(len(scales), np.inf) if least_squares else (basis.prior * scales) ** 2
-    if (examples * variance[~resolved] > _UNLEARNT * heat).any():
+    if (examples * variance[~resolved] > _UNLEARNT * solved_at).any():
         raise NoAnswer("float64 cannot resolve directions of the basis that the data would fix")
     unlearnt = np.sum(goal[~resolved] ** 2 + variance[~resolved])
     precision = 1 / variance[resolved]
@@ -47,16 +55,20 @@ def cavity(basis: FixedBasis, examples: float, temperature: float) -> tuple[floa
         """z' matrix z."""
         return np.einsum("ij,ij->i", features @ matrix, features)
 
-    def covariance_given(log_heats: Array) -> Array:
-        return np.linalg.inv(np.diag(precision) + summed(np.exp(-log_heats)))
+    def covariance_given(log_local: Array) -> Array:
+        return np.linalg.inv(np.diag(precision) + summed(np.exp(-log_local)))
 
-    def log_heats_of(covariance: Array) -> Array:
-        return np.log(heat + at_nodes(covariance) + np.finfo(float).tiny ** 0.5)
+    def log_local_temperatures(covariance: Array) -> Array:
+        return np.log(solved_at + at_nodes(covariance) + np.finfo(float).tiny ** 0.5)
 
-    guess = heat if least_squares else renormalised_temperature(variance, examples, temperature)
+    guess = (
+        solved_at if least_squares else renormalised_temperature(variance, examples, temperature)
+    )
     start = np.diag(1 / (precision + examples / guess))
-    log_heats = _fixed_point(lambda v: log_heats_of(covariance_given(v)), log_heats_of(start))
-    covariance, counts = covariance_given(log_heats), np.exp(-log_heats)
+    log_local = _fixed_point(
+        lambda v: log_local_temperatures(covariance_given(v)), log_local_temperatures(start)
+    )
+    covariance, counts = covariance_given(log_local), np.exp(-log_local)
     pull = examples * (weights * counts * residuals) @ features - precision * goal[resolved]
     bias = covariance @ pull
     misses = (residuals - features @ bias) ** 2 + basis.noise**2
@@ -70,7 +82,7 @@ def cavity(basis: FixedBasis, examples: float, temperature: float) -> tuple[floa
             lambda v: at_nodes(scatter_given(unit * v)) / unit, spread / unit
         )
 
-    left = heat * counts  # the share of its cavity residual that a trained example keeps
+    left = solved_at * counts  # the share of its cavity residual that a trained example keeps
     thermal = temperature if least_squares else 1.0
     excess = bias @ bias + weights @ spread + thermal * covariance.trace() + unlearnt
     shares = examples * weights * counts**2 * (misses + spread) * at_nodes(covariance @ covariance)
@@ -83,24 +95,24 @@ def cavity(basis: FixedBasis, examples: float, temperature: float) -> tuple[floa
 def _fixed_point(update: Callable[[Array], Array], value: Array) -> Array:
     """Iterate with Anderson's acceleration, which matters near P = k, where the rate nears 1."""
     images: list[Array] = []
-    errors: list[Array] = []
+    residuals: list[Array] = []
     for _ in range(_MAX_ITERATIONS):
         try:
             with np.errstate(all="ignore"):
                 image = update(value)
         except np.linalg.LinAlgError:
             break
-        error = image - value
-        size = np.abs(error).max()
+        residual = image - value
+        size = np.abs(residual).max()
         if size < _TOLERANCE * max(1.0, np.abs(image).max()):
             return image
         if not np.isfinite(size):
             break
-        if errors and size > np.abs(errors[-1]).max():
-            images, errors = [], []
-        images, errors = [*images[-_MEMORY:], image], [*errors[-_MEMORY:], error]
+        if residuals and size > np.abs(residuals[-1]).max():
+            images, residuals = [], []
+        images, residuals = [*images[-_MEMORY:], image], [*residuals[-_MEMORY:], residual]
         value = image
-        if len(errors) > 1 and size < 1:
-            mixing = np.linalg.lstsq(np.diff(errors, axis=0).T, error)[0]
+        if len(residuals) > 1 and size < 1:
+            mixing = np.linalg.lstsq(np.diff(residuals, axis=0).T, residual)[0]
             value = image - mixing @ np.diff(images, axis=0)
     raise NoAnswer("the cavity iteration did not converge")

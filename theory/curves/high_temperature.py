@@ -22,20 +22,38 @@ def equipartition(parameters: int, examples: Any, temperature: Any) -> Any:
 
 @curve
 def high_t(basis: FixedBasis, examples: float, temperature: float) -> tuple[float, float]:
-    """Eq. 18: ε_g = ε₀ + kT / 2P, where k counts distinct units."""
+    """The paper's high-temperature limit (eq. 18), which drops the prior.
+
+        ε_g = ε_t = ε₀ + kT / 2P
+
+    Here k counts distinct units.
+    """
     excess = equipartition(basis.rank, examples, temperature)
     return excess, basis.eps_0 + excess
 
 
 @curve
 def high_t_prior(basis: FixedBasis, examples: float, temperature: float) -> tuple[float, float]:
-    """Eq. 6 with the prior kept. In the eigenbasis of Σ the derivative is elementary."""
+    """The high-temperature limit with the prior kept (eq. 6).
+
+        ε_g = ε_t = ε₀ + ½ Σ η_i [w_i² λ² / (λ + P η_i)² + T / (λ + P η_i)],    λ = T/σ_α²
+
+    Here η_i are the eigenvalues of Σ = E[ψψ'], and w_i the best weights in its eigenbasis.
+    """
     excess = float(excess_at_load(basis, examples / temperature)) if temperature else 0.0
     return excess, basis.eps_0 + excess
 
 
 def log_z0(basis: FixedBasis, examples: float, temperature: float) -> float:
-    """ln Z₀ = ln ∫ p(a) exp(-P ε(a) / T) da. A flat prior has density 1."""
+    """The logarithm of the high-temperature partition function, Z₀ = ∫ p(a) exp(-P ε(a) / T) da.
+
+    A flat prior has density 1. The result is -inf at T = 0, and NaN where ε₀ is not certain.
+
+    Args:
+        basis: The student, its target, the prior and the label noise.
+        examples: P, the size of the training set.
+        temperature: T, which may be 0.
+    """
     check_point(examples, temperature)
     if not basis.certain:
         return math.nan
@@ -46,7 +64,13 @@ def log_z0(basis: FixedBasis, examples: float, temperature: float) -> float:
 
 
 def free_energy(basis: FixedBasis, examples: float, temperature: float) -> float:
-    """F = -T ln Z₀ (eq. 5), which is P ε₀ at T = 0."""
+    """The free energy in the high-temperature limit, F = -T ln Z₀ (eq. 5). At T = 0 it is P ε₀.
+
+    Args:
+        basis: The student, its target, the prior and the label noise.
+        examples: P, the size of the training set.
+        temperature: T, which may be 0.
+    """
     log_z = log_z0(basis, examples, temperature)
     return -temperature * log_z if temperature else examples * basis.eps_0
 

@@ -1,17 +1,24 @@
 """What a learning curve returns, and the rules that all curves share."""
 
-import functools
+import inspect
 import math
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from theory.fixed_basis import UNCERTAIN, FixedBasis
+from theory.fixed_basis import FixedBasis
 
 
 class Prediction(NamedTuple):
-    """A theory's ε_g, its excess over ε₀, and ε_t. Where ε_g is inf or NaN, `reason` says why."""
+    """What a learning curve gives at one P and T.
+
+    Attributes:
+        eps_g: The generalisation error ε_g, averaged over the thermal noise and the training sets.
+        excess: ε_g - ε₀, computed without subtracting.
+        eps_t: The training error per example, ε_t = ⟨E⟩/P, averaged likewise.
+        reason: Why `eps_g` is inf or NaN. It is empty where there is a number.
+    """
 
     eps_g: float
     excess: float
@@ -33,25 +40,44 @@ class Diverges(NoAnswer):
 
 Curve = Callable[[FixedBasis, float, float], Prediction]
 
+_CURVE_USAGE = """
+
+Args:
+    basis: The student, with its target, prior and label noise.
+    examples: P, the size of a training set. It need not be whole.
+    temperature: T, which may be 0.
+
+Returns:
+    A `Prediction` of ε_g, its excess over ε₀, and ε_t, or of the reason that there are none.
+"""
+
 
 def curve(formula: Callable[[FixedBasis, float, float], tuple[float, float]]) -> Curve:
-    """Turn a formula for (excess, ε_t) into a curve that checks its input and gives reasons."""
+    """Turn a formula for (excess, ε_t) into a curve that checks its input and gives reasons.
 
-    @functools.wraps(formula, assigned=("__module__", "__name__", "__qualname__", "__doc__"))
+    The formula's docstring gains the arguments and the result, which are the same for all curves.
+    """
+
     def predict(basis: FixedBasis, examples: float, temperature: float) -> Prediction:
         check_point(examples, temperature)
         try:
             if not basis.certain:
-                raise NoAnswer(UNCERTAIN)
+                raise NoAnswer(basis.doubt)
             excess, eps_t = formula(basis, examples, temperature)
         except NoAnswer as stop:
             return Prediction(stop.value, stop.value, math.nan, str(stop))
         return Prediction(basis.eps_0 + float(excess), float(excess), float(eps_t))
 
+    predict.__module__, predict.__doc__ = (
+        formula.__module__,
+        f"{inspect.getdoc(formula)}{_CURVE_USAGE}",
+    )
+    predict.__name__ = predict.__qualname__ = formula.__name__
     return predict
 
 
 def check_point(examples: float, temperature: float) -> None:
+    """Raise ValueError unless these are one P and one T."""
     if np.ndim(examples) or np.ndim(temperature):
         raise ValueError("examples and temperature must be single numbers: loop over a grid")
     if not 0 < examples < math.inf:

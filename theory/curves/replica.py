@@ -18,7 +18,15 @@ _LOG_RANGE = 660.0
 
 @curve
 def replica(basis: FixedBasis, examples: float, temperature: float) -> tuple[float, float]:
-    """The high-T curve at a renormalised temperature, plus the variance from the sample."""
+    """The replica-symmetric solution, for basis functions whose outputs are taken to be Gaussian.
+
+    It is the high-T curve with the ridge λ = T/σ_α² raised to x, plus a variance over sets:
+
+        x = λ + Σ x η_i / (x + P η_i),    g = P Σ (η_i / (x + P η_i))²
+        ε_g = ε₀ + [Σ η_i w_i² (x / (x + P η_i))² + (2ε₀ + s²) g] / 2(1 - g) + T (x - λ) / 2λ
+
+    Here η_i are the eigenvalues of Σ = E[ψψ'], and w_i the best weights in its eigenbasis.
+    """
     if interpolates_exactly(basis, examples, temperature):
         return 0.0, 0.0
     require_enough_examples(basis, examples, temperature)
@@ -28,11 +36,11 @@ def replica(basis: FixedBasis, examples: float, temperature: float) -> tuple[flo
         thermal, left = temperature * overlap / (1 - overlap), 1 - overlap
     else:
         variance = (basis.prior * scales) ** 2
-        heat = renormalised_temperature(variance, examples, temperature)
-        kept = heat / (heat + examples * variance)
-        learnt = examples * variance / (heat + examples * variance)
+        renormalised = renormalised_temperature(variance, examples, temperature)
+        kept = renormalised / (renormalised + examples * variance)
+        learnt = examples * variance / (renormalised + examples * variance)
         bias, overlap = float(kept**2 @ goal**2), float(learnt @ learnt) / examples
-        thermal, left = float(kept @ variance), temperature / heat
+        thermal, left = float(kept @ variance), temperature / renormalised
     if 1 - overlap < 1e-9:
         raise NoAnswer("too near the divergence at P = k to resolve")
     misfit = (bias + unexplained(basis) * overlap) / (1 - overlap)
@@ -43,9 +51,9 @@ def replica(basis: FixedBasis, examples: float, temperature: float) -> tuple[flo
 def renormalised_temperature(variance: Array, examples: float, temperature: float) -> float:
     """The root of x = T + Σ x v / (x + P v), where v = σ_α² η."""
 
-    def surplus(log_heat: float) -> float:
-        heat = np.exp(log_heat)
-        return float(temperature / heat + np.sum(variance / (heat + examples * variance)) - 1)
+    def surplus(log_root: float) -> float:
+        root = np.exp(log_root)
+        return float(temperature / root + np.sum(variance / (root + examples * variance)) - 1)
 
     low = np.log(temperature) - 1 if temperature else -_LOG_RANGE
     if surplus(low) <= 0:

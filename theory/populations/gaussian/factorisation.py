@@ -1,39 +1,32 @@
-"""ε as a sum of squares, with digits that are certain.
+"""The overlaps of a basis as a `Factorisation`, with digits that are certain.
 
-With M = F'F and F't = E[φ y], amplitudes c have ε = ε₀ + |F c - t|² / 2. This form cannot go
-negative and never needs the optimum, which is huge when units overlap much. F comes from float64
-where an error bound shows that to be enough, and otherwise from ball arithmetic.
+The factor comes from float64 where an error bound shows that to be enough, and otherwise from
+ball arithmetic.
 """
 
 import threading
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
 
 from theory.networks import Array, Terms
-from theory.overlaps import Moments, moments, overlap_i
+from theory.populations.gaussian.overlaps import Moments, moments, overlap_i
+from theory.populations.population import ROUNDING, Factorisation
 
-ROUNDING = float(np.finfo(float).eps)
 TOLERANCE = 1e-9  # the relative error that float64 must be shown to stay under
 MAX_BALL_UNITS = 400
 MAX_BALL_TARGET_UNITS = 1000
 MAX_BITS = 8192
 _CERTAIN_BITS = 60
 _PIVOT_FLOOR = 1e-12
+_DOUBT = (
+    "float64 cannot resolve ε₀ for this basis, and ball arithmetic stops at "
+    f"{MAX_BALL_UNITS} student units, {MAX_BALL_TARGET_UNITS} target units or {MAX_BITS} bits: "
+    "use fewer or narrower units"
+)
 
 _precision_lock = threading.Lock()  # flint's working precision is global
-
-
-class Factorisation(NamedTuple):
-    """ε(c) = floor + |factor @ c - goal|² / 2. Row i of `factor` starts at unit `pivots[i]`."""
-
-    factor: Array
-    goal: Array
-    floor: float
-    pivots: Array
-    certain: bool  # if not, `floor` is not ε₀ and only the sum holds
-    resolution: float  # |factor @ c| is good to resolution * Σ |c_i| E[φ_i²]^(1/2)
 
 
 def factorise(centres: Array, widths: Array, target: Terms, realizable: bool) -> Factorisation:
@@ -41,7 +34,7 @@ def factorise(centres: Array, widths: Array, target: Terms, realizable: bool) ->
     found = moments(centres, widths, target)
     rough = _in_floats(found)
     if _floats_suffice(rough, found, target, realizable):
-        rough = rough._replace(certain=True, resolution=ROUNDING)
+        rough = rough._replace(certain=True, resolution=ROUNDING, doubt="")
     elif len(centres) <= MAX_BALL_UNITS and len(target.centres) <= MAX_BALL_TARGET_UNITS:
         rough = _in_balls(centres, widths, target, realizable) or rough
     return rough._replace(floor=0.0) if realizable else rough
@@ -55,29 +48,33 @@ def _in_floats(found: Moments) -> Factorisation:
     goal = solve_triangular(upper[:, :rank], cross[pivots], trans="T")
     factor = upper[:, np.argsort(order)]
     floor = float(power - goal @ goal) / 2
-    return Factorisation(factor, goal, floor, pivots, False, np.sqrt(_PIVOT_FLOOR))
+    resolution = np.sqrt(_PIVOT_FLOOR)
+    return Factorisation(
+        factor, goal, floor, pivots, certain=False, resolution=resolution, doubt=_DOUBT
+    )
 
 
 def _floats_suffice(rough: Factorisation, found: Moments, target: Terms, realizable: bool) -> bool:
     """Whether a first-order bound puts the factor's and ε₀'s relative errors under TOLERANCE.
 
-    Scaled to a unit diagonal, each overlap is off by at most `noise`: its exponent's rounding,
+    Scaled to a unit diagonal, each overlap is off by at most `rounding`: its exponent's rounding,
     then Cholesky's backward error. The inverse's trace turns that into the factor's error, and
     the sizes of the optimum and the target turn it into ε₀'s.
     """
     units, inputs = len(found.gram), len(target.slope)
     own = found.gram.diagonal()
-    theirs = np.array([overlap_i([u], w, [u], w)[0, 0] for u, w in zip(*target[1:3], strict=True)])
+    bumps = zip(target.centres, target.widths, strict=True)
+    theirs = np.array([overlap_i([u], width, [u], width)[0, 0] for u, width in bumps])
     smallest = np.concatenate([own, theirs]).min()
     if len(rough.pivots) < units or smallest < 1e-280:
         return False
-    noise = ROUNDING * (units + len(theirs) + (inputs + 8) * (1 - np.log(smallest))) / 2
+    rounding = ROUNDING * (units + len(theirs) + (inputs + 8) * (1 - np.log(smallest))) / 2
     norms = np.sqrt(own[rough.pivots])
     inverse = solve_triangular(rough.factor[:, rough.pivots] / norms, np.eye(units))
     size = np.abs(inverse @ rough.goal).sum() + np.abs(target.amplitudes) @ np.sqrt(theirs)
     size += np.linalg.norm(target.slope)
-    floor_is_sure = realizable or noise * size**2 / 2 < TOLERANCE * rough.floor
-    return bool(noise * (inverse**2).sum() < TOLERANCE and floor_is_sure)
+    floor_is_sure = realizable or rounding * size**2 / 2 < TOLERANCE * rough.floor
+    return bool(rounding * (inverse**2).sum() < TOLERANCE and floor_is_sure)
 
 
 def _in_balls(
@@ -117,8 +114,14 @@ def _ball_cholesky(found: Moments, realizable: bool) -> Factorisation | None:
     if not (realizable or _is_certain(unexplained[-1])):
         return None
     rounded = upper.astype(float)
-    floor = float(unexplained[-1]) / 2
-    return Factorisation(rounded[:, :-1], rounded[:, -1], floor, np.array(pivots), True, ROUNDING)
+    return Factorisation(
+        factor=rounded[:, :-1],
+        goal=rounded[:, -1],
+        floor=float(unexplained[-1]) / 2,
+        pivots=np.array(pivots),
+        certain=True,
+        resolution=ROUNDING,
+    )
 
 
 def _is_certain(ball: Any) -> bool:

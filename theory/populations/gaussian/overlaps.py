@@ -46,21 +46,60 @@ def linear_factor(a: Any, uu: Any, inputs: int) -> Any:
 def overlap_i(
     centres: ArrayLike, widths: ArrayLike, other_centres: ArrayLike, other_widths: ArrayLike
 ) -> Array:
-    """I_ij = E[φ_i φ_j] of eq. 11, for unit i of the first set and unit j of the other."""
+    """The overlaps I_ij = E[φ_i(x) φ_j(x)] of eq. 11, for x ~ N(0, I).
+
+    Args:
+        centres: The centres of the units i, of shape (k, p).
+        widths: Their widths σ: one number, or k.
+        other_centres: The centres of the units j, of shape (m, p).
+        other_widths: Their widths: one number, or m.
+
+    Returns:
+        I, of shape (k, m).
+
+    Example:
+        >>> overlap_i([[0.0]], 1.0, [[0.0], [1.0]], 1.0).round(4)
+        array([[0.4472, 0.2454]])
+    """
     first, second = as_units(centres, widths), as_units(other_centres, other_widths)
     require_same_inputs(first[0].shape[1], second[0].shape[1])
     return _unit_overlaps(*first, *second)
 
 
 def overlap_j(centres: ArrayLike, widths: ArrayLike, gamma: ArrayLike) -> Array:
-    """J_i = E[φ_i gamma·x] of eq. 16."""
+    """The overlaps J_i = E[φ_i(x) γ·x] of eq. 16, for x ~ N(0, I).
+
+    Args:
+        centres: The centres of the units, of shape (k, p).
+        widths: Their widths σ: one number, or k.
+        gamma: γ, of shape (p,).
+
+    Returns:
+        J, of shape (k,).
+
+    Example:
+        >>> overlap_j([[0.0], [1.0]], 1.0, [1.0]).round(4)
+        array([0.    , 0.2758])
+    """
     units, slope = as_units(centres, widths), as_finite("gamma", gamma, dimensions=1)
     require_same_inputs(units[0].shape[1], len(slope))
     return _linear_overlaps(*units, slope)
 
 
 def generalisation_error(network: Network, target: Target) -> float:
-    """ε(w) = E[(f - y)²] / 2 of eqs. 10 and 16, good to about 1e-16 of E[f²] + E[y²]."""
+    """ε(w) = E[(f(x) - y(x))²] / 2 of eqs. 10 and 16, for x ~ N(0, I).
+
+    It is a difference of closed forms, and so is good to about 1e-16 of E[f²] + E[y²].
+
+    Args:
+        network: The student f.
+        target: The rule y: a `Network` or a `LinearTarget` with as many inputs.
+
+    Example:
+        >>> student, target = Network([1.0], [[0.0]], 1.0), Network([1.0], [[1.0]], 1.0)
+        >>> round(generalisation_error(student, target), 4)
+        0.1281
+    """
     amplitudes = network.terms.amplitudes
     gram, cross, power = moments(network.centres, network.widths, target.terms)
     return float(amplitudes @ gram @ amplitudes / 2 - amplitudes @ cross + power / 2)

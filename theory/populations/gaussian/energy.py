@@ -6,32 +6,20 @@ import numpy as np
 
 from theory.jit import compiled_methods, inlined
 from theory.networks import Array, Terms
-from theory.overlaps import linear_factor, log_overlap, target_power
+from theory.populations.energy import Units
+from theory.populations.gaussian.overlaps import linear_factor, log_overlap, target_power
 
 inlined(log_overlap)
 inlined(linear_factor)
 
 
-class Units(NamedTuple):
-    """A student's basis functions, and room for an energy's slope in each of their parameters."""
-
-    centres: Array
-    sharpness: Array  # 1/σ²
-    centre_slopes: Array
-    width_slopes: Array  # with respect to ln σ
-
-
-def units_at(centres: Array, widths: Array) -> Units:
-    return Units(centres.copy(), 1 / widths**2, np.zeros_like(centres), np.zeros_like(widths))
-
-
 @compiled_methods
-class Population(NamedTuple):
-    """The energy `examples` × ε of f = Σ amplitudes_i φ_i. Call `meet` before the rest."""
+class MeanEnergy(NamedTuple):
+    """`examples` × ε (eqs. 10 and 16) as a `theory.populations.energy.Energy`."""
 
     examples: float
     target: Terms
-    power: float
+    power: float  # E[y²]
     tilted: bool  # whether the target has a linear term
     centres: Array  # the student's, then the target's
     sharpness: Array
@@ -39,8 +27,7 @@ class Population(NamedTuple):
     linear: Array  # J / (slope·u) of each student unit
     cross: Array  # E[φ y]
 
-    def meet(self, units: Units) -> None:
-        """Compute the overlaps of these units."""
+    def place(self, units: Units) -> None:
         count, inputs = units.centres.shape
         for i in range(count):
             self.sharpness[i] = units.sharpness[i]
@@ -61,7 +48,6 @@ class Population(NamedTuple):
             self.cross[i] += along * self.linear[i]
 
     def moments(self, gram: Array) -> None:
-        """Write the energy's quadratic and linear coefficients, Σ φφ' and Σ φy, side by side."""
         count = len(self.cross)
         for i in range(count):
             for j in range(count):
@@ -77,17 +63,12 @@ class Population(NamedTuple):
         return self.examples * total / 2
 
     def amplitude_slope(self, amplitudes: Array, unit: int) -> float:
-        """The energy's slope in one amplitude, after `unit_slopes` with no covariance."""
         total = -self.cross[unit]
         for j in range(len(self.cross)):
             total += self.overlaps[unit, j] * amplitudes[j]
         return self.examples * total
 
     def unit_slopes(self, units: Units, amplitudes: Array, covariance: Array) -> None:
-        """Write the slopes of the energy, after `energy`, in the centres and ln widths.
-
-        They are averaged over amplitudes of this mean and covariance; no rows means none.
-        """
         count, inputs = units.centres.shape
         for i in range(count):
             a = self.sharpness[i]
@@ -113,17 +94,25 @@ class Population(NamedTuple):
             units.width_slopes[i] = -2 * a * by_sharpness
 
 
-def population(units: int, target: Terms, examples: float = 1.0) -> Population:
-    """The energy `examples` × ε for students of this many units."""
+def mean_energy(target: Terms, *, units: int, examples: float) -> MeanEnergy:
+    """The energy `examples` × ε, with room to work in for a student of this many units."""
     centres = np.vstack([np.zeros((units, len(target.slope))), target.centres])
-    sharpness = np.concatenate([np.zeros(units), 1 / target.widths**2])
-    workspace = np.zeros((units, len(centres))), np.zeros(units), np.zeros(units)
-    power, tilted = float(target_power(target)), bool(target.slope.any())
-    return Population(float(examples), target, power, tilted, centres, sharpness, *workspace)
+    return MeanEnergy(
+        examples=float(examples),
+        target=target,
+        power=float(target_power(target)),
+        tilted=bool(target.slope.any()),
+        centres=centres,
+        sharpness=np.concatenate([np.zeros(units), 1 / target.widths**2]),
+        overlaps=np.zeros((units, len(centres))),
+        linear=np.zeros(units),
+        cross=np.zeros(units),
+    )
 
 
 @inlined
 def _geometry(centres: Array, i: int, j: int) -> tuple[float, float, float]:
+    """|u|², |v|² and |u - v|², for the centres u and v of units i and j."""
     uu = vv = distance = 0.0
     for d in range(centres.shape[1]):
         u, v = centres[i, d], centres[j, d]
@@ -133,6 +122,7 @@ def _geometry(centres: Array, i: int, j: int) -> tuple[float, float, float]:
 
 @inlined
 def _projections(centres: Array, i: int, slope: Array) -> tuple[float, float]:
+    """|u|² and slope·u, for the centre u of unit i."""
     uu = along = 0.0
     for d in range(centres.shape[1]):
         uu, along = uu + centres[i, d] * centres[i, d], along + centres[i, d] * slope[d]

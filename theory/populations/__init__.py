@@ -1,0 +1,1 @@
+"""Where examples come from: the interface in `population`, and a folder or file for each kind."""

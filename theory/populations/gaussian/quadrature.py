@@ -1,0 +1,44 @@
+"""Quasi-Monte Carlo rules over Gaussian inputs."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.special import logsumexp, ndtri
+
+from theory.networks import Array, Target, squared_distances
+from theory.populations.population import Quadrature
+
+_COUNTS = (2**13, 2**15, 2**17)
+_MAX_ENTRIES = 2**25  # in an array over nodes
+
+
+def quadratures(centres: Array, widths: Array, target: Target) -> Iterator[Quadrature]:
+    """Importance samples of growing size, as many as fit in memory."""
+    units, inputs = centres.shape
+    columns = max(inputs, units + len(target.terms.centres))
+    for count in _COUNTS:
+        if count * columns <= _MAX_ENTRIES:
+            points, weights = _importance_sample(centres, widths, count)
+            yield Quadrature(inputs=points, labels=target(points), weights=weights)
+
+
+def _importance_sample(centres: Array, widths: Array, count: int) -> tuple[Array, Array]:
+    """Sobol points from a mixture, weighted to the Gaussian density of eq. 2.
+
+    Half come from a wider Gaussian, since leverage lives in the tails. A quarter come from p(x)
+    itself, and a quarter from φ_i² p(x), so that narrow and far units are reached.
+    """
+    from scipy.stats import qmc  # slow to import, and a simulation has no use for it
+
+    (units, inputs), quarter = centres.shape, count // 4
+    pull = 4 / widths**2
+    wide = 1 + min(3.0, 6 / inputs)
+    means = np.vstack([np.zeros((2, inputs)), centres * (pull / (1 + pull))[:, None]])
+    variances = np.concatenate([[wide, 1.0], 1 / (1 + pull)])
+    sizes = [2 * quarter, quarter, *map(len, np.array_split(np.arange(quarter), units))]
+
+    cube = qmc.Sobol(inputs, bits=52, rng=np.random.default_rng(0)).random(count)
+    component = np.repeat(np.arange(len(sizes)), sizes)
+    points = means[component] + np.sqrt(variances[component])[:, None] * ndtri(cube)
+    exponents = -squared_distances(points, means) / (2 * variances) - inputs / 2 * np.log(variances)
+    return points, np.exp(exponents[:, 1] - logsumexp(exponents, b=sizes, axis=1))
