@@ -10,9 +10,9 @@ import pandas as pd
 from analysis.predictions import free_parameters, predictions, working_theory
 from analysis.statistics import jackknife
 from analysis.summary import leading
+from simulate.experiment import Spec
 from simulate.problem import FixedProblem, blas, problem_of
 from simulate.spec.loading import Source, load_spec
-from simulate.spec.schema import Spec
 from theory.curves import CURVES
 from theory.curves.prediction import NoAnswer
 from theory.planning import high_t_holds_from

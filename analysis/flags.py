@@ -3,8 +3,8 @@
 import pandas as pd
 from scipy.special import chdtrc
 
+from simulate.experiment import Spec
 from simulate.problem import FixedProblem, problem_of
-from simulate.spec.schema import Spec
 from simulate.status import STATUSES
 
 _MAX_Z = 6.0

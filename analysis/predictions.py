@@ -7,9 +7,9 @@ from typing import Any
 import pandas as pd
 
 from simulate.errors import SpecError
+from simulate.experiment import Point, Spec
 from simulate.problem import FixedProblem, Problem, blas, problem_of
 from simulate.spec.loading import Source, load_spec
-from simulate.spec.schema import Point, Spec
 from theory import planning
 from theory.curves import CURVES
 from theory.curves.high_temperature import equipartition

@@ -9,9 +9,9 @@ import pandas as pd
 from analysis.flags import judge, rarely_met
 from analysis.predictions import QUENCHED, TRAINING, predictions
 from analysis.statistics import standard_error, tail
+from simulate.experiment import Spec
 from simulate.problem import problem_of
 from simulate.spec.loading import Source, load_spec
-from simulate.spec.schema import Spec
 from theory.curves import CURVES
 
 KEYS = ["ensemble", "method", "P", "T"]

@@ -7,9 +7,9 @@ import pandas as pd
 
 from analysis.statistics import standard_error
 from analysis.summary import summarise
+from simulate.experiment import Spec
 from simulate.mcmc.samplers import METHODS
 from simulate.spec.loading import load_spec
-from simulate.spec.schema import Spec
 from simulate.sweep import run
 from simulate.trajectory import train
 from theory.networks import Network

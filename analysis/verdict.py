@@ -8,8 +8,8 @@ from scipy.special import stdtrit
 
 from analysis.closeness import high_t_onset, learning_coefficient, rank_theories, series_column
 from analysis.summary import leading
+from simulate.experiment import Spec
 from simulate.problem import AdaptiveProblem, FixedProblem, problem_of
-from simulate.spec.schema import Spec
 from theory.curves.asymptotic import scales
 from theory.curves.prediction import NoAnswer
 

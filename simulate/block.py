@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from simulate.experiment import Spec
 from simulate.mcmc.driver import Outcome, thermalise
 from simulate.mcmc.landscape import Landscape
 from simulate.potentials import ENERGY, EXCESS
 from simulate.problem import Problem
 from simulate.samples import Cell, Sheet
-from simulate.spec.schema import Spec
 from simulate.status import Status
 from simulate.trials import Trials, trials
 from theory.networks import Array

@@ -6,10 +6,10 @@ import math
 import psutil
 
 from simulate.errors import SpecError
+from simulate.experiment import Spec
 from simulate.mcmc.driver import DRAWS
 from simulate.mcmc.tuning import MAX_RUNGS
 from simulate.samples import cells
-from simulate.spec.schema import Spec
 
 _BLOCKS, _MAX_BLOCKS = 64, 4096
 _SHORTEST, _LONGEST = 0.03, 3.0  # seconds in a block

@@ -21,10 +21,10 @@ import pyarrow as pa
 
 from simulate import parts
 from simulate.errors import RunFolderError
+from simulate.experiment import Spec
 from simulate.samples import SCHEMA, cells
-from simulate.spec.draft import show
+from simulate.spec.keys import show
 from simulate.spec.loading import load_spec
-from simulate.spec.schema import Spec
 from theory.sources import fingerprint
 
 FORMAT = 1

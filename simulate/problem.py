@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from simulate.experiment import Prior, Spec, Student, Target
 from simulate.fixed.frame import Frame, frame_of
-from simulate.spec.schema import Prior, Spec, Student, Target
 from theory.fixed_basis import FixedBasis
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from simulate.spec.schema import Point, Spec
+from simulate.experiment import Point, Spec
 from simulate.status import STATUSES
 
 MEASURES = [

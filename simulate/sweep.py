@@ -17,10 +17,10 @@ from tqdm import tqdm
 from simulate import costs
 from simulate.block import run_block
 from simulate.errors import ClusterError
+from simulate.experiment import Spec
 from simulate.folder import RunFolder, code_hash
 from simulate.problem import FixedProblem, Problem, blas, problem_of
 from simulate.spec.loading import Source, load_spec
-from simulate.spec.schema import Spec
 from theory.networks import Array
 
 log = logging.getLogger(__name__)

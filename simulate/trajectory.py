@@ -6,11 +6,11 @@ import numpy as np
 
 from simulate.block import sample
 from simulate.errors import SpecError
+from simulate.experiment import Spec
 from simulate.potentials import ENERGY, EXCESS
 from simulate.problem import problem_of
 from simulate.samples import Cell
 from simulate.spec.loading import Source, load_spec
-from simulate.spec.schema import Spec
 from simulate.status import STATUSES, Status
 from simulate.sweep import stoppable_threads
 from simulate.training_sets import draw_set

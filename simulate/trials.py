@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from simulate.experiment import Point, Spec
 from simulate.fixed.exact import gibbs_averages, solve
 from simulate.fixed.triangles import high_t_triangle, quenched_triangles
 from simulate.mcmc.landscape import Landscape
@@ -14,7 +15,6 @@ from simulate.potentials.adaptive import adaptive_landscape
 from simulate.potentials.examples import Examples, examples
 from simulate.potentials.quadratic import fixed_landscape
 from simulate.problem import AdaptiveProblem, FixedProblem, Problem
-from simulate.spec.schema import Point, Spec
 from simulate.status import Status
 from simulate.training_sets import draw_set, set_streams
 from theory.networks import Array

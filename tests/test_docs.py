@@ -15,7 +15,7 @@ import theory
 from analysis.cli import main
 from analysis.summary import COLUMNS
 from simulate.samples import SCHEMA
-from simulate.spec.schema import FIELDS
+from simulate.spec.written import FIELDS
 from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -11,8 +11,8 @@ from matplotlib.axes import Axes
 from analysis.figures import curves, gaps
 from analysis.figures.networks import plot_networks
 from analysis.summary import leading
+from simulate.experiment import Spec
 from simulate.spec.loading import load_spec
-from simulate.spec.schema import Spec
 from simulate.trajectory import train
 
 _PICTURE_EXAMPLES, _PICTURE_STEPS = 4096, 512  # at most, so that a report stays quick

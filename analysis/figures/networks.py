@@ -4,8 +4,8 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from analysis.figures.style import GREY, axes_or_new, key
+from simulate.experiment import Spec
 from simulate.spec.loading import Source, load_spec
-from simulate.spec.schema import Spec
 from simulate.trajectory import Trajectory
 from theory.networks import Network
 

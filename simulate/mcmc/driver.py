@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from simulate.experiment import SamplerSettings as Sampler
 from simulate.mcmc import tuning
 from simulate.mcmc.chains import Chains, Leg, Log, advance
 from simulate.mcmc.diagnostics import Estimates, estimate, new_tally
@@ -14,7 +15,6 @@ from simulate.mcmc.samplers import LANGEVIN, MALA, METHODS
 from simulate.mcmc.start import first_chains
 from simulate.numerics.streams import Key
 from simulate.potentials import EXCESS, VIRIAL, WATCHED
-from simulate.spec.schema import Sampler
 from simulate.status import Status
 from theory.networks import Array
 

@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from simulate.experiment import SamplerSettings as Sampler
 from simulate.mcmc import tuning
 from simulate.mcmc.chains import Chains
 from simulate.mcmc.landscape import Landscape
 from simulate.mcmc.samplers import LANGEVIN, MALA, METHODS
 from simulate.numerics.lanes import padded_copy
 from simulate.numerics.streams import Key, normals, streams
-from simulate.spec.schema import Sampler
 from theory.networks import Array
 
 

@@ -12,13 +12,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from simulate.experiment import Spec
 from simulate.mcmc.landscape import Landscape
 from simulate.numerics.lanes import matrix
 from simulate.numerics.linalg import cholesky, dot, invert, row_dot
 from simulate.numerics.streams import normals
 from simulate.potentials import ENERGY, EXCESS, WATCHED
 from simulate.potentials.examples import Examples
-from simulate.spec.schema import Spec
 from theory.jit import compiled_methods, routine
 from theory.networks import Array, Network
 from theory.populations.energy import Units, units_at

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from simulate.experiment import SamplerSettings as Sampler
 from simulate.fixed.exact import Gibbs
 from simulate.fixed.frame import Frame
 from simulate.mcmc.landscape import Landscape
@@ -12,7 +13,6 @@ from simulate.numerics.lanes import LANES, load, matrix, padded, padded_copy, st
 from simulate.numerics.linalg import multiply, times
 from simulate.numerics.streams import normals
 from simulate.potentials import ENERGY, EXCESS, WATCHED
-from simulate.spec.schema import Sampler
 from theory.jit import compiled_methods
 from theory.networks import Array
 

@@ -1,1 +1,4 @@
-"""The spec: its keys, how people may write them, and how they resolve to one exact experiment."""
+"""The spec as people write it, and how it resolves to an experiment.
+
+loading -> keys (names and overrides) -> written (each value alone) -> resolve (keys together)
+"""

@@ -8,22 +8,34 @@ from pathlib import Path
 from typing import Any
 
 from simulate.errors import SpecError
+from simulate.experiment import Experiment
 from simulate.presets import PRESETS
-from simulate.spec.draft import Draft
 from simulate.spec.resolve import resolve
-from simulate.spec.schema import Spec
 
-Source = str | os.PathLike[str] | Mapping[str, Any] | Spec
+Source = str | os.PathLike[str] | Mapping[str, Any] | Experiment
 
 
-def load_spec(source: Source, overrides: Mapping[str, Any] | None = None) -> Spec:
-    """Validate and resolve a preset's name, a TOML file's path, a dict or a spec.
+def load_spec(source: Source, overrides: Mapping[str, Any] | None = None) -> Experiment:
+    """Check a spec and resolve it: draw, read or inherit whatever it does not write out.
 
-    `overrides` replaces keys by dotted name, as in {"sweep.training_sets": 50}. All that is wrong
-    is raised as one SpecError.
+    Args:
+        source: A preset's name, the path of a TOML file, a dict with the same tables, or a `Spec`.
+        overrides: Keys to replace, by dotted name or in tables. They are applied before
+            resolving, so what is drawn follows them, unless `source` is resolved already.
+
+    Returns:
+        The resolved `Spec`.
+
+    Raises:
+        SpecError: With a sentence for everything that is wrong.
+
+    Example:
+        >>> spec = load_spec("realizable", {"student.units": 3, "sweep": {"examples": [16, 64]}})
+        >>> len(spec.target.centres), spec.sweep.examples
+        (3, (16, 64))
     """
     folder = Path()
-    if isinstance(source, Spec):
+    if isinstance(source, Experiment):
         if not overrides:
             return source
         document: Mapping[str, Any] = source.by_key()
@@ -33,7 +45,7 @@ def load_spec(source: Source, overrides: Mapping[str, Any] | None = None) -> Spe
         path = Path(source).expanduser()
         path = path if path.is_file() else PRESETS.get(str(source).lower(), path)
         document, folder = _read(path), path.parent
-    return resolve(Draft(document, overrides or {}), folder)
+    return resolve(document, overrides or {}, folder)
 
 
 def _read(path: Path) -> dict[str, Any]:

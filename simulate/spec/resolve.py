@@ -1,99 +1,141 @@
-"""From a draft to a spec: the defaults that depend on other keys, and the rules between keys."""
+"""From keys to an experiment: the defaults that depend on other keys, and rules between keys."""
 
 import contextlib
 import math
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from simulate.errors import SpecError
+from simulate.experiment import Experiment, count_parameters
 from simulate.spec import networks
-from simulate.spec.draft import ALTERNATIVES, Draft, Unknown
-from simulate.spec.schema import TABLES, Spec
+from simulate.spec.keys import ALTERNATIVES, known_keys, nest, override
+from simulate.spec.resolution import Resolution, Rule, Unresolved
 from simulate.spec.values import MAX_EXAMPLES
+from simulate.spec.written import FIELDS
 
 MAX_POINTS = 10_000
 MAX_ADAPTIVE_PARAMETERS = 2_000
-_ADAPTIVE_PRIORS = {"centres": ("prior.centres", 2.0), "widths": ("prior.log_widths", 0.5)}
+_ADAPTIVE_PRIORS = {"prior.centres": ("centres", 2.0), "prior.log_widths": ("widths", 0.5)}
 
 
-def resolve(draft: Draft, folder: Path) -> Spec:
-    """`folder` is where the paths of CSV files start."""
-    kind = "linear" if "target.gamma" in draft.written else "rbf"
-    defaults = {"student.adapt": "weights", "target.kind": kind}
-    for key, value in (defaults | draft.written).items():
-        if key not in networks.DEFERRED:
-            draft.accept(key, value)
-    for rule in (
-        networks.resolve_student,
-        networks.resolve_target_units,
-        networks.resolve_target_coefficients,
-        _adaptation,
-        _methods,
-        _axes,
-        _sizes,
-    ):
-        with contextlib.suppress(Unknown):
-            rule(draft, folder)
-    if problems := [*draft.problems, *draft.failed.values()]:
+def resolve(document: Mapping[str, Any], overrides: Mapping[str, Any], folder: Path) -> Experiment:
+    """The experiment that a document describes, or a SpecError with all that is wrong with it."""
+    (typed, unknown), (changes, unknown_changes) = known_keys(document), known_keys(overrides)
+    spec = Resolution(override(typed, changes), _RULES, folder)
+    values = {}
+    for key in FIELDS:
+        with contextlib.suppress(Unresolved):
+            values[key] = spec[key]
+    for check in _check_parameters, _check_alpha, _check_points, _check_zero_temperature:
+        with contextlib.suppress(Unresolved):
+            check(spec)
+    if problems := [*unknown, *unknown_changes, *spec.problems.values()]:
         raise SpecError(*problems)
-    return Spec(seed=draft["seed"], **{name: _table(draft, name) for name in TABLES})
+    plain = {
+        key: value.tolist() if hasattr(value, "tolist") else value for key, value in values.items()
+    }
+    return Experiment.model_validate(nest(plain))
 
 
-def _table(draft: Draft, name: str) -> Any:
-    """Its values were validated one by one as they were accepted."""
-    keys = {key: draft[f"{name}.{key}"] for key in TABLES[name].model_fields}
-    return TABLES[name].model_construct(**keys)
+def _adaptive(spec: Resolution) -> bool:
+    return len(spec["student.adapt"]) > 1
 
 
-def _adaptation(draft: Draft, _: Path) -> None:
-    moving = [part for part in _ADAPTIVE_PRIORS if part in draft["student.adapt"]]
-    draft.values["student.adapt"] = ("weights", *moving)
-    draft.values.setdefault("sampler.tempering", bool(moving))
-    for part in moving:
-        key, default = _ADAPTIVE_PRIORS[part]
-        draft.values.setdefault(key, default)
-    for key in "prior.weights", "prior.centres", "prior.log_widths":
-        if moving and math.inf in (draft.values.get(key), draft.written.get(key)):
-            reason = "units drift off to where there is no data"
-            draft.refuse(key, f"a flat prior is improper when the basis adapts, as {reason}")
-    if moving and draft["sampler.chains"] == 1 and draft["sampler.start"] != "target":
-        draft.refuse("sampler.chains", "one chain cannot tell if it is stuck in a mode; use more")
-    if not moving and draft["sampler.tempering"]:
-        draft.refuse("sampler.tempering", "a fixed basis has only one mode; remove this key")
-
-
-def _methods(draft: Draft, _: Path) -> None:
-    adaptive = len(draft["student.adapt"]) > 1
-    draft.values.setdefault(
-        "sweep.methods", ("hmc",) if adaptive else ("exact", "langevin", "metropolis")
+def _parameters(spec: Resolution) -> int:
+    return count_parameters(
+        units=spec["student.units"], inputs=spec["student.inputs"], adapt=spec["student.adapt"]
     )
-    if adaptive and "exact" in draft["sweep.methods"]:
-        draft.refuse("sweep.methods", '"exact" needs a fixed basis; use "hmc"')
-    if 0 in (draft["sweep.temperature"] or ()) and (
-        adaptive or "exact" not in draft["sweep.methods"]
-    ):
-        draft.refuse("sweep.temperature", 'T = 0 needs a fixed basis and the method "exact"')
 
 
-def _axes(draft: Draft, _: Path) -> None:
-    for first, second in ALTERNATIVES:
-        if first in draft.written and second in draft.written:
-            draft.refuse(second, f"give this or {first}, not both")
-        elif first not in draft.written and second not in draft.written:
-            draft.refuse(first, f"needed, or {second} in its place")
-    sizes, heats = (len(draft[first] or draft[second]) for first, second in ALTERNATIVES)
-    if sizes * heats > MAX_POINTS:
-        draft.problems.append(f"sweep: {sizes * heats:,} grid points; the limit is {MAX_POINTS:,}")
+def _adapt(spec: Resolution, key: str) -> tuple[str, ...]:
+    return ("weights", *(part for part in ("centres", "widths") if part in spec.written(key)))
 
 
-def _sizes(draft: Draft, _: Path) -> None:
-    student = _table(draft, "student")
-    count = student.parameters
-    if student.adaptive and count > MAX_ADAPTIVE_PARAMETERS:
-        draft.refuse(
-            "student.adapt", f"{count:,} parameters; the limit is {MAX_ADAPTIVE_PARAMETERS:,}"
-        )
-    sizes = [round(alpha * count) for alpha in draft["sweep.alpha"] or ()]
+def _prior(spec: Resolution, key: str) -> float | None:
+    if _adaptive(spec) and (spec.typed.get(key) == math.inf or spec.written(key) == math.inf):
+        reason = "units drift off to where there is no data"
+        spec.refuse(key, f"a flat prior is improper when the basis adapts, as {reason}")
+    if spec.written(key) is not None:
+        return spec.written(key)
+    part, default = _ADAPTIVE_PRIORS[key]
+    return default if part in spec["student.adapt"] else None
+
+
+def _axis(spec: Resolution, key: str) -> tuple[float, ...] | None:
+    """Exactly one of two alternatives gives each axis of the sweep."""
+    ((first, second),) = (pair for pair in ALTERNATIVES if key in pair)
+    if first in spec.typed and second in spec.typed:
+        spec.refuse(second, f"give this or {first}, not both")
+    if first not in spec.typed and second not in spec.typed:
+        spec.refuse(first, f"needed, or {second} in its place")
+    return spec.written(key)
+
+
+def _methods(spec: Resolution, key: str) -> tuple[str, ...]:
+    if not _adaptive(spec):
+        return spec.written(key) or ("exact", "langevin", "metropolis")
+    methods = spec.written(key) or ("hmc",)
+    for name in methods:
+        if name == "exact":
+            spec.refuse(key, f'"{name}" needs a fixed basis; use "hmc"')
+    return methods
+
+
+def _chains(spec: Resolution, key: str) -> int:
+    if _adaptive(spec) and spec.written(key) == 1 and spec["sampler.start"] != "target":
+        spec.refuse(key, "one chain cannot tell if it is stuck in a mode; use more")
+    return spec.written(key)
+
+
+def _tempering(spec: Resolution, key: str) -> bool:
+    if spec.written(key) and not _adaptive(spec):
+        spec.refuse(key, "a fixed basis has only one mode; remove this key")
+    return _adaptive(spec) if spec.written(key) is None else spec.written(key)
+
+
+def _check_parameters(spec: Resolution) -> None:
+    if _adaptive(spec) and (count := _parameters(spec)) > MAX_ADAPTIVE_PARAMETERS:
+        limit = f"the limit is {MAX_ADAPTIVE_PARAMETERS:,}"
+        spec.refuse("student.adapt", f"{count:,} parameters; {limit}")
+
+
+def _check_alpha(spec: Resolution) -> None:
+    count = _parameters(spec)
+    sizes = [round(alpha * count) for alpha in spec["sweep.alpha"] or ()]
     if len(set(sizes)) < len(sizes) or not all(1 <= size <= MAX_EXAMPLES for size in sizes):
         right = f"different values from 1 to {MAX_EXAMPLES:,}"
-        draft.refuse("sweep.alpha", f"with q = {count} this gives P = {sizes}; expected {right}")
+        spec.refuse("sweep.alpha", f"with q = {count} this gives P = {sizes}; expected {right}")
+
+
+def _check_points(spec: Resolution) -> None:
+    points = math.prod(len(spec[first] or spec[second]) for first, second in ALTERNATIVES)
+    if points > MAX_POINTS:
+        spec.refuse("sweep", f"{points:,} grid points; the limit is {MAX_POINTS:,}")
+
+
+def _check_zero_temperature(spec: Resolution) -> None:
+    if 0 in (spec["sweep.temperature"] or ()) and "exact" not in spec["sweep.methods"]:
+        spec.refuse("sweep.temperature", 'T = 0 needs a fixed basis and the method "exact"')
+
+
+_RULES: dict[str, Rule] = {
+    "student.inputs": networks.student_size,
+    "student.units": networks.student_size,
+    "student.centres": networks.student_centres,
+    "student.widths": networks.student_widths,
+    "student.adapt": _adapt,
+    "target.kind": networks.target_kind,
+    "target.units": networks.only_for_its_kind(networks.target_units),
+    "target.weights": networks.only_for_its_kind(networks.target_coefficients),
+    "target.centres": networks.only_for_its_kind(networks.target_centres),
+    "target.widths": networks.only_for_its_kind(networks.target_widths),
+    "target.gamma": networks.only_for_its_kind(networks.target_coefficients),
+    "prior.weights": _prior,
+    "prior.centres": _prior,
+    "prior.log_widths": _prior,
+    **{key: _axis for pair in ALTERNATIVES for key in pair},
+    "sweep.methods": _methods,
+    "sampler.chains": _chains,
+    "sampler.tempering": _tempering,
+}

@@ -1,0 +1,179 @@
+"""An experiment: what a spec resolves to, with nothing left to draw, inherit or look up.
+
+docs/spec.md describes each key. A key added later must default to None, so that stored runs keep
+their meaning and their fingerprints.
+"""
+
+import hashlib
+import json
+from typing import Any, Literal, NamedTuple, Self
+
+import tomli_w
+from pydantic import BaseModel, ConfigDict, model_validator
+
+from theory.networks import LinearTarget, Network
+
+Numbers = tuple[float, ...]
+
+
+class Point(NamedTuple):
+    """A place in a sweep: P and T."""
+
+    examples: int
+    temperature: float
+
+
+class Table(BaseModel):
+    """A table of a spec. It cannot change, and has no keys but its own."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+
+class Student(Table):
+    """The network that is trained. Centres and widths that adapt only start out from these."""
+
+    inputs: int
+    units: int
+    centres: tuple[Numbers, ...]
+    widths: Numbers
+    adapt: tuple[Literal["weights", "centres", "widths"], ...]
+
+    @model_validator(mode="after")
+    def _has_its_own_shape(self) -> Self:
+        if [*map(len, self.centres)] != [self.inputs] * self.units or len(
+            self.widths
+        ) != self.units:
+            raise ValueError("the centres and widths do not match `units` and `inputs`")
+        return self
+
+    @property
+    def adaptive(self) -> bool:
+        """Whether more than the weights adapt."""
+        return len(self.adapt) > 1
+
+    @property
+    def parameters(self) -> int:
+        """q, the number of adapted parameters."""
+        return count_parameters(units=self.units, inputs=self.inputs, adapt=self.adapt)
+
+
+class Target(Table):
+    """The rule that labels the examples. The keys of the other `kind` are None."""
+
+    kind: Literal["rbf", "linear"]
+    units: int | None = None
+    weights: Numbers | None = None
+    centres: tuple[Numbers, ...] | None = None
+    widths: Numbers | None = None
+    gamma: Numbers | None = None
+    noise: float
+
+    @property
+    def rule(self) -> Network | LinearTarget:
+        """The target as an object of `theory`, which can be called on rows of inputs."""
+        if self.kind == "linear":
+            return LinearTarget(self.gamma or ())
+        return Network(self.weights or (), self.centres or (), self.widths or ())
+
+
+class Prior(Table):
+    """Standard deviations of the Gaussian priors."""
+
+    weights: float
+    centres: float | None = None
+    log_widths: float | None = None
+
+
+class Sweep(Table):
+    """What is measured, and where. Of each pair of alternative axes, one is None."""
+
+    examples: tuple[int, ...] | None = None
+    alpha: Numbers | None = None
+    temperature: Numbers | None = None
+    alpha_beta: Numbers | None = None
+    training_sets: int
+    methods: tuple[str, ...]
+    ensembles: tuple[str, ...]
+
+
+class SamplerSettings(Table):
+    """How chains are run. A number that is None is found automatically."""
+
+    steps: int | None = None
+    warmup: int | None = None
+    chains: int
+    step_size: float | None = None
+    precondition: bool
+    tempering: bool
+    start: Literal["dispersed", "target"]
+
+
+class Scenario(NamedTuple):
+    """What learns what: all that theory and simulation share, whatever is swept or sampled."""
+
+    student: Student
+    target: Target
+    prior: Prior
+
+    @property
+    def fingerprint(self) -> str:
+        """A short name for these very numbers, which is the same in every release."""
+        tables = [table.model_dump(exclude_none=True) for table in self if table is not None]
+        return hashlib.sha256(json.dumps(tables, sort_keys=True).encode()).hexdigest()[:12]
+
+
+class Experiment(Table):
+    """A resolved spec, as `simulate.load_spec` returns it. It is exported as `simulate.Spec`.
+
+    Its attributes are the tables of the TOML file, and theirs are its keys, with all that was
+    drawn or inherited written out: `spec.student.centres`, `spec.sweep.training_sets`. It cannot
+    be changed; `load_spec(spec, overrides)` makes another.
+
+    Example:
+        >>> import simulate
+        >>> spec = simulate.load_spec("linear")
+        >>> spec.student.units, spec.grid[0]
+        (20, Point(examples=64, temperature=0.01))
+    """
+
+    seed: int
+    student: Student
+    target: Target
+    prior: Prior
+    sweep: Sweep
+    sampler: SamplerSettings
+
+    @property
+    def scenario(self) -> Scenario:
+        """The student, the target and the prior."""
+        return Scenario(self.student, self.target, self.prior)
+
+    @property
+    def grid(self) -> list[Point]:
+        """The (P, T) of the sweep, in increasing order."""
+        sweep, parameters = self.sweep, self.student.parameters
+        sizes = sweep.examples or [round(alpha * parameters) for alpha in sweep.alpha or ()]
+        if sweep.temperature:
+            return sorted(Point(size, each) for size in sizes for each in sweep.temperature)
+        loads = [parameters * alpha_beta for alpha_beta in sweep.alpha_beta or ()]
+        return sorted(Point(size, size / load) for size in sizes for load in loads)
+
+    def to_toml(self) -> str:
+        """The text of a spec that resolves to this very experiment."""
+        return tomli_w.dumps(self.model_dump(exclude_none=True))
+
+    def by_key(self) -> dict[str, Any]:
+        """Every value that is set, under a name like "sweep.training_sets"."""
+        tables = self.model_dump(exclude_none=True)
+        seed = {"seed": tables.pop("seed")}
+        return seed | {
+            f"{name}.{key}": value for name in tables for key, value in tables[name].items()
+        }
+
+
+Spec = Experiment
+
+
+def count_parameters(*, units: int, inputs: int, adapt: tuple[str, ...]) -> int:
+    """q: a weight for each unit, and its centre and width where those adapt."""
+    return units * (1 + inputs * ("centres" in adapt) + ("widths" in adapt))

@@ -1,0 +1,89 @@
+"""The keys of a document by dotted name, such as "sweep.examples", however they were spelt."""
+
+import difflib
+import reprlib
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from simulate.spec.values import word
+from simulate.spec.written import FIELDS, TABLES
+
+ALTERNATIVES = [("sweep.examples", "sweep.alpha"), ("sweep.temperature", "sweep.alpha_beta")]
+KEYS_OF_KIND = {
+    "rbf": ["target.units", "target.weights", "target.centres", "target.widths"],
+    "linear": ["target.gamma"],
+}
+_OTHER_NAMES = {"sigma": "widths", "t": "temperature", "k": "units", "sets": "training_sets"}
+
+
+def known_keys(document: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
+    """The values of the keys that a spec has, and a sentence about each of the others."""
+    values: dict[str, Any] = {}
+    problems = []
+    for name, value in _flatten(document):
+        key = word(name)
+        if key in values:
+            problems.append(f"{name}: given twice, in different spellings")
+        elif key in FIELDS:
+            values[key] = _plain(value)
+        elif key in TABLES:
+            problems.append(f"{name} = {show(value)}: expected a table, [{key}]")
+        else:
+            problems.append(f"{name} = {show(value)}: unknown key; {_suggestion(key)}")
+    return values, problems
+
+
+def override(values: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """Apply changes. One of two alternatives, or a target's kind, drops the keys it replaces."""
+    replaced = [key for pair in ALTERNATIVES if changes.keys() & pair for key in pair]
+    if (kind := str(word(changes.get("target.kind")))) in KEYS_OF_KIND:
+        replaced += [key for other in KEYS_OF_KIND if other != kind for key in KEYS_OF_KIND[other]]
+    return {key: value for key, value in values.items() if key not in replaced} | changes
+
+
+def nest(values: Mapping[str, Any]) -> dict[str, Any]:
+    """From dotted names back to tables."""
+    document: dict[str, Any] = {}
+    for key, value in values.items():
+        table, _, name = key.rpartition(".")
+        (document.setdefault(table, {}) if table else document)[name] = value
+    return document
+
+
+def show(value: Any) -> str:
+    """A value as it would be typed, cut short if long."""
+    if isinstance(value, list | tuple):
+        return "[" + ", ".join([*map(show, value[:6]), *["..."] * (len(value) > 6)]) + "]"
+    if isinstance(value, str):
+        return f'"{value}"'
+    return str(value).lower() if isinstance(value, bool) else reprlib.repr(value)
+
+
+def _flatten(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in table.items():
+        if isinstance(value, Mapping):
+            yield from _flatten(value, f"{prefix}{name}.")
+        elif value is not None:
+            yield f"{prefix}{name}", value
+
+
+def _plain(value: Any) -> Any:
+    """Arrays, tuples and ranges as lists, and NumPy's scalars as Python's."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    return [*map(_plain, value)] if isinstance(value, list | tuple | range) else value
+
+
+def _suggestion(key: str) -> str:
+    table, _, name = key.rpartition(".")
+    name = _OTHER_NAMES.get(name, name)
+    same_name = [known for known in FIELDS if known.rpartition(".")[2] == name]
+    own = [known.partition(".")[2] for known in FIELDS if known.startswith(f"{table}.")]
+    if same_name:
+        close = difflib.get_close_matches(key, same_name, cutoff=0)
+    elif own:
+        close = [f"{table}.{near}" for near in difflib.get_close_matches(name, own)]
+    else:
+        close = difflib.get_close_matches(key, FIELDS)
+    if close:
+        return f"did you mean {close[0]}?"
+    return f"[{table}] takes {', '.join(own)}" if own else f"the tables are {', '.join(TABLES)}"

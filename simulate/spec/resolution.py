@@ -1,0 +1,76 @@
+"""Working out a spec key by key, so that every mistake is found in one go and is told once."""
+
+import operator
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, NoReturn
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from simulate.spec.keys import nest, show
+from simulate.spec.written import FIELDS, WrittenSpec
+
+
+class Unresolved(Exception):
+    """A key has no value, because it or a key that it needs has been refused."""
+
+
+Rule = Callable[["Resolution", str], Any]  # gives the resolved value of a key
+
+
+class Resolution:
+    """A written spec on its way to an experiment. `resolution[key]` is a key's resolved value.
+
+    Args:
+        typed: The keys as the user gave them, by dotted name.
+        rules: For each key that is more than its written value.
+        folder: Where relative paths start.
+
+    Attributes:
+        problems: A sentence for each key that has been refused.
+    """
+
+    def __init__(self, typed: Mapping[str, Any], rules: Mapping[str, Rule], folder: Path) -> None:
+        self.typed, self.folder, self._rules = typed, folder, rules
+        self.problems: dict[str, str] = {}
+        self._resolved: dict[str, Any] = {}
+        try:
+            self._written = WrittenSpec.model_validate(nest(typed))
+        except ValidationError as invalid:
+            for error in reversed(invalid.errors()):  # so that each key keeps its first
+                key = "seed" if error["loc"][0] == "seed" else "{}.{}".format(*error["loc"])
+                self._note(key, expectation(key, typed[key], error))
+            sound = {key: value for key, value in typed.items() if key not in self.problems}
+            self._written = WrittenSpec.model_validate(nest(sound))
+
+    def __getitem__(self, key: str) -> Any:
+        if key not in self._resolved:
+            self._resolved[key] = self._rules.get(key, Resolution.written)(self, key)
+        return self._resolved[key]
+
+    def written(self, key: str) -> Any:
+        """A key's value in the `WrittenSpec`: checked and tidied, but not resolved."""
+        if key in self.problems:
+            raise Unresolved(key)
+        return operator.attrgetter(key)(self._written)
+
+    def refuse(self, key: str, advice: str) -> NoReturn:
+        """Say what is wrong with a key. This replaces any more general reason given before."""
+        self._note(key, advice)
+        raise Unresolved(key)
+
+    def _note(self, key: str, advice: str) -> None:
+        said = f" = {show(self.typed[key])}" if key in self.typed else ""
+        self.problems[key] = f"{key}{said}: {advice}"
+
+
+def expectation(key: str, value: Any, error: ErrorDetails) -> str:
+    """What a key takes, and where in `value` pydantic found otherwise."""
+    entries = [place for place in error["loc"] if isinstance(place, int)]
+    detail = ""
+    if error["type"] == "value_error":
+        detail = f" ({error['ctx']['error']})"
+    elif entries and isinstance(value, list) and len(value) > 1:
+        detail = f" (entry {entries[0] + 1} has {show(error['input'])})"
+    return f"expected {FIELDS[key].description}{detail}"

@@ -1,0 +1,122 @@
+"""A spec as it is written: each key's type, limits and plain default, before any is resolved.
+
+None means that the key was left out. A field's description completes "expected ...".
+"""
+
+from collections.abc import Iterable
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, StrictBool
+from pydantic.fields import FieldInfo
+
+from simulate.experiment import Table
+from simulate.spec.values import (
+    LARGEST,
+    MAX_EXAMPLES,
+    MAX_INPUTS,
+    MAX_UNITS,
+    SMALLEST,
+    AsWord,
+    Centres,
+    Coefficients,
+    Distinct,
+    List,
+    NonNegative,
+    Positive,
+    PositiveOrInf,
+    Size,
+    Whole,
+    name_in,
+)
+
+METHODS = ("exact", "langevin", "metropolis", "mala", "hmc")
+ENSEMBLES = ("quenched", "high_t")
+
+_RANGE = f"from {SMALLEST:g} to {LARGEST:g}"
+_POSITIVE = f"a positive number, {_RANGE}"
+_RATIOS = f"different positive numbers, {_RANGE}"
+_WIDTHS = f"a positive number ({_RANGE}), or one for each unit"
+_COEFFICIENTS = '"gaussian" or a list of finite numbers'
+_CENTRES = f'"gaussian", "grid", a CSV path, or up to {MAX_UNITS:,} equal rows of finite numbers'
+_SWITCH = "true or false"
+
+
+def _expects(description: str, default: Any = None, **limits: Any) -> Any:
+    return Field(default, description=description, **limits)
+
+
+def _whole(least: int, most: int, default: int | None = None) -> Any:
+    return _expects(f"a whole number from {least} to {most:,}", default, ge=least, le=most)
+
+
+def _some_of(names: Iterable[str], default: tuple[str, ...] | None = None) -> Any:
+    return _expects("one or more of " + ", ".join(f'"{name}"' for name in names), default)
+
+
+class WrittenStudent(Table):
+    inputs: Whole | None = _whole(1, MAX_INPUTS)
+    units: Whole | None = _whole(1, MAX_UNITS)
+    centres: Centres = _expects(_CENTRES, "gaussian")
+    widths: List[Positive] = _expects(_WIDTHS, (1.0,))
+    adapt: Distinct[Annotated[Literal["weights", "centres", "widths"], AsWord]] = _some_of(
+        ["weights", "centres", "widths"], ("weights",)
+    )
+
+
+class WrittenTarget(Table):
+    kind: Annotated[Literal["rbf", "linear"], AsWord] | None = _expects('"rbf" or "linear"')
+    units: Whole | None = _whole(1, MAX_UNITS)
+    weights: Coefficients | None = _expects(_COEFFICIENTS)
+    centres: Centres | None = _expects(_CENTRES)
+    widths: List[Positive] | None = _expects(_WIDTHS)
+    gamma: Coefficients | None = _expects(_COEFFICIENTS)
+    noise: NonNegative = _expects(f"0 or {_POSITIVE}", 0.0)
+
+
+class WrittenPrior(Table):
+    weights: PositiveOrInf = _expects(f"{_POSITIVE}, or inf for the flat prior", 10.0)
+    centres: Positive | None = _expects(_POSITIVE)
+    log_widths: Positive | None = _expects("a positive number up to 10", le=10)
+
+
+class WrittenSweep(Table):
+    examples: Distinct[Size] | None = _expects(
+        f"different whole numbers from 1 to {MAX_EXAMPLES:,}"
+    )
+    alpha: Distinct[Positive] | None = _expects(_RATIOS)
+    temperature: Distinct[NonNegative] | None = _expects(f"different numbers, each 0 or {_RANGE}")
+    alpha_beta: Distinct[Positive] | None = _expects(_RATIOS)
+    training_sets: Whole = _whole(1, 10**8, default=200)
+    methods: Distinct[Annotated[str, AsWord, name_in(METHODS)]] | None = _some_of(METHODS)
+    ensembles: Distinct[Annotated[str, AsWord, name_in(ENSEMBLES)]] = _some_of(
+        ENSEMBLES, ("quenched",)
+    )
+
+
+class WrittenSampler(Table):
+    steps: Whole | None = _whole(8, 10**15)
+    warmup: Whole | None = _whole(0, 10**15)
+    chains: Whole = _whole(1, 1024, default=4)
+    step_size: Positive | None = _expects(_POSITIVE)
+    precondition: StrictBool = _expects(_SWITCH, True)
+    tempering: StrictBool | None = _expects(_SWITCH)
+    start: Annotated[Literal["dispersed", "target"], AsWord] = _expects(
+        '"dispersed" or "target"', "dispersed"
+    )
+
+
+class WrittenSpec(Table):
+    seed: Whole = _whole(0, 2**63 - 1, default=0)
+    student: WrittenStudent = Field(default_factory=WrittenStudent)
+    target: WrittenTarget = Field(default_factory=WrittenTarget)
+    prior: WrittenPrior = Field(default_factory=WrittenPrior)
+    sweep: WrittenSweep = Field(default_factory=WrittenSweep)
+    sampler: WrittenSampler = Field(default_factory=WrittenSampler)
+
+
+TABLES: dict[str, Any] = {
+    name: field.annotation for name, field in WrittenSpec.model_fields.items() if name != "seed"
+}
+FIELDS: dict[str, FieldInfo] = {"seed": WrittenSpec.model_fields["seed"]} | {
+    f"{name}.{key}": field for name in TABLES for key, field in TABLES[name].model_fields.items()
+}
