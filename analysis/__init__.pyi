@@ -1,6 +1,8 @@
-from .closeness import high_t_onset as high_t_onset
-from .closeness import learning_coefficient as learning_coefficient
-from .closeness import rank_theories as rank_theories
+from .estimates.closeness import high_t_onset as high_t_onset
+from .estimates.closeness import learning_coefficient as learning_coefficient
+from .estimates.closeness import rank_theories as rank_theories
+from .estimates.runs import load_runs as load_runs
+from .estimates.summary import summarise as summarise
 from .figures.curves import plot_collapse as plot_collapse
 from .figures.curves import plot_excess as plot_excess
 from .figures.curves import plot_generalisation as plot_generalisation
@@ -10,8 +12,6 @@ from .figures.curves import plot_training as plot_training
 from .figures.gaps import plot_causes as plot_causes
 from .figures.gaps import plot_gap_map as plot_gap_map
 from .figures.networks import plot_networks as plot_networks
-from .predictions import examples_needed as examples_needed
-from .predictions import theory_table as theory_table
-from .report import write_report as write_report
-from .runs import load_runs as load_runs
-from .summary import summarise as summarise
+from .report.page import write_report as write_report
+from .theories import examples_needed as examples_needed
+from .theories import theory_table as theory_table

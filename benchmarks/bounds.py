@@ -9,20 +9,20 @@ import numpy as np
 
 import simulate
 from benchmarks import cases
-from simulate.fixed.exact import gibbs_averages
-from simulate.fixed.triangles import quenched_triangles
-from simulate.mcmc.chains import Leg, advance
-from simulate.mcmc.diagnostics import new_tally
-from simulate.mcmc.samplers import METHODS
+from benchmarks.ours import first_posterior
+from simulate.mcmc.chains import Window, blank_info
+from simulate.mcmc.diagnostics import blank_sums
+from simulate.mcmc.loop import Dynamics, advance
 from simulate.mcmc.start import first_chains
+from simulate.methods import METHODS
+from simulate.models.fixed.statistics import statistics_of_sets
+from simulate.models.model import WATCHED
+from simulate.models.problem import problem_of
 from simulate.numerics.elementary import decay
 from simulate.numerics.lanes import LANES, load, matrix, store, total, zeros
 from simulate.numerics.linalg import add_products
 from simulate.numerics.streams import fill_normal, streams
-from simulate.potentials import WATCHED
-from simulate.problem import problem_of
-from simulate.training_sets import set_streams
-from simulate.trials import trials
+from simulate.sets.training_sets import TrainingSets
 from theory.jit import OPTIONS
 
 _REPEATS = 1000
@@ -69,9 +69,22 @@ def _show(label: str, work: Callable[[], Any], count: float) -> None:
     print(f"| {label} | {min(timeit.repeat(work, number=1, repeat=15)) / count * 1e9:,.0f} |")
 
 
+def _steps(spec: simulate.Spec, method: str, *, thin: int) -> Callable[[], None]:
+    """Four chains of _REPEATS steps, measured at every `thin`."""
+    posterior, sampler = first_posterior(spec), METHODS[method].sampler
+    chains = first_chains(posterior, sampler, spec.sampler, [("bounds",)])
+    dynamics = Dynamics(sampler.move, posterior.potential, np.zeros(1, dtype=bool))
+    window = Window(active=np.ones(1, dtype=bool), steps=_REPEATS, thin=thin)
+    info = blank_info(chains, slots=32, columns=WATCHED + posterior.watched)
+    counts = {"averaged": posterior.averaged, "watched": posterior.watched}
+    sums = blank_sums(systems=1, chains=4, draws=_REPEATS // thin, **counts)
+    return lambda: advance(dynamics, chains, window, info, sums)
+
+
 def main() -> None:
     spec, go_on = simulate.load_spec(cases.FIXED), np.zeros(1, dtype=bool)
-    problem, (size, heat), units = problem_of(spec), spec.grid[0], spec.student.units
+    model, point, units = problem_of(spec).model, spec.grid[0], spec.student.units
+    size = point.examples
     (stream,), rows = streams([("bounds",)]), matrix(units, size)
     rows[:, :size] = np.random.default_rng(0).random((units, size))
     print("| Part | ns |\n|---|---|")
@@ -79,41 +92,28 @@ def main() -> None:
     _show(f"a step's {units} normals", lambda: _normals(stream, np.empty(units)), _REPEATS)
     fused = 100 * _REPEATS * 6 * LANES
     _show(
-        "the 2k² multiply-adds that give ε and E, at the CPU's peak",
+        "a k × k product at the CPU's peak: one for ∇U, and two for ε and E",
         lambda: _multiply_adds(0.5),
-        fused / (2 * units**2),
+        fused / units**2,
     )
-    (batch,) = trials(spec, problem, "quenched", spec.grid, range(1), go_on)
-    potential, columns = (landscape := batch.landscape(0)).potential, WATCHED + units
     for name in "metropolis", "mala", "langevin":
-        chains, code = first_chains(landscape, name, spec.sampler, ()), METHODS[name].code
         for thin, label in (_REPEATS, "unmeasured"), (1, "measured"):
-            given = (
-                potential,
-                chains,
-                Leg(code, _REPEATS, thin, 1.0),
-                new_tally(4, _REPEATS // thin, columns),
-            )
-            _show(
-                f"a `{name}` step, {label}",
-                lambda given=given: advance(*given, go_on, 32, columns),
-                4 * _REPEATS,
-            )
+            _show(f"a `{name}` step, {label}", _steps(spec, name, thin=thin), 4 * _REPEATS)
 
     inputs = np.empty(size * spec.student.inputs)
     _show(f"a set's {len(inputs):,} normals", lambda: _normals(stream, inputs), _REPEATS)
     _show(f"its {units * size:,} exponentials", lambda: _exponentials(rows, size), _REPEATS / units)
     _show("its Gram matrix", lambda: _grams(rows, size, matrix(units, units)), _REPEATS)
-    pairs, sizes = set_streams(0, range(100), 0), np.array([size])
+    sets = TrainingSets(model.population, 0, range(100))
     _show(
-        "its triangle, all of the above included",
-        lambda: quenched_triangles(problem.frame, pairs, sizes, go_on),
+        "its sufficient statistic, all of the above included",
+        lambda: statistics_of_sets(model.expansion, sets, [size], go_on),
         100,
     )
-    triangles = quenched_triangles(problem.frame, pairs, sizes, go_on)[:, 0]
+    (statistics,) = statistics_of_sets(model.expansion, sets, [size], go_on)
     _show(
-        "its averages, from the triangle",
-        lambda: gibbs_averages(problem.basis, problem.frame, triangles, units, heat),
+        "its averages, from the statistic",
+        lambda: model.batch(statistics, point, sets.numbers, rank=units),
         100,
     )
 

@@ -13,7 +13,8 @@ import pandas as pd
 from scipy import integrate
 
 import simulate
-from analysis.summary import measure
+from analysis.estimates.point import measure, with_rough_excess
+from simulate.models.problem import problem_of
 
 _REFERENCE = Path(__file__).parents[1] / "tests" / "reference"
 _CASES = [
@@ -66,11 +67,11 @@ def main() -> None:
             truth = {point: one_unit_truth(point.examples) for point in spec.grid}
         else:
             truth = _samples(spec, 0, _TRUTH_SETS).groupby(["P", "T"])["eps_g"].mean().to_dict()
-        outcomes = []
+        problem, outcomes = problem_of(spec), []
         for seed in range(1, seeds + 1):
             samples = _samples(spec, seed, _SETS)
-            for point, sets in samples.assign(error=samples["excess"]).groupby(["P", "T"]):
-                flagged = measure(spec, sets, None)["status"] != "ok"
+            for point, sets in with_rough_excess(problem, samples).groupby(["P", "T"]):
+                flagged = measure(problem, sets, None)["status"] != "ok"
                 missed = abs(sets["eps_g"].mean() - truth[point]) > 1.96 * sets["eps_g"].sem()
                 outcomes.append((*point, flagged, missed and not flagged, missed))
         for (size, heat), shares in pd.DataFrame(outcomes).groupby([0, 1]).mean().iterrows():

@@ -9,9 +9,10 @@ import numpy as np
 import simulate
 from benchmarks import cases
 from benchmarks.cases import Attempt, effective_samples, over_draws, over_sets, timed
-from simulate.problem import problem_of
-from simulate.training_sets import draw_set
-from simulate.trials import trials
+from simulate.ensembles import ENSEMBLES
+from simulate.models.model import Posterior
+from simulate.models.problem import problem_of
+from simulate.sets.training_sets import TrainingSets
 
 _LENGTH = {"sampler.steps": cases.STEPS, "sampler.warmup": cases.WARMUP}
 
@@ -48,28 +49,34 @@ def exact(seed: int, examples: int) -> Attempt:
 def adaptive_set() -> tuple[Any, Any]:
     """The training set of the adaptive rows, for the peers to share."""
     spec = simulate.load_spec(cases.ADAPTIVE)
-    size = spec.grid[0].examples
-    inputs, labels = draw_set(spec.seed, 0, size, spec.target.rule.terms, 0.0)
-    return inputs[:, :size], labels[0, :size]
+    sets = TrainingSets(problem_of(spec).model.population, spec.seed, range(1))
+    inputs, labels = sets.draw(0, spec.grid[0].examples)
+    return inputs.T, labels
+
+
+def first_posterior(spec: simulate.Spec) -> Posterior:
+    """The density of set 0, at the grid's first point."""
+    batch = next(ENSEMBLES["quenched"].batches(problem_of(spec), range(1), np.zeros(1, bool)))
+    ((_, posterior),) = batch.posteriors(spec.sampler)
+    return posterior
 
 
 @numba.njit(_nrt=False)
 def _evaluate(potential: Any, position: Any, gradient: Any, beta: float, count: int) -> None:
     for _ in range(count):
-        potential.evaluate(position, gradient, beta)
+        potential.evaluate(0, position, gradient, beta)
 
 
 def gradient(seed: int, collapsed: bool) -> Attempt:
     """The answer is the gradient's length at the target, with its centres moved a little."""
     spec = simulate.load_spec(cases.ADAPTIVE, {"sampler.precondition": collapsed})
-    (batch,) = trials(spec, problem_of(spec), "quenched", spec.grid, range(1), np.zeros(1, bool))
-    landscape, target = batch.landscape(0), spec.target
+    posterior, target = first_posterior(spec), spec.target
     position = np.concatenate(
         [target.weights, np.ravel(target.centres) + 0.01, np.log(target.widths)]
     )
     slopes = np.empty_like(position)
     _, seconds = timed(
-        lambda: _evaluate(landscape.potential, position, slopes, landscape.beta, cases.GRADIENTS)
+        lambda: _evaluate(posterior.potential, position, slopes, posterior.beta, cases.GRADIENTS)
     )
     length = float(np.linalg.norm(slopes))
     return Attempt(cases.GRADIENTS / seconds, length, 1e-10 * length)

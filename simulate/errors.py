@@ -2,11 +2,15 @@
 
 
 class InputError(Exception):
-    pass
+    """The base of them all."""
 
 
 class SpecError(InputError, ValueError):
-    """A spec is wrong. `problems` has a sentence for each thing that is."""
+    """A spec is wrong, and no work was done.
+
+    Attributes:
+        problems: A sentence for each thing that is wrong, which starts with its key.
+    """
 
     def __init__(self, *problems: str) -> None:
         super().__init__(*problems)

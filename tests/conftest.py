@@ -1,5 +1,6 @@
 import os
 
+import pytest
 from hypothesis import settings
 
 os.environ["MPLBACKEND"] = "agg"
@@ -7,3 +8,9 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def coarse_maps(monkeypatch):
+    """Most of a small report's time goes into the theory behind its map."""
+    monkeypatch.setattr("analysis.figures.gaps._MAP_SIZE", 3)

@@ -10,12 +10,14 @@ import numpy as np
 import pandas as pd
 
 import simulate
-from simulate.problem import problem_of
+from simulate.models.problem import problem_of
+from simulate.sets.training_sets import TrainingSets
 
 ROOT = Path(__file__).parents[1]
 REFERENCE = ROOT / "tests" / "reference"
 EXPECTED = pd.read_csv(REFERENCE / "expected.csv")
 SAMPLERS = ["langevin", "metropolis", "mala", "hmc"]
+GO_ON = np.zeros(1, dtype=bool)  # a flag for stopping, which is never set
 COMMAND = [str(Path(sys.executable).with_name("rbfcurves"))]
 
 
@@ -25,7 +27,13 @@ def case(name, **tables):
 
 
 def basis_of(name, **tables):
-    return problem_of(case(name, **tables)).basis
+    return problem_of(case(name, **tables)).model.basis
+
+
+def draw_set(spec, number, size):
+    """The inputs and labels of one of a spec's training sets."""
+    sets = TrainingSets(problem_of(spec).model.population, spec.seed, range(0))
+    return sets.draw(number, size)
 
 
 def run(spec, *arguments, **options):

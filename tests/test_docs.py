@@ -13,9 +13,9 @@ import analysis
 import simulate
 import theory
 from analysis.cli import main
-from analysis.summary import COLUMNS
-from simulate.samples import SCHEMA
+from analysis.estimates.summary import COLUMNS
 from simulate.spec.written import FIELDS
+from simulate.store.samples import samples_schema
 from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -54,7 +54,7 @@ def test_the_examples_run(page, tmp_path, monkeypatch, capsys):
     ("page", "names"),
     [
         ("spec.md", FIELDS),
-        ("results.md", [*COLUMNS, *SCHEMA.names]),
+        ("results.md", [*COLUMNS, *samples_schema().names]),
         ("api.md", [*theory.__all__, *simulate.__all__, *analysis.__all__]),
     ],
 )

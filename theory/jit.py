@@ -10,7 +10,7 @@ import os
 import pickle
 import tempfile
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -64,6 +64,9 @@ def spliced(function: Function) -> Function:
 class _RecordType(types.NamedTuple):
     """A NamedTuple with methods. A type of its own leaves other code's tuples as they are."""
 
+    def __bool__(self) -> bool:
+        return True  # or Numba would take a record with no fields for no receiver at all
+
 
 register_model(_RecordType)(models.TupleModel)
 
@@ -86,12 +89,22 @@ def compiled_methods(record: Record) -> Record:
     return record
 
 
+def spliced_method(method: Function) -> Function:
+    """Mark a method of `compiled_methods` to be pasted into its caller, as `spliced` is.
+
+    Every record's method of that name must be marked alike.
+    """
+    method.__dict__["spliced"] = True
+    return method
+
+
 def _declare_method(name: str, signature: Callable[..., Any]) -> None:
     @functools.wraps(signature)
     def choose(self: Any, *_: Any) -> Any:
         return getattr(self.instance_class, name, None)
 
-    overload_method(_RecordType, name, jit_options=_INNER, strict=False)(choose)
+    inline = "always" if getattr(signature, "spliced", False) else "never"
+    overload_method(_RecordType, name, jit_options=_INNER, strict=False, inline=inline)(choose)
 
 
 def cpu_features() -> str:
@@ -101,14 +114,32 @@ def cpu_features() -> str:
 
 
 class _RepairingCache(caching.FunctionCache):
-    """Compiles again where a crash or a full disk left a file of the cache cut short."""
+    """A cache that one process cannot spoil for the next."""
 
     def load_overload(self, signature: Any, context: Any) -> Any:
+        """Compile again where a crash or a full disk left a file cut short."""
         try:
             return super().load_overload(signature, context)
         except (EOFError, pickle.UnpicklingError):
             self.flush()
             return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        """Leave out a user's own records: no hash covers them, and others cannot import them."""
+        packages = {"theory", self._py_func.__module__.partition(".")[0]}
+        if _packages_of(signature) <= packages:
+            super().save_overload(signature, compiled)
+
+
+def _packages_of(arguments: Iterable[Any]) -> set[str]:
+    """The packages that define the NamedTuples among these Numba types, at any depth."""
+    found = set()
+    for argument in arguments:
+        if isinstance(argument, types.BaseTuple):
+            found |= _packages_of(argument)
+        if isinstance(argument, types.BaseNamedTuple):
+            found.add(argument.instance_class.__module__.partition(".")[0])
+    return found
 
 
 @functools.cache

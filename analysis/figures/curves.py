@@ -3,7 +3,7 @@
 import pandas as pd
 from matplotlib.axes import Axes
 
-from analysis.closeness import TOLERANCE
+from analysis.estimates.closeness import TOLERANCE
 from analysis.figures.style import GREY, axes_or_new, finish, held_fixed, key, line, points, series
 from theory.curves import CURVES
 
@@ -12,7 +12,12 @@ _EXCESS = r"excess error $\epsilon_g - \epsilon_0$"
 
 
 def plot_generalisation(summary: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """ε_g against P."""
+    """Plot ε_g against P: measurements with one standard error, and theories as lines.
+
+    Args:
+        summary: From `summarise` or `load_runs`, or some of those rows.
+        ax: The Axes to draw on, which are also returned. By default a new figure is made.
+    """
     ax = _against_examples(summary, "eps_g", ax)
     if len(summary) and (eps_0 := summary["eps_0"].iloc[0]) > 0:
         ax.axhline(eps_0, color=GREY, linestyle=":", linewidth=1, label=r"$\epsilon_0$")
@@ -20,7 +25,12 @@ def plot_generalisation(summary: pd.DataFrame, ax: Axes | None = None) -> Axes:
 
 
 def plot_training(summary: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """ε_t against P. In the high-T limit it equals ε_g."""
+    """Plot the training error ε_t = ⟨E⟩/P against P. In the high-T limit it equals ε_g.
+
+    Args:
+        summary: From `summarise` or `load_runs`, or some of those rows.
+        ax: The Axes to draw on, which are also returned. By default a new figure is made.
+    """
     theories = {name: summary.get(f"{name}_eps_t", summary[name]) for name in CURVES}
     # An interpolating fit has ε_t = 0 but for rounding, which would stretch a log axis absurdly.
     ax = _against_examples(summary.assign(**theories), "eps_t", ax)
@@ -30,12 +40,23 @@ def plot_training(summary: pd.DataFrame, ax: Axes | None = None) -> Axes:
 
 
 def plot_excess(summary: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """ε_g - ε₀ against P, on log axes."""
+    """Plot the excess error ε_g - ε₀ against P on log axes, where eq. 18 has slope -1.
+
+    Args:
+        summary: From `summarise` or `load_runs`, or some of those rows.
+        ax: The Axes to draw on, which are also returned. By default a new figure is made.
+    """
     return finish(_against_examples(_as_excess(summary), "excess", ax), _EXAMPLES, _EXCESS)
 
 
 def plot_ratio(summary: pd.DataFrame, ax: Axes | None = None, tolerance: float = TOLERANCE) -> Axes:
-    """The measured excess error over eq. 18's, with the band of the tolerance."""
+    """Plot (ε_g - ε₀) / (qT/2P) against P. Eq. 18 holds inside the band around 1.
+
+    Args:
+        summary: From `summarise` or `load_runs`, or some of those rows.
+        ax: The Axes to draw on, which are also returned. By default a new figure is made.
+        tolerance: The band's half width.
+    """
     ax = axes_or_new(ax)
     ax.axhspan(
         1 - tolerance, 1 + tolerance, color="0.9", label=f"within {100 * tolerance:g}%", zorder=0
@@ -47,7 +68,12 @@ def plot_ratio(summary: pd.DataFrame, ax: Axes | None = None, tolerance: float =
 
 
 def plot_collapse(summary: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """The excess error against αβ, on which alone it depends in the high-T limit."""
+    """Plot the excess error against αβ = P/qT, on which alone it depends in the high-T limit.
+
+    Args:
+        summary: From `summarise` or `load_runs`, or some of those rows.
+        ax: The Axes to draw on, which are also returned. By default a new figure is made.
+    """
     ax, rows = axes_or_new(ax), _as_excess(summary[summary["T"] > 0]).sort_values("alpha_beta")
     for colour, group in series(ax, rows, "T" if held_fixed(rows) == "T" else "alpha"):
         points(ax, group, "alpha_beta", "excess", colour)
@@ -60,7 +86,12 @@ def plot_collapse(summary: pd.DataFrame, ax: Axes | None = None) -> Axes:
 
 
 def plot_learning_coefficient(summary: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """(P/T)(ε_g - ε₀) against P/T, beside the q/2 of eq. 18."""
+    """Plot (P/T)(ε_g - ε₀) against P/T, beside the q/2 of eq. 18.
+
+    Args:
+        summary: From `summarise` or `load_runs`, or some of those rows.
+        ax: The Axes to draw on, which are also returned. By default a new figure is made.
+    """
     ax, rows = axes_or_new(ax), _as_excess(summary[summary["T"] > 0])
     load = rows["P"] / rows["T"]
     rows = rows.assign(load=load, learning_coefficient_median=load * rows["excess_median"])

@@ -8,7 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 from matplotlib.ticker import NullFormatter
 
-from analysis.closeness import TOLERANCE
+from analysis.estimates.closeness import TOLERANCE
+from analysis.estimates.summary import leading
 from analysis.figures.style import (
     GREY,
     SYMBOLS,
@@ -18,10 +19,10 @@ from analysis.figures.style import (
     key,
     readable_ticks,
 )
-from analysis.predictions import working_theory
-from analysis.summary import leading
-from simulate.problem import FixedProblem, blas, problem_of
-from simulate.spec.loading import Source, load_spec
+from analysis.theories import working_theory
+from simulate.models.problem import Problem
+from simulate.numerics.blas import one_blas_thread
+from simulate.spec.loading import Source, load_problem
 from theory.curves import CURVES
 from theory.curves.high_temperature import equipartition
 
@@ -35,7 +36,14 @@ _COLOUR_RANGE = 4.0
 
 
 def plot_causes(summary: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """The gap's three parts against P, on the curve that strays furthest from eq. 18."""
+    """Plot the three parts of the gap to eq. 18 against P, on the curve where it is largest.
+
+    They are `gap_prior`, `gap_t_eff` and `gap_kappa`, in units of eq. 18's excess error.
+
+    Args:
+        summary: From `summarise`, of a run with the method `exact`.
+        ax: The Axes to draw on, which are also returned. By default a new figure is made.
+    """
     ax, rows = axes_or_new(ax), leading(summary, "quenched").dropna(subset=["ratio", "gap_kappa"])
     if rows.empty:
         raise ValueError("the causes need quenched `exact` rows that are ok, at T > 0")
@@ -61,31 +69,43 @@ def plot_causes(summary: pd.DataFrame, ax: Axes | None = None) -> Axes:
 
 
 def plot_gap_map(
-    spec: Source, summary: pd.DataFrame, ax: Axes | None = None, tolerance: float = TOLERANCE
+    spec: Source | Problem,
+    summary: pd.DataFrame,
+    ax: Axes | None = None,
+    tolerance: float = TOLERANCE,
 ) -> Axes:
-    """The excess error over eq. 18's on the (α, T) plane: theory behind, measurements on top."""
-    problem, rows = problem_of(load_spec(spec)), leading(summary, "quenched").query("T > 0")
-    if not isinstance(problem, FixedProblem) or rows.empty:
+    """Plot the excess error over eq. 18's on the (α, T) plane: theory behind, measurements on top.
+
+    Args:
+        spec: What the run was made from: a preset's name, a path, a dict, or a `Spec`.
+        summary: From `summarise`, for a fixed basis.
+        ax: The Axes to draw on, which are also returned. By default a new figure is made.
+        tolerance: The |ratio - 1| at which contours are drawn.
+    """
+    basis, rows = load_problem(spec).model.basis, leading(summary, "quenched").query("T > 0")
+    if not basis or rows.empty:
         raise ValueError("the map needs a fixed basis, and quenched rows at T > 0")
-    ax, basis = axes_or_new(ax), problem.basis
+    ax = axes_or_new(ax)
     alphas = np.geomspace(rows["alpha"].min() / 1.5, rows["alpha"].max() * 4, _MAP_SIZE)
-    heats = np.geomspace(rows["T"].min() / 3, rows["T"].max() * 3, _MAP_SIZE)
+    temperatures = np.geomspace(rows["T"].min() / 3, rows["T"].max() * 3, _MAP_SIZE)
     sizes = alphas * basis.units
-    with blas().limit(limits=1):
+    with one_blas_thread():
         name = working_theory(basis)
-        excess = [[CURVES[name](basis, size, heat).excess for size in sizes] for heat in heats]
+        excess = [
+            [CURVES[name](basis, size, each).excess for size in sizes] for each in temperatures
+        ]
     ratio = np.ma.masked_invalid(
-        np.array(excess) / equipartition(basis.rank, sizes, heats[:, None])
+        np.array(excess) / equipartition(basis.rank, sizes, temperatures[:, None])
     )
 
     colours: Any = {"cmap": "RdBu_r", "norm": LogNorm(1 / _COLOUR_RANGE, _COLOUR_RANGE)}
-    ax.pcolormesh(alphas, heats, ratio, shading="gouraud", rasterized=True, **colours)
+    ax.pcolormesh(alphas, temperatures, ratio, shading="gouraud", rasterized=True, **colours)
     if ratio.count():
         for level, style in (1 - tolerance, "--"), (1 + tolerance, "-"):
             if ratio.min() < level < ratio.max():
                 ax.contour(
                     alphas,
-                    heats,
+                    temperatures,
                     np.ma.log(ratio),
                     [np.log(level)],
                     colors="black",

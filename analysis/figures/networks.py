@@ -4,33 +4,41 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from analysis.figures.style import GREY, axes_or_new, key
-from simulate.experiment import Spec
 from simulate.spec.loading import Source, load_spec
-from simulate.trajectory import Trajectory
-from theory.networks import Network
+from simulate.store.networks import some_networks
+from simulate.sweep.trajectory import Trajectory
+from theory.networks import Array, Network, Target
 
 _REACH = 3.0
-_SHOWN = 24
 _STUDENT = "#009E73"
 
 
 def plot_networks(spec: Source, trajectory: Trajectory, ax: Axes | None = None) -> Axes:
-    """The target, and networks drawn from a trajectory of `simulate.train`."""
-    spec = load_spec(spec)
-    if spec.student.inputs > 2:
-        raise ValueError(f"networks can be drawn for 1 or 2 inputs, not {spec.student.inputs}")
-    ax, target, students = axes_or_new(ax), spec.target.rule, _draws(spec, trajectory)
-    ticks = np.linspace(-_REACH, _REACH, 161)
-    if spec.student.inputs == 1:
-        if trajectory.inputs is not None and trajectory.labels is not None:
-            ax.plot(
-                trajectory.inputs[:, 0],
-                trajectory.labels,
-                "o",
-                color=GREY,
-                markersize=3,
-                label="examples",
-            )
+    """Plot the target and some trained networks: as curves for p = 1, and as contours for p = 2.
+
+    Args:
+        spec: What the run was made from: a preset's name, a path, a dict, or a `Spec`.
+        trajectory: From `simulate.train`.
+        ax: The Axes to draw on, which are also returned. By default a new figure is made.
+    """
+    experiment = load_spec(spec)
+    students = some_networks(experiment.student, trajectory.posterior)
+    inputs, labels = trajectory.inputs, trajectory.labels
+    examples = None if inputs is None or labels is None else (inputs, labels)
+    return draw_networks(experiment.target.rule, students, examples, ax)
+
+
+def draw_networks(
+    target: Target, students: list[Network], examples: tuple[Array, Array] | None, ax: Axes | None
+) -> Axes:
+    """`plot_networks`, given the networks themselves and their training set's inputs and labels."""
+    if (dimensions := students[0].centres.shape[1]) > 2:
+        raise ValueError(f"networks can be drawn for 1 or 2 inputs, not {dimensions}")
+    ax, ticks = axes_or_new(ax), np.linspace(-_REACH, _REACH, 161)
+    if dimensions == 1:
+        if examples:
+            inputs, labels = examples
+            ax.plot(inputs[:, 0], labels, "o", color=GREY, markersize=3, label="examples")
         for student in students:
             ax.plot(ticks, student(ticks[:, None]), color=_STUDENT, alpha=0.35, linewidth=0.8)
         ax.plot(ticks, target(ticks[:, None]), color="black", label="target")
@@ -54,14 +62,3 @@ def plot_networks(spec: Source, trajectory: Trajectory, ax: Axes | None = None) 
         )
     ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, columnspacing=1)
     return ax
-
-
-def _draws(spec: Spec, trajectory: Trajectory) -> list[Network]:
-    posterior = trajectory.posterior
-    shape = posterior["eps"].shape
-    frozen = {"centres": spec.student.centres, "widths": spec.student.widths}
-    places = np.unravel_index(np.linspace(0, np.prod(shape) - 1, _SHOWN).astype(int), shape)
-    return [
-        Network(**frozen | {name: posterior[name][place] for name in spec.student.adapt})
-        for place in zip(*places, strict=True)
-    ]

@@ -11,9 +11,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
+from simulate.methods import METHODS
+
 GREY = "0.3"
 SYMBOLS = {"T": "$T$", "alpha": r"$\alpha$", "alpha_beta": r"$\alpha\beta$"}
-MARKERS = {"exact": "o", "langevin": "^", "metropolis": "s", "mala": "D", "hmc": "v"}
 _STYLE: Any = {
     "figure.figsize": (6.4, 3.9),
     "figure.constrained_layout.use": True,
@@ -82,7 +83,7 @@ def key(ax: Axes, label: str, **look: Any) -> None:
 
 
 def line(ax: Axes, x: pd.Series, y: pd.Series, colour: Any, label: str, linestyle: str) -> None:
-    """A theory's curve, broken where it has no value. A lone point is drawn as a dash."""
+    """A theory's curve, broken where it has no value. A single point is drawn as a dash."""
     y = y.where(np.isfinite(y))
     if y.notna().any():
         marker = "_" if y.count() == 1 else ""
@@ -101,7 +102,7 @@ def points(ax: Axes, rows: pd.DataFrame, x: str, y: str, colour: Any) -> None:
     groups = rows.groupby(["ensemble", "method"], sort=False)
     for index, ((ensemble, method), group) in enumerate(groups):
         place = group[x] * 1.045 ** (index - (len(groups) - 1) / 2)
-        look: dict[str, Any] = {"marker": MARKERS[method], "markersize": 4, "linestyle": ""}
+        look: dict[str, Any] = {"marker": METHODS[method].marker, "markersize": 4, "linestyle": ""}
         if ensemble == "high_t":
             look |= {"marker": "*", "markersize": 7, "linestyle": ":", "linewidth": 0.8}
         key(ax, method if ensemble == "quenched" else "high-$T$ ensemble", **look)

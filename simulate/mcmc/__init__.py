@@ -1,1 +1,5 @@
-"""Samplers, and the driver that warms them up, tunes, measures and diagnoses them."""
+"""Markov chain Monte Carlo on any `Potential`. Nothing here knows of networks or of specs.
+
+`samplers` has the steps, `loop` repeats them in compiled code, and `driver` warms the chains up,
+measures them and judges them.
+"""

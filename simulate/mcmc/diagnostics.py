@@ -8,25 +8,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simulate.potentials import ENERGY, EXCESS, VIRIAL, WATCHED
+from simulate.mcmc.potential import VIRIAL
 from theory.jit import kernel, routine
 from theory.networks import Array
 
 _BATCHES = 64
 
 
-class Tally(NamedTuple):
+class RunningSums(NamedTuple):
     """Sums of each column's distance from `origin`, the first draw, which keeps their digits."""
 
     draws: int  # per chain
-    origin: Array
-    batches: Array  # by (chain, batch, column), for the columns before WATCHED
-    sums: Array  # by (half of a chain, column)
+    origin: Array  # over (system, column)
+    batches: Array  # over (system, chain, batch, column), for the virial and the averaged columns
+    sums: Array  # over (system, half of a chain, column)
     squares: Array
 
 
 class Estimates(NamedTuple):
-    """Arrays over the columns before WATCHED, and the split R-hat of every column."""
+    """Arrays over (system, column). Only the split R-hat covers the watched columns too."""
 
     mean: Array
     error: Array
@@ -34,80 +34,100 @@ class Estimates(NamedTuple):
     r_hat: Array
 
     @property
-    def worst_r_hat(self) -> float:
-        """Where nothing at all varied, every chain is stuck at the same place."""
-        worst = float(np.fmax.reduce(self.r_hat))
-        return math.inf if math.isnan(worst) else worst
+    def worst_r_hat(self) -> Array:
+        """Each system's largest. Where nothing at all varied, every chain is stuck: inf."""
+        worst = np.fmax.reduce(self.r_hat, axis=1)
+        return np.where(np.isnan(worst), math.inf, worst)
 
-    def mixed(self, max_r_hat: float, min_ess: float) -> bool:
-        """Judged by R-hat, ESS, and equipartition: <x·∇U> = q in any equilibrium."""
-        miss = abs(self.mean[VIRIAL] - 1)
-        balanced = miss < 0.1 or miss < 7 * self.error[VIRIAL]
-        scarce = self.ess[EXCESS] < min_ess or self.ess[ENERGY] < min_ess
-        return self.worst_r_hat < max_r_hat and balanced and not scarce
+    def mixed(self, max_r_hat: float, min_ess: float) -> Array:
+        """Judge each system by R-hat, ESS, and equipartition: <x·∇U> = q in any equilibrium."""
+        miss = np.abs(self.mean[:, VIRIAL] - 1)
+        balanced = (miss < 0.1) | (miss < 7 * self.error[:, VIRIAL])
+        scarce = (self.ess[:, VIRIAL + 1 :] < min_ess).any(axis=1)
+        return (self.worst_r_hat < max_r_hat) & balanced & ~scarce
 
 
-def new_tally(chains: int, draws: int, columns: int) -> Tally:
-    batches = np.zeros((chains, min(_BATCHES, draws), WATCHED))
-    return Tally(draws, np.zeros(columns), batches, *np.zeros((2, 2 * chains, columns)))
+def blank_sums(
+    *, systems: int, chains: int, draws: int, averaged: int, watched: int
+) -> RunningSums:
+    """Room for the virial, then the `averaged` columns, then the `watched` ones."""
+    columns = 1 + averaged + watched
+    return RunningSums(
+        draws=draws,
+        origin=np.zeros((systems, columns)),
+        batches=np.zeros((systems, chains, min(_BATCHES, draws), 1 + averaged)),
+        sums=np.zeros((systems, 2 * chains, columns)),
+        squares=np.zeros((systems, 2 * chains, columns)),
+    )
 
 
 @kernel
-def count_draws(tally: Tally, chain: int, first: int, values: Array) -> None:
-    """Add the draws of a chain from number `first` on. Chain 0 must come first."""
-    origin, size = tally.origin, tally.batches.shape[1]
+def add_draws(running: RunningSums, system: int, chain: int, first: int, values: Array) -> None:
+    """Add a chain's draws, from number `first` on. A system's chain 0 must come first."""
+    origin, batches = running.origin[system], running.batches[system, chain]
     if chain == 0 and first == 0:
         for column in range(len(origin)):
             origin[column] = values[0, column]
-    batch = first * size // tally.draws
+    batch = first * len(batches) // running.draws
     for n in range(len(values)):
-        if (first + n) * size >= (batch + 1) * tally.draws:
+        if (first + n) * len(batches) >= (batch + 1) * running.draws:
             batch += 1
-        for column in range(WATCHED):
-            tally.batches[chain, batch, column] += values[n, column] - origin[column]
-        half = 2 * chain + (2 * (first + n) >= tally.draws)
-        row, sums, squares = values[n], tally.sums[half], tally.squares[half]
+        for column in range(batches.shape[1]):
+            batches[batch, column] += values[n, column] - origin[column]
+        half = 2 * chain + (2 * (first + n) >= running.draws)
+        row, sums, squares = values[n], running.sums[system, half], running.squares[system, half]
         for column in range(len(origin)):
             offset = row[column] - origin[column]
             sums[column] += offset
             squares[column] += offset * offset
 
 
-def estimate(tally: Tally) -> Estimates:
-    """Finish a tally. A column that never varied has no R-hat and no ESS: both are NaN."""
-    mean, error, ess = np.empty((3, WATCHED))
-    estimates = Estimates(mean, error, ess, r_hat=np.empty(len(tally.origin)))
-    _estimate(tally, estimates, np.empty(tally.batches.shape[:2]))
+def estimate(running: RunningSums) -> Estimates:
+    """What the sums say. A column that never varied has no R-hat and no ESS: both are NaN."""
+    systems, chains, batches, columns = running.batches.shape
+    mean, error, ess = np.empty((3, systems, columns))
+    estimates = Estimates(mean, error, ess, r_hat=np.empty_like(running.origin))
+    _estimate(running, estimates, np.empty((chains, batches)))
     return estimates
 
 
 @kernel
-def _estimate(tally: Tally, out: Estimates, deviations: Array) -> None:
-    halves, (chains, size) = len(tally.sums), deviations.shape
-    for column in range(len(tally.origin)):
-        mean = 0.0
-        for half in range(halves):
-            mean += tally.sums[half, column] / (chains * tally.draws)
-        within = between = 0.0
-        least = math.inf
-        for half in range(halves):
-            count = (tally.draws + 1 - half % 2) // 2
-            own = tally.sums[half, column] / count
-            variance = (tally.squares[half, column] - count * own * own) / (count - 1)
-            within += variance / halves
-            between += (own - mean) ** 2 / (halves - 1)
-            least = min(least, variance)
-        pooled = within * (1 - 2 / tally.draws) + between
-        stuck = least <= 1e-10 * pooled and pooled > 0
-        out.r_hat[column] = math.inf if stuck else math.sqrt(pooled / within)
-        if column < WATCHED:
-            for chain in range(chains):
-                for batch in range(size):
-                    count = -batch * tally.draws // size - -(batch + 1) * tally.draws // size
-                    deviations[chain, batch] = tally.batches[chain, batch, column] - count * mean
-            error = math.sqrt(_variance_of_sum(deviations)) / (chains * tally.draws)
-            out.mean[column], out.error[column] = tally.origin[column] + mean, error
-            out.ess[column] = pooled / error**2
+def _estimate(running: RunningSums, out: Estimates, deviations: Array) -> None:
+    (chains, batches), draws = deviations.shape, running.draws
+    for system in range(len(running.origin)):
+        for column in range(running.origin.shape[1]):
+            sums, squares = running.sums[system, :, column], running.squares[system, :, column]
+            mean, variance, out.r_hat[system, column] = _split_r_hat(sums, squares, draws)
+            if column >= out.mean.shape[1]:
+                continue
+            for batch in range(batches):
+                length = -batch * draws // batches - -(batch + 1) * draws // batches
+                for chain in range(chains):
+                    in_batch = running.batches[system, chain, batch, column]
+                    deviations[chain, batch] = in_batch - length * mean
+            error = math.sqrt(_variance_of_sum(deviations)) / (chains * draws)
+            out.mean[system, column] = running.origin[system, column] + mean
+            out.error[system, column], out.ess[system, column] = error, variance / error**2
+
+
+@routine
+def _split_r_hat(sums: Array, squares: Array, draws: int) -> tuple[float, float, float]:
+    """The mean, the variance, and Gelman and Rubin's R-hat, from each half of each chain."""
+    halves, mean = len(sums), 0.0
+    for half in range(halves):
+        mean += sums[half] / (halves // 2 * draws)
+    within = between = 0.0
+    least = math.inf
+    for half in range(halves):
+        count = (draws + 1 - half % 2) // 2
+        own_mean = sums[half] / count
+        own_variance = (squares[half] - count * own_mean * own_mean) / (count - 1)
+        within += own_variance / halves
+        between += (own_mean - mean) ** 2 / (halves - 1)
+        least = min(least, own_variance)
+    variance = within * (1 - 2 / draws) + between
+    stuck = least <= 1e-10 * variance and variance > 0
+    return mean, variance, math.inf if stuck else math.sqrt(variance / within)
 
 
 @routine

@@ -1,188 +1,117 @@
-"""Thermal averages of one landscape by one sampler: warm up, measure, diagnose, try harder."""
+"""Thermal averages by one sampler: warm up, measure, diagnose, and try harder where needed."""
 
 import math
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from simulate.experiment import SamplerSettings as Sampler
-from simulate.mcmc import tuning
-from simulate.mcmc.chains import Chains, Leg, Log, advance
-from simulate.mcmc.diagnostics import Estimates, estimate, new_tally
-from simulate.mcmc.landscape import Landscape
-from simulate.mcmc.samplers import LANGEVIN, MALA, METHODS
+from simulate.mcmc.chains import Draws
+from simulate.mcmc.potential import Density
+from simulate.mcmc.run import DRAWS, Measurement, Run
+from simulate.mcmc.samplers.sampler import Sampler
+from simulate.mcmc.settings import Settings
 from simulate.mcmc.start import first_chains
 from simulate.numerics.streams import Key
-from simulate.potentials import EXCESS, VIRIAL, WATCHED
 from simulate.status import Status
 from theory.networks import Array
 
-DRAWS = 512  # per chain, by default
 _MAX_R_HAT, _MIN_ESS = 1.1, 100.0
 _PILOT_R_HAT, _PILOT_ESS = 1.05, 150.0
 _HOPELESS_R_HAT = 2.0
-_EFFORTS = (1, 3, 9, 27)
-_WINDOWS = np.array([1, 1, 2, 2, 4, 6, 10, 6]) / 32  # shares of the warm-up
-_RING = 32
-_MAX_WINDOW_DRAWS = 512
-_NO_TALLY = new_tally(1, 1, 0)
-
-
-class Outcome(NamedTuple):
-    """A measurement. `log` holds the draws at rung 0 that were kept."""
-
-    status: Status
-    diagnostics: dict[str, float]
-    estimates: Estimates | None = None
-    log: Log | None = None
-
-
-class _Failed(ArithmeticError):
-    """Its argument is the status."""
-
-
-def thermalise(
-    landscape: Landscape,
-    method: str,
-    settings: Sampler,
-    key: Key,
-    stop: Array,
-    trace: int | None = None,
-) -> Outcome:
-    """Sample with streams named by `key`. With `trace`, keep a draw every so many steps.
-
-    Unless `settings.steps` is given, a pilot finds how long the chains must be. The pilot is not
-    part of the measurement, since stopping when the draws look calm would bias them.
-    """
-    chains = first_chains(landscape, method, settings, key)
-    if method == "langevin" and chains.steps[0, 0] * landscape.stiffness >= 2:
-        return Outcome(Status.DIVERGED, {})  # for certain, however slowly
-    run = _Run(landscape, method, settings, stop, chains)
-    try:
-        efforts = _EFFORTS if settings.steps is None else _EFFORTS[:1]
-        for effort in efforts:
-            run.warm_up(effort)
-            steps = settings.steps or effort * DRAWS * run.thin
-            last = effort == efforts[-1]
-            if not (last or run.foreseeable):
-                pilot = run.measure(steps // 2).estimates
-                assert pilot is not None
-                last = effort > _EFFORTS[1] and pilot.worst_r_hat > _HOPELESS_R_HAT
-                if not (last or pilot.mixed(_PILOT_R_HAT, _PILOT_ESS)):
-                    continue
-            outcome = run.measure(steps, trace)
-            if last or outcome.status == Status.OK:
-                break
-    except _Failed as failure:
-        return Outcome(failure.args[0], {})
-    return outcome
+_EFFORTS = (1, 3, 9, 27)  # multiples of the first length of warm-up and of measurement
 
 
 @dataclass
-class _Run:
-    landscape: Landscape
-    method: str
-    settings: Sampler
-    stop: Array
-    chains: Chains
+class ThermalAverages:
+    """Arrays over systems. Those of a system whose chains failed hold NaN.
 
-    @property
-    def thin(self) -> int:
-        """The default number of steps between draws."""
-        dimension = self.landscape.dimension
-        if self.method == "langevin" and not self.landscape.whitened:
-            return 3 * METHODS["mala"].thin(dimension)
-        return METHODS[self.method].thin(dimension)
+    Attributes:
+        status: OK, UNMIXED, DIVERGED or ILL_CONDITIONED.
+        mean: Over (system, column), up to the last column that is `Density.averaged`.
+        error: The standard errors of `mean`.
+        diagnostics: By the name of their column in the samples table.
+        draws: The latest draws, if the density holds one system and its chains did not fail.
+    """
 
-    @property
-    def foreseeable(self) -> bool:
-        """Whether it is known beforehand how fast the chains forget."""
-        return self.landscape.whitened and self.settings.step_size is None
+    status: Array
+    mean: Array
+    error: Array
+    diagnostics: dict[str, Array] = field(default_factory=dict)
+    draws: Draws | None = None
 
-    def warm_up(self, effort: int) -> None:
-        """Tune the steps. Off a Gaussian, also learn the metric and the ladder between windows."""
-        landscape, settings, method = self.landscape, self.settings, METHODS[self.method]
-        default = DRAWS // 8 * self.thin * effort
-        if not self.foreseeable:
-            default = max(4 * default, (settings.steps or 0) // 4)
-        steps = default if settings.warmup is None else settings.warmup
-        code, acceptance = method.code, method.acceptance
-        if settings.step_size is not None or (code == LANGEVIN and landscape.stiffness):
-            acceptance = math.nan
-        elif code == LANGEVIN:
-            code = MALA  # the same proposal, and its acceptance shows how large a step is safe
-        if landscape.stiffness:
-            self._advance(code, steps, self.thin, acceptance)
+    def fill(self, chosen: Array, measurement: Measurement, mixed: Array) -> None:
+        """Take the `chosen` systems' results from a measurement."""
+        self.status[chosen] = np.where(mixed, Status.OK, Status.UNMIXED)[chosen]
+        self.mean[chosen] = measurement.estimates.mean[chosen]
+        self.error[chosen] = measurement.estimates.error[chosen]
+        for name, values in measurement.diagnostics.items():
+            column = self.diagnostics.setdefault(name, np.full(len(chosen), math.nan))
+            column[chosen] = values[chosen]
+        if chosen.all() and len(chosen) == 1:
+            self.draws = measurement.draws
+
+
+def thermalise(
+    density: Density,
+    sampler: Sampler,
+    settings: Settings,
+    *,
+    keys: Sequence[Key],
+    stop: Array,
+    keep_every: int | None = None,
+) -> ThermalAverages:
+    """Sample every system of a density. No system's result depends on which others are there.
+
+    Args:
+        keys: For each system, what names its random streams.
+        stop: A flag. InterruptedError is raised soon after `stop[0]` is set.
+        keep_every: Keep all draws, this many steps apart, and not only the latest.
+    """
+    chains = first_chains(density, sampler, settings, keys)
+    blank = np.full((density.systems, 1 + density.averaged), math.nan)
+    averages = ThermalAverages(np.full(density.systems, Status.OK), blank, blank.copy())
+    if density.gaussian:  # a step past the limit diverges for certain, however slowly
+        reach = chains.step_sizes[:, 0, 0] * density.stiffness(chains.betas)[:, 0]
+        averages.status[reach >= sampler.stability_limit] = Status.DIVERGED
+
+    stable = averages.status == Status.OK
+    for standard_normal in True, False:
+        run = Run(
+            density=density,
+            sampler=sampler,
+            settings=settings,
+            chains=chains,
+            stop=stop,
+            active=stable & (density.standard_normal == standard_normal),
+            status=averages.status,
+            standard_normal=standard_normal,
+        )
+        _sample_until_mixed(run, averages, keep_every)
+    return averages
+
+
+def _sample_until_mixed(run: Run, averages: ThermalAverages, keep_every: int | None) -> None:
+    """Unless the steps are given, a pilot finds how long the chains must be.
+
+    The pilot is not part of the measurement, since stopping when the draws look calm would bias
+    them.
+    """
+    efforts = _EFFORTS if run.settings.steps is None else _EFFORTS[:1]
+    for effort in efforts:
+        if not run.active.any():
             return
-
-        ends = np.rint(steps * np.cumsum(_WINDOWS)).astype(int)
-        for window, length in enumerate(np.diff(ends, prepend=0).tolist()):
-            thin = max(min(self.thin, length // 8), -(-length // _MAX_WINDOW_DRAWS), 1)
-            draws = -(-length // thin)
-            log = self._advance(code, length, thin, acceptance, kept=max(draws, 1))
-            if draws < 4 or window == len(_WINDOWS) - 1:
-                continue
-            if settings.precondition:
-                self.chains = tuning.learn_metric(self.chains, log)
-            if settings.tempering and 2 <= window < len(_WINDOWS) - 2:
-                rates = _swap_rates(log, draws)
-                self.chains = tuning.respace_ladder(self.chains, rates, landscape.prior_beta)
-
-    def measure(self, steps: int, trace: int | None = None) -> Outcome:
-        landscape, count = self.landscape, self.settings.chains
-        thin = trace or max(min(self.thin, steps // DRAWS), 1)
-        draws, columns = -(-steps // thin), WATCHED + landscape.watched
-        tally = new_tally(count, draws, columns)
-        leg = self._leg(METHODS[self.method].code, steps, thin, math.nan)
-        kept = draws if trace else _RING
-        columns += landscape.recorded
-        log = _finite(
-            advance(landscape.potential, self.chains, leg, tally, self.stop, kept, columns)
-        )
-        estimates = estimate(tally)
-        if not math.isfinite(estimates.error.sum()):
-            raise _Failed(Status.ILL_CONDITIONED)  # the chains are finite, but ε's square is not
-        acceptance = log.acceptance[:, 0].sum() / (count * steps)
-        diagnostics = {
-            "acceptance": math.nan if leg.code == LANGEVIN else acceptance,
-            "ess": estimates.ess[EXCESS],
-            "r_hat": estimates.worst_r_hat,
-            "equipartition": estimates.mean[VIRIAL],
-            "steps": steps,
-            "step_size": self.chains.steps[:, 0].sum() / count,
-            "divergences": log.blown_up[:, 0].sum(),
-        }
-        if self.settings.tempering:
-            rates = _swap_rates(log, draws)
-            diagnostics |= {
-                "rungs": len(self.chains.betas),
-                "swap_rate": rates.mean(),
-                "swap_rate_min": rates.min(),
-                "round_trips": log.round_trips.sum(),
-            }
-        status = Status.OK if estimates.mixed(_MAX_R_HAT, _MIN_ESS) else Status.UNMIXED
-        return Outcome(status, diagnostics, estimates, log)
-
-    def _advance(self, code: int, steps: int, thin: int, acceptance: float, kept: int = 1) -> Log:
-        leg = self._leg(code, steps, thin, acceptance)
-        return _finite(
-            advance(self.landscape.potential, self.chains, leg, _NO_TALLY, self.stop, kept, 0)
-        )
-
-    def _leg(self, code: int, steps: int, thin: int, acceptance: float) -> Leg:
-        # A quarter turn is the time in which HMC forgets a unit Gaussian; plain scales are unknown.
-        duration = math.pi / 2 if self.settings.precondition else math.inf
-        return Leg(code, steps, thin, duration, acceptance)
-
-
-def _finite(log: Log) -> Log:
-    if not math.isfinite(log.energies.sum()):
-        raise _Failed(Status.DIVERGED)
-    return log
-
-
-def _swap_rates(log: Log, draws: int) -> Array:
-    """The acceptance between each rung and the next. Even pairs go first."""
-    sums = log.swaps[:, :-1].mean(axis=0)
-    return sums / ((draws + 1 - np.arange(len(sums)) % 2) // 2)
+        run.warm_up(effort)
+        steps = run.settings.steps or effort * DRAWS * run.correlation_time
+        last_try = np.full(len(run.active), effort == efforts[-1])
+        ready = run.active
+        if run.needs_pilot and effort != efforts[-1]:
+            pilot = run.measure(run.active, steps // 2).estimates
+            last_try = (effort > _EFFORTS[1]) & (pilot.worst_r_hat > _HOPELESS_R_HAT)
+            ready = run.active & (last_try | pilot.mixed(_PILOT_R_HAT, _PILOT_ESS))
+        if ready.any():
+            measurement = run.measure(ready, steps, keep_every)
+            mixed = measurement.estimates.mixed(_MAX_R_HAT, _MIN_ESS)
+            finished = ready & run.active & (mixed | last_try)
+            averages.fill(finished, measurement, mixed)
+            run.active = run.active & ~finished

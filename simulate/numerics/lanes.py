@@ -54,12 +54,17 @@ def matrix(rows: int, columns: int) -> Array:
     return memory[start : start + rows * columns].reshape(rows, columns)
 
 
+def stack(*shape: int) -> Array:
+    """Zeros of any shape, with the last axis laid out as a `matrix`'s."""
+    *outer, columns = shape
+    rows = matrix(math.prod(outer), columns)
+    return rows.reshape(*outer, rows.shape[1])
+
+
 def padded_copy(values: Array) -> Array:
-    """An array of any shape, with its last axis laid out as a `matrix`'s."""
-    *outer, columns = values.shape
-    out = matrix(math.prod(outer), columns)
-    out = out.reshape(*outer, out.shape[1])
-    out[..., :columns] = values
+    """A `stack` that holds these values."""
+    out = stack(*values.shape)
+    out[..., : values.shape[-1]] = values
     return out
 
 

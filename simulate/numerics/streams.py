@@ -11,7 +11,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from simulate.numerics.elementary import ONE_BITS, log, sine_and_cosine
-from simulate.numerics.lanes import LANES, Lanes, as_floats, as_words, load, matrix, sqrt, store
+from simulate.numerics.lanes import LANES, Lanes, as_floats, as_words, load, sqrt, stack, store
 from theory.jit import inlined, kernel, routine
 from theory.networks import Array
 
@@ -24,23 +24,33 @@ _BUFFER = (_ROWS - _NORMALS) * _WIDTH
 
 
 def streams(keys: Iterable[Key]) -> Array:
-    """A stream for each key."""
-    digests = [hashlib.shake_128(repr(key).encode()).digest(8 * _LEFT * _WIDTH) for key in keys]
-    made = matrix(len(digests) * _ROWS, _WIDTH).reshape(-1, _ROWS, _WIDTH)
-    made.view(np.uint64)[:, :_LEFT] = np.frombuffer(b"".join(digests), "<u8").reshape(
-        -1, _LEFT, _WIDTH
-    )
+    """A stream for each key, along the first axis. NumPy's numbers name the same as Python's."""
+    seeds = b"".join(hashlib.shake_128(_spell(key)).digest(8 * _LEFT * _WIDTH) for key in keys)
+    states = np.frombuffer(seeds, "<u8").reshape(-1, _LEFT, _WIDTH)
+    made = stack(len(states), _ROWS, _WIDTH)
+    made.view(np.uint64)[:, :_LEFT] = states
     return made
 
 
-def normals(stream: Array, *shape: int) -> Array:
-    """A new array of draws from N(0, 1)."""
-    out = np.empty(shape)
-    fill_normal(stream, out.reshape(-1))
+def _spell(key: Key) -> bytes:
+    plain = [part.item() if isinstance(part, np.generic) else part for part in key]
+    return repr(tuple(plain)).encode()
+
+
+def normals(sources: Array, *shape: int) -> Array:
+    """Draws from N(0, 1), over (stream, *shape), from each of several streams."""
+    out = np.empty((len(sources), *shape))
+    _fill_rows(sources, out.reshape(len(sources), -1))
     return out
 
 
 @kernel
+def _fill_rows(sources: Array, out: Array) -> None:
+    for row in range(len(out)):
+        fill_normal(sources[row], out[row])
+
+
+@routine
 def fill_normal(stream: Array, out: Array) -> None:
     """Fill a vector with draws from N(0, 1)."""
     done, left = 0, int(stream[_LEFT, 0])

@@ -9,6 +9,7 @@ from typing import Any
 
 from simulate.errors import SpecError
 from simulate.experiment import Experiment
+from simulate.models.problem import Problem, problem_of
 from simulate.presets import PRESETS
 from simulate.spec.resolve import resolve
 
@@ -46,6 +47,11 @@ def load_spec(source: Source, overrides: Mapping[str, Any] | None = None) -> Exp
         path = path if path.is_file() else PRESETS.get(str(source).lower(), path)
         document, folder = _read(path), path.parent
     return resolve(document, overrides or {}, folder)
+
+
+def load_problem(source: Source | Problem) -> Problem:
+    """The experiment of a source, with its model. A problem stands for itself."""
+    return source if isinstance(source, Problem) else problem_of(load_spec(source))
 
 
 def _read(path: Path) -> dict[str, Any]:

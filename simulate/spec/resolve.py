@@ -8,6 +8,7 @@ from typing import Any
 
 from simulate.errors import SpecError
 from simulate.experiment import Experiment, count_parameters
+from simulate.methods import METHODS
 from simulate.spec import networks
 from simulate.spec.keys import ALTERNATIVES, known_keys, nest, override
 from simulate.spec.resolution import Resolution, Rule, Unresolved
@@ -77,7 +78,7 @@ def _methods(spec: Resolution, key: str) -> tuple[str, ...]:
         return spec.written(key) or ("exact", "langevin", "metropolis")
     methods = spec.written(key) or ("hmc",)
     for name in methods:
-        if name == "exact":
+        if METHODS[name].needs_fixed_basis:
             spec.refuse(key, f'"{name}" needs a fixed basis; use "hmc"')
     return methods
 

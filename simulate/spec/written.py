@@ -9,7 +9,9 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, StrictBool
 from pydantic.fields import FieldInfo
 
+from simulate.ensembles import ENSEMBLES
 from simulate.experiment import Table
+from simulate.methods import METHODS
 from simulate.spec.values import (
     LARGEST,
     MAX_EXAMPLES,
@@ -28,9 +30,6 @@ from simulate.spec.values import (
     Whole,
     name_in,
 )
-
-METHODS = ("exact", "langevin", "metropolis", "mala", "hmc")
-ENSEMBLES = ("quenched", "high_t")
 
 _RANGE = f"from {SMALLEST:g} to {LARGEST:g}"
 _POSITIVE = f"a positive number, {_RANGE}"

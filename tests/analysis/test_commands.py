@@ -1,9 +1,11 @@
 import io
 import math
+import re
 import subprocess
 import sys
 import tomllib
 
+import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
@@ -11,9 +13,8 @@ from matplotlib.figure import Figure
 import analysis
 import simulate
 from analysis.cli import main
-from analysis.verdict import with_error
-from simulate import trials
-from simulate.fixed import exact
+from analysis.figures import paper
+from analysis.report.verdict import with_error
 from tests.support import REFERENCE, case, run, stored_parts
 
 
@@ -58,7 +59,8 @@ def test_run_writes_the_folder_and_report_reads_a_partial_one(call, tmp_path):
         == len(list(folder.glob("figures/*.pdf")))
         == 7
     )
-    assert "http" not in page.replace("base64,", "\0").partition("\0")[0]
+    without_images = re.sub(r'src="data:image/png;base64,[\w+/=]+"', "", page)
+    assert not re.search(r"http|src=|href=|url\(|@import", without_images)
 
     stored_parts(folder)[0].unlink()
     status, out, _ = call("report", folder, "--tolerance", "5%")
@@ -163,11 +165,78 @@ def test_a_printed_preset_is_that_preset(call):
     )
 
 
-def test_figures(call, tmp_path):
-    assert call("figures", "--out", "paper")[0] == 0
-    assert {path.name for path in (tmp_path / "paper").iterdir()} == {
-        f"figure-{n}.{kind}" for n in "1234" for kind in ("png", "pdf")
-    }
+def test_the_papers_figures_show_the_right_surfaces(call, tmp_path, monkeypatch):
+    drawn, draw = [], paper._surface
+    monkeypatch.setattr(paper, "_surface", lambda *given: drawn.append(given) or draw(*given))
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    assert call("figures", "--out", "~/paper")[0] == 0
+    files = {path.name: path.read_bytes() for path in (tmp_path / "home" / "paper").iterdir()}
+    for kind, signature in ("png", b"\x89PNG"), ("pdf", b"%PDF"):
+        assert all(files[f"figure-{number}.{kind}"].startswith(signature) for number in "1234")
+    assert len(set(files.values())) == 8
+
+    inputs = np.linspace(-9, 9, 3601)
+    density = np.exp(-(inputs**2) / 2) / np.sqrt(2 * np.pi)
+
+    def error(weight=1.0, centre=0.0, spread=1.0):
+        student = weight * np.exp(-(((inputs - centre) / spread) ** 2))
+        return np.trapezoid(density * (student - np.exp(-(inputs**2))) ** 2, inputs) / 2
+
+    (_, _, outputs, *_), *errors = drawn
+    assert np.abs(outputs[[0, -1]]).max() < 0.2 * np.abs(outputs).max()  # it dies away outside
+    for x, y, heights, x_label, y_label, _ in errors:
+        names = x_label.split()[0], y_label.split()[0]
+        for place in (3, 40), (30, 11):
+            expected = error(**dict(zip(names, (x[place], y[place]), strict=True)))
+            assert heights[place] == pytest.approx(expected, rel=1e-9)
+
+
+SMALL = """
+[student]
+inputs = 1
+units = 2
+[sweep]
+examples = 64
+temperature = 1
+training_sets = 2
+methods = "exact"
+"""
+
+
+@pytest.fixture
+def no_figures(monkeypatch):
+    monkeypatch.setattr("analysis.report.page.catalogue", lambda *_: [])
+
+
+@pytest.mark.parametrize("name", ["...toml", "..toml"])
+def test_a_spec_named_by_dots_gets_a_folder_of_its_own(call, tmp_path, no_figures, name):
+    (tmp_path / name).write_text(SMALL)
+    assert call("run", name)[0] == 0
+    assert list(tmp_path.rglob("run.json")) == [tmp_path / "results" / name / "run.json"]
+
+
+def test_a_latin_1_name_and_a_terminal_without_greek(tmp_path, monkeypatch, no_figures):
+    monkeypatch.chdir(tmp_path)
+    name = b"caf\xe9".decode(errors="surrogateescape")
+    (tmp_path / f"{name}.toml").write_text(SMALL)
+    terminal = io.TextIOWrapper(io.BytesIO(), encoding="cp1252")
+    monkeypatch.setattr(sys, "stdout", terminal)
+    assert main(["run", f"{name}.toml"]) == 0
+    assert b"kappa" in terminal.buffer.getvalue()
+    assert "<h1>caf\\xe9</h1>" in (tmp_path / "results" / name / "report.html").read_text()
+
+
+class OnlyWrites:
+    def write(self, text):
+        pass
+
+
+@pytest.mark.parametrize("stderr", [None, OnlyWrites()])
+def test_it_runs_without_a_real_stderr(call, tmp_path, monkeypatch, no_figures, stderr):
+    (tmp_path / "small.toml").write_text(SMALL)
+    monkeypatch.setattr(sys, "stderr", stderr)
+    assert call("run", "small.toml")[0] == 0
+    assert call("run", "absent.toml")[:2] == (2, "")
 
 
 @pytest.mark.parametrize(
@@ -193,44 +262,6 @@ def test_bad_input_exits_2_and_writes_nothing(call, tmp_path, arguments, message
 def test_help_imports_nothing_heavy():
     code = "import sys, analysis.cli; print({'numpy', 'pydantic'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
-
-
-def test_validate_passes(call):
-    status, out, _ = call("validate")
-    assert (status, "33 of 33" in out) == (0, True)
-
-
-def hotter(original):
-    return lambda frame, triangles, heat, prior: original(frame, triangles, 1.05 * heat, prior)
-
-
-def hotter_chains(original):
-    return lambda frame, triangle, gibbs, heat, *rest: original(
-        frame, triangle, gibbs, 1.05 * heat, *rest
-    )
-
-
-def without_root_k(original):
-    def triangles(frame, *rest):
-        found, units = original(frame, *rest), len(frame.centres)
-        found[..., :units] *= units**0.5
-        return found
-
-    return triangles
-
-
-@pytest.mark.parametrize(
-    ("module", "name", "fault"),
-    [
-        (exact, "solve", hotter),
-        (trials, "fixed_landscape", hotter_chains),
-        (trials, "quenched_triangles", without_root_k),
-    ],
-)
-def test_validate_fails_when_the_simulation_is_wrong(call, monkeypatch, module, name, fault):
-    monkeypatch.setattr("analysis.validation._TARGETS", ["realizable"])
-    monkeypatch.setattr(module, name, fault(getattr(module, name)))
-    assert call("validate")[0] == 1
 
 
 @pytest.mark.parametrize(

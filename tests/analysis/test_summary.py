@@ -6,7 +6,7 @@ import pytest
 
 import analysis
 import simulate
-from analysis.statistics import jackknife, tail
+from analysis.estimates.statistics import jackknife, tail
 from benchmarks.calibration import one_unit_truth
 from tests.support import EXPECTED, basis_of, case, run
 from theory.curves.asymptotic import scales
@@ -65,8 +65,12 @@ def test_ok_error_bars_cover_the_truth():
             np.abs(runs.mean(axis=1) - one_unit_truth(size))
             > 1.96 * runs.std(axis=1, ddof=1) / 200**0.5
         )
-        assert (missed & ~flagged).mean() <= 0.1
-        assert flagged.mean() < 0.02 if size == 16 else missed.mean() > 0.1
+        if size == 16:
+            assert flagged.mean() < 0.02
+            assert abs(missed[~flagged].mean() - 0.05) < 4 * math.sqrt(0.05 * 0.95 / 500)
+        else:  # here the error bars do fail, and the flag must say so
+            assert missed.mean() > 0.1
+            assert flagged.mean() > 0.85
 
 
 def test_sets_that_never_meet_a_unit_get_no_error_bar():
@@ -127,15 +131,25 @@ def test_one_set_has_no_error_bar():
     )
 
 
-def test_the_causes_add_up_and_match_the_expansion():
+def test_the_causes_match_the_expansion():
     (row,) = study(
         "unrealizable", {"examples": 4000, "temperature": 0.01, "training_sets": 2000}, prior=FLAT
     )[2].itertuples()
     kappa, t_eff = scales(basis_of("unrealizable"))
-    assert row.gap_prior + row.gap_kappa + row.gap_t_eff == pytest.approx(row.gap)
     assert row.gap_prior == pytest.approx(0, abs=1e-18)
     assert abs(row.gap_t_eff - 8 * t_eff / 8000) < 4 * row.gap_t_eff_se < 0.2 * row.gap_t_eff
     assert abs(row.gap_kappa - 8 * 0.01 / 8000 * kappa / 4000) < 4 * row.gap_kappa_se
+
+
+def test_each_cause_is_the_step_between_two_separate_runs():
+    sweep = {"examples": 40, "temperature": 0.05, "training_sets": 2000}
+    spec, _, summary = study("unrealizable", sweep)
+    student, weights = spec.student, basis_of("unrealizable").optimal_weights
+    best = {"units": 8, "weights": weights, "centres": student.centres, "widths": student.widths}
+    by_the_best = study("unrealizable", sweep, target=best)[2]["excess"][0]
+    high_t = study("unrealizable", sweep | {"ensembles": "high_t", "training_sets": 1})[2]
+    steps = np.diff([8 * 0.05 / 80, high_t["excess"][0], by_the_best, summary["excess"][0]])
+    assert list(summary.loc[0, ["gap_prior", "gap_kappa", "gap_t_eff"]]) == pytest.approx(steps)
 
 
 @pytest.mark.parametrize("prior", [1, 10, math.inf])
@@ -189,3 +203,27 @@ def test_runs_load_into_one_frame_with_what_differs(tmp_path):
     assert both.groupby("student.widths").size().to_dict() == {0.8: 4, 1.2: 4}
     alone = analysis.summarise(*simulate.load_run(tmp_path / "1.2"))
     pd.testing.assert_frame_equal(both.iloc[4:, 2:].reset_index(drop=True), alone)
+
+
+@pytest.mark.parametrize(
+    "change", [{"target.noise": 0.3}, {"prior.weights": 1}, {"sweep.examples": 65}]
+)
+def test_samples_of_another_spec_are_refused(change):
+    spec, samples, _ = study("noisy", {"examples": 64, "training_sets": 4})
+    with pytest.raises(ValueError, match="spec"):
+        analysis.summarise(simulate.load_spec(spec, change), samples)
+
+
+def test_samples_that_name_no_scenario_are_checked_by_their_eps_0():
+    spec, samples, summary = study("unrealizable", {"examples": 64, "training_sets": 4})
+    bare = samples.drop(columns="scenario")
+    pd.testing.assert_frame_equal(analysis.summarise(spec, bare), summary)
+    with pytest.raises(ValueError, match="another student, target or prior"):
+        analysis.summarise(simulate.load_spec(spec, {"student.widths": 0.9}), bare)
+
+
+def test_repeated_samples_are_refused_and_fewer_are_not():
+    spec, samples, _ = study("noisy", {"examples": 64, "training_sets": 4})
+    with pytest.raises(ValueError, match="set 0 more than once"):
+        analysis.summarise(spec, pd.concat([samples, samples]))
+    assert list(analysis.summarise(spec, samples[1:])["training_sets"]) == [3]

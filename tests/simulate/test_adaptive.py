@@ -7,31 +7,34 @@ import analysis
 import simulate
 import theory
 from benchmarks.cases import ADAPTIVE
+from simulate.ensembles import ENSEMBLES
 from simulate.mcmc.driver import thermalise
-from simulate.potentials.adaptive import adaptive_landscape
-from simulate.potentials.examples import examples
-from simulate.training_sets import draw_set
-from tests.support import SAMPLERS, case, pooled, reference_z, run
-from theory.populations.gaussian.energy import mean_energy
+from simulate.mcmc.samplers.hamiltonian import HMC
+from simulate.models.adaptive.model import AdaptiveModel
+from simulate.models.model import ENERGY, EPS
+from simulate.models.problem import Problem
+from simulate.sets import population_of
+from tests.support import GO_ON, SAMPLERS, case, pooled, reference_z, run
 
-GO_ON = np.zeros(1, dtype=bool)
 BOTH = ["centres", "widths"]
 
 
 @numba.njit
 def evaluate(potential, position, beta):
     gradient = np.empty_like(position)
-    return potential.evaluate(position, gradient, beta), gradient
+    return potential.evaluate(0, position, gradient, beta), gradient
 
 
-def landscape_of(spec, ensemble, number=0):
-    (size, heat), rule, units = spec.grid[0], spec.target.rule, spec.student.units
-    source = mean_energy(rule.terms, units=units, examples=size)
-    if ensemble == "quenched":
-        source = examples(
-            units, size, *draw_set(spec.seed, number, size, rule.terms, spec.target.noise)
-        )
-    return adaptive_landscape(spec, source, size, heat, rule)
+def posterior_of(spec, ensemble, number=0):
+    """At the grid's first point. The student stands in for the best fit, to spare the search."""
+    student = spec.student
+    network = {"weights": [0] * student.units, "centres": student.centres, "widths": student.widths}
+    findings = {"eps_0": 0.0, "best_fit": network, "realizable": False}
+    searched = None if spec.sampler.start == "target" else findings
+    model = AdaptiveModel(spec.scenario, population_of(spec.scenario), searched)
+    batches = ENSEMBLES[ensemble].batches(Problem(spec, model), range(number, number + 1), GO_ON)
+    ((_, posterior),) = next(batches).posteriors(spec.sampler)
+    return posterior
 
 
 def small(adapt, target, **sampler):
@@ -47,15 +50,15 @@ def small(adapt, target, **sampler):
 @pytest.mark.parametrize("collapsed", [True, False])
 @pytest.mark.parametrize("ensemble", ["quenched", "high_t"])
 def test_gradients_match_finite_differences(ensemble, collapsed, adapt, target):
-    landscape = landscape_of(small(adapt, target, precondition=collapsed), ensemble)
-    position = 0.5 * np.random.default_rng(0).normal(size=landscape.dimension)
+    posterior = posterior_of(small(adapt, target, precondition=collapsed), ensemble)
+    position = 0.5 * np.random.default_rng(0).normal(size=posterior.dimension)
 
     def value(shift):
-        return evaluate(landscape.potential, position + shift, 5.0)[0]
+        return evaluate(posterior.potential, position + shift, 5.0)[0]
 
     differences = [(value(step) - value(-step)) / 2e-6 for step in 1e-6 * np.eye(len(position))]
     np.testing.assert_allclose(
-        evaluate(landscape.potential, position, 5.0)[1], differences, rtol=1e-5, atol=1e-6
+        evaluate(posterior.potential, position, 5.0)[1], differences, rtol=1e-5, atol=1e-6
     )
 
 
@@ -77,12 +80,11 @@ def test_with_the_basis_frozen_the_per_example_potential_reproduces_exact(collap
     spec = case("noisy", sweep=sweep, prior={"weights": 1.0}, sampler={"precondition": collapsed})
     exact = run(spec)
     outcomes = [
-        thermalise(landscape_of(spec, "quenched", n), "hmc", spec.sampler, (n,), GO_ON)
+        thermalise(posterior_of(spec, "quenched", n), HMC, spec.sampler, keys=[(n,)], stop=GO_ON)
         for n in range(6)
     ]
-    means, errors = (
-        np.array([getattr(o.estimates, name)[:2] for o in outcomes]) for name in ("mean", "error")
-    )
+    means = np.array([outcome.mean[0, [EPS, ENERGY]] for outcome in outcomes])
+    errors = np.array([outcome.error[0, [EPS, ENERGY]] for outcome in outcomes])
     expected = exact[["eps_g", "eps_t"]].to_numpy() * [1, 40]
     assert abs(pooled(((means - expected) / errors).ravel())) < 4 * 2**0.5  # the two are correlated
     assert abs(pooled((means - 1.1 * expected)[:, 0] / errors[:, 0])) > 4
@@ -90,7 +92,8 @@ def test_with_the_basis_frozen_the_per_example_potential_reproduces_exact(collap
 
 @pytest.mark.parametrize("method", SAMPLERS)
 def test_one_unit_matches_the_reference(method):
-    spec = case("adaptive-one-unit", sweep={"methods": method, "training_sets": 40})
+    sets = 40 if method == "hmc" else 16  # the others take several times as long
+    spec = case("adaptive-one-unit", sweep={"methods": method, "training_sets": sets})
     samples = run(spec)
     assert set(samples["status"]) == {"ok"}
     assert reference_z("adaptive-one-unit", samples, "eps_g").abs().max() < 4
@@ -121,18 +124,19 @@ def test_relabelled_units_alone_raise_no_alarm():
     spec = simulate.load_spec(
         "adaptive", {"sweep.examples": 512, "sampler": {"tempering": False, "start": "target"}}
     )
-    landscape = landscape_of(spec, "high_t")
+    posterior = posterior_of(spec, "high_t")
+    at_the_target = posterior.starts
 
-    def starts(stream, count):
-        positions = landscape.starts(stream, count)
-        positions[::2] = positions[::2, [1, 0, 4, 5, 2, 3, 7, 6]]
+    def starts(streams, count):
+        positions = at_the_target(streams, count)
+        positions[:, ::2] = positions[:, ::2][..., [1, 0, 4, 5, 2, 3, 7, 6]]
         return positions
 
-    relabelled = type(landscape)(**vars(landscape) | {"starts": starts})
-    outcome = thermalise(relabelled, "hmc", spec.sampler, (0,), GO_ON)
-    first_centre = outcome.log.positions[:, 0, :, 2].mean(axis=1)
+    posterior.starts = starts
+    outcome = thermalise(posterior, HMC, spec.sampler, keys=[(0,)], stop=GO_ON)
+    first_centre = outcome.draws.positions[:, 0, :, 2].mean(axis=1)
     assert first_centre[0] > 0.5 > -0.5 > first_centre[1]
-    assert outcome.status == 0
+    assert outcome.status[0] == 0
 
 
 def test_a_large_langevin_step_has_its_bias_reported():

@@ -5,18 +5,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import signal
 
-from simulate.mcmc.diagnostics import count_draws, estimate, new_tally
-from simulate.potentials import WATCHED
+from simulate.mcmc.diagnostics import add_draws, blank_sums, estimate
 
 
 def diagnose(draws, piece=10**9):
-    """The estimates for draws over (chain, draw)."""
-    tally = new_tally(*draws.shape, WATCHED)
+    """The estimates for draws over (chain, draw), as the second of two systems."""
+    chains, length = draws.shape
+    sums = blank_sums(systems=2, chains=chains, draws=length, averaged=0, watched=0)
     for chain, series in enumerate(draws):
-        values = np.repeat(series[:, None], WATCHED, axis=1)
-        for first in range(0, len(series), piece):
-            count_draws(tally, chain, first, values[first : first + piece])
-    return type(found := estimate(tally))(*(column[0] for column in found))
+        for first in range(0, length, piece):
+            add_draws(sums, 1, chain, first, series[first : first + piece, None].copy())
+    return type(found := estimate(sums))(*(column[1, 0] for column in found))
 
 
 def autoregressive(correlation, length, seed=0):

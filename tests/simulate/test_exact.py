@@ -4,9 +4,9 @@ import mpmath
 import numpy as np
 import pytest
 
-from simulate.problem import _solve
-from simulate.training_sets import draw_set
-from tests.support import case, precise_moments, run
+import simulate
+from simulate.models.problem import _model_of
+from tests.support import case, draw_set, precise_moments, run
 from theory.populations.gaussian import factorisation
 
 FLAT = {"weights": math.inf}
@@ -29,8 +29,8 @@ def precise_averages(spec, number):
     """(ε_g, ε_t, ln Z) from the definitions. T = 0 is taken as a temperature of 1e-60."""
     (size, heat), student, target = spec.grid[0], spec.student, spec.target.rule
     heat, prior, units = mpmath.mpf(heat or "1e-60"), mpmath.mpf(spec.prior.weights), student.units
-    inputs, noisy = draw_set(spec.seed, number, size, target.terms, spec.target.noise)
-    clean = draw_set(spec.seed, number, size, target.terms, 0.0)[1]
+    inputs, noisy = draw_set(spec, number, size)
+    clean = draw_set(simulate.load_spec(spec, {"target.noise": 0}), number, size)[1]
 
     def design(centres, widths):
         def bump(x, centre, width):
@@ -39,15 +39,12 @@ def precise_averages(spec, number):
                 / mpmath.mpf(width) ** 2
             )
 
-        rows = [
-            [bump(x, *unit) for unit in zip(centres, widths, strict=True)]
-            for x in inputs[:, :size].T
-        ]
+        rows = [[bump(x, *unit) for unit in zip(centres, widths, strict=True)] for x in inputs]
         return mpmath.matrix(rows) / mpmath.sqrt(len(centres))
 
     psi = design(student.centres, student.widths)
     labels = design(target.centres, target.widths) * mpmath.matrix(list(target.weights))
-    labels += mpmath.matrix(list((noisy - clean)[0, :size]))
+    labels += mpmath.matrix(list(noisy - clean))
     ridge = heat / prior**2
     inverse = (psi.T * psi + ridge * mpmath.eye(units)) ** -1
     mean = inverse * (psi.T * labels)
@@ -145,8 +142,8 @@ def test_what_float64_cannot_resolve_gets_no_number(student):
 def test_past_the_limit_of_ball_arithmetic_eps_g_is_still_right(monkeypatch, request):
     certain = exact("wide-units", 100, 0.1)[1]
     monkeypatch.setattr(factorisation, "MAX_BALL_UNITS", 10)
-    _solve.cache_clear()
-    request.addfinalizer(_solve.cache_clear)
+    _model_of.cache_clear()
+    request.addfinalizer(_model_of.cache_clear)
     rough = exact("wide-units", 100, 0.1)[1]
     np.testing.assert_allclose(rough["eps_g"], certain["eps_g"], rtol=1e-3)
     assert rough["excess"].isna().all()

@@ -1,17 +1,26 @@
 import errno
+import fcntl
 import json
 import os
 import shutil
+import subprocess
+import sys
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from pandas.testing import assert_frame_equal
 
 import analysis
 import simulate
-from simulate import RunFolderError, costs, folder, sweep
+from simulate import RunFolderError
+from simulate.store import parts, record
+from simulate.store.folder import RunFolder
+from simulate.sweep import costs, workers
+from simulate.sweep.block import source_hash
 from tests.support import ROOT, case, run, stored_parts
 
 
@@ -34,14 +43,15 @@ def contents(path):
 @pytest.fixture(autouse=True)
 def small_blocks(monkeypatch):
     monkeypatch.setattr(costs, "_SHORTEST", 0)
+    monkeypatch.setattr(costs, "_BLOCKS_PER_THREAD", 64)
 
 
 @pytest.fixture
 def computed(monkeypatch):
     """The sets that have been computed since the list was last cleared."""
-    sets, original = [], sweep.run_block
+    sets, original = [], workers.run_block
     monkeypatch.setattr(
-        sweep, "run_block", lambda *given: sets.extend(given[2]) or original(*given)
+        workers, "run_block", lambda *given: sets.extend(given[1]) or original(*given)
     )
     return sets
 
@@ -109,7 +119,7 @@ def test_any_other_change_is_refused_by_name(stored, other, keys):
 
 
 def test_raising_the_sets_too_far_can_be_taken_back(stored, computed):
-    folder.RunFolder(stored).begin(spec_of(80_000), overwrite=False)
+    RunFolder(stored).begin(spec_of(80_000), source_hash(), overwrite=False, keep_samples=False)
     assert run(spec_of(7), stored)["set"].max() == 6
     assert computed == [6]
 
@@ -150,11 +160,119 @@ def test_a_folder_that_is_not_ours_is_never_written_over(tmp_path):
     assert (tmp_path / "spec.toml").read_text() == "mine"
 
 
-def test_samples_of_other_code_are_read_but_not_reused(stored, monkeypatch):
-    monkeypatch.setattr(folder, "fingerprint", lambda _: "edited")
-    with pytest.raises(RunFolderError, match="other code"):
+def test_samples_of_other_code_are_kept_only_when_asked_and_that_is_recorded(
+    stored, computed, monkeypatch
+):
+    monkeypatch.setattr("simulate.sweep.run.source_hash", lambda: "edited")
+    with pytest.raises(RunFolderError, match=r"other code.*--keep-samples"):
         run(spec_of(9), stored)
     assert simulate.load_run(stored)[1]["set"].nunique() == 6
+
+    run(spec_of(9), stored, keep_samples=True)
+    run(spec_of(10), stored)
+    assert sorted(computed) == [6, 7, 8, 9]
+    (kept,) = json.loads((stored / "run.json").read_text())["kept"]
+    assert (kept["source_hash"], kept["sets"]) == (source_hash(), 6)
+    assert "Other code made 6 of these sets" in analysis.write_report(stored).verdict[-1]
+
+
+def test_only_code_that_makes_samples_is_in_the_source_hash(tmp_path):
+    for package in "theory", "simulate":
+        shutil.copytree(ROOT / package, tmp_path / package)
+
+    def hash_after_adding(line, *files):
+        for file in files:
+            (tmp_path / file).write_text((tmp_path / file).read_text() + line)
+        code = "from simulate.sweep.block import source_hash; print(source_hash())"
+        return subprocess.check_output(
+            [sys.executable, "-c", code], cwd=tmp_path, text=True
+        ).strip()
+
+    for_the_reader = ["theory/planning.py", "theory/curves/cavity.py", "simulate/store/folder.py"]
+    hash_after_adding("LIMIT = 3\n", *for_the_reader)
+    assert hash_after_adding("# a comment\n", "simulate/numerics/linalg.py") == source_hash()
+    assert hash_after_adding("LIMIT = 3\n", "simulate/numerics/linalg.py") != source_hash()
+
+
+def test_the_sweeps_lists_may_be_reordered(stored, computed):
+    sweep = spec_of().sweep
+    backwards = {"examples": sweep.examples[::-1], "methods": sweep.methods[::-1]}
+    reordered = simulate.load_spec(spec_of(7), {"sweep": backwards})
+    samples = run(reordered, stored)
+    assert computed == [6]
+    assert_same(samples, run(reordered))
+
+
+def rewrite(path, change):
+    table = pq.read_table(path)
+    stamp = table.schema.metadata[b"rbfcurves.stamp"].decode()
+    path.write_bytes(parts.encode(change(table), stamp))
+
+
+def test_parts_may_have_fewer_or_more_columns_than_today(stored, computed, caplog):
+    expected, (first, second, *_) = simulate.load_run(stored)[1], stored_parts(stored)
+    rewrite(first, lambda table: table.drop_columns("log_z"))
+    rewrite(second, lambda table: table.append_column("novel", pa.repeat(1.0, len(table))))
+    samples = run(spec_of(), stored)
+    assert (computed, caplog.text) == ([], "")
+    assert_same(samples.drop(columns=["log_z", "novel"]), expected.drop(columns="log_z"))
+    assert samples.query("set == 0")["log_z"].isna().all()
+    assert set(samples.query("novel == 1")["set"]) == {1}
+
+
+def edit_record(folder, change):
+    fields = json.loads((folder / "run.json").read_text())
+    (folder / "run.json").write_text(json.dumps(fields | change(fields)))
+
+
+def test_keys_and_tables_of_a_later_release_are_kept(stored):
+    edit_record(stored, lambda _: {"novel": [1]})
+    (stored / "novel").mkdir()
+    later = shutil.copy(stored_parts(stored)[0], stored / "novel")
+    run(spec_of(7), stored)
+    assert json.loads((stored / "run.json").read_text())["novel"] == [1]
+    assert stored_parts(stored)[0].read_bytes() == (stored / later).read_bytes()
+
+
+@pytest.mark.parametrize("name", ["1", "1-adaptive", "2"])
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda fields: {"spec": fields["spec"].replace("noise = 0.", "noise = 1.")},
+        lambda _: {"versions": None},
+        lambda _: {"timings": [3]},
+        lambda _: {"format": None},
+    ],
+)
+def test_an_edited_record_is_refused_as_damaged(tmp_path, name, change):
+    path = shutil.copytree(ROOT / "tests" / "formats" / name, tmp_path / "run")
+    edit_record(path, change)
+    for read in simulate.load_run, analysis.load_runs, analysis.write_report:
+        with pytest.raises(RunFolderError, match=r"run\.json is damaged"):
+            read(path)
+
+
+def test_a_changed_stamp_loses_no_part(stored):
+    before = {path.read_bytes() for path in stored_parts(stored)}
+    edit_record(stored, lambda fields: {"stamp": fields["stamp"][:-1] + "x"})
+    assert_same(run(spec_of(), stored), run(spec_of()))
+    assert {path.read_bytes() for path in (stored / "set-aside").iterdir()} == before
+
+
+def test_a_file_system_without_locks_is_named_as_the_cause(tmp_path, monkeypatch):
+    def flock(*_):
+        raise OSError(errno.ENOLCK, os.strerror(errno.ENOLCK))
+
+    monkeypatch.setattr(fcntl, "flock", flock)
+    with pytest.raises(RunFolderError, match=r"cannot be locked \(No locks available"):
+        run(spec_of(), tmp_path)
+
+
+def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    samples = run(spec_of(), "~/study")
+    assert stored_parts(tmp_path / "study")
+    assert_same(simulate.load_run("~/study")[1], samples)
 
 
 def truncate(path):
@@ -162,8 +280,6 @@ def truncate(path):
 
 
 def flip_a_bit(path):
-    import pyarrow.parquet as pq
-
     column = pq.ParquetFile(path).metadata.row_group(0).column(6)
     content = bytearray(path.read_bytes())
     content[column.data_page_offset - 3] ^= 1
@@ -176,13 +292,15 @@ def swap_for_another_runs(path):
 
 
 @pytest.mark.parametrize("damage", [truncate, flip_a_bit, swap_for_another_runs])
-def test_a_damaged_part_is_named_and_computed_again(stored, computed, caplog, damage):
+def test_a_damaged_part_is_set_aside_and_computed_again(stored, computed, caplog, damage):
     expected, victim = simulate.load_run(stored)[1], stored_parts(stored)[2]
     damage(victim)
+    damaged = victim.read_bytes()
     computed.clear()
     assert_same(run(spec_of(), stored), expected)
     assert computed == [2]
-    assert f"{victim} is damaged" in caplog.text
+    assert f"{victim} cannot be used" in caplog.text
+    assert [path.read_bytes() for path in (stored / "set-aside").iterdir()] == [damaged]
 
 
 def test_a_full_disk_loses_nothing_that_was_stored(tmp_path, monkeypatch):
@@ -198,8 +316,7 @@ def test_a_full_disk_loses_nothing_that_was_stored(tmp_path, monkeypatch):
 
 
 def test_a_newer_format_is_refused(stored):
-    record = json.loads((stored / "run.json").read_text())
-    (stored / "run.json").write_text(json.dumps(record | {"format": folder.FORMAT + 1}))
+    edit_record(stored, lambda _: {"format": record.FORMAT + 1})
     for action in lambda: simulate.load_run(stored), lambda: run(spec_of(), stored, overwrite=True):
         with pytest.raises(RunFolderError, match="upgrade rbf-learning-curves"):
             action()
@@ -210,23 +327,3 @@ def test_a_damaged_record_is_refused_until_overwritten(stored):
     with pytest.raises(RunFolderError, match="--overwrite"):
         run(spec_of(), stored)
     assert_same(run(spec_of(), stored, overwrite=True), run(spec_of()))
-
-
-def test_a_run_stored_in_format_1_opens_whole(tmp_path, caplog):
-    path = shutil.copytree(ROOT / "tests" / "formats" / "1", tmp_path / "run")
-    then = pd.read_csv(path / "summary.csv")
-    assert_same(simulate.load_run(path)[1], pd.read_parquet(path / "samples"))
-    now = analysis.write_report(path).summary
-    columns = [
-        "ensemble",
-        "method",
-        "P",
-        "T",
-        "training_sets",
-        "eps_g",
-        "eps_g_se",
-        "eps_t",
-        "eps_0",
-    ]
-    assert_frame_equal(now[columns], then[columns], rtol=1e-9)
-    assert not caplog.text

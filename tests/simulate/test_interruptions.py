@@ -25,7 +25,12 @@ def unbroken():
 def running(spec, folder):
     (folder / "in.toml").write_text(spec.to_toml())
     command = [*COMMAND, "run", "in.toml", "--out", "run", "--workers", "1"]
-    with subprocess.Popen(command, cwd=folder, stderr=subprocess.PIPE, text=True) as process:
+
+    def as_in_a_terminal():  # a shell's background jobs inherit a deaf ear to Ctrl-C
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    options = {"stderr": subprocess.PIPE, "text": True, "preexec_fn": as_in_a_terminal}
+    with subprocess.Popen(command, cwd=folder, **options) as process:
         try:
             yield process
         finally:

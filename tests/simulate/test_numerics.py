@@ -106,12 +106,12 @@ def test_normals_are_box_muller_on_numpys_generator():
     expected = np.stack(
         [radius * np.sin(angle), radius * np.cos(angle) * (-1.0) ** (angular & 1)], axis=2
     )
-    found = np.concatenate([normals(stream, count) for count in (1, 999, 127_000)])
+    found = np.concatenate([normals(stream[None], count)[0] for count in (1, 999, 127_000)])
     np.testing.assert_allclose(found, expected.ravel(), rtol=0, atol=1e-14)
 
 
 def test_normals_have_the_right_body_and_tails():
-    draws = normals(streams([("tails",)])[0], 10_000_000)
+    draws = normals(streams([("tails",)]), 10_000_000)[0]
     edges = np.concatenate([[-np.inf], np.arange(-4.5, 4.6, 0.25), [np.inf]])
     counts = np.histogram(draws, edges)[0]
     assert stats.chisquare(counts, len(draws) * np.diff(stats.norm.cdf(edges))).pvalue > 1e-4
@@ -123,12 +123,15 @@ def test_normals_have_the_right_body_and_tails():
 
 
 def test_streams_with_neighbouring_keys_are_unrelated():
-    draws = np.array(
-        [normals(stream, 2) for stream in streams((1, "chain", n) for n in range(20_000))]
-    )
+    draws = normals(streams((1, "chain", n) for n in range(20_000)), 2)
     assert len(np.unique(draws)) == draws.size
     assert stats.kstest(draws[:, 0], "norm").pvalue > 1e-4
     assert abs(np.corrcoef(draws[1:, 0], draws[:-1, 0])[0, 1]) < 4 / np.sqrt(len(draws))
+
+
+def test_a_key_means_the_same_in_python_and_in_numpy():
+    plain, typed = streams([(3, "chain", 0.5), (np.int64(3), np.str_("chain"), np.float64(0.5))])
+    assert plain.tobytes() == typed.tobytes()
 
 
 def test_they_work_on_a_cpu_with_no_vector_extensions():
@@ -142,7 +145,7 @@ def test_they_work_on_a_cpu_with_no_vector_extensions():
         "no:cacheprovider",
         __file__,
         "-k",
-        "range or lapack or numpy",
+        "range or lapack or box_muller",
     ]
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert "5 passed" in done.stdout, done.stdout

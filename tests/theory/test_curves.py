@@ -90,13 +90,24 @@ def test_eq_4_holds_for_the_free_energy(name, changes):
     )
 
 
-@pytest.mark.parametrize("name", CURVES)
-def test_a_wide_prior_tends_to_the_flat_one(name):
-    wide, flat = (
+@pytest.mark.parametrize("name", ["high_t_prior", "annealed", "replica", "cavity"])
+def test_a_wide_prior_tends_to_the_flat_one_and_a_narrow_one_does_not(name):
+    narrow, wide, flat = (
         CURVES[name](basis_of("unrealizable", prior={"weights": w}), 60, 0.1)
-        for w in (1e7, math.inf)
+        for w in (0.5, 1e7, math.inf)
     )
     assert wide[:3] == pytest.approx(flat[:3], rel=1e-6)
+    assert narrow.excess != pytest.approx(flat.excess, rel=0.05)
+
+
+@pytest.mark.parametrize("prior", [0.5, math.inf])
+def test_the_curves_that_ignore_the_prior_match_their_closed_forms(prior):
+    """For one unit of width 1 at the origin, E[φ⁴]/E[φ²]² = 5/3, so κ = 2/3. T_eff = s²."""
+    basis = theory.FixedBasis([[0.0]], 1.0, theory.Network([1.0], [[0.0]], 1.0), prior, noise=0.3)
+    assert theory.high_t(basis, 5, 0.1).eps_g == pytest.approx(0.1 / 10)
+    assert theory.asymptotic(basis, 5, 0.1).eps_g == pytest.approx(
+        (0.1 * (1 + 2 / 15) + 0.09) / 10, rel=1e-3
+    )
 
 
 @pytest.mark.parametrize(

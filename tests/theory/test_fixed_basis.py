@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import theory
-from tests.support import basis_of, precise_moments
+from tests.support import basis_of, case, precise_moments
 from theory.populations.gaussian import factorisation
 
 
@@ -74,9 +74,9 @@ def test_duplicates_lower_the_rank_and_near_duplicates_do_not():
 
 
 def test_the_least_eigenvalue_keeps_its_digits():
-    basis = basis_of("close-centres")
+    basis, target = basis_of("close-centres"), case("close-centres").target.rule
     with mpmath.workdps(60):
-        sigma = precise_moments(basis.centres, basis.widths, basis.target)[0]
+        sigma = precise_moments(basis.centres, basis.widths, target)[0]
         expected = sorted(map(float, mpmath.eigsy(sigma, eigvals_only=True)))
     np.testing.assert_allclose(np.sort(basis.spectrum.scales**2), expected, rtol=1e-10)
 

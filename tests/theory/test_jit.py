@@ -23,9 +23,9 @@ def toy(tmp_path):
     (package / "__init__.py").touch()
     (package / "caller.py").write_text(CALLER)
 
-    def call(value, **variables):
+    def call(value, script="import toy.caller", **variables):
         (package / "callee.py").write_text(CALLEE.format(value))
-        command = [sys.executable, "-B", "-c", "import toy.caller"]
+        command = [sys.executable, "-B", "-c", script]
         environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")} | variables
         return subprocess.run(
             command, cwd=tmp_path, env=environment, capture_output=True, text=True, check=True
@@ -56,6 +56,17 @@ def test_an_empty_file_in_the_cache_is_made_again(toy, tmp_path, suffix):
     (file,) = tmp_path.glob(f"cache/**/*.{suffix}")
     file.write_bytes(b"")
     assert [toy(1).stdout, toy(1).stdout] == ["1 0\n", "1 1\n"]
+
+
+def test_a_users_own_record_does_not_spoil_the_cache_for_other_programs(toy, tmp_path):
+    (tmp_path / "toy" / "first.py").write_text(
+        "from theory.jit import kernel\n@kernel\ndef first(pair):\n    return pair[0][0]\n"
+    )
+    (tmp_path / "mine.py").write_text("import typing\nclass Mine(typing.NamedTuple):\n    x: int\n")
+    start = "from toy.first import first; "
+    toy(1, script=start + "from mine import Mine; first((Mine(1), 2.0))")
+    (tmp_path / "mine.py").unlink()
+    assert toy(1, script=start + "print(first(((3,), 2.0)))").stdout == "3\n"
 
 
 def test_it_runs_with_nowhere_to_cache(toy, tmp_path):

@@ -1,0 +1,134 @@
+"""What each command does. Each imports what it needs, so that bad input is refused at once."""
+
+import contextlib
+import os
+import sys
+import textwrap
+from pathlib import Path
+from typing import Any
+
+from analysis.cli.console import complain
+from simulate.errors import InputError, SpecError
+from simulate.presets import PRESETS
+
+Changes = list[tuple[str, Any]]
+
+
+def dispatch(command: str, options: dict[str, Any]) -> int:
+    """The exit status: 2 for bad input, 1 for any other failure."""
+    commands: Any = {f.__name__: f for f in (run, theory, report, validate, figures, presets)}
+    try:
+        status = commands[command](**options)
+        print(end="", flush=True)  # so that a broken pipe shows here
+        return status or 0
+    except InputError as error:
+        complain(textwrap.indent(str(error), "error: "))
+        return 2
+    except BrokenPipeError:  # the reader, such as `head`, has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except OSError as error:
+        advice = "What had finished is stored: mend this, and run the same command again."
+        complain(f"error: {error}\n{advice}" if command == "run" else f"error: {error}")
+        return 1
+
+
+def run(
+    *,
+    source: str,
+    changes: Changes,
+    out: str | None,
+    workers: int | None,
+    scheduler: str | None,
+    overwrite: bool,
+    keep_samples: bool,
+    tolerance: float | None,
+) -> None:
+    import simulate
+    from simulate.sweep.cluster import connect
+
+    spec = simulate.load_spec(source, dict(changes))
+    name = Path(source).stem
+    if not name.strip("."):  # as a folder, that would be results/ itself or its parent
+        name = Path(source).name
+    folder = out or str(Path("results", name))
+    with connect(scheduler) if scheduler else contextlib.nullcontext() as executor:
+        simulate.run(
+            spec,
+            folder,
+            workers=workers,
+            executor=executor,
+            overwrite=overwrite,
+            keep_samples=keep_samples,
+        )
+    report(folder, tolerance)
+
+
+def report(folder: str, tolerance: float | None) -> None:
+    from analysis.estimates.closeness import TOLERANCE
+    from analysis.report.page import write_report
+    from analysis.report.tables import short_table
+
+    summary, verdict = write_report(folder, tolerance or TOLERANCE)
+    print(short_table(summary).to_string(index=False), end="\n\n")
+    for paragraph in verdict:
+        print(textwrap.fill(paragraph, 100), end="\n\n")
+    print(f"Report: {Path(folder, 'report.html')}, beside summary.csv, figures/ and samples/")
+
+
+def theory(source: str, changes: Changes, csv: bool, examples_for: float | None) -> None:
+    import analysis
+    import simulate
+
+    spec = simulate.load_spec(source, dict(changes))
+    table = (
+        analysis.theory_table(spec)
+        if examples_for is None
+        else analysis.examples_needed(spec, examples_for)
+    )
+    if csv:
+        print(table.to_csv(index=False, lineterminator="\n"), end="")
+    elif examples_for is not None:
+        print(table.to_string(index=False, na_rep="", formatters={"examples": "{:,.0f}".format}))
+    else:
+        shown = table.loc[:, ~table.columns.str.endswith(("_eps_t", "_note"))].dropna(
+            axis=1, how="all"
+        )
+        print(shown.to_string(index=False, na_rep="", float_format="{:.5g}".format))
+        for note in filter(None, table["theory_note"].unique()):
+            complain(f"note: {note}")
+
+
+def validate() -> int:
+    from analysis import validation
+
+    table = validation.validate()
+    print(
+        table.to_string(
+            index=False, float_format="{:.6g}".format, formatters={"z": "{:+.2f}".format}
+        )
+    )
+    failed = int((~table["passed"]).sum())
+    print(f"\n{len(table) - failed} of {len(table)} checks pass, with |z| < {validation.MAX_Z:g}.")
+    return 1 if failed else 0
+
+
+def figures(out: str) -> None:
+    from analysis.figures.paper import paper_figures
+
+    folder = Path(out).expanduser()
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, content in paper_figures().items():
+        (folder / name).write_bytes(content)
+        print(folder / name)
+
+
+def presets(name: str | None) -> None:
+    texts = {preset: path.read_text(encoding="utf-8") for preset, path in PRESETS.items()}
+    if name is None:
+        for preset, text in texts.items():
+            print(f"{preset:14}{text.splitlines()[0].removeprefix('# ')}")
+    elif name.lower() in texts:
+        print(texts[name.lower()], end="")
+    else:
+        raise SpecError(f"{name}: no such preset; the presets are {', '.join(texts)}")

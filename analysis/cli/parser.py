@@ -1,0 +1,103 @@
+"""The command line's grammar."""
+
+import argparse
+import tomllib
+from typing import Any
+
+
+def make_parser() -> argparse.ArgumentParser:
+    """Each option's `dest` is an argument of its command's function in `commands`."""
+    about = "Learning curves of Gaussian RBF networks: theory against Monte Carlo."
+    parser = argparse.ArgumentParser(prog="rbfcurves", description=about)
+    subparsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, does: str) -> argparse.ArgumentParser:
+        return subparsers.add_parser(name, help=does, description=f"{does[0].upper()}{does[1:]}.")
+
+    run = command("run", "simulate a sweep, compare it with the theory, and write a report")
+    theory = command("theory", "print the theory on a sweep's grid, with no simulation")
+    report = command("report", "write the summary and the report again, from stored samples")
+    command("validate", "check theory against experiment on cases with known answers")
+    figures = command("figures", "draw the paper's figures 1 to 4")
+    presets = command("presets", "list the presets, or print one to edit")
+
+    for takes_spec in run, theory:
+        takes_spec.add_argument("source", metavar="SPEC", help="a TOML file, or a preset's name")
+        takes_spec.add_argument(
+            "--set",
+            dest="changes",
+            type=_change,
+            action="append",
+            default=[],
+            metavar="KEY=VALUE",
+            help="change a key, as in sweep.training_sets=50; may be repeated",
+        )
+    run.add_argument("--out", metavar="DIR", help="the run folder (default: results/<spec name>)")
+    where = run.add_mutually_exclusive_group()
+    where.add_argument(
+        "--workers", type=_workers, metavar="N", help="threads (default: one per core)"
+    )
+    where.add_argument(
+        "--scheduler", metavar="ADDRESS", help="run on this dask.distributed scheduler"
+    )
+    stored = run.add_mutually_exclusive_group()
+    stored.add_argument("--overwrite", action="store_true", help="discard the run stored in DIR")
+    stored.add_argument(
+        "--keep-samples",
+        action="store_true",
+        help="go on from the samples in DIR although other code made them",
+    )
+    report.add_argument("folder", metavar="DIR", help="a run folder, finished or not")
+    for reports in run, report:
+        reports.add_argument(
+            "--tolerance",
+            type=_share,
+            metavar="SHARE",
+            help="how near eq. 18 counts as close, as a share of its excess error (default: 0.1)",
+        )
+    theory.add_argument("--csv", action="store_true", help="every column, at full precision")
+    theory.add_argument(
+        "--examples-for",
+        type=float,
+        metavar="EPS_G",
+        help="print how many examples this error needs",
+    )
+    figures.add_argument(
+        "--out", default="results/paper", metavar="DIR", help="default: %(default)s"
+    )
+    presets.add_argument("name", nargs="?", metavar="NAME")
+    return parser
+
+
+def _change(text: str) -> tuple[str, Any]:
+    """The value is TOML, but a shell eats quotes and brackets, so bare words and lists pass too."""
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(
+            f"{text}: expected KEY=VALUE, as in sweep.training_sets=50"
+        )
+
+    def parse(text: str) -> Any:
+        try:
+            return tomllib.loads(f"value = {text}")["value"]
+        except tomllib.TOMLDecodeError:
+            if "," in text or text.startswith("["):
+                return [parse(item.strip(" []")) for item in text.split(",")]
+            return {"true": True, "false": False}.get(text.lower(), text)
+
+    return key.strip(), parse(value.strip())
+
+
+def _workers(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text}: expected a whole number, at least 1")
+    return int(text)
+
+
+def _share(text: str) -> float:
+    try:
+        if 0 < (share := float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)) < 1:
+            return share
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"{text}: expected a number between 0 and 1, such as 0.05")

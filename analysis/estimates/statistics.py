@@ -1,0 +1,68 @@
+"""Statistics over training sets, and whether their mean can be trusted."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from arviz_stats.base import array_stats
+
+from theory.networks import Array
+
+_MIN_SETS_FOR_INDEX = 25
+_MAX_SPREAD = 0.4  # sd over mean
+_SUSPECT_INDEX, _INFINITE_VARIANCE = 0.25, 0.5
+_MAX_VARIANCE_SHARE = 0.8  # of any one set
+_CALIBRATED_SETS = 200
+_JACKKNIFE_GROUPS = 50
+
+
+class Tail(NamedTuple):
+    k_hat: float  # Pareto's k: moments up to 1/k exist
+    largest_share: float
+    heavy: bool
+
+
+def standard_error(values: Array) -> float:
+    """Of the mean of independent values. One value has none: NaN."""
+    if len(values) < 2:
+        return math.nan
+    scale = np.abs(values).max() or 1.0  # heavy tails can overflow a square
+    return float(scale * np.std(values / scale, ddof=1) / math.sqrt(len(values)))
+
+
+def tail(excess: Array) -> Tail:
+    """The upper tail of the excess errors.
+
+    The index alone is too noisy at a few hundred sets, so a mean is doubted only if the sets are
+    also widely spread. An index that still allows a variance is forgiven as the sets grow many.
+    """
+    count, mean = len(excess), excess.mean()
+    if not mean > 0 or count < 2:
+        return Tail(math.nan, math.nan, False)
+    scaled, index = excess / mean, math.nan
+    if count >= _MIN_SETS_FOR_INDEX and len(np.unique(scaled)) > count // 2:
+        with np.errstate(all="ignore"):
+            index = float(array_stats.pareto_khat(scaled[None], r_eff=1.0, tail="right"))
+    spread = scaled.std(ddof=1)
+    imprecise = spread > _MAX_SPREAD * math.sqrt(count / _CALIBRATED_SETS)
+    light = index <= (_SUSPECT_INDEX if imprecise else _INFINITE_VARIANCE)
+    # A rare set may also lower the error, and then shows only in the variance.
+    dominated = np.max((scaled - 1) ** 2) > _MAX_VARIANCE_SHARE * count * spread**2 > 1e-24
+    heavy = (spread > _MAX_SPREAD and not light) or (dominated and count >= _MIN_SETS_FOR_INDEX)
+    return Tail(index, float(scaled.max() / count), bool(heavy))
+
+
+def jackknife(by_set: Array, statistic: Callable[[Array], Array]) -> tuple[Array, Array]:
+    """A statistic of the means over sets (rows), and its error.
+
+    Whole sets are left out, so the error allows for their being shared by all points (columns).
+    """
+    total, count = by_set.sum(axis=0), len(by_set)
+    value = statistic(total / count)
+    if count < 2:
+        return value, np.full_like(value, math.nan)
+    groups = np.array_split(by_set, min(count, _JACKKNIFE_GROUPS))
+    without = [statistic((total - group.sum(axis=0)) / (count - len(group))) for group in groups]
+    spread = np.hypot.reduce(without - np.mean(without, axis=0), axis=0)
+    return value, spread * math.sqrt(1 - 1 / len(groups))

@@ -1,0 +1,110 @@
+"""Which figures a run gets, and their captions."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple
+
+import pandas as pd
+from matplotlib.axes import Axes
+
+from analysis.estimates.summary import leading
+from analysis.figures import curves, gaps
+from analysis.figures.networks import draw_networks
+from simulate.ensembles import ENSEMBLES
+from simulate.models.problem import Problem
+from simulate.sets.training_sets import TrainingSets
+from simulate.store.networks import networks_in
+
+_SHOWN_EXAMPLES = 4096  # at most
+
+
+class Entry(NamedTuple):
+    name: str
+    question: str
+    caption: str
+    draw: Callable[..., Axes]  # takes ax=
+
+
+def catalogue(
+    problem: Problem, summary: pd.DataFrame, networks: pd.DataFrame | None, tolerance: float
+) -> Iterator[Entry]:
+    """The figures that this summary, and these rows of the table `networks`, can fill."""
+    comparable = summary[(summary["T"] > 0) & summary["eps_0"].notna()]
+    quenched = leading(comparable, "quenched")
+    if len(comparable):
+        yield Entry(
+            "ratio",
+            "How close is eq. 18?",
+            "The measured excess error over eq. 18's. Bars in every figure are one standard error.",
+            partial(curves.plot_ratio, summary, tolerance=tolerance),
+        )
+    if (quenched["status"] != "improper").any() and problem.model.basis:
+        yield Entry(
+            "gap-map",
+            "Where does it hold?",
+            "The same ratio over α and T: theory in the background, measurements in the circles.",
+            partial(gaps.plot_gap_map, problem, summary, tolerance=tolerance),
+        )
+    if quenched["gap_kappa"].notna().any():
+        yield Entry(
+            "causes",
+            "Why does it fail?",
+            "The three parts of the gap, which add up to it, on the curve where it is largest.",
+            partial(gaps.plot_causes, summary),
+        )
+    yield Entry(
+        "generalisation",
+        "How does the generalisation error fall?",
+        "Points are measured, and lines are theory.",
+        partial(curves.plot_generalisation, summary),
+    )
+    yield Entry(
+        "training",
+        "What is the training error?",
+        "In the high-temperature limit it equals the generalisation error.",
+        partial(curves.plot_training, summary),
+    )
+    if summary["eps_0"].notna().all():
+        yield Entry(
+            "excess",
+            "How fast is the best network approached?",
+            "Eq. 18 is a power law in P at fixed T, and a constant at fixed αβ.",
+            partial(curves.plot_excess, summary),
+        )
+    if comparable["T"].nunique() > 1:
+        yield Entry(
+            "collapse",
+            "Do the curves collapse onto the limit?",
+            "In the limit the error depends on αβ alone. At fixed αβ, T grows in step with α.",
+            partial(curves.plot_collapse, leading(summary)),
+        )
+    if problem.experiment.student.adaptive:
+        yield Entry(
+            "learning-coefficient",
+            "How many parameters count?",
+            "A regular network tends to q/2, and one with spare units to less.",
+            partial(curves.plot_learning_coefficient, summary),
+        )
+    if networks is not None:
+        yield from _trained_networks(problem, leading(summary).iloc[0], networks)
+
+
+def _trained_networks(problem: Problem, row: pd.Series, networks: pd.DataFrame) -> Iterator[Entry]:
+    """Nothing, if the chains of this row of the summary failed on the first set."""
+    own = networks[
+        (networks["ensemble"] == row["ensemble"]) & (networks["method"] == row["method"])
+    ]
+    if own.empty:
+        return
+    experiment, examples = problem.experiment, None
+    if ENSEMBLES[row["ensemble"]].draws_sets:
+        sets = TrainingSets(problem.model.population, experiment.seed, range(1))
+        examples = sets.draw(0, min(int(row["P"]), _SHOWN_EXAMPLES))
+    place = f"P = {row['P']}, T = {row['T']:.4g}"
+    doubt = " Some chains at this point had not mixed." if row["status"] == "unmixed" else ""
+    yield Entry(
+        "networks",
+        "What do the trained networks look like?",
+        f"The target, and networks drawn at {place} from the first set's chains.{doubt}",
+        partial(draw_networks, experiment.target.rule, networks_in(own), examples),
+    )

@@ -1,0 +1,43 @@
+"""Short tables of results, as text for the terminal and the report."""
+
+import pandas as pd
+
+from analysis.estimates.summary import leading
+from analysis.report.verdict import with_error
+from simulate.status import STATUSES
+
+
+def number(value: float, digits: int = 4) -> str:
+    return "" if pd.isna(value) else f"{value:.{digits}g}"
+
+
+def full_table(summary: pd.DataFrame) -> pd.DataFrame:
+    """The main columns of every row, without those that are empty throughout."""
+    table = summary[["ensemble", "method", "P"]].astype(str).assign(T=summary["T"].map(number))
+    for name in "eps_g", "eps_t", "ratio":
+        pairs = zip(summary[name], summary[f"{name}_se"], strict=True)
+        table[name] = ["" if pd.isna(value) else with_error(value, error) for value, error in pairs]
+    table.loc[summary["status"] == "unmixed", ["eps_g", "eps_t"]] = ""
+    heavy = summary["status"] == "heavy_tail"
+    table.loc[heavy, "eps_g"] = [
+        f"median {number(value)}" for value in summary["eps_g_median"][heavy]
+    ]
+    for name in "high_t", "cavity":
+        table[name] = summary[name].map(number)
+    table["z_exact"] = summary["z_exact"].map(lambda z: "" if pd.isna(z) else f"{z:+.1f}")
+    table.insert(4, "status", summary["status"])
+    return table.loc[:, (table != "").any()]
+
+
+def short_table(summary: pd.DataFrame) -> pd.DataFrame:
+    """The most exact method's rows. Any other method that fares worse is named in the status."""
+    rows = pd.concat([leading(summary, ensemble) for ensemble in summary["ensemble"].unique()])
+    table = full_table(rows).drop(columns="eps_t", errors="ignore")
+    points = summary.groupby(["ensemble", "P", "T"])
+    for index, row in rows.iterrows():
+        others = points.get_group((row["ensemble"], row["P"], row["T"]))
+        worse = others[others["status"].map(STATUSES.index) > STATUSES.index(row["status"])]
+        table.loc[index, "status"] += "".join(
+            f"; {r.method} {r.status}" for r in worse.itertuples()
+        )
+    return table.drop(columns="ensemble") if rows["ensemble"].eq("quenched").all() else table

@@ -1,0 +1,120 @@
+"""The theory on an experiment's grid."""
+
+import functools
+import math
+from typing import Any
+
+import pandas as pd
+
+from simulate.errors import SpecError
+from simulate.experiment import Point
+from simulate.models.model import Model
+from simulate.models.problem import Problem
+from simulate.numerics.blas import one_blas_thread
+from simulate.spec.loading import Source, load_problem
+from theory import planning
+from theory.curves import CURVES
+from theory.curves.high_temperature import equipartition
+from theory.curves.prediction import NoAnswer
+from theory.fixed_basis import FixedBasis
+
+FINITE_SETS = [name for name in CURVES if not name.startswith("high_t")]  # the quenched theories
+TRAINING = [f"{name}_eps_t" for name in FINITE_SETS]
+_CAVITY_UNITS = 100  # beyond this, a search or a map by the cavity method takes minutes
+
+
+def theory_table(spec: Source) -> pd.DataFrame:
+    """Every theory on a sweep's grid, with no simulation.
+
+    Args:
+        spec: A preset's name, the path of a TOML file, a dict, or a `Spec`.
+
+    Returns:
+        A row per (`P`, `T`), with `alpha`, `alpha_beta` and `eps_0`, and each theory's ε_g under
+        its own name and its ε_t under `<name>_eps_t`. `theory_note` says why any is inf or empty.
+
+    Example:
+        >>> theory_table("realizable").query("P == 32 and T == 1")[["high_t", "cavity"]].round(3)
+           high_t  cavity
+        3   0.125   0.111
+    """
+    columns = ["P", "T", "alpha", "alpha_beta", "eps_0", *CURVES, *TRAINING, "theory_note"]
+    return predictions(load_problem(spec))[columns]
+
+
+@functools.lru_cache(maxsize=8)
+def predictions(problem: Problem) -> pd.DataFrame:
+    """`theory_table`, and each theory's excess error, which ε_g - ε₀ may be too coarse to give."""
+    with one_blas_thread():
+        return pd.DataFrame([_row(problem, point) for point in problem.experiment.grid])
+
+
+def examples_needed(spec: Source, eps_g: float) -> pd.DataFrame:
+    """How many examples each theory says that an error needs, at each of a sweep's temperatures.
+
+    Args:
+        spec: A preset's name, the path of a TOML file, a dict, or a `Spec`.
+        eps_g: The generalisation error to reach.
+
+    Returns:
+        A row per `T` and `theory`. `examples` is the least P from which ε_g stays at or under
+        `eps_g`: inf if none does, and empty if the theory cannot say. `note` then says why.
+    """
+    experiment, model = load_problem(spec)
+    if not 0 <= eps_g < math.inf:
+        raise SpecError(f"eps_g = {eps_g}: expected a finite number, at least 0")
+    if not experiment.sweep.temperature:
+        raise SpecError("sweep.alpha_beta ties T to P: give sweep.temperature to plan at a fixed T")
+    rows = []
+    for temperature in sorted(experiment.sweep.temperature):
+        for name in CURVES if model.basis else ["high_t"]:
+            try:
+                with one_blas_thread():
+                    size, note = _plan(model, name, eps_g, temperature), ""
+            except NoAnswer as reason:
+                size, note = math.nan, str(reason)
+            if size == math.inf:
+                note = f"never reached: eps_0 is {model.eps_0:.4g}"
+            rows.append({"T": temperature, "theory": name, "examples": size, "note": note})
+    return pd.DataFrame(rows)
+
+
+def working_theory(basis: FixedBasis) -> str:
+    """The best theory that is quick enough to ask at many points."""
+    if basis.units <= _CAVITY_UNITS and not CURVES["cavity"](basis, 100 * basis.units, 1).reason:
+        return "cavity"
+    return "replica"
+
+
+def _plan(model: Model, name: str, eps_g: float, temperature: float) -> float:
+    if model.basis:
+        return planning.examples_needed(model.basis, eps_g, temperature, CURVES[name])
+    if eps_g <= model.eps_0:
+        return math.inf
+    return math.ceil(equipartition(model.free_parameters, 1, temperature) / (eps_g - model.eps_0))
+
+
+def _row(problem: Problem, point: Point) -> dict[str, Any]:
+    (experiment, model), (size, temperature) = problem, point
+    alpha = size / experiment.student.parameters
+    alpha_beta = alpha / temperature if temperature else math.inf
+    if experiment.sweep.alpha_beta:  # the value asked for, so that rows group by it
+        alpha_beta = min(experiment.sweep.alpha_beta, key=lambda asked: abs(asked - alpha_beta))
+    row: dict[str, Any] = {"P": size, "T": temperature, "alpha": alpha, "alpha_beta": alpha_beta}
+    row |= dict.fromkeys([*CURVES, *TRAINING, *(f"{name}_excess" for name in CURVES)], math.nan)
+    row["eps_0"] = model.eps_0
+    if not model.basis:
+        excess = equipartition(model.free_parameters, size, temperature)
+        note = "eps_0 is the best found, so an upper bound; " if model.eps_0_is_bound else ""
+        note += "the other theories need a fixed basis"
+        return row | {"high_t": model.eps_0 + excess, "high_t_excess": excess, "theory_note": note}
+
+    reasons: dict[str, list[str]] = {}
+    for name, curve in CURVES.items():
+        prediction = curve(model.basis, size, temperature)
+        row |= {name: prediction.eps_g, f"{name}_excess": prediction.excess}
+        if name in FINITE_SETS:
+            row[f"{name}_eps_t"] = prediction.eps_t
+        if prediction.reason:
+            reasons.setdefault(prediction.reason, []).append(name)
+    return row | {"theory_note": "; ".join(f"{', '.join(reasons[why])}: {why}" for why in reasons)}

@@ -1,0 +1,92 @@
+"""The interface that every way of getting thermal averages has."""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from simulate.ensembles import Ensemble
+from simulate.experiment import Experiment, Point
+from simulate.models.model import Batch
+from simulate.models.problem import Problem
+from simulate.status import Status
+from theory.networks import Array
+
+SHARED_COLUMNS = ("eps_g", "eps_g_se", "eps_t", "eps_t_se", "excess")
+
+
+class Task(NamedTuple):
+    """A batch to measure. InterruptedError should follow soon after `stop[0]` is set."""
+
+    problem: Problem
+    ensemble: Ensemble
+    batch: Batch
+    stop: Array
+
+
+class Rows:
+    """A method's rows of the samples table for one batch. What is not filled in stays NaN.
+
+    Attributes:
+        status: For each set. It starts as the batch's own.
+        columns: Arrays over sets, by name.
+        networks: Parameters drawn on the batch's first set, if the method has any to show.
+    """
+
+    def __init__(self, task: Task) -> None:
+        self._task = task
+        self.status = task.batch.status.copy()
+        self.columns: dict[str, Array] = {}
+        self.networks: dict[str, Array] | None = None
+        if task.batch.infinite:
+            self.fill(self.status == Status.IMPROPER, eps_g=math.inf, excess=math.inf)
+
+    def fill(self, places: Array, **values: Array | float) -> None:
+        """Write columns for the sets at these places in the batch."""
+        for name, value in values.items():
+            if name not in self.columns:
+                self.columns[name] = np.full(len(self.status), math.nan)
+            self.columns[name][places] = value
+
+    def fill_errors(self, places: Array, *, eps: Array, energy: Array) -> None:
+        """Write `eps_g`, `excess` and `eps_t`, from ⟨ε⟩ less the model's offset, and from ⟨E⟩."""
+        model = self._task.problem.model
+        self.fill(
+            places,
+            eps_g=model.eps_offset + eps,
+            excess=eps + (model.eps_offset - model.eps_0),
+            eps_t=energy / self._task.batch.point.examples,
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Method(ABC):
+    """A way to fill rows of the samples table.
+
+    Attributes:
+        name: As in `sweep.methods`.
+        rank: Of the methods that were run, the one of least rank leads the verdict and figures.
+        marker: Its Matplotlib marker.
+        columns: What it writes beyond SHARED_COLUMNS. All are floats.
+        needs_fixed_basis: Whether an adaptive network must refuse it.
+    """
+
+    name: str
+    rank: int
+    marker: str
+    columns: ClassVar[tuple[str, ...]] = ()
+    needs_fixed_basis: ClassVar[bool] = False
+
+    def applies(self, ensemble: Ensemble, point: Point) -> bool:
+        """Whether it has rows in this ensemble at this point."""
+        return True
+
+    @abstractmethod
+    def measure(self, task: Task) -> Rows:
+        """A row for each set of the batch, which must not depend on the other sets in it."""
+
+    @abstractmethod
+    def seconds(self, experiment: Experiment, point: Point) -> float:
+        """Roughly how long one row takes, to cut a sweep into blocks by."""

@@ -1,0 +1,82 @@
+"""Thermal averages by running a sampler to equilibrium on each set."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from simulate.ensembles import Ensemble
+from simulate.experiment import Experiment, Point
+from simulate.mcmc.driver import ThermalAverages, thermalise
+from simulate.mcmc.run import DRAWS
+from simulate.mcmc.samplers.hamiltonian import HMC
+from simulate.mcmc.samplers.sampler import Sampler
+from simulate.methods.method import Method, Rows, Task
+from simulate.models.model import ENERGY, EPS, Posterior
+from theory.networks import Array
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sampling(Method):
+    """One sampler, as a method."""
+
+    sampler: Sampler
+    columns = (
+        *("acceptance", "ess", "r_hat", "equipartition", "steps", "step_size", "divergences"),
+        *("step_bias", "rungs", "swap_rate", "swap_rate_min", "round_trips"),
+    )
+
+    def applies(self, ensemble: Ensemble, point: Point) -> bool:
+        return point.temperature > 0
+
+    def measure(self, task: Task) -> Rows:
+        rows, experiment = Rows(task), task.problem.experiment
+        for places, posterior in task.batch.posteriors(experiment.sampler):
+            averages = self.sample(task, rows, places, posterior)
+            if experiment.student.adaptive and places[0] == 0 and averages.draws:
+                rows.networks = posterior.parameters(averages.draws)
+        return rows
+
+    def sample(
+        self,
+        task: Task,
+        rows: Rows,
+        places: Array,
+        posterior: Posterior,
+        *,
+        keep_every: int | None = None,
+    ) -> ThermalAverages:
+        """Sample the sets at these places in the batch, and fill in their rows."""
+        experiment, point = task.problem.experiment, task.batch.point
+        shared = experiment.seed, "chain", task.ensemble.name, self.name, *point
+        keys = [(*shared, task.batch.sets[place]) for place in places]
+        settings = experiment.sampler
+        averages = thermalise(
+            posterior, self.sampler, settings, keys=keys, stop=task.stop, keep_every=keep_every
+        )
+        mean, error = averages.mean, averages.error
+        rows.status[places] = averages.status
+        rows.fill_errors(places, eps=mean[:, EPS], energy=mean[:, ENERGY] + posterior.energy_offset)
+        rows.fill(places, eps_g_se=error[:, EPS], eps_t_se=error[:, ENERGY] / point.examples)
+        rows.fill(places, **averages.diagnostics)
+
+        if self.sampler.adjusted and not posterior.gaussian and averages.draws:
+            # Off a Gaussian its step leaves a bias, which HMC on the same set shows.
+            unbiased = thermalise(
+                posterior,
+                HMC,
+                settings.model_copy(update={"step_size": None}),
+                keys=[(*key, "check") for key in keys],
+                stop=task.stop,
+            )
+            rows.status[places] = np.maximum(averages.status, unbiased.status)
+            rows.fill(places, step_bias=mean[:, EPS] - unbiased.mean[:, EPS])
+        return averages
+
+    def seconds(self, experiment: Experiment, point: Point) -> float:
+        student, settings = experiment.student, experiment.sampler
+        count = student.parameters
+        steps = settings.steps or DRAWS * (1 + self.sampler.correlation_time(count))
+        nanoseconds = (50 + 4 * count + count**2 / 10) * (1 if settings.precondition else 20)
+        if student.adaptive:
+            nanoseconds = (10 + 90 * settings.tempering) * (500 + point.examples * student.units)
+        return 5e-5 + settings.chains * steps * nanoseconds / 1e9

@@ -1,0 +1,102 @@
+"""A student whose centres or widths adapt too."""
+
+import functools
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from simulate.experiment import Point, SamplerSettings, Scenario
+from simulate.models.adaptive.posterior import AdaptivePosterior
+from simulate.models.adaptive.training_energy import training_energy
+from simulate.models.model import Batch, Model, Posterior
+from simulate.sets.population import DrawablePopulation
+from simulate.sets.training_sets import TrainingSets
+from simulate.status import Status
+from theory.networks import Array, Network
+from theory.optimum import Fit, best_fit
+from theory.populations.energy import Energy
+from theory.populations.population import ROUNDING
+
+_MAX_ROUNDING = 1e-3  # in U, which is about 1 per parameter
+
+
+class AdaptiveModel(Model):
+    """It is trained on the raw examples. It also takes a student of which only the weights adapt.
+
+    Args:
+        findings: Those of an earlier model of this scenario, in place of a search for ε₀.
+    """
+
+    def __init__(
+        self,
+        scenario: Scenario,
+        population: DrawablePopulation,
+        findings: dict[str, Any] | None = None,
+    ) -> None:
+        super().__init__(scenario, population)
+        student = scenario.student
+        if findings:
+            eps_0 = math.nan if findings["eps_0"] is None else findings["eps_0"]
+            self.fit = Fit(Network(**findings["best_fit"]), eps_0, findings["realizable"])
+        else:
+            starts = min(max(16 * student.units, 32), 128)
+            self.fit = best_fit(student.centres, student.widths, population, student.adapt, starts)
+        self.eps_0, self.eps_0_is_bound = self.fit.eps_0, not self.fit.realizable
+        self.free_parameters = student.parameters
+
+    def findings(self) -> dict[str, Any]:
+        parts = "weights", "centres", "widths"
+        network = {part: getattr(self.fit.network, part).tolist() for part in parts}
+        return super().findings() | {"best_fit": network, "realizable": self.fit.realizable}
+
+    def on_sets(self, sets: TrainingSets, grid: list[Point], stop: Array) -> Iterator[Batch]:
+        def energy_of(size: int, number: int) -> Energy:
+            return training_energy(*sets.draw(number, size), units=self.scenario.student.units)
+
+        return self._batches(sets.numbers, grid, energy_of)
+
+    def on_average(self, repeats: range, grid: list[Point]) -> Iterator[Batch]:
+        def energy_of(size: int, _: int) -> Energy:
+            return self.population.mean_energy(self.scenario.student.units, size)
+
+        return self._batches(repeats, grid, energy_of)
+
+    def _batches(
+        self, sets: range, grid: list[Point], energy_of: Callable[[int, int], Energy]
+    ) -> Iterator[Batch]:
+        # The closed-form ε is a difference of terms as large as the target's power and the prior's.
+        largest = self.population.power + self.scenario.prior.weights**2
+        for point in grid:
+            rounding = ROUNDING * largest * point.examples / point.temperature
+            status = Status.ILL_CONDITIONED if rounding > _MAX_ROUNDING else Status.OK
+            yield AdaptiveBatch(
+                point=point,
+                sets=sets,
+                status=np.full(len(sets), status),
+                model=self,
+                energy_of=functools.partial(energy_of, point.examples),
+            )
+
+
+@dataclass(kw_only=True)
+class AdaptiveBatch(Batch):
+    """Sets that are drawn one at a time, as they are sampled, so that only one is in memory."""
+
+    model: AdaptiveModel
+    energy_of: Callable[[int], Energy]  # a set's number
+
+    def posteriors(self, settings: SamplerSettings) -> Iterator[tuple[Array, Posterior]]:
+        model = self.model
+        for place in np.flatnonzero(self.status == Status.OK):
+            posterior = AdaptivePosterior(
+                model.scenario,
+                model.population,
+                self.energy_of(self.sets[place]),
+                point=self.point,
+                collapsed=settings.precondition,
+                start=model.fit.network if settings.start == "target" else None,
+            )
+            yield np.array([place]), posterior

@@ -1,0 +1,105 @@
+"""The Gibbs density of an adaptive network on one set: its prior, its starts and its draws."""
+
+import numpy as np
+
+from simulate.experiment import Point, Scenario
+from simulate.mcmc.chains import Draws
+from simulate.models.adaptive.potential import AdaptivePotential
+from simulate.models.model import Posterior
+from simulate.numerics.lanes import matrix
+from simulate.numerics.streams import normals
+from theory.networks import Array, Network
+from theory.populations.energy import Energy, units_at
+from theory.populations.population import Population
+
+
+class AdaptivePosterior(Posterior):
+    """p(w) exp(-E/T) for this energy, under a scenario's priors.
+
+    Args:
+        collapsed: Whether the weights are carried as standard normals; see `potential`.
+        start: The network that chains start from. Without one, they start from the prior.
+    """
+
+    gaussian = False
+
+    def __init__(
+        self,
+        scenario: Scenario,
+        population: Population,
+        energy: Energy,
+        *,
+        point: Point,
+        collapsed: bool,
+        start: Network | None,
+    ) -> None:
+        self._student, prior = scenario.student, scenario.prior
+        self._collapsed, self._start = collapsed, start
+        units, inputs = self._student.units, self._student.inputs
+        centres, widths = np.array(self._student.centres), np.array(self._student.widths)
+        self._prior_mean = self._position(weights=0.0, centres=0.0, log_widths=np.log(widths))
+        self.scales = self._position(
+            weights=1.0 if collapsed else prior.weights,
+            centres=prior.centres,
+            log_widths=prior.log_widths,
+        )
+        self.systems, self.dimension, self.beta = 1, len(self.scales), 1 / point.temperature
+        self.watched, self.recorded = inputs + 2, units
+        self.standard_normal, self.energy_offset = np.array([False]), np.zeros(1)
+        self.prior_beta = 1 / (point.examples * (population.power + prior.weights**2 / 4))
+        self.potential = AdaptivePotential(
+            training=energy,
+            generalisation=population.mean_energy(units, examples=1),
+            units=units_at(centres, widths),
+            moves_centres="centres" in self._student.adapt,
+            moves_widths="widths" in self._student.adapt,
+            collapsed=collapsed,
+            ridge=units / prior.weights**2,
+            prior_mean=self._prior_mean,
+            prior_precision=1 / self.scales**2,
+            amplitudes=np.zeros(units),
+            gram=matrix(units, units + 1),
+            root=matrix(units, units + 1),
+            inverse=matrix(units, units + 1),
+            covariance=matrix(units, units + 1),
+        )
+
+    def stiffness(self, betas: Array) -> Array:
+        return (1 + betas / self.prior_beta)[None]
+
+    def starts(self, streams: Array, count: int) -> Array:
+        positions = self._prior_mean + self.scales * normals(streams, count, self.dimension)
+        if start := self._start:
+            there = self._position(
+                weights=start.weights, centres=start.centres, log_widths=np.log(start.widths)
+            )
+            first = self._student.units if self._collapsed else 0  # z has no memory of the weights
+            positions[..., first:] = there[first:]
+        return positions
+
+    def parameters(self, draws: Draws) -> dict[str, Array]:
+        units, inputs = self._student.units, self._student.inputs
+        positions = draws.positions[:, 0, :, : self.dimension]
+        found = {"weights": draws.values[..., -units:]}
+        if "centres" in self._student.adapt:
+            centres = positions[..., units : units * (1 + inputs)]
+            found["centres"] = centres.reshape(*positions.shape[:2], units, inputs)
+        if "widths" in self._student.adapt:
+            found["widths"] = np.exp(positions[..., -units:])
+        return found
+
+    def _position(
+        self,
+        *,
+        weights: Array | float,
+        centres: Array | float | None,
+        log_widths: Array | float | None,
+    ) -> Array:
+        """Lay out those of these that adapt. One number stands for all of its kind."""
+        units, inputs = self._student.units, self._student.inputs
+        parts = {
+            "weights": np.full(units, weights),
+            "centres": np.full((units, inputs), centres),
+            "widths": np.full(units, log_widths),
+        }
+        return np.concatenate([parts[name].ravel() for name in self._student.adapt])

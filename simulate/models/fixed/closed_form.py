@@ -1,0 +1,130 @@
+"""Thermal averages over a fixed basis's Gaussians, and whether float64 can resolve them.
+
+With mean m and covariance TG, ⟨ε⟩ = ε(m) + (T/2) tr ΣG and ⟨E⟩ = E(m) + (T/2) tr Ψ'ΨG.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from simulate.models.fixed.expansion import Expansion
+from simulate.models.fixed.gaussian import Gaussians
+from simulate.numerics.lanes import matrix, padded_copy
+from simulate.numerics.linalg import clear, dot, multiply, row_dot
+from theory.fixed_basis import FixedBasis
+from theory.jit import kernel, routine
+from theory.networks import Array
+from theory.populations.population import ROUNDING
+
+_MAX_CONDITION = 1e11  # leaves about five digits
+_MAX_ROUNDING = 1e-3  # in the network's output, as a share of its distance from the best
+
+
+class Averages(NamedTuple):
+    """Arrays over sets."""
+
+    eps: Array  # <ε> - floor
+    eps_clean: Array  # the same had the labels been the best student's own outputs
+    energy: Array  # <E>
+    log_z: Array
+    condition: Array
+    magnitude: Array  # Σ_i E[ψ_i²]^(1/2) (|mean shift_i| + its sd): what rounding is relative to
+
+
+def blank_averages(sets: int) -> Averages:
+    """NaN for every set."""
+    return Averages(*np.full((len(Averages._fields), sets), math.nan))
+
+
+def gaussian_averages(expansion: Expansion, statistics: Array, gaussians: Gaussians) -> Averages:
+    """The averages of sets whose densities are these proper Gaussians."""
+    units = len(expansion.centres)
+    out = blank_averages(len(statistics))._replace(
+        log_z=gaussians.log_z, condition=gaussians.condition
+    )
+    padded = expansion._replace(factor=padded_copy(expansion.factor))
+    _average(padded, statistics, gaussians, out, matrix(units + 2, units))
+    return out
+
+
+def zero_temperature_averages(
+    expansion: Expansion, statistics: Array, *, rank: int, prior: float
+) -> Averages:
+    """The limit T → 0 where Ψ has only this rank: the free directions keep the prior's variance."""
+    units, factor = len(expansion.centres), expansion.factor
+    out = blank_averages(len(statistics))
+    for number, statistic in enumerate(statistics):
+        design, residuals = statistic[:, :units], statistic[:, units]
+        left, values, right = np.linalg.svd(design, full_matrices=False)
+        if not values[rank - 1] > values[0] / _MAX_CONDITION:
+            continue
+        fixed, free = right[:rank].T, right[rank:].T
+        shift = fixed @ (residuals @ left[:, :rank] / values[:rank])
+        shift -= free @ (expansion.reference @ free)
+        thermal = np.sum((prior * factor @ free) ** 2) / 2
+        unlearnt = factor @ free @ (expansion.optimum @ free)
+        out.eps[number] = np.sum((factor @ shift + expansion.offset) ** 2) / 2 + thermal
+        out.eps_clean[number] = np.sum(unlearnt**2) / 2 + thermal
+        out.energy[number] = np.sum((design @ shift - residuals) ** 2) / 2
+        out.log_z[number], out.condition[number] = -math.inf, values[0] / values[rank - 1]
+        out.magnitude[number] = expansion.norms @ (np.abs(shift) + prior)
+    return out
+
+
+def is_resolved(basis: FixedBasis, expansion: Expansion, averages: Averages) -> Array:
+    """For each set, whether rounding is small beside what is measured."""
+    magnitude = averages.magnitude
+    if not expansion.realizable:
+        magnitude = magnitude + expansion.norms @ np.abs(expansion.reference)
+    eps = averages.eps + (0 if basis.certain else basis.floor)
+    with np.errstate(over="ignore", invalid="ignore"):
+        sharp = (basis.resolution * magnitude / _MAX_ROUNDING) ** 2 <= 2 * eps
+    return sharp & (averages.condition < _MAX_CONDITION) & np.isfinite(averages.eps)
+
+
+def resolved_clean_excess(basis: FixedBasis, expansion: Expansion, averages: Averages) -> Array:
+    """`eps_clean`, or NaN where the best weights, which it needs, are too huge to resolve it."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        rounding = ROUNDING * averages.condition * (expansion.norms @ np.abs(expansion.optimum))
+        sharp = (rounding / _MAX_ROUNDING) ** 2 <= 2 * averages.eps
+    return np.where(basis.certain & (expansion.realizable | sharp), averages.eps_clean, math.nan)
+
+
+@kernel
+def _average(
+    expansion: Expansion, statistics: Array, gaussians: Gaussians, out: Averages, scratch: Array
+) -> None:
+    units, temperature, factor = len(expansion.centres), gaussians.temperature, expansion.factor
+    vectors, product = scratch[:2], scratch[2:]
+    rotated, shrinkage = vectors[0], vectors[1]
+    for number in range(len(statistics)):
+        statistic, mean, root = statistics[number], gaussians.mean[number], gaussians.root[number]
+        clear(vectors)  # a singular set leaves NaN even in the padding
+        multiply(expansion.optimum[None], root, vectors, units, units)
+        magnitude = 0.0
+        for i in range(units):
+            # How far the prior would pull a fit to the best student's own labels.
+            shrinkage[i] = gaussians.ridge * dot(root[i], rotated)
+            spread = math.sqrt(temperature * row_dot(root, i, i, units))
+            magnitude += expansion.norms[i] * (abs(mean[i]) + spread)
+
+        eps = eps_clean = temperature * _squared_product(factor, root, product)
+        for row in range(len(factor)):
+            eps += (dot(factor[row], mean) + expansion.offset[row]) ** 2
+            eps_clean += dot(factor[row], shrinkage) ** 2
+        energy = temperature * _squared_product(statistic[:units], root, product)
+        for row in range(units + 1):
+            energy += (dot(statistic[row], mean) - statistic[row, units]) ** 2
+        out.eps[number], out.eps_clean[number] = eps / 2, eps_clean / 2
+        out.energy[number], out.magnitude[number] = energy / 2, magnitude
+
+
+@routine
+def _squared_product(left: Array, root: Array, product: Array) -> float:
+    """|left @ root|², in Frobenius' norm."""
+    multiply(left, root, product, len(root), len(root))
+    result = 0.0
+    for row in range(len(left)):
+        result += row_dot(product, row, row, len(root))
+    return result

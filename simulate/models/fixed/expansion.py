@@ -1,0 +1,52 @@
+"""A fixed basis, with its weights measured from a reference near the best student."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from theory.fixed_basis import FixedBasis
+from theory.networks import Array
+
+
+class Expansion(NamedTuple):
+    """Weights are `reference` + shift, and labels are held as residuals from its output.
+
+    Small errors are then never differences of large numbers:
+
+        ε = floor + |factor @ shift + offset|² / 2.
+    """
+
+    centres: Array
+    sharpness: Array  # 1/σ²
+    reference: Array
+    realizable: bool  # if so, the reference is the target itself
+    factor: Array
+    offset: Array
+    norms: Array  # E[ψ_i²]^(1/2)
+    optimum: Array  # the best weights: zero if no prior acts on them, and NaN if out of reach
+
+
+def expand(basis: FixedBasis) -> Expansion:
+    """Any reference gives the same answers. A little ridge keeps this one free of huge weights."""
+    if basis.realizable:
+        reference, offset = basis.optimal_weights, np.zeros(len(basis.factor))
+    else:
+        scales, directions, goal = basis.spectrum
+        size = max(scales.max(initial=0) ** 2, basis.population.power / basis.prior**2, 1e-280)
+        ridge = size * (1e-12 if basis.certain else 1e-3)
+        reference = directions @ (scales * goal / (scales**2 + ridge))
+        offset = basis.factor @ reference - basis.goal
+    try:
+        optimum = np.zeros(basis.units) if basis.flat else basis.optimal_weights
+    except FloatingPointError:
+        optimum = np.full(basis.units, np.nan)
+    return Expansion(
+        centres=basis.centres,
+        sharpness=1 / basis.widths**2,
+        reference=reference,
+        realizable=basis.realizable,
+        factor=basis.factor,
+        offset=offset,
+        norms=basis.norms,
+        optimum=optimum,
+    )

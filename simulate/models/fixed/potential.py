@@ -1,0 +1,169 @@
+"""The potential of a fixed basis, in any ensemble. A step's cost does not depend on P.
+
+It is built from the set's energy and the prior alone,
+
+    U = |R (shift, -1)|² / 2T + |reference + shift|² / 2σ_α²,
+
+and then written in coordinates x with shift = origin + axes @ x. Any origin and axes describe the
+same density, so bad ones can slow the chains but cannot move their averages. Good ones make U
+nearly |x|²/2, which is checked and never assumed.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from simulate.mcmc.chains import Draws
+from simulate.models.fixed.expansion import Expansion
+from simulate.models.model import ENERGY, EPS, WATCHED, Posterior
+from simulate.numerics.lanes import (
+    LANES,
+    load,
+    matrix,
+    padded,
+    padded_copy,
+    store,
+    total,
+    zeros,
+)
+from simulate.numerics.linalg import multiply, times
+from simulate.numerics.streams import normals
+from theory.jit import compiled_methods
+from theory.networks import Array
+
+_OBSERVED_TOGETHER = 8
+_NEARLY = 1e-2  # how far from |x|²/2 a potential may be, and still count as a standard normal
+
+
+class Coordinates(NamedTuple):
+    """shift = origin + axes @ x, with an entry for each set."""
+
+    origin: Array
+    axes: Array
+    plain: bool  # whether the axes are those of the weights themselves
+
+
+@compiled_methods
+class Quadratic(NamedTuple):
+    """U = x' curvature x / 2 + slope·x, with arrays over sets.
+
+    x @ readout + readout_offset holds two vectors side by side, whose half squares are ε and E.
+    """
+
+    curvature: Array
+    slope: Array
+    readout: Array
+    readout_offset: Array
+    scratch: Array
+
+    def evaluate(self, system: int, position: Array, gradient: Array, beta: float) -> float:
+        twice = zeros()
+        for n in range(0, len(position), LANES):
+            slope = load(self.slope, system, n)
+            uphill = times(self.curvature[system], position, n) + slope
+            store(gradient[None], 0, n, uphill)
+            twice += (uphill + slope) * load(position[None], 0, n)
+        return total(twice) / 2
+
+    def observe(self, system: int, positions: Array, beta: float, values: Array) -> None:
+        """R-hat watches every coordinate."""
+        readout, offset, product = self.readout[system], self.readout_offset, self.scratch
+        units = len(readout)
+        width = padded(units)
+        for first in range(0, len(positions), _OBSERVED_TOGETHER):
+            some = positions[first : first + _OBSERVED_TOGETHER]
+            multiply(some, readout, product, units, 2 * width)
+            for row in range(len(some)):
+                eps = energy = zeros()
+                for n in range(0, width, LANES):
+                    miss = load(product, row, n) + load(offset, system, n)
+                    residual = load(product, row, width + n) + load(offset, system, width + n)
+                    eps, energy = eps + miss * miss, energy + residual * residual
+                out = values[first + row]
+                out[EPS], out[ENERGY] = total(eps) / 2, total(energy) / 2
+                for i in range(units):
+                    out[WATCHED + i] = some[row, i]
+
+
+class QuadraticPosterior(Posterior):
+    """The densities of sets with these sufficient statistics.
+
+    Args:
+        energy_offset: A constant of E that even the statistics leave out.
+        from_target: Whether chains start at the reference, which is the best student or near it.
+    """
+
+    gaussian = True
+
+    def __init__(
+        self,
+        expansion: Expansion,
+        statistics: Array,
+        coordinates: Coordinates,
+        *,
+        temperature: float,
+        prior: float,
+        energy_offset: float,
+        from_target: bool,
+    ) -> None:
+        self.systems, self.dimension = sets, units = coordinates.origin.shape
+        self.beta, self.watched = 1 / temperature, units
+        self.energy_offset = energy_offset + statistics[:, units, units] ** 2 / 2
+        self._coordinates, self._reference = coordinates, expansion.reference
+        self._prior, self._from_target = prior, from_target
+
+        # Each of these is an affine function of x, held as a matrix that acts on (x, 1).
+        shift = np.concatenate([coordinates.axes, coordinates.origin[..., None]], axis=2)
+        residuals = _plus(statistics[:, :units, :units] @ shift, -statistics[:, :units, units])
+        misses = _plus(expansion.factor @ shift, expansion.offset)
+        weights = _plus(shift, expansion.reference)
+
+        scaled = np.concatenate([residuals / math.sqrt(temperature), weights / prior], axis=1)
+        form = scaled.mT @ scaled  # U = (x, 1)' form (x, 1) / 2
+        curvature, slope = form[:, :units, :units], form[:, :units, units]
+        self._measure_curvature(curvature, slope)
+
+        width = padded(units)
+        readout = np.zeros((sets, units + 1, 2 * width))
+        readout[..., : len(expansion.factor)] = misses.mT
+        readout[..., width : width + units] = residuals.mT
+        self.potential = Quadratic(
+            curvature=padded_copy(curvature),
+            slope=padded_copy(slope),
+            readout=padded_copy(readout[:, :units]),
+            readout_offset=padded_copy(readout[:, units]),
+            scratch=matrix(_OBSERVED_TOGETHER, 2 * width),
+        )
+
+    def _measure_curvature(self, curvature: Array, slope: Array) -> None:
+        """Near the identity, Gershgorin's bound is as good as an eigenvalue and far cheaper."""
+        departure = np.abs(curvature - np.eye(self.dimension)).sum(axis=2).max(axis=1)
+        self.standard_normal = (departure < _NEARLY) & (np.abs(slope).max(axis=1) < _NEARLY)
+        self._stiffness = 1 + departure
+        others = ~self.standard_normal
+        self._stiffness[others] = np.linalg.eigvalsh(curvature[others])[:, -1]
+
+    def stiffness(self, betas: Array) -> Array:
+        return self._stiffness[:, None]
+
+    def starts(self, streams: Array, count: int) -> Array:
+        origin, axes, plain = self._coordinates
+        if self._from_target:
+            return np.linalg.solve(axes, -origin[..., None]).mT.repeat(count, axis=1)
+        if not plain:
+            return 2 * normals(streams, count, self.dimension)
+        # Plain training knows nothing of the answer: it starts from the prior, or from N(0, 1).
+        spread = self._prior if self._prior < math.inf else 1.0
+        weights = spread * normals(streams, count, self.dimension)
+        return weights - (self._reference + origin)[:, None]
+
+    def parameters(self, draws: Draws) -> dict[str, Array]:
+        (origin,), (axes,), _ = self._coordinates
+        positions = draws.positions[:, 0, :, : self.dimension]
+        return {"weights": self._reference + origin + positions @ axes.T}
+
+
+def _plus(matrices: Array, constant: Array) -> Array:
+    """Matrices that act on (x, 1), with `constant` added to what they give."""
+    return np.concatenate([matrices[..., :-1], (matrices[..., -1] + constant)[..., None]], axis=2)

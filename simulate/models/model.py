@@ -1,0 +1,104 @@
+"""The interface between a student and the methods that train it."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from simulate.experiment import Point, SamplerSettings, Scenario
+from simulate.mcmc.chains import Draws
+from simulate.mcmc.potential import VIRIAL, Density
+from simulate.sets.population import DrawablePopulation
+from simulate.sets.training_sets import TrainingSets
+from theory.fixed_basis import FixedBasis
+from theory.networks import Array
+
+# The columns that every model's potential observes: ε and E, each less a constant. A model's own
+# columns start at WATCHED.
+EPS, ENERGY, WATCHED = VIRIAL + 1, VIRIAL + 2, VIRIAL + 3
+
+
+class Posterior(Density):
+    """The Gibbs density p(w) exp(-E/T) of each of some sets, in coordinates that suit a sampler.
+
+    Attributes:
+        energy_offset: For each set, the constant that the observed E leaves out.
+    """
+
+    averaged = WATCHED - EPS
+    energy_offset: Array
+
+    @abstractmethod
+    def parameters(self, draws: Draws) -> dict[str, Array]:
+        """The adapted "weights", "centres" and "widths" of one set, over (chain, draw, ...)."""
+
+
+class ClosedForm(NamedTuple):
+    """Thermal averages that need no sampling, with an entry for each set."""
+
+    eps: Array  # <ε>, less the model's `eps_offset`
+    energy: Array  # <E>
+    excess_clean: Array  # <ε> - ε₀, had the labels been the best student's own outputs
+    log_z: Array
+
+
+@dataclass(kw_only=True)
+class Batch(ABC):
+    """Consecutive sets at one point of the sweep, ready for any method.
+
+    Attributes:
+        status: For each set. One that is not OK has nothing to average over.
+        infinite: Whether ε_g is known to be infinite for those that are IMPROPER.
+    """
+
+    point: Point
+    sets: range
+    status: Array
+    infinite: bool = False
+
+    @abstractmethod
+    def posteriors(self, settings: SamplerSettings) -> Iterator[tuple[Array, Posterior]]:
+        """The sets that are OK, some at a time: their places in `sets`, and their densities."""
+
+    def closed_form(self) -> ClosedForm:
+        """The exact thermal averages. Only a model whose densities are Gaussian has them."""
+        raise NotImplementedError
+
+
+class Model(ABC):
+    """A student and its prior, facing a population.
+
+    A model is sent to workers whose CPUs may differ from the caller's, so it must keep no array
+    that is padded to lanes.
+
+    Attributes:
+        basis: The linear model that the curves of `theory` describe, if there is one.
+        eps_0: The least ε of any student, or NaN if that is not certain.
+        eps_0_is_bound: Whether `eps_0` is only the least that a search found.
+        eps_offset: A constant that measurements of ε leave out, to keep the digits of the rest.
+        free_parameters: The q of eq. 18, in which duplicates of a fixed unit count once.
+        warning: What a user should know before trusting the results, if anything.
+    """
+
+    basis: FixedBasis | None = None
+    eps_0: float
+    eps_0_is_bound = False
+    eps_offset = 0.0
+    free_parameters: int
+    warning = ""
+
+    def __init__(self, scenario: Scenario, population: DrawablePopulation) -> None:
+        self.scenario, self.population = scenario, population
+
+    @abstractmethod
+    def on_sets(self, sets: TrainingSets, grid: list[Point], stop: Array) -> Iterator[Batch]:
+        """Every set at every point, with E summed over its examples."""
+
+    @abstractmethod
+    def on_average(self, repeats: range, grid: list[Point]) -> Iterator[Batch]:
+        """Every point with E = P ε(w), the mean over sets, once for each repeat."""
+
+    def findings(self) -> dict[str, Any]:
+        """What a run folder keeps of the model, as JSON: ε₀, and whatever took a search."""
+        return {"eps_0": None if math.isnan(self.eps_0) else self.eps_0}

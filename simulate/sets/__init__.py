@@ -1,0 +1,19 @@
+"""Drawing training sets, from each kind of population."""
+
+from collections.abc import Callable
+from typing import Any
+
+from simulate.experiment import Scenario
+from simulate.sets.gaussian import GaussianExamples
+from simulate.sets.population import DrawablePopulation
+
+# By the table of a spec that describes it, and made from that table.
+POPULATIONS: dict[str, Callable[[Any], DrawablePopulation]] = {
+    "target": lambda target: GaussianExamples(target.rule, target.noise),
+}
+
+
+def population_of(scenario: Scenario) -> DrawablePopulation:
+    """The population that a scenario's examples come from."""
+    (name,) = (name for name in POPULATIONS if getattr(scenario, name) is not None)
+    return POPULATIONS[name](getattr(scenario, name))

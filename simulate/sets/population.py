@@ -1,0 +1,49 @@
+"""What a population needs, beyond its theory, for training sets to be drawn from it."""
+
+from abc import abstractmethod
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from simulate.numerics.lanes import matrix
+from theory.networks import Array
+from theory.populations.population import Population
+
+
+class Examples(NamedTuple):
+    """Room for some examples, which lie along the rows of `lanes.matrix` arrays."""
+
+    inputs: Array  # a row for each input
+    labels: Array  # a row of labels, and one to work in
+    scratch: Array  # a number for each input of each example
+
+
+def room_for(count: int, *, inputs: int) -> Examples:
+    """Room for `count` examples with this many inputs."""
+    return Examples(matrix(inputs, count), matrix(2, count), np.empty(inputs * count))
+
+
+class Source(Protocol):
+    """What draws examples: a NamedTuple under `theory.jit.compiled_methods`."""
+
+    def draw(self, streams: Array, count: int, out: Examples) -> None:
+        """Write a set's next `count` examples, using that set's streams.
+
+        Up to the next whole lane, pad the inputs with `activations.FAR` and the labels with zeros.
+        """
+
+
+class DrawablePopulation(Population):
+    """A population from which training sets can be drawn."""
+
+    @property
+    @abstractmethod
+    def stream_names(self) -> tuple[str, ...]:
+        """What each of a set's random streams is for. A seed's sets depend on these names."""
+
+    @abstractmethod
+    def source(self, *, signal: bool = True) -> Source:
+        """What draws its examples. Without `signal`, labels hold only the noise.
+
+        Only a population that knows a `perfect_student` is asked for that.
+        """

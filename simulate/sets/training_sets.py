@@ -1,0 +1,34 @@
+"""Numbered training sets. Set i of size P is the first P examples of stream i."""
+
+from typing import NamedTuple
+
+from simulate.numerics.streams import streams
+from simulate.sets.population import DrawablePopulation, Examples, Source, room_for
+from theory.jit import kernel
+from theory.networks import Array
+
+
+class TrainingSets(NamedTuple):
+    """The sets with these numbers, of any size. Nothing is drawn until it is asked for."""
+
+    population: DrawablePopulation
+    seed: int
+    numbers: range
+
+    def streams(self) -> Array:
+        """Each set's streams from their start, over (set, stream)."""
+        names = self.population.stream_names
+        made = streams((self.seed, name, number) for number in self.numbers for name in names)
+        return made.reshape(len(self.numbers), len(names), *made.shape[1:])
+
+    def draw(self, number: int, size: int) -> tuple[Array, Array]:
+        """One whole set: its inputs, of shape (P, p), and its labels, of shape (P,)."""
+        (own,) = self._replace(numbers=range(number, number + 1)).streams()
+        out = room_for(size, inputs=self.population.inputs)
+        _draw(self.population.source(), own, size, out)
+        return out.inputs[:, :size].T, out.labels[0, :size]
+
+
+@kernel
+def _draw(source: Source, own_streams: Array, count: int, out: Examples) -> None:
+    source.draw(own_streams, count, out)

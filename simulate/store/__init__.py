@@ -1,0 +1,1 @@
+"""The run folder, and the tables in it. docs/results.md describes them for users."""

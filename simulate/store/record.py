@@ -1,0 +1,130 @@
+"""run.json, which is the authority on what a folder's samples are.
+
+The format's number rises only for a change that an earlier release would misread. New keys here,
+new columns and new tables need no new number: what is unknown is kept, and what is missing has a
+default.
+"""
+
+import hashlib
+import json
+import platform
+import tomllib
+from importlib import metadata
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from simulate.experiment import Experiment
+
+FORMAT = 2
+_LIBRARIES = ("numpy", "numba", "scipy", "pandas", "pyarrow", "python-flint")
+
+
+class NewerFormat(Exception):
+    """Its argument is the format's number."""
+
+
+class _Entry(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="allow", defer_build=True)
+
+
+class Timing(_Entry):
+    """One stretch of work."""
+
+    sets: int
+    seconds: float
+
+
+class Kept(_Entry):
+    """Samples that other code made, from which the run went on all the same."""
+
+    source_hash: str
+    versions: dict[str, str]
+    sets: int  # how many were stored when that code was left
+
+
+class Record(_Entry):
+    """What run.json holds, but for its checksum."""
+
+    format: int = FORMAT
+    spec: str  # the resolved spec, as TOML
+    findings: dict[str, Any] = {}  # `Model.findings`, once they are known
+    stamp: str  # what each part of this run carries
+    source_hash: str  # of the code that makes samples
+    versions: dict[str, str]
+    kept: list[Kept] = []
+    timings: list[Timing] = []
+    files: list[str] = []  # those derived from the samples, which a report may replace
+
+    @property
+    def experiment(self) -> Experiment:
+        """The spec is not resolved again, so no later rule about specs can shut a run out."""
+        return Experiment.model_validate(tomllib.loads(self.spec))
+
+    @property
+    def checksum(self) -> str:
+        """Of what gives the samples their meaning."""
+        return _digest(json.dumps([self.spec, self.findings], sort_keys=True))
+
+    def encode(self) -> bytes:
+        """The content of run.json."""
+        return (
+            json.dumps(self.model_dump() | {"checksum": self.checksum}, indent=2).encode() + b"\n"
+        )
+
+
+def new_record(experiment: Experiment, source_hash: str) -> Record:
+    """Runs that differ only in their number of sets get the same stamp, and can share parts."""
+    unsized = experiment.by_key() | {"sweep.training_sets": None}
+    return Record(
+        spec=experiment.to_toml(),
+        stamp=_digest(json.dumps([unsized, source_hash], sort_keys=True)),
+        source_hash=source_hash,
+        versions=library_versions(),
+    )
+
+
+def decode_record(content: bytes) -> Record:
+    """The record of any format up to today's. ValueError says how it is damaged."""
+    fields = json.loads(content)
+    if not isinstance(fields, dict) or not isinstance(fields.get("format"), int):
+        raise ValueError("it names no format")
+    if fields["format"] > FORMAT:
+        raise NewerFormat(fields["format"])
+    checksum = fields.pop("checksum", None)
+    try:
+        record = Record.model_validate(fields | {"format": FORMAT})
+        record.experiment  # noqa: B018  (it must be valid too)
+    except ValidationError as invalid:
+        error = invalid.errors()[0]
+        raise ValueError(f"{'.'.join(map(str, error['loc']))}: {error['msg']}") from None
+    if fields["format"] == 1:
+        intact = record.stamp == _format_1_stamp(record)
+    else:
+        intact = checksum == record.checksum
+    if not intact:
+        raise ValueError("what it says of the run has been changed since it was written")
+    return record
+
+
+def library_versions() -> dict[str, str]:
+    """Of Python, and of the libraries that samples depend on."""
+    versions = {name: metadata.version(name) for name in _LIBRARIES}
+    return {"python": platform.python_version()} | versions
+
+
+def _format_1_stamp(record: Record) -> str:
+    """Format 1 had no checksum, but its stamp was a hash of the spec's keys and of the code."""
+
+    def as_tuples(value: Any) -> Any:
+        return tuple(map(as_tuples, value)) if isinstance(value, list) else value
+
+    tables = tomllib.loads(record.spec)
+    keys = {"seed": tables.pop("seed")}
+    for name, table in tables.items():
+        keys |= {f"{name}.{key}": as_tuples(value) for key, value in table.items()}
+    return _digest(repr(keys | {"sweep.training_sets": None, "code": record.source_hash}))
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:16]

@@ -1,0 +1,1 @@
+"""Running an experiment: cutting it into blocks, and handing those to workers."""

@@ -1,0 +1,81 @@
+"""Workers on a dask.distributed scheduler."""
+
+import contextlib
+import logging
+import pickle
+import warnings
+from collections.abc import Iterator
+from concurrent.futures import CancelledError, Executor
+from typing import Any
+
+from simulate.errors import ClusterError
+from simulate.models.problem import Problem
+from simulate.sweep.block import source_hash
+from simulate.sweep.workers import TASKS_PER_THREAD, Workers, stop_flag
+
+_TIMEOUT = 5  # seconds
+
+log = logging.getLogger(__name__)
+
+
+@contextlib.contextmanager
+def connect(address: str) -> Iterator[Executor]:
+    """An executor on the scheduler at this address."""
+    try:
+        from distributed import Client
+    except ImportError:
+        install = 'pip install ".[cluster]" in the project\'s folder'
+        raise ClusterError(
+            f"--scheduler needs dask.distributed, the extra `cluster`: {install}"
+        ) from None
+    try:
+        client = Client(address, timeout=_TIMEOUT, set_as_default=False)
+    except (OSError, ValueError) as error:
+        advice = "start one with `dask scheduler`, and give its address as tcp://HOST:PORT"
+        raise ClusterError(f"cannot reach a scheduler at {address} ({error}): {advice}") from None
+    with client:
+        yield client.get_executor()
+
+
+def is_dask(executor: Executor) -> bool:
+    """Whether this came from a dask Client's `get_executor`."""
+    return type(executor).__module__.startswith("distributed.")
+
+
+@contextlib.contextmanager
+def on_dask(problem: Problem, executor: Any) -> Iterator[Workers]:
+    """The problem is sent once, and tasks refer to it. The scheduler need not have this package."""
+    from distributed import KilledWorker
+
+    # Being local, this is pickled by value, so a worker without the package can still say so.
+    def compute_block(*arguments: object) -> object:
+        from distributed import get_worker
+
+        try:
+            from simulate.sweep.workers import run_remotely
+        except ImportError as error:
+            raise ImportError(f"{get_worker().address} cannot import it ({error})") from None
+        return run_remotely(*arguments)  # type: ignore[arg-type]
+
+    client = executor._client
+    if not client.nthreads():
+        log.warning("the scheduler has no workers yet: waiting for some to join")
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        # Unlike scattered data, a task's result is made again if the workers that hold it die.
+        pickled = client.submit(bytes, pickle.dumps(problem), pure=False)
+    try:
+        client.replicate(pickled)  # or every block would first queue on the one worker that has it
+        with stop_flag() as stop:
+            yield Workers(
+                submit=lambda sets: executor.submit(
+                    compute_block, source_hash(), pickled, sets, stop, pure=False
+                ),
+                capacity=lambda: TASKS_PER_THREAD * max(sum(client.nthreads().values()), 1),
+            )
+    except ImportError as error:
+        needs = "every worker needs this version of rbf-learning-curves installed"
+        raise ClusterError(f"{needs}, and {error}") from None
+    except (CancelledError, KilledWorker) as error:
+        advice = "what had finished is stored, so run the same command again"
+        raise ClusterError(f"the cluster lost the work ({error!r}): {advice}") from None

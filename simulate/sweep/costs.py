@@ -1,0 +1,69 @@
+"""Rough forecasts of a sweep's time and memory, to cut it into blocks or to refuse it at once."""
+
+import itertools
+import math
+
+import psutil
+
+from simulate.errors import SpecError
+from simulate.experiment import Experiment, Point
+from simulate.mcmc.run import DRAWS
+from simulate.mcmc.tempering import MAX_RUNGS
+from simulate.methods import METHODS
+from simulate.store.samples import row_keys
+
+_BLOCKS_PER_THREAD, _BLOCKS_FOR_AN_EXECUTOR, _MAX_BLOCKS = 8, 64, 4096
+_SHORTEST, _LONGEST = 0.03, 3.0  # seconds in a block
+_ROW_BYTES = 600  # in the tables that a run and its summary hold at once
+
+
+def blocks(experiment: Experiment, done: list[range], *, threads: int) -> list[range]:
+    """Cut the sets that are not `done` into blocks, for this many local threads, or 0 for others.
+
+    A block should be long enough to be worth a file and a call of each kernel, and short enough
+    to lose.
+    """
+    to_do = _gaps(experiment.sweep.training_sets, done)
+    count, seconds = sum(map(len, to_do)), _seconds_per_set(experiment)
+    wanted = _BLOCKS_PER_THREAD * threads or _BLOCKS_FOR_AN_EXECUTOR
+    size = min(max(count / wanted, _SHORTEST / seconds), _LONGEST / seconds)
+    size = math.ceil(max(size, count / _MAX_BLOCKS))
+    return [gap[first : first + size] for gap in to_do for first in range(0, len(gap), size)]
+
+
+def require_memory(experiment: Experiment, *, threads: int) -> None:
+    """Raise a SpecError that names the key to lower, if the sweep cannot fit in this machine."""
+    student, sweep, sampler = experiment.student, experiment.sweep, experiment.sampler
+    sizes, count = {point.examples for point in experiment.grid}, student.parameters
+    needs = {"sweep.training_sets": _ROW_BYTES * sweep.training_sets * len(row_keys(experiment))}
+    per_float = 8 * min(threads, sweep.training_sets)
+    if student.adaptive:
+        replicas = sampler.chains * (MAX_RUNGS if sampler.tempering else 1)
+        needs["sampler.chains"] = per_float * replicas * count * (12 * count + 4 * DRAWS)
+        if "quenched" in sweep.ensembles:
+            per_example = 2 * student.units + 3 * student.inputs + 8
+            needs["sweep.examples"] = per_float * max(sizes) * per_example
+    else:
+        needs["student.units"] = per_float * (len(sizes) + 20) * count**2
+    total, memory = sum(needs.values()), psutil.virtual_memory().total
+    if total > memory:
+        raise SpecError(
+            f"this sweep needs about {total / 1e9:,.0f} GB, "
+            f"and the machine has {memory / 1e9:,.0f} GB: "
+            f"lower {max(needs, key=needs.__getitem__)}, or use fewer workers"
+        )
+
+
+def _gaps(count: int, done: list[range]) -> list[range]:
+    """The sets below `count` that are in none of the disjoint, ordered ranges `done`."""
+    ends = itertools.pairwise([range(0), *done, range(count, count)])
+    return [gap for before, after in ends if (gap := range(before.stop, after.start))]
+
+
+def _seconds_per_set(experiment: Experiment) -> float:
+    units, inputs = experiment.student.units, experiment.student.inputs
+    drawing = 1e-9 * experiment.grid[-1].examples * (3 * inputs + units + units**2 / 50)
+    return drawing + sum(
+        METHODS[key.method].seconds(experiment, Point(key.examples, key.temperature))
+        for key in row_keys(experiment)
+    )

@@ -1,0 +1,122 @@
+"""Training on one set, with the draws kept."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from simulate.ensembles import ENSEMBLES
+from simulate.errors import SpecError
+from simulate.mcmc.run import DRAWS
+from simulate.methods import METHODS
+from simulate.methods.method import Rows, Task
+from simulate.methods.sampling import Sampling
+from simulate.models.model import ENERGY, EPS
+from simulate.models.problem import Problem, problem_of
+from simulate.numerics.blas import one_blas_thread
+from simulate.sets.training_sets import TrainingSets
+from simulate.spec.loading import Source, load_spec
+from simulate.status import STATUSES, Status
+from simulate.sweep.block import run_block
+from simulate.sweep.workers import stoppable_threads
+from theory.networks import Array
+
+_MAX_RETURNED = 10**7  # numbers in a training set
+
+
+class Trajectory(NamedTuple):
+    """What `train` returns: the draws after warm-up, at the temperature asked for.
+
+    Attributes:
+        posterior: Arrays over (chain, draw, ...), as ArviZ reads them: `weights`, `energy` (E),
+            `eps` (ε), and `centres` and `widths` if they adapt.
+        step: The step at which each draw was taken, of shape (draws,).
+        averages: This set's row of the samples table.
+        inputs: The training set's inputs, of shape (P, p). None if the ensemble has no sets, or if
+            they are more than 10⁷ numbers.
+        labels: Its labels, of shape (P,), or None likewise.
+    """
+
+    posterior: dict[str, Array]
+    step: Array
+    averages: dict[str, Any]
+    inputs: Array | None
+    labels: Array | None
+
+
+def train(
+    spec: Source,
+    examples: int,
+    temperature: float,
+    method: str = "hmc",
+    *,
+    training_set: int = 0,
+    ensemble: str = "quenched",
+    thin: int = 1,
+) -> Trajectory:
+    """Sample p(w) exp(-E/T) on one of a sweep's sets, as the sweep does, and keep the draws.
+
+    Args:
+        spec: A preset's name, the path of a TOML file, a dict, or a `Spec`. Its grid is not used.
+        examples: P.
+        temperature: T, above 0.
+        method: "hmc", "mala", "metropolis" or "langevin".
+        training_set: The set's number, from 0.
+        ensemble: "quenched", or "high_t" to train on P ε(w).
+        thin: The number of steps between the draws that are kept.
+
+    Raises:
+        ArithmeticError: The point has no trajectory, as where it is improper. The message says why.
+
+    Example:
+        >>> trajectory = train("realizable", examples=64, temperature=0.1)
+        >>> trajectory.posterior["weights"].shape, trajectory.averages["status"]
+        ((4, 512, 8), 'ok')
+    """
+    sweep = {"examples": examples, "temperature": temperature, "methods": method}
+    experiment = load_spec(spec, {"sweep": sweep | {"ensembles": ensemble}})
+    if not isinstance(sampling := METHODS[experiment.sweep.methods[0]], Sampling):
+        raise SpecError(f'method = "{sampling.name}": it has no trajectory; choose a sampler')
+    if training_set < 0 or training_set % 1:
+        raise SpecError(f"training_set = {training_set}: expected a whole number, at least 0")
+    if not 1 <= thin <= (experiment.sampler.steps or DRAWS) / 4 or thin % 1:
+        raise SpecError(f"thin = {thin}: expected a whole number from 1 to a quarter of the steps")
+    with one_blas_thread(), stoppable_threads(1) as (threads, stop):
+        sets = range(int(training_set), int(training_set) + 1)
+        work = threads.submit(_train, problem_of(experiment), sampling, sets, int(thin), stop)
+        return work.result()
+
+
+def retrain_networks(problem: Problem) -> tuple[range, pa.Table]:
+    """The `networks` table of a run that has not stored one, by training on set 0 again."""
+    first = problem.experiment.grid[0]
+    changes = {"sweep": {"examples": first.examples, "temperature": first.temperature}}
+    at_first_point = problem._replace(experiment=load_spec(problem.experiment, changes))
+    with stoppable_threads(1) as (threads, stop):
+        return threads.submit(run_block, at_first_point, range(1), stop).result()["networks"]
+
+
+def _train(problem: Problem, method: Sampling, sets: range, thin: int, stop: Array) -> Trajectory:
+    experiment, model = problem
+    ensemble = ENSEMBLES[experiment.sweep.ensembles[0]]
+    (batch,) = ensemble.batches(problem, sets, stop)
+    if batch.status[0] != Status.OK:
+        raise ArithmeticError(f"no trajectory: this point is {STATUSES[batch.status[0]]}")
+    task = Task(problem, ensemble, batch, stop)
+    rows, ((places, density),) = Rows(task), batch.posteriors(experiment.sampler)
+    draws = method.sample(task, rows, places, density, keep_every=thin).draws
+    if draws is None:
+        raise ArithmeticError(f"no trajectory: the chains ended as {STATUSES[rows.status[0]]}")
+
+    posterior = density.parameters(draws) | {
+        "energy": draws.values[..., ENERGY] + density.energy_offset[0],
+        "eps": draws.values[..., EPS] + model.eps_offset,
+    }
+    averages: dict[str, Any] = {name: float(values[0]) for name, values in rows.columns.items()}
+    averages["status"] = STATUSES[rows.status[0]]
+    step = np.minimum(thin * np.arange(1, draws.values.shape[1] + 1), int(averages["steps"]))
+    inputs = labels = None
+    if ensemble.draws_sets and batch.point.examples * experiment.student.inputs <= _MAX_RETURNED:
+        drawn = TrainingSets(model.population, experiment.seed, sets)
+        inputs, labels = drawn.draw(sets[0], batch.point.examples)
+    return Trajectory(posterior, step, averages, inputs, labels)

@@ -1,0 +1,103 @@
+"""Handing blocks to threads or to any executor, a few at a time."""
+
+import contextlib
+import functools
+import itertools
+import os
+import pickle
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
+from typing import NamedTuple
+
+import numpy as np
+
+from simulate.errors import ClusterError
+from simulate.models.problem import Problem
+from simulate.sweep.block import Tables, run_block, source_hash
+from theory.networks import Array
+
+TASKS_PER_THREAD = 2  # so that none waits for its next block
+_TASKS_FOR_AN_EXECUTOR = 256  # whose size is unknown
+
+
+class Workers(NamedTuple):
+    """Somewhere that the blocks of one problem can be computed."""
+
+    submit: Callable[[range], Future[Tables]]
+    capacity: Callable[[], int]  # how many blocks to have submitted at once, which may change
+
+
+def completed_blocks(
+    workers: Workers, blocks: Iterable[range]
+) -> Generator[tuple[range, Tables], None, None]:
+    """Each block's tables, as they finish. Closing this cancels the blocks that have not begun."""
+    waiting, running = iter(blocks), dict[Future[Tables], range]()
+    try:
+        while True:
+            room = max(workers.capacity() - len(running), 0)
+            running |= {workers.submit(sets): sets for sets in itertools.islice(waiting, room)}
+            if not running:
+                return
+            # The timeout lets a cluster that has grown be given more before anything finishes.
+            for future in wait(running, timeout=5, return_when=FIRST_COMPLETED).done:
+                yield running.pop(future), future.result()
+    finally:
+        for future in running:
+            future.cancel()
+
+
+@contextlib.contextmanager
+def stop_flag() -> Iterator[Array]:
+    """A flag that kernels poll, since they ignore Ctrl-C. Leaving the context sets it."""
+    stop = np.zeros(1, dtype=np.bool_)
+    try:
+        yield stop
+    finally:
+        stop[0] = True
+
+
+@contextlib.contextmanager
+def stoppable_threads(count: int) -> Iterator[tuple[Executor, Array]]:
+    """Threads and their `stop_flag`. Leaving early, as on Ctrl-C, does not wait for them."""
+    threads = ThreadPoolExecutor(count)
+    try:
+        with stop_flag() as stop:
+            yield threads, stop
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)
+
+
+@contextlib.contextmanager
+def on_threads(problem: Problem, count: int) -> Iterator[Workers]:
+    """Threads of this process."""
+    with stoppable_threads(count) as (threads, stop):
+        yield Workers(
+            submit=lambda sets: threads.submit(run_block, problem, sets, stop),
+            capacity=lambda: TASKS_PER_THREAD * count,
+        )
+
+
+@contextlib.contextmanager
+def on_executor(problem: Problem, executor: Executor) -> Iterator[Workers]:
+    """Any executor. It has no way to share data, so each task carries the pickled problem."""
+    pickled = pickle.dumps(problem)
+    with stop_flag() as stop:
+        yield Workers(
+            submit=lambda sets: executor.submit(run_remotely, source_hash(), pickled, sets, stop),
+            capacity=lambda: _TASKS_FOR_AN_EXECUTOR,
+        )
+
+
+def run_remotely(callers_hash: str, pickled: bytes, sets: range, stop: Array) -> Tables:
+    """What another process runs. It unpickles nothing until it knows that its code is the same."""
+    if source_hash() != callers_hash:
+        raise ClusterError("a worker has another version of rbf-learning-curves: install the same")
+    return run_block(_unpickle(pickled), sets, stop)
+
+
+def cores() -> int:
+    """How many cores this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+_unpickle = functools.lru_cache(maxsize=1)(pickle.loads)

@@ -1,0 +1,83 @@
+"""Runs that releases stored. The folders in tests/formats must never be made again."""
+
+import json
+import shutil
+
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal
+
+import analysis
+import simulate
+from analysis.cli import main
+from simulate.methods import sampling
+from simulate.models import problem
+from simulate.models.adaptive import model
+from tests.support import ROOT, run, stored_parts
+
+FORMATS = sorted(path.name for path in (ROOT / "tests" / "formats").iterdir())
+KEYS = ["ensemble", "method", "P", "T", "training_sets"]
+MEANS = ["eps_g", "eps_t", "eps_g_median"]
+
+
+@pytest.fixture(params=FORMATS)
+def stored(request, tmp_path):
+    return shutil.copytree(ROOT / "tests" / "formats" / request.param, tmp_path / "run")
+
+
+def test_it_opens_whole(stored, caplog):
+    then, raw = pd.read_csv(stored / "summary.csv"), pd.read_parquet(stored / "samples")
+    derived = json.loads((stored / "run.json").read_text())["files"]
+    spec, samples = simulate.load_run(stored)
+    assert spec == simulate.load_spec(stored / "spec.toml")
+    assert_frame_equal(samples[raw.columns], raw, check_exact=True)
+    for now in (
+        analysis.summarise(spec, raw),
+        analysis.load_runs(stored),
+        analysis.write_report(stored).summary,
+    ):
+        assert_frame_equal(now[KEYS + MEANS], then[KEYS + MEANS], rtol=1e-9)
+        assert_frame_equal(now[["eps_0", "excess"]], then[["eps_0", "excess"]], rtol=1e-7)
+        ok = (now["status"] == "ok") & (then["status"] == "ok")
+        assert ok.any()
+        assert_frame_equal(now[["eps_g_se"]][ok], then[["eps_g_se"]][ok], rtol=1e-9)
+    assert all((stored / name).exists() for name in derived)
+    assert_frame_equal(simulate.load_run(stored)[1], samples)  # after the report has migrated it
+    assert not caplog.text
+
+
+def test_it_can_be_extended(stored):
+    spec, before = simulate.load_run(stored)
+    parts = {path: path.read_bytes() for path in stored_parts(stored)}
+    sets = spec.sweep.training_sets
+    command = ["run", str(stored / "spec.toml"), "--out", str(stored), "--keep-samples"]
+    assert main([*command, "--set", f"sweep.training_sets={sets + 1}"]) == 0
+
+    larger, after = simulate.load_run(stored)
+    assert all(path.read_bytes() == content for path, content in parts.items())
+    assert_frame_equal(after[: len(before)], before)
+    assert_frame_equal(after[len(before) :], run(larger)[len(before) :], rtol=1e-7)
+    assert set(pd.read_csv(stored / "summary.csv")["training_sets"]) == {sets + 1}
+
+
+def test_a_report_neither_fits_nor_trains_again(tmp_path, monkeypatch):
+    spec = simulate.load_run(ROOT / "tests" / "formats" / "1-adaptive")[0]
+    samples = run(spec, tmp_path)
+    problem._model_of.cache_clear()
+    monkeypatch.delattr(model, "best_fit")
+    monkeypatch.delattr(sampling, "thermalise")
+    summary = analysis.write_report(tmp_path).summary
+    assert summary["eps_0"][0] == pytest.approx(samples["eps_g"][0] - samples["excess"][0])
+    assert summary["eps_0"][0] > 0
+    assert (tmp_path / "figures" / "networks.png").exists()
+    assert len(analysis.load_runs(tmp_path)) == len(summary)
+
+
+def test_the_stored_networks_are_draws_of_the_sweeps_own_chains(tmp_path):
+    spec = simulate.load_run(ROOT / "tests" / "formats" / "1-adaptive")[0]
+    run(spec, tmp_path)
+    networks = pd.read_parquet(tmp_path / "networks").query("ensemble == 'quenched'")
+    posterior = simulate.train(spec, *spec.grid[0]).posterior
+    assert len(networks) == 24
+    assert networks["weight"].iloc[-1] == posterior["weights"][-1, -1, 0]
+    assert networks["centre"].iloc[-1] == posterior["centres"][-1, -1, 0]
