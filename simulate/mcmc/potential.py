@@ -61,4 +61,7 @@ class Density(ABC):
 
     @abstractmethod
     def starts(self, streams: Array, count: int) -> Array:
-        """Positions to start from, over (system, count, dimension), with a stream per system."""
+        """Positions to start from, over (system, count, dimension), with a stream per system.
+
+        The first of them goes to the first chain, at the temperature that was asked for.
+        """

@@ -9,19 +9,13 @@ class Exact(Method):
     """Its rows have no error of their own, and it reaches T = 0."""
 
     columns = ("excess_clean", "log_z")
-    needs_fixed_basis = True
+    needs_fixed_basis = reaches_zero_temperature = True
 
     def measure(self, task: Task) -> Rows:
-        rows, averages = Rows(task), task.batch.closed_form()
+        rows = Rows(task)
         sound = rows.status == Status.OK
-        rows.fill_errors(sound, eps=averages.eps[sound], energy=averages.energy[sound])
-        rows.fill(
-            sound,
-            eps_g_se=0.0,
-            eps_t_se=0.0,
-            excess_clean=averages.excess_clean[sound],
-            log_z=averages.log_z[sound],
-        )
+        rows.fill_closed_form(sound, task.batch.closed_form().at(sound))
+        rows.fill(sound, eps_g_se=0.0, eps_t_se=0.0)
         return rows
 
     def seconds(self, experiment: Experiment, point: Point) -> float:

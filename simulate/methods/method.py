@@ -9,7 +9,7 @@ import numpy as np
 
 from simulate.ensembles import Ensemble
 from simulate.experiment import Experiment, Point
-from simulate.models.model import Batch
+from simulate.models.model import Batch, ClosedForm
 from simulate.models.problem import Problem
 from simulate.status import Status
 from theory.networks import Array
@@ -60,6 +60,11 @@ class Rows:
             eps_t=energy / self._task.batch.point.examples,
         )
 
+    def fill_closed_form(self, places: Array, averages: ClosedForm) -> None:
+        """Write the errors, `excess_clean` and `log_z`, from exact averages for these places."""
+        self.fill_errors(places, eps=averages.eps, energy=averages.energy)
+        self.fill(places, excess_clean=averages.excess_clean, log_z=averages.log_z)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Method(ABC):
@@ -71,6 +76,8 @@ class Method(ABC):
         marker: Its Matplotlib marker.
         columns: What it writes beyond SHARED_COLUMNS. All are floats.
         needs_fixed_basis: Whether an adaptive network must refuse it.
+        reaches_zero_temperature: Whether it has rows at T = 0.
+        one_set_a_row: Whether row i is about the sweep's set i alone, as it is for `exact`.
     """
 
     name: str
@@ -78,10 +85,15 @@ class Method(ABC):
     marker: str
     columns: ClassVar[tuple[str, ...]] = ()
     needs_fixed_basis: ClassVar[bool] = False
+    reaches_zero_temperature: ClassVar[bool] = False
+    one_set_a_row: ClassVar[bool] = True
 
     def applies(self, ensemble: Ensemble, point: Point) -> bool:
         """Whether it has rows in this ensemble at this point."""
-        return True
+        return point.temperature > 0 or self.reaches_zero_temperature
+
+    def prepare(self, problem: Problem, point: Point, stop: Array) -> None:  # noqa: B027
+        """Work that all blocks share at a point. It is done once, and travels with the model."""
 
     @abstractmethod
     def measure(self, task: Task) -> Rows:

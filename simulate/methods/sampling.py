@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from simulate.ensembles import Ensemble
 from simulate.experiment import Experiment, Point
 from simulate.mcmc.driver import ThermalAverages, thermalise
 from simulate.mcmc.run import DRAWS
@@ -24,9 +23,6 @@ class Sampling(Method):
         *("acceptance", "ess", "r_hat", "equipartition", "steps", "step_size", "divergences"),
         *("step_bias", "rungs", "swap_rate", "swap_rate_min", "round_trips"),
     )
-
-    def applies(self, ensemble: Ensemble, point: Point) -> bool:
-        return point.temperature > 0
 
     def measure(self, task: Task) -> Rows:
         rows, experiment = Rows(task), task.problem.experiment

@@ -42,6 +42,10 @@ class ClosedForm(NamedTuple):
     excess_clean: Array  # <ε> - ε₀, had the labels been the best student's own outputs
     log_z: Array
 
+    def at(self, places: Array) -> "ClosedForm":
+        """The entries of some of the sets."""
+        return ClosedForm(*(column[places] for column in self))
+
 
 @dataclass(kw_only=True)
 class Batch(ABC):

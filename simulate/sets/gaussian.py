@@ -7,7 +7,7 @@ import numpy as np
 from simulate.numerics.activations import FAR, activate
 from simulate.numerics.lanes import LANES, load, padded, store, zeros
 from simulate.numerics.streams import fill_normal
-from simulate.sets.population import DrawablePopulation, Examples, Source
+from simulate.sets.population import NOT_GIVEN, DrawablePopulation, Examples, Source
 from theory.jit import compiled_methods
 from theory.networks import Array, Terms
 from theory.populations.gaussian.population import GaussianPopulation
@@ -20,14 +20,18 @@ class GaussianExamples(GaussianPopulation, DrawablePopulation):
     def stream_names(self) -> tuple[str, ...]:
         return ("inputs", "noise") if self.noise else ("inputs",)
 
-    def source(self, *, signal: bool = True) -> Source:
+    @property
+    def normals_per_example(self) -> int:
+        return self.inputs + (self.noise > 0)
+
+    def source(self, *, signal: bool = True, given: Array = NOT_GIVEN) -> Source:
         zero = Terms(
             amplitudes=np.zeros(0),
             centres=np.zeros((0, self.inputs)),
             widths=np.zeros(0),
             slope=np.zeros(self.inputs),
         )
-        return GaussianSource(self.target.terms if signal else zero, self.noise)
+        return GaussianSource(self.target.terms if signal else zero, self.noise, given)
 
 
 @compiled_methods
@@ -36,11 +40,19 @@ class GaussianSource(NamedTuple):
 
     rule: Terms
     noise: float
+    given: Array  # a row holds an example's inputs, and then its noise
 
     def draw(self, streams: Array, count: int, out: Examples) -> None:
         rule, inputs, labels, normals = self.rule, out.inputs, out.labels, out.scratch
-        dimensions = len(inputs)
-        fill_normal(streams[0], normals[: count * dimensions])
+        dimensions, first = len(inputs), 0
+        if len(self.given):
+            first = int(streams[0, 0, 0])
+            streams[0, 0, 0] += count
+            for n in range(count):
+                for d in range(dimensions):
+                    normals[np.uintp(n * dimensions + d)] = self.given[np.uintp(first + n), d]
+        else:
+            fill_normal(streams[0], normals[: count * dimensions])
         for d in range(dimensions):
             for n in range(count):
                 inputs[d, n] = normals[np.uintp(n * dimensions + d)]
@@ -59,6 +71,10 @@ class GaussianSource(NamedTuple):
         labels[0, count : padded(count)] = 0.0
 
         if self.noise > 0:
-            fill_normal(streams[1], normals[:count])
+            if len(self.given):
+                for n in range(count):
+                    normals[n] = self.given[np.uintp(first + n), dimensions]
+            else:
+                fill_normal(streams[1], normals[:count])
             for n in range(count):
                 labels[0, n] += self.noise * normals[n]

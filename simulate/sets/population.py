@@ -9,6 +9,8 @@ from simulate.numerics.lanes import matrix
 from theory.networks import Array
 from theory.populations.population import Population
 
+NOT_GIVEN = np.zeros((0, 0))
+
 
 class Examples(NamedTuple):
     """Room for some examples, which lie along the rows of `lanes.matrix` arrays."""
@@ -41,9 +43,18 @@ class DrawablePopulation(Population):
     def stream_names(self) -> tuple[str, ...]:
         """What each of a set's random streams is for. A seed's sets depend on these names."""
 
+    @property
     @abstractmethod
-    def source(self, *, signal: bool = True) -> Source:
-        """What draws its examples. Without `signal`, labels hold only the noise.
+    def normals_per_example(self) -> int:
+        """How many standard normals an example can be made from. `splitting` moves those."""
 
-        Only a population that knows a `perfect_student` is asked for that.
+    @abstractmethod
+    def source(self, *, signal: bool = True, given: Array = NOT_GIVEN) -> Source:
+        """What draws its examples.
+
+        Args:
+            signal: If false, labels hold only the noise. Only a population that knows a
+                `perfect_student` is asked for that.
+            given: Normals to make examples from, with a row for each. If there are any, nothing is
+                drawn, and `streams[0, 0, 0]` is the next row, which `draw` must advance.
         """

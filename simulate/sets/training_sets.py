@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from simulate.numerics.streams import streams
 from simulate.sets.population import DrawablePopulation, Examples, Source, room_for
 from theory.jit import kernel
@@ -21,12 +23,33 @@ class TrainingSets(NamedTuple):
         made = streams((self.seed, name, number) for number in self.numbers for name in names)
         return made.reshape(len(self.numbers), len(names), *made.shape[1:])
 
+    def source(self, *, signal: bool) -> Source:
+        """What draws from those streams."""
+        return self.population.source(signal=signal)
+
     def draw(self, number: int, size: int) -> tuple[Array, Array]:
         """One whole set: its inputs, of shape (P, p), and its labels, of shape (P,)."""
         (own,) = self._replace(numbers=range(number, number + 1)).streams()
         out = room_for(size, inputs=self.population.inputs)
         _draw(self.population.source(), own, size, out)
         return out.inputs[:, :size].T, out.labels[0, :size]
+
+
+class GivenSets(NamedTuple):
+    """Sets that are made from given standard normals, over (set, example, normal)."""
+
+    population: DrawablePopulation
+    normals: Array
+
+    def streams(self) -> Array:
+        """In place of its streams, each set has the number of its next example among all."""
+        sets, size, _ = self.normals.shape
+        return size * np.arange(sets, dtype=float).reshape(sets, 1, 1, 1)
+
+    def source(self, *, signal: bool) -> Source:
+        """What reads from there."""
+        rows = np.ascontiguousarray(self.normals).reshape(-1, self.normals.shape[2])
+        return self.population.source(signal=signal, given=rows)
 
 
 @kernel

@@ -5,6 +5,7 @@ import reprlib
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from simulate.methods import METHODS
 from simulate.spec.values import word
 from simulate.spec.written import FIELDS, TABLES
 
@@ -34,10 +35,18 @@ def known_keys(document: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
 
 
 def override(values: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
-    """Apply changes. One of two alternatives, or a target's kind, drops the keys it replaces."""
+    """Apply changes, and drop the keys that they replace.
+
+    Those are the other of two alternatives, the keys of another kind of target, and methods that
+    need a fixed basis where the change is to make the basis adapt.
+    """
     replaced = [key for pair in ALTERNATIVES if changes.keys() & pair for key in pair]
     if (kind := str(word(changes.get("target.kind")))) in KEYS_OF_KIND:
         replaced += [key for other in KEYS_OF_KIND if other != kind for key in KEYS_OF_KIND[other]]
+    fixed_only = {name for name, method in METHODS.items() if method.needs_fixed_basis}
+    adapts = _words(changes.get("student.adapt")) - {"weights"}
+    if adapts and _words(values.get("sweep.methods")) & fixed_only:
+        replaced.append("sweep.methods")
     return {key: value for key, value in values.items() if key not in replaced} | changes
 
 
@@ -57,6 +66,12 @@ def show(value: Any) -> str:
     if isinstance(value, str):
         return f'"{value}"'
     return str(value).lower() if isinstance(value, bool) else reprlib.repr(value)
+
+
+def _words(value: Any) -> set[str]:
+    """The names in a value that has not been checked yet."""
+    items = value if isinstance(value, list) else [value]
+    return {word(item) for item in items if isinstance(item, str)}
 
 
 def _flatten(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

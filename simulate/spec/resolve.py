@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from simulate.ensembles import ENSEMBLES
 from simulate.errors import SpecError
-from simulate.experiment import Experiment, count_parameters
+from simulate.experiment import Experiment, Point, count_parameters
 from simulate.methods import METHODS
 from simulate.spec import networks
 from simulate.spec.keys import ALTERNATIVES, known_keys, nest, override
@@ -28,7 +29,7 @@ def resolve(document: Mapping[str, Any], overrides: Mapping[str, Any], folder: P
     for key in FIELDS:
         with contextlib.suppress(Unresolved):
             values[key] = spec[key]
-    for check in _check_parameters, _check_alpha, _check_points, _check_zero_temperature:
+    for check in _check_parameters, _check_alpha, _check_points, _check_every_point_has_rows:
         with contextlib.suppress(Unresolved):
             check(spec)
     if problems := [*unknown, *unknown_changes, *spec.problems.values()]:
@@ -115,9 +116,14 @@ def _check_points(spec: Resolution) -> None:
         spec.refuse("sweep", f"{points:,} grid points; the limit is {MAX_POINTS:,}")
 
 
-def _check_zero_temperature(spec: Resolution) -> None:
-    if 0 in (spec["sweep.temperature"] or ()) and "exact" not in spec["sweep.methods"]:
-        spec.refuse("sweep.temperature", 'T = 0 needs a fixed basis and the method "exact"')
+def _check_every_point_has_rows(spec: Resolution) -> None:
+    methods = [METHODS[name] for name in spec["sweep.methods"]]
+    for name in spec["sweep.ensembles"]:
+        if not any(method.applies(ENSEMBLES[name], Point(1, 1.0)) for method in methods):
+            spec.refuse("sweep.methods", f'none has rows in the ensemble "{name}": add "exact"')
+        frozen = any(method.applies(ENSEMBLES[name], Point(1, 0.0)) for method in methods)
+        if 0 in (spec["sweep.temperature"] or ()) and not frozen:
+            spec.refuse("sweep.temperature", 'T = 0 needs a fixed basis and the method "exact"')
 
 
 _RULES: dict[str, Rule] = {

@@ -1,5 +1,6 @@
 """Running a sweep. Only the calling process writes files."""
 
+import collections
 import contextlib
 import logging
 import os
@@ -10,13 +11,23 @@ from concurrent.futures import Executor
 import pandas as pd
 from tqdm import tqdm
 
+from simulate.experiment import Point
+from simulate.methods import METHODS
 from simulate.models.problem import Problem, problem_of
 from simulate.spec.loading import Source, load_spec
 from simulate.store.folder import RunFolder
-from simulate.store.samples import concatenate
+from simulate.store.samples import concatenate, row_keys
 from simulate.sweep import cluster, costs
 from simulate.sweep.block import source_hash
-from simulate.sweep.workers import Workers, completed_blocks, cores, on_executor, on_threads
+from simulate.sweep.workers import (
+    Workers,
+    at_each_point,
+    completed_blocks,
+    cores,
+    on_executor,
+    on_threads,
+)
+from theory.networks import Array
 
 log = logging.getLogger(__name__)
 
@@ -87,6 +98,7 @@ def run(
             log.warning(problem.model.warning)
         bar = stack.enter_context(_progress_bar(total, sum(map(len, done)), shown=progress))
         if blocks:
+            _prepare_methods(problem, threads or cores())
             pool = stack.enter_context(_workers(problem, threads, executor))
             finished = stack.enter_context(contextlib.closing(completed_blocks(pool, blocks)))
             for sets, tables in finished:
@@ -97,6 +109,17 @@ def run(
             if folder:
                 folder.note_timing(sum(map(len, blocks)), time.monotonic() - started)
     return concatenate(done).to_pandas()
+
+
+def _prepare_methods(problem: Problem, threads: int) -> None:
+    def prepare(point: Point, stop: Array) -> None:
+        for key in keys[point]:
+            METHODS[key.method].prepare(problem, point, stop)
+
+    keys = collections.defaultdict(list)
+    for key in row_keys(problem.experiment):
+        keys[Point(key.examples, key.temperature)].append(key)
+    at_each_point(prepare, keys, threads=threads)
 
 
 def _workers(

@@ -12,7 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from simulate.errors import ClusterError
+from simulate.experiment import Point
 from simulate.models.problem import Problem
+from simulate.numerics.blas import one_blas_thread
 from simulate.sweep.block import Tables, run_block, source_hash
 from theory.networks import Array
 
@@ -65,6 +67,15 @@ def stoppable_threads(count: int) -> Iterator[tuple[Executor, Array]]:
             yield threads, stop
     finally:
         threads.shutdown(wait=False, cancel_futures=True)
+
+
+def at_each_point(
+    work: Callable[[Point, Array], object], points: Iterable[Point], *, threads: int
+) -> None:
+    """Call `work(point, stop)` for every point, on this many `stoppable_threads`."""
+    with one_blas_thread(), stoppable_threads(threads) as (pool, stop):
+        for future in [pool.submit(work, point, stop) for point in points]:
+            future.result()
 
 
 @contextlib.contextmanager

@@ -97,6 +97,7 @@ class AdaptiveBatch(Batch):
                 self.energy_of(self.sets[place]),
                 point=self.point,
                 collapsed=settings.precondition,
-                start=model.fit.network if settings.start == "target" else None,
+                best=model.fit.network,
+                dispersed=settings.start == "dispersed",
             )
             yield np.array([place]), posterior

@@ -12,13 +12,17 @@ from theory.networks import Array, Network
 from theory.populations.energy import Energy, units_at
 from theory.populations.population import Population
 
+_TYPICAL_COST = 3.0  # -ln p(w) for each parameter, which the prior's own draws seldom exceed
+
 
 class AdaptivePosterior(Posterior):
     """p(w) exp(-E/T) for this energy, under a scenario's priors.
 
     Args:
         collapsed: Whether the weights are carried as standard normals; see `potential`.
-        start: The network that chains start from. Without one, they start from the prior.
+        best: The best network known.
+        dispersed: Whether chains start from the prior, and not from `best`. The first still starts
+            there, so that R-hat shows if the others have missed its mode.
     """
 
     gaussian = False
@@ -31,10 +35,11 @@ class AdaptivePosterior(Posterior):
         *,
         point: Point,
         collapsed: bool,
-        start: Network | None,
+        best: Network,
+        dispersed: bool,
     ) -> None:
         self._student, prior = scenario.student, scenario.prior
-        self._collapsed, self._start = collapsed, start
+        self._collapsed = collapsed
         units, inputs = self._student.units, self._student.inputs
         centres, widths = np.array(self._student.centres), np.array(self._student.widths)
         self._prior_mean = self._position(weights=0.0, centres=0.0, log_widths=np.log(widths))
@@ -47,6 +52,17 @@ class AdaptivePosterior(Posterior):
         self.watched, self.recorded = inputs + 2, units
         self.standard_normal, self.energy_offset = np.array([False]), np.zeros(1)
         self.prior_beta = 1 / (point.examples * (population.power + prior.weights**2 / 4))
+        self._best_position = self._position(
+            weights=best.weights, centres=best.centres, log_widths=np.log(best.widths)
+        )
+        self._starts_at_best: int | None = None  # all
+        if dispersed:  # the search for the best fit knew nothing of the prior
+            spreads = self._position(
+                weights=prior.weights, centres=prior.centres, log_widths=prior.log_widths
+            )
+            cost = np.sum(((self._best_position - self._prior_mean) / spreads) ** 2) / 2
+            gain = self.beta * point.examples * population.power / 2  # at most, over zero weights
+            self._starts_at_best = int(cost < gain + _TYPICAL_COST * self.dimension)
         self.potential = AdaptivePotential(
             training=energy,
             generalisation=population.mean_energy(units, examples=1),
@@ -69,12 +85,8 @@ class AdaptivePosterior(Posterior):
 
     def starts(self, streams: Array, count: int) -> Array:
         positions = self._prior_mean + self.scales * normals(streams, count, self.dimension)
-        if start := self._start:
-            there = self._position(
-                weights=start.weights, centres=start.centres, log_widths=np.log(start.widths)
-            )
-            first = self._student.units if self._collapsed else 0  # z has no memory of the weights
-            positions[..., first:] = there[first:]
+        first = self._student.units if self._collapsed else 0  # z has no memory of the weights
+        positions[:, : self._starts_at_best, first:] = self._best_position[first:]
         return positions
 
     def parameters(self, draws: Draws) -> dict[str, Array]:

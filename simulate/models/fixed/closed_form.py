@@ -53,23 +53,30 @@ def zero_temperature_averages(
 ) -> Averages:
     """The limit T → 0 where Ψ has only this rank: the free directions keep the prior's variance."""
     units, factor = len(expansion.centres), expansion.factor
-    out = blank_averages(len(statistics))
-    for number, statistic in enumerate(statistics):
-        design, residuals = statistic[:, :units], statistic[:, units]
-        left, values, right = np.linalg.svd(design, full_matrices=False)
-        if not values[rank - 1] > values[0] / _MAX_CONDITION:
-            continue
-        fixed, free = right[:rank].T, right[rank:].T
-        shift = fixed @ (residuals @ left[:, :rank] / values[:rank])
-        shift -= free @ (expansion.reference @ free)
-        thermal = np.sum((prior * factor @ free) ** 2) / 2
-        unlearnt = factor @ free @ (expansion.optimum @ free)
-        out.eps[number] = np.sum((factor @ shift + expansion.offset) ** 2) / 2 + thermal
-        out.eps_clean[number] = np.sum(unlearnt**2) / 2 + thermal
-        out.energy[number] = np.sum((design @ shift - residuals) ** 2) / 2
-        out.log_z[number], out.condition[number] = -math.inf, values[0] / values[rank - 1]
-        out.magnitude[number] = expansion.norms @ (np.abs(shift) + prior)
-    return out
+    design, residuals = statistics[..., :units], statistics[..., units, None]
+    left, values, right = np.linalg.svd(design, full_matrices=False)
+    sound = values[:, rank - 1] > values[:, 0] / _MAX_CONDITION
+    scales = np.where(sound[:, None], values[:, :rank], math.nan)  # which spreads to all else
+    fixed, free = right[:, :rank].mT, right[:, rank:].mT
+
+    def free_part(weights: Array) -> Array:
+        return free @ (free.mT @ weights[:, None])
+
+    def half_square(matrices: Array) -> Array:
+        return np.sum(matrices**2, axis=(1, 2)) / 2
+
+    with np.errstate(over="ignore", invalid="ignore"):
+        shift = fixed @ (left[..., :rank].mT @ residuals / scales[..., None])
+        shift -= free_part(expansion.reference)
+        thermal = half_square(prior * factor @ free)
+        return Averages(
+            eps=half_square(factor @ shift + expansion.offset[:, None]) + thermal,
+            eps_clean=half_square(factor @ free_part(expansion.optimum)) + thermal,
+            energy=half_square(design @ shift - residuals),
+            log_z=np.full(len(statistics), -math.inf),
+            condition=scales[:, 0] / scales[:, -1],
+            magnitude=(np.abs(shift[..., 0]) + prior) @ expansion.norms,
+        )
 
 
 def is_resolved(basis: FixedBasis, expansion: Expansion, averages: Averages) -> Array:

@@ -15,6 +15,8 @@ from simulate.models.fixed.statistics import statistic_of_average, statistics_of
 from simulate.models.model import Batch, ClosedForm, Model, Posterior
 from simulate.sets.population import DrawablePopulation
 from simulate.sets.training_sets import TrainingSets
+from simulate.splitting.pilot import Pilot
+from simulate.splitting.repeats import Plan
 from simulate.status import Status
 from theory.fixed_basis import FixedBasis
 from theory.networks import Array
@@ -35,10 +37,12 @@ class FixedModel(Model):
         self.expansion = expand(self.basis)
         self.eps_0, self.eps_offset = self.basis.eps_0, self.basis.floor
         self.free_parameters, self.warning = self.basis.rank, self.basis.warning
+        self.pilots: dict[Point, Pilot] = {}  # these two are filled by `rare_sets`
+        self.plans: dict[Point, Plan] = {}
 
     def on_sets(self, sets: TrainingSets, grid: list[Point], stop: Array) -> Iterator[Batch]:
         sizes = sorted({point.examples for point in grid})
-        for numbers in self._in_batches(sets.numbers, len(sizes)):
+        for numbers in self.in_batches(sets.numbers, sizes=len(sizes)):
             some = sets._replace(numbers=numbers)
             found = statistics_of_sets(self.expansion, some, sizes, stop)
             statistics = dict(zip(sizes, found, strict=True))
@@ -49,14 +53,17 @@ class FixedModel(Model):
     def on_average(self, repeats: range, grid: list[Point]) -> Iterator[Batch]:
         for point in grid:
             statistic = statistic_of_average(self.expansion, point.examples)
-            for numbers in self._in_batches(repeats, 1):
-                yield self.batch(
+            for numbers in self.in_batches(repeats, sizes=1):
+                batch = self.batch(
                     np.repeat(statistic[None], len(numbers), axis=0),
                     point,
                     numbers,
                     rank=self.basis.rank,
                     energy_offset=point.examples * self.basis.floor,
                 )
+                if point.temperature == 0 and self.basis.certain:
+                    batch.settle_on_the_best_student()
+                yield batch
 
     def batch(
         self, statistics: Array, point: Point, sets: range, *, rank: int, energy_offset: float = 0.0
@@ -92,7 +99,8 @@ class FixedModel(Model):
             averages=averages,
         )
 
-    def _in_batches(self, numbers: range, sizes: int) -> list[range]:
+    def in_batches(self, numbers: range, *, sizes: int) -> list[range]:
+        """As many sets at a time as suit the CPU, if each has a statistic at this many sizes."""
         length = max(_BATCH_BYTES // (8 * sizes * (self.basis.units + 8) ** 2), 1)
         return [numbers[first : first + length] for first in range(0, len(numbers), length)]
 
@@ -106,6 +114,13 @@ class FixedBatch(Batch):
     energy_offset: float  # a constant of E that the statistics leave out
     gaussians: gaussian.Gaussians | None
     averages: Averages
+
+    def settle_on_the_best_student(self) -> None:
+        """E = P ε at T = 0 has no excess at all, so what a solution leaves is only its rounding."""
+        self.status = np.where(self.status == Status.IMPROPER, Status.IMPROPER, Status.OK)
+        for column in self.averages.eps, self.averages.eps_clean, self.averages.energy:
+            column[:] = 0.0
+        self.averages.log_z[:] = -math.inf
 
     def closed_form(self) -> ClosedForm:
         model, averages, temperature = self.model, self.averages, self.point.temperature

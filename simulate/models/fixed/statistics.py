@@ -14,7 +14,7 @@ from simulate.numerics.activations import activate
 from simulate.numerics.lanes import LANES, load, matrix, stack, store
 from simulate.numerics.linalg import absorb, add_products, cholesky, clear, condition, copy, invert
 from simulate.sets.population import Examples, Source, room_for
-from simulate.sets.training_sets import TrainingSets
+from simulate.sets.training_sets import GivenSets, TrainingSets
 from theory.jit import kernel, spliced
 from theory.networks import Array
 
@@ -38,7 +38,7 @@ class _Pass(NamedTuple):
 
 
 def statistics_of_sets(
-    expansion: Expansion, sets: TrainingSets, sizes: list[int], stop: Array
+    expansion: Expansion, sets: TrainingSets | GivenSets, sizes: list[int], stop: Array
 ) -> Array:
     """R over (size, set), for `sizes` in increasing order."""
     units, inputs = expansion.centres.shape
@@ -46,7 +46,7 @@ def statistics_of_sets(
     fits_exactly = expansion.realizable and sets.population.noise == 0
     work = _Pass(
         expansion=expansion,
-        source=sets.population.source(signal=not expansion.realizable),
+        source=sets.source(signal=not expansion.realizable),
         sizes=np.array(sizes),
         columns=units if fits_exactly else units + 1,
         streams=streams[0].copy(),

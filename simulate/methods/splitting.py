@@ -1,0 +1,66 @@
+"""The method `splitting`: each row is an independent estimate of the mean over all sets."""
+
+import math
+
+import numpy as np
+
+from simulate.ensembles import Ensemble
+from simulate.experiment import Experiment, Point
+from simulate.methods.method import Method, Rows, Task
+from simulate.models.fixed.model import FixedModel
+from simulate.models.fixed.rare_sets import pilot_at, plan_at, set_function
+from simulate.models.model import ClosedForm
+from simulate.models.problem import Problem
+from simulate.numerics.streams import streams
+from simulate.splitting.repeats import estimate_means
+from simulate.status import Status
+from theory.networks import Array
+
+_TYPICAL_SECONDS = 2e-3  # of a repeat, whose real cost only its pilot can tell
+
+
+class Splitting(Method):
+    """Thermal averages are exact, and a repeat solves as many sets as its `Plan` says.
+
+    Row i also carries the sweep's own set i, for quantiles. Where there is no plan, it is that set
+    alone: with its own mean if sets are very dear, and with none if the mean is out of reach.
+    """
+
+    columns = ("excess_clean", "log_z", "eps_g_single", "excess_single", "sets_solved", "levels")
+    needs_fixed_basis = reaches_zero_temperature = True
+    one_set_a_row = False
+
+    def applies(self, ensemble: Ensemble, point: Point) -> bool:
+        return ensemble.name == "quenched"
+
+    def prepare(self, problem: Problem, point: Point, stop: Array) -> None:
+        assert isinstance(problem.model, FixedModel)
+        plan_at(problem.model, point, stop)
+
+    def measure(self, task: Task) -> Rows:
+        (experiment, model), batch = task.problem, task.batch
+        assert isinstance(model, FixedModel)
+        rows, single = Rows(task), batch.closed_form()
+        sound = np.flatnonzero(rows.status == Status.OK)
+        if not len(sound):
+            return rows
+        rows.fill_closed_form(sound, single.at(sound))
+        eps_g, excess = rows.columns["eps_g"][sound], rows.columns["excess"][sound]
+        rows.fill(sound, eps_g_single=eps_g, excess_single=excess, sets_solved=1, levels=0)
+
+        if plan := plan_at(model, batch.point, task.stop):
+            keys = [
+                (experiment.seed, self.name, *batch.point, batch.sets[place]) for place in sound
+            ]
+            function = set_function(model, batch.point, task.stop)
+            means = ClosedForm(*estimate_means(function, plan, streams(keys)).T)
+            rows.fill_closed_form(sound, means)
+            rows.fill(sound, sets_solved=plan.evaluations, levels=len(plan.levels))
+            rows.status[sound[np.isnan(means.eps)]] = Status.ILL_CONDITIONED
+        elif pilot_at(model, batch.point, task.stop):
+            rows.status[sound] = Status.HEAVY_TAIL
+            rows.fill(sound, eps_g=math.nan, excess=math.nan, excess_clean=math.nan)
+        return rows
+
+    def seconds(self, experiment: Experiment, point: Point) -> float:
+        return _TYPICAL_SECONDS * (1 + experiment.student.units / 10)
