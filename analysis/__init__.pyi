@@ -9,9 +9,10 @@ from .figures.curves import plot_generalisation as plot_generalisation
 from .figures.curves import plot_learning_coefficient as plot_learning_coefficient
 from .figures.curves import plot_ratio as plot_ratio
 from .figures.curves import plot_training as plot_training
+from .figures.distribution import plot_distribution as plot_distribution
 from .figures.gaps import plot_causes as plot_causes
 from .figures.gaps import plot_gap_map as plot_gap_map
 from .figures.networks import plot_networks as plot_networks
+from .planning import examples_needed as examples_needed
 from .report.page import write_report as write_report
-from .theories import examples_needed as examples_needed
 from .theories import theory_table as theory_table

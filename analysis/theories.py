@@ -6,16 +6,13 @@ from typing import Any
 
 import pandas as pd
 
-from simulate.errors import SpecError
 from simulate.experiment import Point
-from simulate.models.model import Model
 from simulate.models.problem import Problem
 from simulate.numerics.blas import one_blas_thread
 from simulate.spec.loading import Source, load_problem
-from theory import planning
 from theory.curves import CURVES
+from theory.curves.cavity import LARGE_FLUCTUATION, cavity_fluctuation
 from theory.curves.high_temperature import equipartition
-from theory.curves.prediction import NoAnswer
 from theory.fixed_basis import FixedBasis
 
 FINITE_SETS = [name for name in CURVES if not name.startswith("high_t")]  # the quenched theories
@@ -31,7 +28,8 @@ def theory_table(spec: Source) -> pd.DataFrame:
 
     Returns:
         A row per (`P`, `T`), with `alpha`, `alpha_beta` and `eps_0`, and each theory's ε_g under
-        its own name and its ε_t under `<name>_eps_t`. `theory_note` says why any is inf or empty.
+        its own name and its ε_t under `<name>_eps_t`. `theory_note` says why any is inf or empty,
+        and where `cavity` should not be trusted.
 
     Example:
         >>> theory_table("realizable").query("P == 32 and T == 1")[["high_t", "cavity"]].round(3)
@@ -49,34 +47,11 @@ def predictions(problem: Problem) -> pd.DataFrame:
         return pd.DataFrame([_row(problem, point) for point in problem.experiment.grid])
 
 
-def examples_needed(spec: Source, eps_g: float) -> pd.DataFrame:
-    """How many examples each theory says that an error needs, at each of a sweep's temperatures.
-
-    Args:
-        spec: A preset's name, the path of a TOML file, a dict, or a `Spec`.
-        eps_g: The generalisation error to reach.
-
-    Returns:
-        A row per `T` and `theory`. `examples` is the least P from which ε_g stays at or under
-        `eps_g`: inf if none does, and empty if the theory cannot say. `note` then says why.
-    """
-    experiment, model = load_problem(spec)
-    if not 0 <= eps_g < math.inf:
-        raise SpecError(f"eps_g = {eps_g}: expected a finite number, at least 0")
-    if not experiment.sweep.temperature:
-        raise SpecError("sweep.alpha_beta ties T to P: give sweep.temperature to plan at a fixed T")
-    rows = []
-    for temperature in sorted(experiment.sweep.temperature):
-        for name in CURVES if model.basis else ["high_t"]:
-            try:
-                with one_blas_thread():
-                    size, note = _plan(model, name, eps_g, temperature), ""
-            except NoAnswer as reason:
-                size, note = math.nan, str(reason)
-            if size == math.inf:
-                note = f"never reached: eps_0 is {model.eps_0:.4g}"
-            rows.append({"T": temperature, "theory": name, "examples": size, "note": note})
-    return pd.DataFrame(rows)
+def caution(name: str, basis: FixedBasis, examples: float, temperature: float) -> str:
+    """Why a theory's number at this point should not be trusted, where it can tell that itself."""
+    if name == "cavity" and cavity_fluctuation(basis, examples, temperature) > LARGE_FLUCTUATION:
+        return "the fluctuations that it neglects are large, so it can be far too low or too high"
+    return ""
 
 
 def working_theory(basis: FixedBasis) -> str:
@@ -84,14 +59,6 @@ def working_theory(basis: FixedBasis) -> str:
     if basis.units <= _CAVITY_UNITS and not CURVES["cavity"](basis, 100 * basis.units, 1).reason:
         return "cavity"
     return "replica"
-
-
-def _plan(model: Model, name: str, eps_g: float, temperature: float) -> float:
-    if model.basis:
-        return planning.examples_needed(model.basis, eps_g, temperature, CURVES[name])
-    if eps_g <= model.eps_0:
-        return math.inf
-    return math.ceil(equipartition(model.free_parameters, 1, temperature) / (eps_g - model.eps_0))
 
 
 def _row(problem: Problem, point: Point) -> dict[str, Any]:
@@ -115,6 +82,6 @@ def _row(problem: Problem, point: Point) -> dict[str, Any]:
         row |= {name: prediction.eps_g, f"{name}_excess": prediction.excess}
         if name in FINITE_SETS:
             row[f"{name}_eps_t"] = prediction.eps_t
-        if prediction.reason:
-            reasons.setdefault(prediction.reason, []).append(name)
+        if note := prediction.reason or caution(name, model.basis, size, temperature):
+            reasons.setdefault(note, []).append(name)
     return row | {"theory_note": "; ".join(f"{', '.join(reasons[why])}: {why}" for why in reasons)}

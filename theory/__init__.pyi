@@ -1,6 +1,7 @@
 from .curves.annealed import annealed as annealed
 from .curves.asymptotic import asymptotic as asymptotic
 from .curves.cavity import cavity as cavity
+from .curves.cavity import cavity_fluctuation as cavity_fluctuation
 from .curves.high_temperature import free_energy as free_energy
 from .curves.high_temperature import high_t as high_t
 from .curves.high_temperature import high_t_prior as high_t_prior

@@ -67,35 +67,43 @@ def run(
 def report(folder: str, tolerance: float | None) -> None:
     from analysis.estimates.closeness import TOLERANCE
     from analysis.report.page import write_report
-    from analysis.report.tables import short_table
+    from analysis.report.tables import short_table, theory_notes
 
     summary, verdict = write_report(folder, tolerance or TOLERANCE)
     print(short_table(summary).to_string(index=False), end="\n\n")
     for paragraph in verdict:
-        print(textwrap.fill(paragraph, 100), end="\n\n")
+        print(paragraph if "\n" in paragraph else textwrap.fill(paragraph, 100), end="\n\n")
+    for note in theory_notes(summary[summary["theory_note"].str.contains("cavity")]):
+        print(textwrap.fill(f"* {note}", 100), end="\n\n")
     print(f"Report: {Path(folder, 'report.html')}, beside summary.csv, figures/ and samples/")
 
 
-def theory(source: str, changes: Changes, csv: bool, examples_for: float | None) -> None:
+def theory(
+    *, source: str, changes: Changes, csv: bool, examples_for: float | None, measure: bool
+) -> None:
     import analysis
     import simulate
+    from analysis.report.tables import theory_notes
 
+    if measure and examples_for is None:
+        raise SpecError("--measure needs --examples-for EPS_G; `rbfcurves run` measures a sweep")
     spec = simulate.load_spec(source, dict(changes))
     table = (
         analysis.theory_table(spec)
         if examples_for is None
-        else analysis.examples_needed(spec, examples_for)
+        else analysis.examples_needed(spec, examples_for, measure=measure)
     )
     if csv:
         print(table.to_csv(index=False, lineterminator="\n"), end="")
     elif examples_for is not None:
-        print(table.to_string(index=False, na_rep="", formatters={"examples": "{:,.0f}".format}))
+        formats: Any = {"examples": "{:,.0f}".format, "examples_se": "{:,.1f}".format}
+        print(table.to_string(index=False, na_rep="", formatters=formats))
     else:
         shown = table.loc[:, ~table.columns.str.endswith(("_eps_t", "_note"))].dropna(
             axis=1, how="all"
         )
         print(shown.to_string(index=False, na_rep="", float_format="{:.5g}".format))
-        for note in filter(None, table["theory_note"].unique()):
+        for note in theory_notes(table):
             complain(f"note: {note}")
 
 
@@ -127,7 +135,7 @@ def presets(name: str | None) -> None:
     texts = {preset: path.read_text(encoding="utf-8") for preset, path in PRESETS.items()}
     if name is None:
         for preset, text in texts.items():
-            print(f"{preset:14}{text.splitlines()[0].removeprefix('# ')}")
+            print(f"{preset:16}{text.splitlines()[0].removeprefix('# ')}")
     elif name.lower() in texts:
         print(texts[name.lower()], end="")
     else:

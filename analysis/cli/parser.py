@@ -62,6 +62,9 @@ def make_parser() -> argparse.ArgumentParser:
         metavar="EPS_G",
         help="print how many examples this error needs",
     )
+    theory.add_argument(
+        "--measure", action="store_true", help="with --examples-for, find it by simulation too"
+    )
     figures.add_argument(
         "--out", default="results/paper", metavar="DIR", help="default: %(default)s"
     )

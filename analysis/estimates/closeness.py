@@ -2,28 +2,38 @@
 
 import functools
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from analysis.estimates.statistics import jackknife
-from analysis.estimates.summary import leading
-from analysis.theories import predictions, working_theory
+from analysis.estimates.summary import comparable, leading
+from analysis.theories import caution, predictions, working_theory
+from simulate.ensembles import ENSEMBLES
 from simulate.experiment import Experiment
 from simulate.models.problem import Problem
 from simulate.numerics.blas import one_blas_thread
 from simulate.spec.loading import Source, load_problem
 from theory.curves import CURVES
+from theory.curves.high_temperature import equipartition
 from theory.curves.prediction import NoAnswer
+from theory.fixed_basis import FixedBasis
 from theory.planning import high_t_holds_from
 
 TOLERANCE = 0.1
+IN_PASSING = "the sweep is close only in passing, since the ratio moves away again at larger P"
+_BEYOND = (2, 4, 16, 256)  # times the largest P of a sweep
 
 
 def series_column(experiment: Experiment) -> str:
     """What the sweep holds fixed along a learning curve."""
     return "T" if experiment.sweep.temperature else "alpha_beta"
+
+
+def furthest(rows: pd.DataFrame) -> pd.Series:
+    """The row whose excess error is off from eq. 18's by the largest factor, either way."""
+    return rows.loc[rows["ratio"].combine(1 / rows["ratio"], max).idxmax()]
 
 
 def high_t_onset(
@@ -39,43 +49,74 @@ def high_t_onset(
     Returns:
         A row per `T`, or per `alpha_beta` if the sweep holds that fixed. `measured` is the least P
         of the sweep from which every point is "ok" and that close, or inf if there is none.
-        `measured_low` and `measured_high` give each point two standard errors either way.
-        `predicted` is by `theory`: inf means never, and `note` says why it is empty.
+        `measured_low` and `measured_high` give each point two standard errors either way. A curve
+        that only crosses eq. 18, and by `theory` leaves it again, has no onset. `predicted` is by
+        `theory`, and inf means never. `note` says why a value is missing or doubtful.
     """
     if not 0 < tolerance < 1:
         raise ValueError(f"tolerance must be between 0 and 1, not {tolerance}")
     problem = load_problem(spec)
     column, rows = series_column(problem.experiment), []
-    for value, curve in leading(summary).groupby(column):
+    for value, curve in comparable(summary).groupby(column):
         curve = curve.sort_values("P", ascending=False)
+        theory = _Series(problem, curve["ensemble"].iloc[0], float(value))
         miss, margin = (curve["ratio"] - 1).abs(), 2 * curve["ratio_se"]
         row: dict[str, Any] = {column: value}
         for name, slack in ("measured", 0), ("measured_low", margin), ("measured_high", -margin):
             row[name] = min(curve["P"][(miss <= tolerance + slack).cummin()], default=math.inf)
-        rows.append(row | _predicted_onset(problem, float(value), tolerance))
+        row |= _predicted_onset(theory, tolerance)
+        if row["measured_low"] < math.inf and _moves_away(theory, curve["P"].iloc[0], tolerance):
+            row |= dict.fromkeys(["measured", "measured_low", "measured_high"], math.inf)
+            row["note"] = IN_PASSING
+        rows.append(row)
     return pd.DataFrame(rows)
 
 
+class _Series(NamedTuple):
+    """One learning curve of a sweep, at any P."""
+
+    problem: Problem
+    ensemble: str
+    value: float  # of its `series_column`
+
+    def temperature(self, size: float) -> float:
+        experiment = self.problem.experiment
+        if experiment.sweep.temperature:
+            return self.value
+        return size / (experiment.student.parameters * self.value)
+
+    def theory(self, basis: FixedBasis) -> str:
+        """The name of the theory to ask."""
+        return working_theory(basis) if ENSEMBLES[self.ensemble].draws_sets else "high_t_prior"
+
+
 @functools.lru_cache(maxsize=64)
-def _predicted_onset(problem: Problem, value: float, tolerance: float) -> dict[str, Any]:
-    experiment, basis = problem.experiment, problem.model.basis
-    if not basis:
+def _predicted_onset(series: _Series, tolerance: float) -> dict[str, Any]:
+    if not (basis := series.problem.model.basis):
         return {"predicted": math.nan, "theory": "", "note": "no theory for an adaptive basis"}
-
-    def temperature(size: int) -> float:
-        return (
-            value
-            if experiment.sweep.temperature
-            else size / (experiment.student.parameters * value)
-        )
-
     with one_blas_thread():
-        name = working_theory(basis) if "quenched" in experiment.sweep.ensembles else "high_t_prior"
+        name = series.theory(basis)
         try:
-            size, note = high_t_holds_from(basis, temperature, tolerance, CURVES[name]), ""
+            size = high_t_holds_from(basis, series.temperature, tolerance, CURVES[name])
+            note = caution(name, basis, size, series.temperature(size)) if size < math.inf else ""
         except NoAnswer as reason:
             size, note = math.nan, str(reason)
     return {"predicted": size, "theory": name, "note": note}
+
+
+def _moves_away(series: _Series, last: int, tolerance: float) -> bool:
+    """Whether theory puts the curve outside the tolerance past this P, and further than at it."""
+    if not (basis := series.problem.model.basis) or not series.temperature(last):
+        return False
+
+    def miss(size: float) -> float:
+        temperature = series.temperature(size)
+        excess = CURVES[series.theory(basis)](basis, size, temperature).excess
+        return abs(excess / equipartition(basis.rank, size, temperature) - 1)
+
+    with one_blas_thread():
+        bound = max(tolerance, miss(last))
+        return any(miss(float(last) * factor) > bound for factor in _BEYOND)
 
 
 def rank_theories(

@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from analysis.estimates.flags import judge, rarely_hit
+from analysis.estimates.flags import judge
 from analysis.estimates.statistics import standard_error, tail
+from analysis.estimates.tails import rarely_hit
 from simulate.ensembles import ENSEMBLES
+from simulate.methods import METHODS
 from simulate.models.problem import Problem
 
 QUANTILES = {f"eps_g_q{percent:02d}": percent / 100 for percent in (5, 25, 75, 95)}
@@ -39,17 +41,16 @@ def measure(problem: Problem, sets: pd.DataFrame, exact: pd.DataFrame | None) ->
         "divergences": sets["divergences"].sum(min_count=1),
         **sets[["acceptance", "rungs", "swap_rate", "round_trips"]].mean(),
     }
-    if not sets["status"].isin(["ok", "unmixed"]).all():
-        row["status"], row["advice"] = judge(problem, sets, {}, heavy=False)
+    if not sets["status"].isin(["ok", "heavy_tail", "unmixed"]).all():
+        row["status"], row["advice"] = judge(problem, sets, {})
         return row | {"eps_g": math.inf if (sets["eps_g"] == math.inf).any() else math.nan}
 
     drawn = ENSEMBLES[sets["ensemble"].iloc[0]].draws_sets
     for name in "eps_g", "eps_t", "excess":
-        row[name] = sets[name].mean()
+        row[name] = sets[name].mean(skipna=False)
     row["eps_g_se"] = _standard_error(sets["rough_excess"], sets["eps_g_se"], drawn=drawn)
     row["eps_t_se"] = _standard_error(sets["eps_t"], sets["eps_t_se"], drawn=drawn)
-    row["eps_g_median"], row["excess_median"] = sets["eps_g"].median(), sets["excess"].median()
-    row |= dict(zip(QUANTILES, sets["eps_g"].quantile([*QUANTILES.values()]), strict=True))
+    row |= _over_single_sets(problem, sets, drawn=drawn)
     if sets["step_bias"].notna().all():
         row["step_bias"] = sets["step_bias"].mean()
         of_two_chains = 2**0.5 * sets["eps_g_se"]
@@ -60,14 +61,11 @@ def measure(problem: Problem, sets: pd.DataFrame, exact: pd.DataFrame | None) ->
         size, temperature = sets["P"].iloc[0], sets["T"].iloc[0]
         free = (-temperature * sets["log_z"] if temperature else size * sets["eps_t"]).to_numpy()
         row["free_energy"], row["free_energy_se"] = free.mean(), standard_error(free)
-    heavy = False
-    if drawn:
-        row["tail_index"], row["largest_share"], heavy = tail(sets["rough_excess"].to_numpy())
 
-    row["status"], row["advice"] = judge(problem, sets, row, heavy=heavy)
+    row["status"], row["advice"] = judge(problem, sets, row)
     if row["status"] != "ok":
         row["eps_g_se"] = math.nan
-    if row["status"] == "unmixed" or rarely_hit(problem, sets):
+    if row["status"] == "unmixed" or (drawn and rarely_hit(problem, sets)):
         row["eps_t_se"] = math.nan
     return row
 
@@ -80,11 +78,23 @@ def paired_z(sets: pd.DataFrame, exact: pd.DataFrame, column: str, se_column: st
     return float(difference / error) if error else math.nan
 
 
+def _over_single_sets(problem: Problem, sets: pd.DataFrame, *, drawn: bool) -> dict[str, float]:
+    """The quantiles and the tail of single sets, even where a row is a mean over many."""
+    suffix = "" if METHODS[sets["method"].iloc[0]].one_set_a_row else "_single"
+    eps_g, excess = sets[f"eps_g{suffix}"], sets[f"excess{suffix}"]
+    found = {"eps_g_median": eps_g.median(), "excess_median": excess.median()}
+    found |= dict(zip(QUANTILES, eps_g.quantile([*QUANTILES.values()]), strict=True))
+    if drawn:
+        upper = tail(excess.fillna(eps_g - problem.model.eps_offset).to_numpy())
+        found |= {"tail_index": upper.k_hat, "largest_share": upper.largest_share}
+    return found
+
+
 def _standard_error(values: pd.Series, own_errors: pd.Series, *, drawn: bool) -> float:
-    """The scatter over rows includes each row's own error, which is therefore its floor.
+    """The scatter over rows includes any error of a row's own, which is therefore its floor.
 
     One `drawn` training set says nothing of the scatter, but one repeat of a chain needs none.
     """
-    floor = np.hypot.reduce(own_errors.to_numpy(), initial=0.0) / len(own_errors)
+    floor = np.hypot.reduce(own_errors.fillna(0.0).to_numpy(), initial=0.0) / len(own_errors)
     larger = np.maximum if drawn else np.fmax
     return float(larger(standard_error(values.to_numpy()), floor))

@@ -9,7 +9,9 @@ from arviz_stats.base import array_stats
 
 from theory.networks import Array
 
-_MIN_SETS_FOR_INDEX = 25
+_MIN_SETS_FOR_INDEX = 30  # versions of arviz-stats differ below this
+_MIN_SETS_FOR_SHARE = 25
+_DISTINCT_LARGEST = 6  # or there is no tail to fit
 _MAX_SPREAD = 0.4  # sd over mean
 _SUSPECT_INDEX, _INFINITE_VARIANCE = 0.25, 0.5
 _MAX_VARIANCE_SHARE = 0.8  # of any one set
@@ -32,7 +34,7 @@ def standard_error(values: Array) -> float:
 
 
 def tail(excess: Array) -> Tail:
-    """The upper tail of the excess errors.
+    """The upper tail of the excess errors, and a verdict for where there is no other evidence.
 
     The index alone is too noisy at a few hundred sets, so a mean is doubted only if the sets are
     also widely spread. An index that still allows a variance is forgiven as the sets grow many.
@@ -41,7 +43,8 @@ def tail(excess: Array) -> Tail:
     if not mean > 0 or count < 2:
         return Tail(math.nan, math.nan, False)
     scaled, index = excess / mean, math.nan
-    if count >= _MIN_SETS_FOR_INDEX and len(np.unique(scaled)) > count // 2:
+    untied = np.diff(np.sort(scaled)[-_DISTINCT_LARGEST:]).all()
+    if count >= _MIN_SETS_FOR_INDEX and untied and len(np.unique(scaled)) > count // 2:
         with np.errstate(all="ignore"):
             index = float(array_stats.pareto_khat(scaled[None], r_eff=1.0, tail="right"))
     spread = scaled.std(ddof=1)
@@ -49,7 +52,7 @@ def tail(excess: Array) -> Tail:
     light = index <= (_SUSPECT_INDEX if imprecise else _INFINITE_VARIANCE)
     # A rare set may also lower the error, and then shows only in the variance.
     dominated = np.max((scaled - 1) ** 2) > _MAX_VARIANCE_SHARE * count * spread**2 > 1e-24
-    heavy = (spread > _MAX_SPREAD and not light) or (dominated and count >= _MIN_SETS_FOR_INDEX)
+    heavy = (spread > _MAX_SPREAD and not light) or (dominated and count >= _MIN_SETS_FOR_SHARE)
     return Tail(index, float(scaled.max() / count), bool(heavy))
 
 

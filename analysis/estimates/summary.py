@@ -8,8 +8,10 @@ import pandas as pd
 from analysis.estimates.point import QUANTILES, measure, with_rough_excess
 from analysis.estimates.provenance import KEYS, require_own_samples
 from analysis.estimates.statistics import standard_error
+from analysis.estimates.tails import pilots
 from analysis.theories import FINITE_SETS, TRAINING, predictions
 from simulate.ensembles import ENSEMBLES
+from simulate.experiment import Point
 from simulate.methods import METHODS
 from simulate.models.problem import Problem
 from simulate.spec.loading import Source, load_problem
@@ -55,12 +57,15 @@ def summarise(spec: Source | Problem, samples: pd.DataFrame) -> pd.DataFrame:
     require_own_samples(problem, samples)
     theory = predictions(problem).set_index(["P", "T"], drop=False)
     groups = dict(iter(with_rough_excess(problem, samples).groupby(KEYS, sort=False)))
+    drawn = [point for ensemble, _, *point in groups if ENSEMBLES[ensemble].draws_sets]
+    pilots(problem, {Point(int(size), float(temperature)) for size, temperature in drawn})
     rows = []
     for (ensemble, method, *point), sets in groups.items():
         row = {"ensemble": ensemble, "method": method} | theory.loc[tuple(point)].to_dict()
         if not ENSEMBLES[ensemble].draws_sets:
             row |= dict.fromkeys([*FINITE_SETS, *TRAINING], math.nan)
-        exact = groups.get((ensemble, "exact", *point)) if method != "exact" else None
+        checked = method != "exact" and METHODS[method].one_set_a_row
+        exact = groups.get((ensemble, "exact", *point)) if checked else None
         row |= measure(problem, sets, exact)
         rows.append(row | _gaps(row, sets))
     return pd.DataFrame(rows, columns=COLUMNS)
@@ -72,6 +77,13 @@ def leading(summary: pd.DataFrame, ensemble: str | None = None) -> pd.DataFrame:
     rows = summary[summary["ensemble"] == ensemble]
     best = min(rows["method"], key=lambda name: METHODS[name].rank, default="")
     return rows[rows["method"] == best]
+
+
+def comparable(summary: pd.DataFrame) -> pd.DataFrame:
+    """The `leading` rows among the ensembles and methods with a ratio to eq. 18, if any has."""
+    has_ratio = summary["ratio"].notna().groupby([summary["ensemble"], summary["method"]])
+    candidates = summary[has_ratio.transform("any")]
+    return leading(candidates if len(candidates) else summary)
 
 
 def _gaps(row: dict[str, Any], sets: pd.DataFrame) -> dict[str, float]:

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 from matplotlib.ticker import NullFormatter
 
-from analysis.estimates.closeness import TOLERANCE
+from analysis.estimates.closeness import TOLERANCE, furthest
 from analysis.estimates.summary import leading
 from analysis.figures.style import (
     GREY,
@@ -27,28 +27,30 @@ from theory.curves import CURVES
 from theory.curves.high_temperature import equipartition
 
 _CAUSES = {
-    "gap_prior": ("the dropped prior", "#0072B2", "s"),
-    "gap_t_eff": (r"$T$ against $T_\mathrm{eff}$", "#D55E00", "^"),
-    "gap_kappa": (r"$P$ against $\kappa$", "#009E73", "D"),
+    "gap_prior": ("the prior", "#0072B2", "s"),
+    "gap_t_eff": (r"noise and misfit ($T_\mathrm{eff}$)", "#D55E00", "^"),
+    "gap_kappa": (r"few examples ($\kappa$)", "#009E73", "D"),
 }
 _MAP_SIZE = 14
 _COLOUR_RANGE = 4.0
 
 
 def plot_causes(summary: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """Plot the three parts of the gap to eq. 18 against P, on the curve where it is largest.
+    """Plot the three parts of the gap to eq. 18 against P, on the curve of the furthest point.
 
     They are `gap_prior`, `gap_t_eff` and `gap_kappa`, in units of eq. 18's excess error.
 
     Args:
-        summary: From `summarise`, of a run with the method `exact`.
+        summary: From `summarise`, of a run with the method `exact` or `splitting`.
         ax: The Axes to draw on, which are also returned. By default a new figure is made.
     """
     ax, rows = axes_or_new(ax), leading(summary, "quenched").dropna(subset=["ratio", "gap_kappa"])
     if rows.empty:
-        raise ValueError("the causes need quenched `exact` rows that are ok, at T > 0")
+        raise ValueError(
+            "the causes need quenched rows of `exact` or `splitting` that are ok, at T > 0"
+        )
     held = held_fixed(rows)
-    value = np.log(rows["ratio"]).abs().groupby(rows[held]).mean().idxmax()
+    value = furthest(rows)[held]
     rows = rows[rows[held] == value].sort_values("P")
     limit = rows["excess"] / rows["ratio"]
     ax.axhline(0, color="0.8", linewidth=0.8)

@@ -14,7 +14,7 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 from simulate.methods import METHODS
 
 GREY = "0.3"
-SYMBOLS = {"T": "$T$", "alpha": r"$\alpha$", "alpha_beta": r"$\alpha\beta$"}
+SYMBOLS = {"T": "$T$", "P": "$P$", "alpha": r"$\alpha$", "alpha_beta": r"$\alpha\beta$"}
 _STYLE: Any = {
     "figure.figsize": (6.4, 3.9),
     "figure.constrained_layout.use": True,
@@ -96,9 +96,13 @@ def line(ax: Axes, x: pd.Series, y: pd.Series, colour: Any, label: str, linestyl
 def points(ax: Axes, rows: pd.DataFrame, x: str, y: str, colour: Any) -> None:
     """Measured values with one standard error, each method a little to the side of the last.
 
-    A heavy-tailed point is drawn hollow at its median, in the column y + "_median". Any other
-    flagged point is a cross on the bottom edge, so that it cannot be read as a value.
+    A heavy-tailed point is drawn hollow at its median, in the column y + "_median", unless another
+    method has its mean. Any other flagged point is a cross on the bottom edge, so that it cannot be
+    read as a value.
     """
+    if f"{y}_median" in rows:
+        has_mean = rows["status"].eq("ok").groupby([rows["ensemble"], rows[x]]).transform("any")
+        rows = rows[~has_mean | (rows["status"] != "heavy_tail")]
     groups = rows.groupby(["ensemble", "method"], sort=False)
     for index, ((ensemble, method), group) in enumerate(groups):
         place = group[x] * 1.045 ** (index - (len(groups) - 1) / 2)

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 
 from analysis.estimates.summary import leading
 from analysis.figures import curves, gaps
+from analysis.figures.distribution import distributions, plot_distribution
 from analysis.figures.networks import draw_networks
 from simulate.ensembles import ENSEMBLES
 from simulate.models.problem import Problem
@@ -49,7 +50,7 @@ def catalogue(
         yield Entry(
             "causes",
             "Why does it fail?",
-            "The three parts of the gap, which add up to it, on the curve where it is largest.",
+            "The three parts of the gap, which add up to it, on the curve of the furthest point.",
             partial(gaps.plot_causes, summary),
         )
     yield Entry(
@@ -70,6 +71,14 @@ def catalogue(
             "How fast is the best network approached?",
             "Eq. 18 is a power law in P at fixed T, and a constant at fixed αβ.",
             partial(curves.plot_excess, summary),
+        )
+    if distributions(problem, summary):
+        yield Entry(
+            "distribution",
+            "How much do training sets differ?",
+            "How often one set's excess error exceeds a value, on the curve with the longest tail. "
+            "The further the mean lies down a curve, the rarer are the sets that make it.",
+            partial(plot_distribution, problem, summary),
         )
     if comparable["T"].nunique() > 1:
         yield Entry(

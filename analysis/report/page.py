@@ -11,8 +11,8 @@ from analysis.estimates.closeness import TOLERANCE
 from analysis.estimates.summary import summarise
 from analysis.figures.style import new_axes, render, styled
 from analysis.report.catalogue import catalogue
-from analysis.report.tables import full_table
-from analysis.report.verdict import describe, verdict
+from analysis.report.tables import full_table, theory_notes
+from analysis.report.verdict import Finding, as_paragraphs, describe, verdict
 from simulate.errors import RunFolderError
 from simulate.models.problem import Problem
 from simulate.store.files import as_text
@@ -35,7 +35,8 @@ def write_report(folder: str | os.PathLike[str], tolerance: float = TOLERANCE) -
         tolerance: How near eq. 18 counts as close, as a share of its excess error.
 
     Returns:
-        (summary, verdict): the table that `summarise` gives, and a list of paragraphs.
+        (summary, verdict): the table that `summarise` gives, and a list of paragraphs. Those of
+        several lines are small tables.
 
     Raises:
         RunFolderError: It is not a run folder, has no samples yet, or is in use.
@@ -47,10 +48,11 @@ def write_report(folder: str | os.PathLike[str], tolerance: float = TOLERANCE) -
         problem = run.problem()
         run.store_findings(problem)
         summary = summarise(problem, samples)
-        paragraphs = verdict(problem, samples, summary, tolerance)
+        findings = verdict(problem, samples, summary, tolerance)
         if run.record.kept:
             count = run.record.kept[-1].sets
-            paragraphs += [f"Other code made {count:,} of these sets, which --keep-samples kept."]
+            kept = f"Other code made {count:,} of these sets, which --keep-samples kept."
+            findings.append(Finding(kept))
 
         files, figures = {"summary.csv": summary.to_csv(index=False).encode()}, []
         for entry in catalogue(problem, summary, _networks(run, problem), tolerance):
@@ -62,14 +64,14 @@ def write_report(folder: str | os.PathLike[str], tolerance: float = TOLERANCE) -
         page = pages.get_template("report.html.jinja").render(
             name=as_text(run.path.resolve().name),
             experiment=describe(problem),
-            verdict=paragraphs,
+            findings=findings,
             figures=figures,
             table=full_table(summary),
-            notes=[note for note in summary["theory_note"].unique() if note],
+            notes=theory_notes(summary),
             spec=run.experiment.to_toml(),
         )
         run.publish(files | {"report.html": page.encode()})
-    return Report(summary, paragraphs)
+    return Report(summary, as_paragraphs(findings))
 
 
 def _networks(run: RunFolder, problem: Problem) -> pd.DataFrame | None:

@@ -3,16 +3,14 @@
 import pandas as pd
 
 from analysis.estimates.summary import leading
-from analysis.report.verdict import with_error
-from simulate.status import STATUSES
+from analysis.report.wording import counted, number, place, with_error
+from simulate.status import STATUSES, Status
 
-
-def number(value: float, digits: int = 4) -> str:
-    return "" if pd.isna(value) else f"{value:.{digits}g}"
+_PLACES_NAMED = 3
 
 
 def full_table(summary: pd.DataFrame) -> pd.DataFrame:
-    """The main columns of every row, without those that are empty throughout."""
+    """The main columns of every row that are not empty throughout. A star points to a note."""
     table = summary[["ensemble", "method", "P"]].astype(str).assign(T=summary["T"].map(number))
     for name in "eps_g", "eps_t", "ratio":
         pairs = zip(summary[name], summary[f"{name}_se"], strict=True)
@@ -24,20 +22,36 @@ def full_table(summary: pd.DataFrame) -> pd.DataFrame:
     ]
     for name in "high_t", "cavity":
         table[name] = summary[name].map(number)
+    table.loc[
+        summary["theory_note"].str.contains("cavity") & (table["cavity"] != ""), "cavity"
+    ] += "*"
     table["z_exact"] = summary["z_exact"].map(lambda z: "" if pd.isna(z) else f"{z:+.1f}")
     table.insert(4, "status", summary["status"])
     return table.loc[:, (table != "").any()]
 
 
 def short_table(summary: pd.DataFrame) -> pd.DataFrame:
-    """The most exact method's rows. Any other method that fares worse is named in the status."""
+    """The most exact method's rows. A sampler that fares worse is named in the status."""
     rows = pd.concat([leading(summary, ensemble) for ensemble in summary["ensemble"].unique()])
     table = full_table(rows).drop(columns="eps_t", errors="ignore")
     points = summary.groupby(["ensemble", "P", "T"])
     for index, row in rows.iterrows():
         others = points.get_group((row["ensemble"], row["P"], row["T"]))
-        worse = others[others["status"].map(STATUSES.index) > STATUSES.index(row["status"])]
+        level = max(STATUSES.index(row["status"]), Status.HEAVY_TAIL)
+        worse = others[others["status"].map(STATUSES.index) > level]
         table.loc[index, "status"] += "".join(
             f"; {r.method} {r.status}" for r in worse.itertuples()
         )
     return table.drop(columns="ensemble") if rows["ensemble"].eq("quenched").all() else table
+
+
+def theory_notes(table: pd.DataFrame) -> list[str]:
+    """Each `theory_note` of a table once, after the points that it is about."""
+    points, notes = table.drop_duplicates(["P", "T"]), []
+    for note, rows in points[points["theory_note"] != ""].groupby("theory_note", sort=False):
+        places = [place(row) for _, row in rows.head(_PLACES_NAMED).iterrows()]
+        if more := len(rows) - len(places):
+            places.append(f"and {counted(more, 'other')}")
+        where = "every point" if len(rows) == len(points) else "; ".join(places)
+        notes.append(f"{note} (at {where})")
+    return notes

@@ -1,167 +1,214 @@
-"""What a run found, in sentences built from its numbers."""
+"""What a run found, in sentences and small tables built from its numbers."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import pandas as pd
-from scipy.special import stdtrit
 
 from analysis.estimates.closeness import (
+    IN_PASSING,
+    furthest,
     high_t_onset,
     learning_coefficient,
     rank_theories,
     series_column,
 )
-from analysis.estimates.summary import leading
+from analysis.estimates.summary import comparable
+from analysis.report import checks
+from analysis.report.wording import about, counted, place, rough, with_error
 from simulate.ensembles import ENSEMBLES
 from simulate.models.problem import Problem
 from theory.curves.asymptotic import scales
+from theory.curves.high_temperature import equipartition, high_t_prior
 from theory.curves.prediction import NoAnswer
+from theory.fixed_basis import FixedBasis
+from theory.planning import high_t_holds_from
 
-CAUSES = {
-    "gap_prior": "the dropped prior",
-    "gap_t_eff": "T against T_eff",
-    "gap_kappa": "P against κ",
+# Each part of the gap: its name in a table, and its place in a sentence after "because".
+_CAUSES = {
+    "gap_prior": ("the prior", "eq. 18 leaves out the prior on the weights"),
+    "gap_t_eff": (
+        "noise and misfit",
+        "the network also fits whatever in the labels it cannot represent",
+    ),
+    "gap_kappa": ("few examples", "so few examples cover the inputs unevenly"),
 }
-_AGREES = 4.0  # standard errors, for the largest of many z
-_FEW_SETS = 20
+
+
+class Finding(NamedTuple):
+    """A paragraph, and perhaps a table of text that it introduces."""
+
+    text: str
+    table: pd.DataFrame | None = None
 
 
 def verdict(
     problem: Problem, samples: pd.DataFrame, summary: pd.DataFrame, tolerance: float
-) -> list[str]:
-    """Paragraphs, the most important first."""
-    parts = [
-        _closeness(summary, tolerance),
-        _onsets(problem, summary, tolerance),
-        _causes(problem, summary),
-        _ranking(problem, samples, summary),
-        _coefficient(problem, summary),
-        _agreement(summary),
-        _caveats(problem, summary),
+) -> list[Finding]:
+    """The findings, the most important first."""
+    rows = comparable(summary)
+    return [
+        *_paragraph(_opening(problem, rows, tolerance)),
+        *_onsets(problem, rows, tolerance),
+        *_causes(problem, rows, tolerance),
+        *_ranking(problem, samples, summary),
+        *_paragraph(_coefficient(problem, summary)),
+        *_paragraph(checks.samplers(summary)),
+        *_paragraph(checks.caveats(problem, summary)),
     ]
-    return [paragraph for part in parts if (paragraph := " ".join(part))]
+
+
+def as_paragraphs(findings: list[Finding]) -> list[str]:
+    """Plain text, in which a table is a paragraph of aligned lines."""
+    paragraphs: list[str] = []
+    for text, table in findings:
+        paragraphs += [text] if table is None else [text, table.to_string(index=False)]
+    return paragraphs
 
 
 def describe(problem: Problem) -> str:
     """The experiment, in a few sentences."""
     experiment, model = problem
     student, target = experiment.student, experiment.target
-    size = f"{_count(student.units, 'unit')} in {_count(student.inputs, 'dimension')}"
-    rule = _count(target.units, "unit") if target.units else "a linear rule"
-    noise = f", with label noise {target.noise:g}" if target.noise else ""
-    best = f"ε₀ = {model.eps_0:.6g}" if model.eps_0 else "It is realizable, so ε₀ = 0"
+    size = f"{counted(student.units, 'unit')} in {counted(student.inputs, 'dimension')}"
+    rule = f"a network of {counted(target.units, 'unit')}" if target.units else "a linear rule"
+    noise = f", with noise of standard deviation {target.noise:g}" if target.noise else ""
+    best = f"The best student has the error ε₀ = {model.eps_0:.6g}"
     if math.isnan(model.eps_0):
-        best = "ε₀ is unknown"
+        best = "The best student's error ε₀ is unknown"
     elif model.eps_0_is_bound:
-        best += " is the best found"
+        best = f"The best student found has the error ε₀ = {model.eps_0:.6g}"
+    elif not model.eps_0:
+        best = "The student can copy it, so the least error is ε₀ = 0"
     start = " The chains started at the target." if experiment.sampler.start == "target" else ""
     return (
         f"The student has {size}, and adapts its {', '.join(student.adapt)} "
-        f"(q = {student.parameters}). The target is {rule}{noise}. {best}.{start}"
+        f"(q = {student.parameters}). Its examples are labelled by {rule}{noise}. {best}.{start}"
     )
 
 
-def with_error(value: float, error: float) -> str:
-    """value ± error, rounded to two digits of the error."""
-    if not math.inf > error > 1e-9 * abs(value):
-        return f"{value:.4g}"
-    exponent = math.floor(math.log10(error)) - 1
-    if -9 <= exponent <= 2:
-        decimals = max(-exponent, 0)
-        return f"{value:.{decimals}f} ± {error:.{decimals}f}"
-    digits = max(math.floor(math.log10(abs(value) or error)) - exponent, 0)
-    return f"{value:.{digits}e} ± {error:.1e}"
+def _paragraph(sentences: Iterable[str]) -> list[Finding]:
+    return [Finding(text)] if (text := " ".join(sentences)) else []
 
 
-def _closeness(summary: pd.DataFrame, tolerance: float) -> Iterator[str]:
-    points = leading(summary)
+def _opening(problem: Problem, points: pd.DataFrame, tolerance: float) -> Iterator[str]:
+    yield (
+        "The high-temperature limit (eq. 18 of Holden & Niranjan) says that training q parameters "
+        "on P examples at temperature T leaves an error qT/2P in excess of the best possible."
+    )
     rows = points.dropna(subset="ratio")
     if rows.empty:
-        yield "No point can be compared with eq. 18, which needs T > 0, ε₀ and the status ok."
+        yield "No point can be compared with it: that needs T > 0, a known ε₀ and the status ok."
         return
-    quenched = rows["ensemble"].iloc[0] == "quenched"
-    if not quenched:
-        yield "No training set was drawn, so this compares eq. 18 only with the high-T ensemble."
-    close, worst = ((rows["ratio"] - 1).abs() <= tolerance).sum(), _furthest(rows)
-    others = f" ({len(points) - len(rows)} more cannot be judged)" * (len(rows) < len(points))
+    where = "Here"
+    if not ENSEMBLES[rows["ensemble"].iloc[0]].draws_sets:
+        where = "In the high-T ensemble, which trains on no real set of examples,"
+    close = _are_close(rows, tolerance).sum()
+    unjudged = len(points) - len(rows)
+    others = f" ({unjudged} more cannot be judged)" if unjudged else ""
     yield (
-        f"Eq. 18 is within {100 * tolerance:.3g}% of the excess error "
-        f"at {close} of {_count(len(rows), 'point')}{others}."
+        f"{where} that is within {_percent(tolerance)} of the measured excess "
+        f"at {close} of {counted(len(rows), 'point')}{others}."
     )
+    worst, reason = furthest(rows), ""
+    if problem.model.basis and close < len(rows) and not math.isnan(worst["gap_kappa"]):
+        main_cause = max(_CAUSES, key=lambda name: worst[name] * math.copysign(1, worst["gap"]))
+        reason = f", mostly because {_CAUSES[main_cause][1]}"
     yield (
-        f"It is furthest off at {_place(worst)}, where the measured excess is "
-        f"{with_error(worst['ratio'], worst['ratio_se'])} times what it predicts."
+        f"It is furthest off at {place(worst)}, where the excess is "
+        f"{with_error(worst['ratio'], worst['ratio_se'])} times what it predicts{reason}."
     )
-    if quenched and 1 < (sets := rows["training_sets"].min()) < _FEW_SETS:
-        yield (
-            f"With only {sets} sets the error bars are rough: "
-            f"a 95% interval is at least ±{stdtrit(sets - 1, 0.975):.1f} of them."
-        )
 
 
-def _onsets(problem: Problem, summary: pd.DataFrame, tolerance: float) -> Iterator[str]:
-    column = series_column(problem.experiment)
-    judged = leading(summary).dropna(subset="ratio")[column]
-    for _, row in high_t_onset(problem, summary, tolerance).iterrows():
-        if not (judged == row[column]).any():
-            continue
-        low, size, high = row["measured_low"], row["measured"], row["measured_high"]
-        found = (
-            f"it holds from P = {size:,.0f}"
-            if size < math.inf
-            else "the sweep never gets that close"
-        )
-        if low < size:
-            found += f" (perhaps from {low:,.0f}, within the errors)"
-        elif high > size:
-            found += " (but only within the errors)"
-        if row["predicted"] == math.inf:
-            found += f"; the {row['theory']} theory finds no P up to 10¹² that does"
-        elif row["predicted"] > 0:
-            found += (
-                f"; the {row['theory']} theory predicts P = {float(f'{row.predicted:.3g}'):,.0f}"
-            )
-        elif row["theory"]:
-            found += f"; the {row['theory']} theory gives no onset ({row['note']})"
-        yield f"At {'T' if column == 'T' else 'αβ'} = {row[column]:g} {found}."
+def _onsets(problem: Problem, points: pd.DataFrame, tolerance: float) -> Iterator[Finding]:
+    column, judged = series_column(problem.experiment), points.dropna(subset="ratio")
+    lines = []
+    for _, onset in high_t_onset(problem, points, tolerance).iterrows():
+        curve = judged[judged[column] == onset[column]]
+        if len(curve):
+            line = {
+                "T" if column == "T" else "αβ": f"{onset[column]:g}",
+                "points that close": f"{_are_close(curve, tolerance).sum()} of {len(curve)}",
+                "measured": _measured_onset(onset, last=curve["P"].max()),
+            }
+            if onset["theory"]:
+                line[f"by the {onset['theory']} theory"] = _predicted_onset(onset)
+            lines.append(line)
+    if lines:
+        text = f"The P from which eq. 18 stays within {_percent(tolerance)}:"
+        yield Finding(text, pd.DataFrame(lines))
 
 
-def _causes(problem: Problem, summary: pd.DataFrame) -> Iterator[str]:
-    basis, rows = problem.model.basis, leading(summary, "quenched").dropna(subset="ratio")
+def _measured_onset(onset: pd.Series, *, last: int) -> str:
+    low, size, high = onset["measured_low"], onset["measured"], onset["measured_high"]
+    if onset["note"] == IN_PASSING:
+        return "none: it only crosses"
+    found = f"{size:,.0f}" if size < math.inf else "not in this sweep"
+    if size == last and not onset["predicted"] <= 2 * last:
+        return f"{found} (the last point alone, so perhaps a crossing)"
+    if low < size:
+        return f"{found} (or {low:,.0f}, within the errors)"
+    return f"{found} (only within the errors)" if high > size else found
+
+
+def _predicted_onset(onset: pd.Series) -> str:
+    if onset["predicted"] == math.inf:
+        return "none up to 10¹²"
+    if math.isnan(onset["predicted"]):
+        return "no answer"
+    doubtful = onset["note"] not in ("", IN_PASSING)
+    return about(onset["predicted"]) + (" (unreliable there)" if doubtful else "")
+
+
+def _causes(problem: Problem, points: pd.DataFrame, tolerance: float) -> Iterator[Finding]:
+    basis, rows = problem.model.basis, points.query("ensemble == 'quenched'").dropna(subset="ratio")
     if not basis or rows.empty:
         return
-    worst = _furthest(rows)
+    worst, needs = furthest(rows), _conditions(basis, tolerance)
+    limit = equipartition(basis.rank, worst["P"], worst["T"])
+    lines = [
+        (label, rough(worst[name] / limit, worst.get(f"{name}_se", 0) / limit), needs[name])
+        for name, (label, _) in _CAUSES.items()
+    ]
+    text = f"What each cause adds at {place(worst)}, in units of eq. 18's excess."
     if math.isnan(worst["gap_kappa"]):
-        yield "Splitting the gap needs the method exact, and optimal weights that float64 can hold."
-    else:
-        limit = worst["excess"] / worst["ratio"]
-        shares = [
-            f"{_rough(worst[name] / limit, worst.get(f'{name}_se', 0) / limit)} from {CAUSES[name]}"
-            for name in sorted(CAUSES, key=lambda name: -abs(worst[name]))
-        ]
-        yield f"The gap at {_place(worst)}, in units of eq. 18's excess, is {'; '.join(shares)}."
+        text += " The last two need exact or splitting, and optimal weights that float64 can hold."
+    text += " Eq. 18 holds only where all three are negligible:"
+    yield Finding(text, pd.DataFrame(lines, columns=["cause", "adds", "is negligible for"]))
+
+
+def _conditions(basis: FixedBasis, tolerance: float) -> dict[str, str]:
+    """Where each cause of the gap is small, for this network."""
+    load = high_t_holds_from(basis, lambda _: 1.0, tolerance, high_t_prior)
+    prior = f"P/T ≥ {about(load)}" if load < math.inf else "no P/T up to 10¹²"
+    needs = {"gap_prior": "any P/T" if basis.flat else prior}
     try:
         kappa, t_eff = scales(basis)
     except NoAnswer:
-        return
-    temperature = f" and T ≫ T_eff = {t_eff:.2g}" if t_eff else ""
-    yield f"For this network eq. 18 needs P ≫ κ = {kappa:.3g}{temperature}."
+        return needs | {"gap_t_eff": "T ≫ T_eff (unknown)", "gap_kappa": "P ≫ κ (unknown)"}
+    heat = f"T ≫ T_eff = {t_eff:.2g}" if t_eff else "any T"
+    return needs | {"gap_t_eff": heat, "gap_kappa": f"P ≫ κ = {kappa:.3g}"}
 
 
-def _ranking(problem: Problem, samples: pd.DataFrame, summary: pd.DataFrame) -> Iterator[str]:
+def _ranking(problem: Problem, samples: pd.DataFrame, summary: pd.DataFrame) -> Iterator[Finding]:
     ranks = rank_theories(problem, samples, summary)
-    if len(ranks) < 2 or summary["training_sets"].min() < _FEW_SETS:
+    if len(ranks) < 2 or summary["training_sets"].min() < checks.FEW_SETS:
         return
     best = ranks.iloc[0]
     tied = ranks["theory"][ranks["error"] <= best["error"] + max(best["noise"], 1e-4)].tolist()
-    if len(tied) == 1:
-        yield f"The closest theory here is {tied[0]}."
-    else:
-        yield f"The closest theories here, too near to tell apart, are {', '.join(tied)}."
-    errors = [f"{r.theory} {_rough(100 * r.error, 100 * r.error_se)}" for r in ranks.itertuples()]
-    yield f"Mean errors in the excess, in per cent: {', '.join(errors)}."
-    yield f"Sampling noise alone would give {100 * best['noise']:.2g}."
+    text = f"The closest theory here is {tied[0]}."
+    if len(tied) > 1:
+        text = f"The closest theories here, too near to tell apart, are {', '.join(tied)}."
+    text += (
+        f" These are the errors in the excess over {counted(best['points'], 'point')}, in per cent."
+        f" Sampling noise alone would give a mean of {100 * best['noise']:.2g}:"
+    )
+    lines = [
+        (rank.theory, rough(100 * rank.error, 100 * rank.error_se), f"{100 * rank.worst:.3g}")
+        for rank in ranks.itertuples()
+    ]
+    yield Finding(text, pd.DataFrame(lines, columns=["theory", "mean error", "worst"]))
 
 
 def _coefficient(problem: Problem, summary: pd.DataFrame) -> Iterator[str]:
@@ -174,7 +221,7 @@ def _coefficient(problem: Problem, summary: pd.DataFrame) -> Iterator[str]:
         relation = f"{abs(z):.1f} standard errors {'below' if z < 0 else 'above'}"
         ensemble = ENSEMBLES[row["ensemble"]].label
         yield (
-            f"In the {ensemble} ensemble at {_place(row)}, (P/T)(ε_g - ε₀) is "
+            f"In the {ensemble} ensemble at {place(row)}, (P/T)(ε_g - ε₀) is "
             f"{with_error(row['value'], row['se'])}, "
             f"{'against' if math.isnan(z) else relation} q/2 = {row['regular']:g}."
         )
@@ -185,62 +232,9 @@ def _coefficient(problem: Problem, summary: pd.DataFrame) -> Iterator[str]:
             yield "It is the learning coefficient only once it stops moving as P/T grows."
 
 
-def _agreement(summary: pd.DataFrame) -> Iterator[str]:
-    for method, rows in summary.dropna(subset="z_exact").groupby("method", sort=False):
-        largest, unmixed = rows["z_exact"].abs().max(), (rows["status"] == "unmixed").sum()
-        points = _count(len(rows), "point")
-        if unmixed:
-            yield f"The sampler {method} is unmixed at {unmixed} of {points}."
-        else:
-            relation = "agrees with" if largest < _AGREES else "departs from"
-            yield f"The sampler {method} {relation} exact (largest |z| {largest:.1f} in {points})."
-    biased = summary.dropna(subset="step_bias")
-    if len(biased):
-        bound = ((biased["step_bias"].abs() + 2 * biased["step_bias_se"]) / biased["excess"]).max()
-        yield f"Langevin's step bias is at most {100 * bound:.2g}% of the excess error."
-    tempered = summary.dropna(subset="swap_rate")
-    if len(tempered):
-        yield (
-            f"Replica exchange used {_span(tempered['rungs'].round())} rungs, "
-            f"with swap rates of {_span(tempered['swap_rate'].round(2))} "
-            f"and {_span(tempered['round_trips'].round())} round trips a set."
-        )
-        if tempered["round_trips"].min() < 1:
-            yield "Where replicas make no round trip, a mode that no chain began in can be missed."
+def _are_close(rows: pd.DataFrame, tolerance: float) -> pd.Series:
+    return (rows["ratio"] - 1).abs() <= tolerance
 
 
-def _caveats(problem: Problem, summary: pd.DataFrame) -> Iterator[str]:
-    sweep, done = problem.experiment.sweep, summary["training_sets"].min()
-    if done < sweep.training_sets:
-        yield f"This run is partial: {done:,} of {sweep.training_sets:,} sets are stored."
-    if done == 1 and "quenched" in sweep.ensembles:
-        yield "One training set gives no quenched error bar: raise sweep.training_sets."
-    if problem.model.warning:
-        yield f"Note that {problem.model.warning}."
-    flagged = summary[summary["status"] != "ok"]
-    for (status, advice), rows in flagged.groupby(["status", "advice"]):
-        verb = "is" if len(rows) == 1 else "are"
-        yield f"{len(rows)} of {_count(len(summary), 'row')} {verb} {status}: {advice}."
-
-
-def _rough(value: float, error: float) -> str:
-    """For a sentence: no more than three decimals or four digits."""
-    if error >= max(5e-4, 1e-4 * abs(value)):
-        return with_error(value, error)
-    return f"{round(value, 3) + 0:.4g}"
-
-
-def _furthest(rows: pd.DataFrame) -> pd.Series:
-    return rows.loc[rows["ratio"].combine(1 / rows["ratio"], max).idxmax()]
-
-
-def _place(row: pd.Series) -> str:
-    return f"P = {row['P']:,}, T = {row['T']:.4g}"
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
-def _span(values: pd.Series) -> str:
-    return " to ".join(f"{value:g}" for value in sorted({values.min(), values.max()}))
+def _percent(share: float) -> str:
+    return f"{100 * share:.3g}%"

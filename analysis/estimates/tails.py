@@ -1,0 +1,118 @@
+"""Whether a quenched mean and its plain error bar hold, given how its sets are distributed.
+
+The runs that look calm are those that missed the outlier, so a run's own sets are a poor witness.
+Wherever it is affordable a point is judged by a pilot, whose sets and streams are its own.
+"""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from analysis.estimates.statistics import tail
+from simulate.experiment import Point
+from simulate.methods import METHODS
+from simulate.models.fixed.model import FixedModel
+from simulate.models.fixed.rare_sets import pilot_at, plan_at, seconds_per_set
+from simulate.models.problem import Problem
+from simulate.splitting.distribution import Distribution
+from simulate.splitting.pilot import Pilot
+from simulate.sweep.workers import at_each_point, cores, stop_flag
+from theory.curves.prediction import Diverges, require_enough_examples
+
+_MAX_MISS_RATE = 0.09  # of a 95% interval
+_AFFORDABLE = 6e-4  # seconds a set, for a pilot that `splitting` does not need anyway
+_MORE_SETS = (100, 1_000, 10_000, 100_000)  # that advice may propose
+_MIN_HITS = 10  # expected on one unit, over all the sets
+
+
+def pilots(problem: Problem, points: Iterable[Point]) -> dict[Point, Pilot]:
+    """The pilots of those points that have one. Any that are new are run on all cores."""
+    experiment, model = problem
+    if not isinstance(model, FixedModel):
+        return {}
+    limit = math.inf if "splitting" in experiment.sweep.methods else _AFFORDABLE
+    wanted = [point for point in points if seconds_per_set(model, point) <= limit]
+    if new := [point for point in wanted if point not in model.pilots]:
+        at_each_point(lambda point, stop: pilot_at(model, point, stop), new, threads=cores())
+    return {point: model.pilots[point] for point in wanted if point in model.pilots}
+
+
+def doubt(problem: Problem, sets: pd.DataFrame, *, unreached: bool) -> str:
+    """Why the rows of one quenched point give no error bar, and what would help; or nothing.
+
+    Args:
+        unreached: Whether the method itself gave up on the mean.
+    """
+    point = Point(int(sets["P"].iloc[0]), float(sets["T"].iloc[0]))
+    if rarely_hit(problem, sets):
+        return "too few examples met any unit: widen the units, or raise P"
+    pilot = pilots(problem, [point]).get(point)
+    if unreached or not (pilot.reached if pilot else _may_be_finite(problem, point)):
+        return _without_a_mean(problem, point)
+
+    if (sets["levels"] > 0).any():
+        holds = _repeats_are_nearly_normal(problem, point, sets)
+    elif pilot and pilot.distribution:
+        holds = pilot.distribution.miss_rate(_sets_solved(sets)) <= _MAX_MISS_RATE
+    else:
+        holds = not tail(sets["rough_excess"].to_numpy()).heavy
+    return "" if holds else f"rare sets dominate the mean: {_remedy(problem, sets, pilot)}"
+
+
+def rarely_hit(problem: Problem, sets: pd.DataFrame) -> bool:
+    """Whether the scatter comes from examples so rare that these sets may hold none of them."""
+    basis, examples = problem.model.basis, int(sets["P"].iloc[0]) * _sets_solved(sets)
+    return bool(basis and basis.hit_rate * examples < _MIN_HITS)
+
+
+def _sets_solved(sets: pd.DataFrame) -> int:
+    """How many plain sets the rows stand on. A repeat with levels counts as one."""
+    return int(sets["sets_solved"].where(sets["levels"] == 0, 1).sum())
+
+
+def _may_be_finite(problem: Problem, point: Point) -> bool:
+    """Without a pilot, trust no mean that would be infinite for Gaussian features."""
+    try:
+        if problem.model.basis:
+            require_enough_examples(problem.model.basis, *point)
+    except Diverges:
+        return False
+    return True
+
+
+def _repeats_are_nearly_normal(problem: Problem, point: Point, sets: pd.DataFrame) -> bool:
+    """A repeat with levels is a product of many shares, and so is about log-normal."""
+    assert isinstance(problem.model, FixedModel)
+    with stop_flag() as stop:
+        plan = plan_at(problem.model, point, stop)
+    if not plan or tail(sets["rough_excess"].to_numpy()).heavy:
+        return False
+    normal = np.linspace(-6, 6, 121)
+    values = np.exp(math.sqrt(math.log1p(plan.spread**2)) * normal)
+    return Distribution.of(values, np.exp(-(normal**2) / 2)).miss_rate(len(sets)) <= _MAX_MISS_RATE
+
+
+def _without_a_mean(problem: Problem, point: Point) -> str:
+    if problem.experiment.prior.weights == math.inf:
+        regularise = "give prior.weights a finite value"
+    else:
+        regularise = "lower prior.weights" if point.temperature else "raise T above 0"
+    return (
+        "the mean over sets is infinite, or comes from sets too rare for any method to reach: "
+        f"use the median and quantiles; for a mean, raise P or {regularise}"
+    )
+
+
+def _remedy(problem: Problem, sets: pd.DataFrame, pilot: Pilot | None) -> str:
+    more = "raise sweep.training_sets"
+    if not problem.model.basis or not METHODS[sets["method"].iloc[0]].one_set_a_row:
+        return f"{more}, or use the median and quantiles"
+    if "splitting" in problem.experiment.sweep.methods:
+        return "take it from the row of splitting"
+    if pilot and pilot.distribution:
+        for count in _MORE_SETS:
+            if count > len(sets) and pilot.distribution.miss_rate(count) <= _MAX_MISS_RATE:
+                return f'add "splitting" to sweep.methods, or {more} to {count}'
+    return 'add "splitting" to sweep.methods'

@@ -1,0 +1,67 @@
+"""How the excess error is distributed over training sets."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from analysis.estimates.summary import leading
+from analysis.estimates.tails import pilots
+from analysis.figures.style import GREY, SYMBOLS, axes_or_new, finish, held_fixed, key, series
+from simulate.experiment import Point
+from simulate.models.problem import Problem
+from simulate.spec.loading import Source, load_problem
+from simulate.splitting.distribution import Distribution
+
+_SMALLEST_SHOWN = 1e-3  # the quantile at which a curve begins
+
+
+def plot_distribution(
+    spec: Source | Problem, summary: pd.DataFrame, ax: Axes | None = None
+) -> Axes:
+    """Plot the chance that one training set's excess error exceeds a value, for each P.
+
+    The curves are those of the pilots, which follow a heavy tail by multilevel splitting until it
+    holds no more of the mean, or to a chance of 10⁻¹⁵. They are estimates with no error bars: one
+    that is n powers of ten down is uncertain by a factor of about exp(√n / 5).
+
+    Args:
+        spec: What the run was made from: a preset's name, a path, a dict, or a `Spec`.
+        summary: From `summarise`, for a fixed basis. Of its learning curves, the one with the
+            longest tail is drawn. Give it the rows of one T to choose another.
+        ax: The Axes to draw on, which are also returned. By default a new figure is made.
+    """
+    if not (found := distributions(load_problem(spec), summary)):
+        raise ValueError("the distribution needs a fixed basis, and quenched points with a pilot")
+    rows = leading(summary, "quenched").set_index(["P", "T"], drop=False).loc[list(found)]
+    rows = rows.reset_index(drop=True).assign(
+        distribution=pd.Series(found.values()),
+        reach=[each.values[-1] / each.values[each.survival <= 0.5][0] for each in found.values()],
+    )
+    ax, held = axes_or_new(ax), held_fixed(rows)
+    value = rows[held][rows["reach"].idxmax()]
+    for colour, group in series(ax, rows[rows[held] == value], "P"):
+        row = group.iloc[0]
+        values, weights = row["distribution"]
+        chances = row["distribution"].survival - weights / 2
+        shown = (chances < 1 - _SMALLEST_SHOWN) & (values > 0)
+        ax.plot(values[shown], chances[shown], color=colour, linewidth=1.1)
+        if row["status"] == "ok" and row["excess"] > 0:
+            chance = np.interp(row["excess"], values, chances)
+            ax.plot(row["excess"], chance, "o", color=colour, markersize=5)
+            key(ax, "the mean", marker="o")
+    sets = rows["training_sets"].max()
+    ax.axhline(1 / sets, color=GREY, linestyle=":", linewidth=1, label=f"one in {sets:,} sets")
+    ax.set_title(f"{SYMBOLS[held]} = {value:.4g}", loc="left", fontsize=10)
+    return finish(ax, "excess error on one training set", "chance of a larger one")
+
+
+def distributions(problem: Problem, summary: pd.DataFrame) -> dict[Point, Distribution]:
+    """Of the excess error, at the quenched points whose pilots found that it varies."""
+    rows = leading(summary, "quenched").dropna(subset="excess_median")
+    found = pilots(problem, [Point(int(row.P), row.T) for row in rows.itertuples()])
+    return {
+        point: pilot.distribution
+        for point, pilot in found.items()
+        if pilot.distribution and pilot.distribution.values[0] > 0
+        if pilot.distribution.spread > 1e-6 and pilot.distribution.weights[-1] <= 0.5
+    }

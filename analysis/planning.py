@@ -1,0 +1,146 @@
+"""How many examples an error needs: by each theory, and by simulation."""
+
+import math
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from analysis.estimates.summary import summarise
+from analysis.theories import caution
+from simulate.errors import SpecError
+from simulate.experiment import Experiment
+from simulate.methods import METHODS
+from simulate.models.model import Model
+from simulate.numerics.blas import one_blas_thread
+from simulate.spec.loading import Source, load_problem, load_spec
+from simulate.sweep.run import run
+from theory import planning
+from theory.curves import CURVES
+from theory.curves.high_temperature import equipartition
+from theory.curves.prediction import NoAnswer
+
+_MOST_MEASURED = 10**6  # examples
+_BRACKET = 1.15  # the ratio of two P between which a learning curve is taken to be a power law
+
+
+class _Measured(NamedTuple):
+    examples: int
+    excess: float  # inf where there is no mean
+    relative_error: float
+
+
+def examples_needed(spec: Source, eps_g: float, *, measure: bool = False) -> pd.DataFrame:
+    """How many examples an error needs, at each of a sweep's temperatures.
+
+    Args:
+        spec: A preset's name, the path of a TOML file, a dict, or a `Spec`.
+        eps_g: The generalisation error to reach.
+        measure: Also find the answer by simulating about six values of P at each T, with the spec's
+            `training_sets`. A fixed basis uses `splitting`. Nothing is stored.
+
+    Returns:
+        A row per `T` and `theory`. `examples` is the least P from which ε_g stays at or under
+        `eps_g`: inf if none does, and empty if the theory cannot say. `note` then says why, and
+        also warns where a number should not be trusted. With `measure`, each T has a further row
+        whose `theory` is "measured", with the standard error `examples_se`.
+    """
+    experiment, model = load_problem(spec)
+    if not 0 <= eps_g < math.inf:
+        raise SpecError(f"eps_g = {eps_g}: expected a finite number, at least 0")
+    if not experiment.sweep.temperature:
+        raise SpecError("sweep.alpha_beta ties T to P: give sweep.temperature to plan at a fixed T")
+    rows = []
+    for temperature in sorted(experiment.sweep.temperature):
+        names = CURVES if model.basis else ["high_t"]
+        plans = {name: _by_theory(model, name, eps_g, temperature) for name in names}
+        if measure:
+            sizes = [plan["examples"] for plan in plans.values() if plan["examples"] < math.inf]
+            guess = max(sizes[-1] if sizes else 1, model.free_parameters)
+            plans["measured"] = _by_simulation(experiment, model, eps_g, temperature, guess)
+        rows += [{"T": temperature, "theory": name} | plan for name, plan in plans.items()]
+    columns = ["T", "theory", "examples", *["examples_se"] * measure, "note"]
+    return pd.DataFrame(rows, columns=columns)
+
+
+def _by_theory(model: Model, name: str, eps_g: float, temperature: float) -> dict[str, Any]:
+    size, note = math.inf, ""
+    if model.basis:
+        try:
+            with one_blas_thread():
+                size = planning.examples_needed(model.basis, eps_g, temperature, CURVES[name])
+                note = caution(name, model.basis, size, temperature) if size < math.inf else ""
+        except NoAnswer as reason:
+            return {"examples": math.nan, "note": str(reason)}
+    elif eps_g > model.eps_0:
+        at_one = equipartition(model.free_parameters, 1, temperature)
+        size = math.ceil(at_one / (eps_g - model.eps_0))
+    if size == math.inf:
+        return _never(model)
+    return {"examples": size, "note": note and f"{note}: measure it"}
+
+
+def _never(model: Model) -> dict[str, Any]:
+    return {"examples": math.inf, "note": f"never reached: eps_0 is {model.eps_0:.4g}"}
+
+
+def _by_simulation(
+    experiment: Experiment, model: Model, eps_g: float, temperature: float, guess: int
+) -> dict[str, Any]:
+    """Bracket the answer, halve the bracket, and interpolate on log axes.
+
+    The search starts at P ≥ q, so that it does not stop short of a peak there.
+    """
+    floor = 0.0 if math.isnan(model.eps_0) else model.eps_0
+    allowed = eps_g - floor
+    if allowed <= 0:
+        return _never(model)
+    too_few = enough = None
+    size = guess
+    while not (too_few and enough and _is_narrow(too_few, enough)):
+        try:
+            found = _simulate(experiment, size, temperature, floor)
+        except NoAnswer as reason:
+            return {"examples": math.nan, "note": str(reason)}
+        too_few, enough = (too_few, found) if found.excess <= allowed else (found, enough)
+        if too_few and enough:
+            size = max(math.isqrt(too_few.examples * enough.examples), too_few.examples + 1)
+        elif enough and size == 1:
+            return {"examples": 1, "note": ""}
+        else:
+            size = math.ceil(size * 1.5) if too_few else math.floor(size / 1.5)
+
+    if too_few.excess == math.inf or enough.excess <= 0:  # they are neighbours
+        return {"examples": enough.examples, "note": ""}
+    span = math.log(enough.examples / too_few.examples)
+    fall = math.log(too_few.excess / enough.excess)
+    share = math.log(too_few.excess / allowed) / fall
+    crossing = too_few.examples * math.exp(share * span)
+    noise = math.hypot((1 - share) * too_few.relative_error, share * enough.relative_error)
+    return {
+        "examples": math.ceil(crossing),
+        "examples_se": crossing * noise * span / fall,
+        "note": "",
+    }
+
+
+def _is_narrow(too_few: _Measured, enough: _Measured) -> bool:
+    power_law = too_few.excess < math.inf and enough.excess > 0
+    return enough.examples <= max(too_few.examples + 1, power_law * _BRACKET * too_few.examples)
+
+
+def _simulate(experiment: Experiment, size: int, temperature: float, floor: float) -> _Measured:
+    if size > _MOST_MEASURED:
+        raise NoAnswer(f"more than {_MOST_MEASURED:,} examples are not simulated")
+    method = "splitting"
+    if experiment.student.adaptive:
+        method = min(experiment.sweep.methods, key=lambda name: METHODS[name].rank)
+    sweep = {"examples": size, "temperature": temperature, "methods": method}
+    spec = load_spec(experiment, {"sweep": sweep | {"ensembles": "quenched"}})
+    row = summarise(spec, run(spec, progress=False)).iloc[0]
+    unbounded = row["status"] == "heavy_tail" and math.isnan(row["eps_g"])
+    if unbounded or row["eps_g"] == math.inf:
+        return _Measured(size, math.inf, math.nan)
+    if row["status"] != "ok":
+        raise NoAnswer(f"P = {size} is {row['status']}: {row['advice']}")
+    excess = row["eps_g"] - floor
+    return _Measured(size, excess, row["eps_g_se"] / excess if excess else 0.0)

@@ -1,0 +1,49 @@
+"""Numbers as they are written in sentences and tables."""
+
+import math
+
+import pandas as pd
+
+
+def with_error(value: float, error: float) -> str:
+    """value ± error, rounded to two digits of the error."""
+    if not math.inf > error > 1e-9 * abs(value):
+        return f"{value:.4g}"
+    exponent = math.floor(math.log10(error)) - 1
+    if -9 <= exponent <= 2:
+        decimals = max(-exponent, 0)
+        return f"{value:.{decimals}f} ± {error:.{decimals}f}"
+    digits = max(math.floor(math.log10(abs(value) or error)) - exponent, 0)
+    return f"{value:.{digits}e} ± {error:.1e}"
+
+
+def rough(value: float, error: float) -> str:
+    """`with_error`, in no more than three decimals or four digits. NaN is left blank."""
+    if error >= max(5e-4, 1e-4 * abs(value)):
+        return with_error(value, error)
+    return number(round(value, 3) + 0)
+
+
+def number(value: float) -> str:
+    """Four digits, or a blank for NaN."""
+    return "" if pd.isna(value) else f"{value:.4g}"
+
+
+def about(size: float) -> str:
+    """A count, to three digits."""
+    return f"{float(f'{size:.3g}'):,.0f}"
+
+
+def place(row: pd.Series) -> str:
+    """A row's point."""
+    return f"P = {row['P']:,}, T = {row['T']:.4g}"
+
+
+def counted(count: int, noun: str) -> str:
+    """As in "1 point" and "2 points"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def span(values: pd.Series) -> str:
+    """The least and the largest, or the one value."""
+    return " to ".join(f"{value:g}" for value in sorted({values.min(), values.max()}))
