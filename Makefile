@@ -11,9 +11,10 @@ RUN_FLAGS = $(if $(filter $(YES),$(OVERWRITE)),--overwrite) $(ARGS)
 PRESETS := $(basename $(notdir $(wildcard simulate/presets/*.toml)))
 GALLERY := unrealizable/excess unrealizable/ratio unrealizable/gap-map realizable/causes \
 	linear/training high-t/collapse adaptive/ratio adaptive/networks \
+	double-descent/generalisation double-descent/distribution \
 	spare-units/learning-coefficient spare-units/networks
 
-.PHONY: help run sweeps figures validate gallery test lint bench scaling calibrate pins clean
+.PHONY: help run sweeps figures validate gallery test lint bench scaling calibrate accuracy pins clean
 .NOTPARALLEL:
 
 help: ## list the targets
@@ -55,6 +56,9 @@ scaling: $(VENV)/.has-base ## measure start-up, and how time and memory grow
 
 calibrate: $(VENV)/.has-base ## measure how often an `ok` error bar misses the truth
 	$(BIN)/python -m benchmarks.calibration $(ARGS)
+
+accuracy: $(VENV)/.has-base ## measure how near the cavity theory comes on random networks
+	$(BIN)/python -m benchmarks.accuracy $(ARGS)
 
 pins: ## write constraints.txt again from pyproject.toml; needs uv
 	uv pip compile --quiet --universal --all-extras --python-version 3.11 --no-header \

@@ -42,7 +42,10 @@ def theory_table(spec: Source) -> pd.DataFrame:
 
 @functools.lru_cache(maxsize=8)
 def predictions(problem: Problem) -> pd.DataFrame:
-    """`theory_table`, and each theory's excess error, which ε_g - ε₀ may be too coarse to give."""
+    """`theory_table`, and each theory's excess error, which ε_g - ε₀ may be too coarse to give.
+
+    `limit_note` is the part of `theory_note` that is about the high-temperature theories.
+    """
     with one_blas_thread():
         return pd.DataFrame([_row(problem, point) for point in problem.experiment.grid])
 
@@ -74,14 +77,23 @@ def _row(problem: Problem, point: Point) -> dict[str, Any]:
         excess = equipartition(model.free_parameters, size, temperature)
         note = "eps_0 is the best found, so an upper bound; " if model.eps_0_is_bound else ""
         note += "the other theories need a fixed basis"
-        return row | {"high_t": model.eps_0 + excess, "high_t_excess": excess, "theory_note": note}
+        row |= {"high_t": model.eps_0 + excess, "high_t_excess": excess}
+        return row | {"theory_note": note, "limit_note": note}
 
-    reasons: dict[str, list[str]] = {}
+    notes = {}
     for name, curve in CURVES.items():
         prediction = curve(model.basis, size, temperature)
         row |= {name: prediction.eps_g, f"{name}_excess": prediction.excess}
         if name in FINITE_SETS:
             row[f"{name}_eps_t"] = prediction.eps_t
-        if note := prediction.reason or caution(name, model.basis, size, temperature):
-            reasons.setdefault(note, []).append(name)
-    return row | {"theory_note": "; ".join(f"{', '.join(reasons[why])}: {why}" for why in reasons)}
+        notes[name] = prediction.reason or caution(name, model.basis, size, temperature)
+    of_limit = {name: note for name, note in notes.items() if name not in FINITE_SETS}
+    return row | {"theory_note": _merged(notes), "limit_note": _merged(of_limit)}
+
+
+def _merged(notes: dict[str, str]) -> str:
+    """Each note once, after the names of the theories that it is about."""
+    names: dict[str, list[str]] = {}
+    for name, note in notes.items():
+        names.setdefault(note, []).append(name)
+    return "; ".join(f"{', '.join(names[note])}: {note}" for note in names if note)

@@ -73,8 +73,9 @@ def report(folder: str, tolerance: float | None) -> None:
     print(short_table(summary).to_string(index=False), end="\n\n")
     for paragraph in verdict:
         print(paragraph if "\n" in paragraph else textwrap.fill(paragraph, 100), end="\n\n")
-    for note in theory_notes(summary[summary["theory_note"].str.contains("cavity")]):
-        print(textwrap.fill(f"* {note}", 100), end="\n\n")
+    for note in theory_notes(summary):
+        if "cavity" in note:
+            print(textwrap.fill(f"* {note}", 100), end="\n\n")
     print(f"Report: {Path(folder, 'report.html')}, beside summary.csv, figures/ and samples/")
 
 

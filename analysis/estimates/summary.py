@@ -64,6 +64,7 @@ def summarise(spec: Source | Problem, samples: pd.DataFrame) -> pd.DataFrame:
         row = {"ensemble": ensemble, "method": method} | theory.loc[tuple(point)].to_dict()
         if not ENSEMBLES[ensemble].draws_sets:
             row |= dict.fromkeys([*FINITE_SETS, *TRAINING], math.nan)
+            row["theory_note"] = row["limit_note"]
         checked = method != "exact" and METHODS[method].one_set_a_row
         exact = groups.get((ensemble, "exact", *point)) if checked else None
         row |= measure(problem, sets, exact)

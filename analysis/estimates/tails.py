@@ -4,6 +4,7 @@ The runs that look calm are those that missed the outlier, so a run's own sets a
 Wherever it is affordable a point is judged by a pilot, whose sets and streams are its own.
 """
 
+import functools
 import math
 from collections.abc import Iterable
 
@@ -17,7 +18,7 @@ from simulate.models.fixed.model import FixedModel
 from simulate.models.fixed.rare_sets import pilot_at, plan_at, seconds_per_set
 from simulate.models.problem import Problem
 from simulate.splitting.distribution import Distribution
-from simulate.splitting.pilot import Pilot
+from simulate.splitting.pilot import FEWEST_SETS, Pilot
 from simulate.sweep.workers import at_each_point, cores, stop_flag
 from theory.curves.prediction import Diverges, require_enough_examples
 
@@ -46,13 +47,16 @@ def doubt(problem: Problem, sets: pd.DataFrame, *, unreached: bool) -> str:
         unreached: Whether the method itself gave up on the mean.
     """
     point = Point(int(sets["P"].iloc[0]), float(sets["T"].iloc[0]))
-    if rarely_hit(problem, sets):
+    unseen = rarely_hit(problem, sets)
+    if unseen and not _meet_a_unit(problem, point.examples * FEWEST_SETS):  # nor would a pilot's
         return "too few examples met any unit: widen the units, or raise P"
     pilot = pilots(problem, [point]).get(point)
     if unreached or not (pilot.reached if pilot else _may_be_finite(problem, point)):
         return _without_a_mean(problem, point)
 
-    if (sets["levels"] > 0).any():
+    if unseen:
+        holds = False
+    elif (sets["levels"] > 0).any():
         holds = _repeats_are_nearly_normal(problem, point, sets)
     elif pilot and pilot.distribution:
         holds = pilot.distribution.miss_rate(_sets_solved(sets)) <= _MAX_MISS_RATE
@@ -63,8 +67,12 @@ def doubt(problem: Problem, sets: pd.DataFrame, *, unreached: bool) -> str:
 
 def rarely_hit(problem: Problem, sets: pd.DataFrame) -> bool:
     """Whether the scatter comes from examples so rare that these sets may hold none of them."""
-    basis, examples = problem.model.basis, int(sets["P"].iloc[0]) * _sets_solved(sets)
-    return bool(basis and basis.hit_rate * examples < _MIN_HITS)
+    return not _meet_a_unit(problem, int(sets["P"].iloc[0]) * _sets_solved(sets))
+
+
+def _meet_a_unit(problem: Problem, examples: int) -> bool:
+    basis = problem.model.basis
+    return not basis or basis.hit_rate * examples >= _MIN_HITS
 
 
 def _sets_solved(sets: pd.DataFrame) -> int:
@@ -89,9 +97,14 @@ def _repeats_are_nearly_normal(problem: Problem, point: Point, sets: pd.DataFram
         plan = plan_at(problem.model, point, stop)
     if not plan or tail(sets["rough_excess"].to_numpy()).heavy:
         return False
+    return _log_normal(plan.spread).miss_rate(len(sets)) <= _MAX_MISS_RATE
+
+
+@functools.lru_cache
+def _log_normal(spread: float) -> Distribution:
     normal = np.linspace(-6, 6, 121)
-    values = np.exp(math.sqrt(math.log1p(plan.spread**2)) * normal)
-    return Distribution.of(values, np.exp(-(normal**2) / 2)).miss_rate(len(sets)) <= _MAX_MISS_RATE
+    values = np.exp(math.sqrt(math.log1p(spread**2)) * normal)
+    return Distribution.of(values, np.exp(-(normal**2) / 2))
 
 
 def _without_a_mean(problem: Problem, point: Point) -> str:
@@ -113,6 +126,7 @@ def _remedy(problem: Problem, sets: pd.DataFrame, pilot: Pilot | None) -> str:
         return "take it from the row of splitting"
     if pilot and pilot.distribution:
         for count in _MORE_SETS:
-            if count > len(sets) and pilot.distribution.miss_rate(count) <= _MAX_MISS_RATE:
+            more_seen = count > len(sets) and _meet_a_unit(problem, count * int(sets["P"].iloc[0]))
+            if more_seen and pilot.distribution.miss_rate(count) <= _MAX_MISS_RATE:
                 return f'add "splitting" to sweep.methods, or {more} to {count}'
     return 'add "splitting" to sweep.methods'

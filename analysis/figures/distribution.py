@@ -1,5 +1,7 @@
 """How the excess error is distributed over training sets."""
 
+import math
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -13,12 +15,13 @@ from simulate.spec.loading import Source, load_problem
 from simulate.splitting.distribution import Distribution
 
 _SMALLEST_SHOWN = 1e-3  # the quantile at which a curve begins
+_MOST_CURVES = 7
 
 
 def plot_distribution(
     spec: Source | Problem, summary: pd.DataFrame, ax: Axes | None = None
 ) -> Axes:
-    """Plot the chance that one training set's excess error exceeds a value, for each P.
+    """Plot the chance that one training set's excess error exceeds a value, for up to seven P.
 
     The curves are those of the pilots, which follow a heavy tail by multilevel splitting until it
     holds no more of the mean, or to a chance of 10⁻¹⁵. They are estimates with no error bars: one
@@ -39,10 +42,12 @@ def plot_distribution(
     )
     ax, held = axes_or_new(ax), held_fixed(rows)
     value = rows[held][rows["reach"].idxmax()]
-    for colour, group in series(ax, rows[rows[held] == value], "P"):
+    curve = rows[rows[held] == value]
+    step, peak = math.ceil(len(curve) / _MOST_CURVES), curve["excess_median"].argmax()
+    for colour, group in series(ax, curve.iloc[peak % step :: step], "P"):
         row = group.iloc[0]
-        values, weights = row["distribution"]
-        chances = row["distribution"].survival - weights / 2
+        distribution = row["distribution"]
+        values, chances = distribution.values, distribution.survival - distribution.weights / 2
         shown = (chances < 1 - _SMALLEST_SHOWN) & (values > 0)
         ax.plot(values[shown], chances[shown], color=colour, linewidth=1.1)
         if row["status"] == "ok" and row["excess"] > 0:

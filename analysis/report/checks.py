@@ -57,7 +57,7 @@ def caveats(problem: Problem, summary: pd.DataFrame) -> Iterator[str]:
 def _agreement(method: str, rows: pd.DataFrame) -> Iterator[str]:
     failed = rows["status"][rows["status"].isin(["unmixed", "diverged"])]
     z = rows["z_exact"].drop(failed.index).dropna().abs()
-    parts = [f"is {status} at {count}" for status, count in failed.value_counts().items()]
+    parts = [f"is flagged {status} at {count}" for status, count in failed.value_counts().items()]
     if len(z):
         relation = "agrees with" if z.max() < _AGREES else "departs from"
         parts.insert(0, f"{relation} exact (largest |z| {z.max():.1f}) at {len(z)}")

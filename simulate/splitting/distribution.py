@@ -1,7 +1,8 @@
 """A distribution held as a few weighted values, and what it says of a plain error bar."""
 
 import math
-from typing import NamedTuple, Self
+from dataclasses import dataclass, field
+from typing import Self
 
 import numpy as np
 from scipy.special import stdtrit
@@ -13,11 +14,13 @@ _TRIALS = 2000
 _NEARLY_NORMAL = 0.02  # skewness² / n, under which an interval misses at most 1% too often
 
 
-class Distribution(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Distribution:
     """Values in increasing order, with probabilities that add up to 1."""
 
     values: Array
     weights: Array
+    _miss_rates: dict[int, float] = field(default_factory=dict, repr=False)
 
     @classmethod
     def of(cls, values: Array, weights: Array) -> Self:
@@ -50,6 +53,11 @@ class Distribution(NamedTuple):
 
     def miss_rate(self, count: int) -> float:
         """How often Student's 95% interval, from `count` independent draws, misses the mean."""
+        if count not in self._miss_rates:
+            self._miss_rates[count] = self._simulate_miss_rate(count)
+        return self._miss_rates[count]
+
+    def _simulate_miss_rate(self, count: int) -> float:
         if count < 2 or self.spread < 1e-12:
             return 0.05
         scaled = self.deviations / self.spread

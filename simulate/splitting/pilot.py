@@ -18,7 +18,7 @@ from theory.networks import Array
 
 SURVIVING = 1 / 4  # the share of the sets at one level that pass the next
 _SECONDS = 0.04  # of plain sets
-_FEWEST, _MOST = 512, 8192  # plain sets
+FEWEST_SETS, _MOST_SETS = 512, 8192  # plain ones
 _FEWEST_PARTICLES, _PLAIN_PER_PARTICLE = 48, 48
 _AT_ONCE = 2**20  # normals
 _LIGHT = 0.06  # the largest share of the variance that one plain set holds, if the tail is light
@@ -56,7 +56,7 @@ def run_pilot(function: SetFunction) -> Pilot:
     Its stream is the same for every seed, so what it says of a point is not a run's luck.
     """
     stream = streams([("pilot", *function.shape)])
-    count = min(max(int(_SECONDS / function.seconds), _FEWEST), _MOST)
+    count = min(max(int(_SECONDS / function.seconds), FEWEST_SETS), _MOST_SETS)
     size = max(count // _PLAIN_PER_PARTICLE, _FEWEST_PARTICLES)
     scores, particles = _plain_stage(function, stream, count, keep=size + 1)
     if np.isnan(scores).any():

@@ -19,7 +19,7 @@ from theory.curves.replica import renormalised_temperature
 from theory.fixed_basis import FixedBasis
 from theory.networks import Array
 
-LARGE_FLUCTUATION = 0.04
+LARGE_FLUCTUATION = 0.02
 _FLUCTUATION_NODES = 512
 _TOLERANCE = 1e-7
 _MAX_ITERATIONS = 200
@@ -82,7 +82,7 @@ def cavity_fluctuation(basis: FixedBasis, examples: float, temperature: float) -
 
         φ = E_x[h d² v] / E[h],    v(x) = P E_z[d(z)² K(x, z)⁴]
 
-    Above φ = 0.04 the cavity theory is often far off, in either direction.
+    Above φ = 0.02 the cavity theory is often far off, in either direction.
 
     Args:
         basis: The student, with its target, prior and label noise.
