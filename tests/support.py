@@ -9,6 +9,7 @@ import mpmath
 import numpy as np
 import pandas as pd
 
+import analysis
 import simulate
 from simulate.models.problem import problem_of
 from simulate.sets.training_sets import TrainingSets
@@ -26,6 +27,11 @@ def case(name, **tables):
     return simulate.load_spec(REFERENCE / f"{name}.toml", tables)
 
 
+def awkward(name, **tables):
+    """Likewise, for a spec on which a flag, a theory or a sentence can easily go wrong."""
+    return simulate.load_spec(ROOT / "tests" / "awkward" / f"{name}.toml", tables)
+
+
 def basis_of(name, **tables):
     return problem_of(case(name, **tables)).model.basis
 
@@ -38,6 +44,10 @@ def draw_set(spec, number, size):
 
 def run(spec, *arguments, **options):
     return simulate.run(spec, *arguments, progress=False, **options)
+
+
+def summary_of(spec):
+    return analysis.summarise(spec, run(spec))
 
 
 def reference_z(name, samples, column):

@@ -1,5 +1,6 @@
 """A new method or population is one class and one line that registers it."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from simulate.models.problem import _model_of
 from simulate.numerics.activations import FAR
 from simulate.numerics.lanes import padded
 from simulate.numerics.streams import uniform
-from simulate.sets.population import DrawablePopulation
+from simulate.sets.population import NOT_GIVEN, DrawablePopulation
 from tests.support import case, run
 from theory.jit import compiled_methods
 from theory.networks import activations
@@ -48,19 +49,26 @@ def test_a_new_method_reaches_the_spec_the_store_and_the_report(tmp_path, monkey
 class RowSource(NamedTuple):
     inputs: np.ndarray
     labels: np.ndarray
+    given: np.ndarray
 
     def draw(self, streams, count, out):
         for n in range(padded(count)):
-            row = int(uniform(streams[0]) * len(self.labels)) if n < count else -1
+            row = int(self.quantile(streams) * len(self.labels)) if n < count else -1
             out.labels[0, n] = self.labels[row] if n < count else 0.0
             for d in range(len(out.inputs)):
                 out.inputs[d, n] = self.inputs[row, d] if n < count else FAR
+
+    def quantile(self, streams):
+        if not len(self.given):
+            return uniform(streams[0])
+        streams[0, 0, 0] += 1
+        return math.erfc(self.given[int(streams[0, 0, 0]) - 1, 0] / 2**0.5) / 2
 
 
 class FixedRows(DrawablePopulation):
     """Five hundred points of a square, labelled by the target."""
 
-    stream_names, inputs, noise = ("rows",), 2, 0.0
+    stream_names, normals_per_example, inputs, noise = ("rows",), 1, 2, 0.0
     mean_energy = likely_centres = None  # which only an adaptive network needs
 
     def __init__(self, target):
@@ -81,15 +89,16 @@ class FixedRows(DrawablePopulation):
         outputs = activations(self.x, centres, widths)
         return np.mean(outputs**2, axis=0) ** 2 / np.mean(outputs**4, axis=0)
 
-    def source(self, *, signal=True):
-        return RowSource(self.x, self.y)
+    def source(self, *, signal=True, given=NOT_GIVEN):
+        return RowSource(self.x, self.y, given)
 
 
 def test_a_new_population_gets_every_theory_and_method(monkeypatch, request):
     monkeypatch.setitem(sets.POPULATIONS, "target", FixedRows)
     _model_of.cache_clear()
     request.addfinalizer(_model_of.cache_clear)
-    spec = case("unrealizable", sweep={"examples": 1000, "temperature": 0.1, "training_sets": 100})
+    sweep = {"examples": 1000, "temperature": 0.1, "training_sets": 100}
+    spec = case("unrealizable", sweep=sweep | {"methods": ["splitting", "exact", "langevin"]})
     summary = analysis.summarise(spec, run(spec))
 
     rows, student = FixedRows(spec.target), spec.student

@@ -14,7 +14,7 @@ import analysis
 import simulate
 from analysis.cli import main
 from analysis.figures import paper
-from analysis.report.verdict import with_error
+from analysis.report.wording import with_error
 from tests.support import REFERENCE, case, run, stored_parts
 
 
@@ -47,7 +47,7 @@ def test_run_writes_the_folder_and_report_reads_a_partial_one(call, tmp_path):
     summary = pd.read_csv(folder / "summary.csv")
     assert summary["z_exact"].abs().max() < 4
     worst, page = (
-        summary.query("method == 'exact'").nlargest(1, "ratio").iloc[0],
+        summary.query("method == 'splitting'").nlargest(1, "ratio").iloc[0],
         (folder / "report.html").read_text(),
     )
     assert page.index(
@@ -57,7 +57,7 @@ def test_run_writes_the_folder_and_report_reads_a_partial_one(call, tmp_path):
         page.count("<img")
         == len(list(folder.glob("figures/*.png")))
         == len(list(folder.glob("figures/*.pdf")))
-        == 7
+        == 8
     )
     without_images = re.sub(r'src="data:image/png;base64,[\w+/=]+"', "", page)
     assert not re.search(r"http|src=|href=|url\(|@import", without_images)
@@ -91,7 +91,7 @@ def test_run_writes_the_folder_and_report_reads_a_partial_one(call, tmp_path):
         (
             "noisy",
             {"sweep": {"training_sets": 1, "ensembles": "high_t", "alpha_beta": [1, 2]}},
-            "At αβ = 1",
+            "<th>αβ</th>",
         ),
         ("realizable", {"sweep": {"examples": 64, "temperature": 1}}, "at least ±4.3 of them"),
         (
@@ -157,9 +157,8 @@ def test_theory_plans(call):
 
 def test_a_printed_preset_is_that_preset(call):
     names = [line.split()[0] for line in call("presets")[1].splitlines()]
-    assert {"realizable", "unrealizable", "linear", "high-t", "adaptive", "spare-units"} == set(
-        names
-    )
+    released = {"realizable", "unrealizable", "linear", "high-t", "adaptive", "spare-units"}
+    assert set(names) == released | {"double-descent"}
     assert simulate.load_spec(tomllib.loads(call("presets", "linear")[1])) == simulate.load_spec(
         "linear"
     )
@@ -249,6 +248,7 @@ def test_it_runs_without_a_real_stderr(call, tmp_path, monkeypatch, no_figures, 
         ("run linear --tolerance 10", "between 0 and 1"),
         ("run .", "cannot be read"),
         ("theory linear --examples-for nan", "expected a finite number"),
+        ("theory linear --measure", "needs --examples-for"),
         ("report nowhere", "not a run folder"),
         ("presets nothing", "the presets are"),
     ],

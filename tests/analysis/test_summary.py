@@ -6,9 +6,8 @@ import pytest
 
 import analysis
 import simulate
-from analysis.estimates.statistics import jackknife, tail
-from benchmarks.calibration import one_unit_truth
-from tests.support import EXPECTED, basis_of, case, run
+from analysis.estimates.statistics import jackknife
+from tests.support import basis_of, case, run
 from theory.curves.asymptotic import scales
 
 FLAT = {"weights": math.inf}
@@ -33,94 +32,10 @@ def test_the_fixed_columns_come_first_and_hold_the_plain_statistics():
     assert row["ratio"] == pytest.approx((row["eps_g"] - row["eps_0"]) * 2 * 512 / 8)
 
 
-def test_an_infinite_mean_is_heavy_tailed():
-    summary = study("one-unit", {})[2]
-    assert list(summary["status"]) == ["heavy_tail", "ok", "ok"]
-    assert list(summary["eps_g_se"].isna()) == [True, False, False]
-    assert summary["eps_g_q05"][0] < summary["eps_g_median"][0] < summary["eps_g_q95"][0] < math.inf
-    assert summary["eps_t"][0] == pytest.approx(1 / 6)
-
-
-@pytest.mark.parametrize("index", [0.2, 0.6, 1.3])
-def test_the_tail_index_of_a_pareto_sample(index):
-    found = tail(np.random.default_rng(0).pareto(1 / index, size=100_000))
-    assert abs(found.k_hat - index) < 4 * (1 + index) / np.sqrt(3 * 100_000**0.5)
-    assert found.heavy == (index > 0.5)
-
-
-def test_ok_error_bars_cover_the_truth():
-    """A short `make calibrate`: the sets of one long run are dealt into runs of 200."""
-    assert one_unit_truth(16) == pytest.approx(
-        EXPECTED.query("case == 'one-unit' and P == 16")["value"].iloc[0], rel=1e-5
-    )
-    samples = run(
-        case(
-            "one-unit", sweep={"methods": "exact", "examples": [3, 5, 16], "training_sets": 100_000}
-        )
-    )
-    for size, sets in samples.groupby("P"):
-        runs = sets["eps_g"].to_numpy().reshape(500, 200)
-        flagged = np.array([tail(values).heavy for values in runs])
-        missed = (
-            np.abs(runs.mean(axis=1) - one_unit_truth(size))
-            > 1.96 * runs.std(axis=1, ddof=1) / 200**0.5
-        )
-        if size == 16:
-            assert flagged.mean() < 0.02
-            assert abs(missed[~flagged].mean() - 0.05) < 4 * math.sqrt(0.05 * 0.95 / 500)
-        else:  # here the error bars do fail, and the flag must say so
-            assert missed.mean() > 0.1
-            assert flagged.mean() > 0.85
-
-
-def test_sets_that_never_meet_a_unit_get_no_error_bar():
-    summary = study(
-        "realizable",
-        {"examples": [16, 20_000], "temperature": 0.001, "training_sets": 100},
-        student={"widths": 0.005},
-    )[2]
-    assert list(summary["status"]) == ["heavy_tail", "ok"]
-    assert summary.loc[0, ["eps_g_se", "eps_t_se"]].isna().all()
-
-
-def test_one_set_far_below_the_rest_is_a_heavy_tail_too():
-    calm = 1 + 0.001 * np.random.default_rng(0).normal(size=200)
-    assert not tail(calm).heavy
-    assert tail(np.append(calm, 0.9)).heavy
-
-
 def test_the_jackknife_allows_for_shared_sets():
     shared = np.random.default_rng(0).normal(size=(50, 1))
     _, error = jackknife(np.repeat(shared, 9, axis=1), np.mean)
     assert error == pytest.approx(shared.std(ddof=1) / 50**0.5)
-
-
-def test_a_sampler_that_disagrees_with_exact_is_not_ok():
-    spec, samples, summary = study(
-        "realizable", {"methods": ["exact", "mala"], "training_sets": 50}
-    )
-    assert summary["z_exact"].abs().max() < 4
-    samples.loc[samples["method"] == "mala", "excess"] *= 1.03
-    biased = analysis.summarise(spec, samples).query("method == 'mala'")
-    assert (biased["z_exact"] > 6).all()
-    assert set(biased["status"]) == {"unmixed"}
-
-
-def test_repeats_that_disagree_are_unmixed():
-    spec, samples, summary = study(
-        "noisy", {"methods": "hmc", "ensembles": "high_t", "examples": 64, "training_sets": 10}
-    )
-    assert list(summary["status"]) == ["ok"]
-    assert summary["cavity"].isna().all()
-    samples.loc[0, ["eps_g", "excess"]] *= 2
-    assert list(analysis.summarise(spec, samples)["status"]) == ["unmixed"]
-
-
-def test_the_lowest_status_of_the_table_takes_precedence():
-    spec, samples, _ = study("noisy", {"examples": 64, "training_sets": 4})
-    samples["status"] = ["unmixed", "ill_conditioned", "diverged", "ok"]
-    (row,) = analysis.summarise(spec, samples).itertuples()
-    assert (row.status, row.flagged_sets, math.isnan(row.eps_g)) == ("ill_conditioned", 3, True)
 
 
 def test_one_set_has_no_error_bar():

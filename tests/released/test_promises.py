@@ -85,6 +85,8 @@ def test_a_seed_gives_the_exact_rows_that_it_gave(name):
         "ensembles": ["quenched", "high_t"],
     }
     now, then = run(case(name, sweep=sweep)).query("set == 1"), EXACT.query("case == @name")
+    # The high-T ensemble at T = 0 was wrongly flagged then, and now gives ε₀.
+    now, then = (rows.query("ensemble == 'quenched' or T > 0") for rows in (now, then))
     assert list(now["status"]) == list(then["status"])
     # A perfect fit has an ε_t of rounding alone, whose digits differ between CPUs.
     for column in "eps_g", "eps_t", "excess", "excess_clean", "log_z":

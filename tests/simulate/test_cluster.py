@@ -135,6 +135,14 @@ def test_blas_has_one_thread_until_the_last_of_two_runs_ends(monkeypatch, two_bl
         assert (seen, blas_threads()) == ([{1}, {1}], {2})
 
 
+def test_a_worker_makes_the_same_repeats_of_splitting():
+    spec = case("rare-one-unit", sweep={"examples": [4, 5], "training_sets": 4})
+    options = {"n_workers": 1, "threads_per_worker": 2, **LOOPBACK}
+    with LocalCluster(**options) as local, Client(local) as client:
+        samples = run(spec, executor=client.get_executor())
+    assert_frame_equal(samples, run(spec), check_exact=True)
+
+
 def test_a_caller_with_narrower_vectors_gets_the_local_table(tmp_path):
     spec = case("fifty-units", sweep={"methods": ["exact", "langevin"], "training_sets": 8})
     (tmp_path / "in.toml").write_text(spec.to_toml())

@@ -171,6 +171,12 @@ def test_changing_the_kind_of_target_drops_the_old_kinds_keys():
     assert load_spec("linear", {"target.kind": "rbf"}).target.gamma is None
 
 
+def test_making_a_presets_basis_adapt_drops_its_fixed_basis_methods():
+    assert "splitting" in load_spec("realizable").sweep.methods
+    spec = load_spec("realizable", {"student.adapt": ["weights", "centres"]})
+    assert spec.sweep.methods == ("hmc",)
+
+
 def test_a_grid_of_centres():
     spec = load_spec("realizable", {"student.centres": "grid", "student.units": 9})
     assert spec.student.centres[:4] == ((-2, -2), (-2, 0), (-2, 2), (0, -2))

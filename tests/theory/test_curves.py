@@ -21,7 +21,11 @@ ONE_UNIT = theory.FixedBasis(
 
 @pytest.mark.parametrize(
     "name",
-    [name for name in EXPECTED["case"].unique() if "adaptive" not in name and name != "one-unit"],
+    [
+        name
+        for name in EXPECTED.query("column == 'eps_0'")["case"].unique()
+        if "adaptive" not in name and name != "one-unit"
+    ],
 )
 def test_reference_values(name):
     basis = basis_of(name)

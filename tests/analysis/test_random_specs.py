@@ -1,0 +1,74 @@
+"""Any legal spec gets a report, with no warning of a library's, and its `ok` rows are right."""
+
+import math
+import warnings
+
+import numpy as np
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from scipy import stats
+
+import analysis
+import simulate
+from tests.support import run, summary_of
+
+FAR = 1e-5  # the chance that an honest error bar misses by more than is allowed
+
+
+def scales(low, high):
+    return st.floats(math.log(low), math.log(high)).map(lambda x: float(f"{math.exp(x):.3g}"))
+
+
+def some(values):
+    return st.lists(values, min_size=1, max_size=2, unique=True)
+
+
+@st.composite
+def specs(draw):
+    inputs, units = draw(st.integers(1, 6)), draw(st.integers(1, 8))
+    other = {"units": 3, "centres": "gaussian", "widths": draw(scales(0.3, 8))}
+    methods = draw(some(st.sampled_from(["exact", "splitting", "langevin", "metropolis"])))
+    temperatures = scales(1e-4, 300)
+    if set(methods) <= {"exact", "splitting"}:
+        temperatures |= st.just(0)
+    ensembles = ["quenched", "high_t"][: draw(st.integers(1, 2))]
+    return {
+        "seed": draw(st.integers(0, 999)),
+        "student": {"inputs": inputs, "units": units, "widths": draw(scales(0.1, 15))},
+        "target": draw(st.sampled_from([{}, other, {"kind": "linear"}]))
+        | {"noise": draw(st.just(0) | scales(0.01, 1))},
+        "prior": {"weights": draw(scales(0.1, 100) | st.just(math.inf))},
+        "sweep": {
+            "examples": draw(some(st.integers(1, 2 * units + 2) | st.integers(20, 300))),
+            "temperature": draw(some(temperatures)),
+            "training_sets": draw(st.sampled_from([40, 1, 5, 12, 27, 100])),
+            "methods": methods,
+            "ensembles": ensembles,
+        },
+    }
+
+
+def check(written, folder):
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        warnings.filterwarnings("ignore", "the inputs almost never meet")
+        spec = simulate.load_spec(written)
+        run(spec, folder)
+        rows = analysis.write_report(folder).summary.dropna(subset="eps_g_se")
+        assert set(rows["status"]) <= {"ok"}
+        for row in rows.itertuples():
+            point = {"ensembles": row.ensemble, "examples": row.P, "temperature": row.T}
+            if row.ensemble == "high_t":
+                point |= {"methods": "exact", "training_sets": 1}
+            else:
+                point |= {"methods": "splitting", "training_sets": 300}
+            long = summary_of(simulate.load_spec(spec, {"seed": 1000, "sweep": point})).iloc[0]
+            freedom = row.training_sets - 1 or 100  # one repeat of a chain has its own error
+            allowed = stats.t.isf(FAR / 2, freedom) * np.hypot(row.eps_g_se, long["eps_g_se"])
+            assert abs(row.eps_g - long["eps_g"]) <= allowed + 1e-9 * long["eps_g"], row
+
+
+@settings(max_examples=20, suppress_health_check=[HealthCheck.too_slow])
+@given(written=specs())
+def test_a_random_spec_gets_a_true_report(tmp_path_factory, written):
+    check(written, tmp_path_factory.mktemp("run"))

@@ -1,0 +1,93 @@
+"""Each sentence and table of the verdict is true of the run."""
+
+import math
+
+import pytest
+from matplotlib.figure import Figure
+
+import analysis
+from analysis.report.tables import theory_notes
+from analysis.report.verdict import verdict
+from analysis.report.wording import with_error
+from simulate.models.problem import problem_of
+from tests.support import awkward, case, run, summary_of
+
+
+def findings_of(spec):
+    """The summary, all the verdict's text, and its tables by the name of their first column."""
+    samples = run(spec)
+    summary = analysis.summarise(spec, samples)
+    findings = verdict(problem_of(spec), samples, summary, 0.1)
+    tables = {table.columns[0]: table for _, table in findings if table is not None}
+    return summary, " ".join(text for text, _ in findings), tables
+
+
+def test_a_sampler_that_diverged_at_one_point_is_not_said_just_to_agree():
+    text = findings_of(awkward("part-diverged"))[1]
+    assert "at 1 of 2 points, and is flagged diverged at 1." in text
+
+
+@pytest.mark.filterwarnings("ignore:the inputs almost never meet")
+def test_rows_with_ratios_are_compared_though_the_quenched_ones_have_none():
+    summary, text, _ = findings_of(awkward("units-never-met"))
+    assert list(summary["ratio"].notna()) == [False, False, True, True]
+    assert "No point can" not in text
+    assert "In the high-T ensemble" in text
+
+
+def test_a_crossing_at_the_last_point_is_no_onset():
+    spec = awkward("accidental-crossing")
+    summary, _, tables = findings_of(spec)
+    assert summary["ratio"].iloc[-1] == pytest.approx(1, abs=0.01)
+    assert list(tables["T"].loc[0, ["points that close", "measured"]]) == [
+        "1 of 2",
+        "none: it only crosses",
+    ]
+    assert analysis.high_t_onset(spec, summary)["measured"][0] == math.inf
+
+
+def test_the_conditions_for_eq_18_include_the_priors():
+    sweep = {"examples": 3200, "temperature": 1, "training_sets": 10}
+    summary, _, tables = findings_of(
+        awkward("figure-1", target={"centres": "gaussian"}, sweep=sweep)
+    )
+    causes = tables["cause"].set_index("cause")
+    assert float(causes["adds"]["the prior"]) == pytest.approx(summary["ratio"][0] - 1, abs=0.02)
+    assert causes["is negligible for"]["the prior"] == "no P/T up to 10¹²"
+
+
+def test_the_verdict_counts_close_points_and_its_figure_shows_the_same_curve():
+    sweep = {"examples": [25, 60, 400], "temperature": [0.03, 1], "methods": "splitting"}
+    summary, text, tables = findings_of(awkward("figure-1", sweep=sweep))
+    assert list((summary["ratio"] - 1).abs().le(0.1).groupby(summary["T"]).sum()) == [1, 0]
+    assert list(tables["T"]["points that close"]) == ["1 of 3", "0 of 3"]
+    assert "furthest off at P = 25, T = 1," in text  # a third of eq. 18, against twice it
+    assert analysis.plot_causes(summary, Figure().add_subplot()).get_title("left") == "$T$ = 1"
+
+
+def test_splitting_leads_and_the_sampler_is_checked_against_exact():
+    sweep = {"examples": 32, "methods": ["exact", "langevin", "splitting"]}
+    summary, text, _ = findings_of(case("rare-peak", sweep=sweep))
+    by_method = summary.set_index("method")
+    assert with_error(*by_method.loc["splitting", ["ratio", "ratio_se"]]) in text
+    assert "langevin agrees with exact" in text
+    assert list(by_method["z_exact"].dropna().index) == ["langevin"]
+
+
+def test_a_note_names_the_points_that_it_is_about():
+    table = analysis.theory_table(case("rare-peak", sweep={"examples": [16, 512]}))
+    (note,) = theory_notes(table)
+    assert note.endswith("(at P = 16, T = 0.001)")
+
+
+def test_the_distribution_figure_agrees_with_plain_sets_and_goes_deeper():
+    spec = case("rare-peak", sweep={"examples": 32, "training_sets": 20})
+    ax = analysis.plot_distribution(spec, summary_of(spec), Figure().add_subplot())
+    values, chances = max((line.get_data() for line in ax.lines), key=lambda xy: len(xy[0]))
+    many = {"examples": 32, "methods": "exact", "training_sets": 100_000}
+    plain = run(case("rare-peak", sweep=many))["excess"]
+    for chance in 0.3, 0.03, 0.003:
+        place = (chances < chance).argmax()
+        miss = math.log((plain > values[place]).mean() / chances[place])
+        assert abs(miss) < 4 * math.sqrt(-math.log10(chance)) / 5
+    assert chances.min() < 1e-6
