@@ -1,3 +1,4 @@
+import importlib
 import os
 
 import pytest
@@ -11,6 +12,7 @@ settings.load_profile("quick")
 
 
 @pytest.fixture(autouse=True)
-def coarse_maps(monkeypatch):
-    """Most of a small report's time goes into the theory behind its map."""
+def quick_figures(monkeypatch):
+    """Most of a small report's time goes into the theory behind its map, and its PDFs' fonts."""
     monkeypatch.setattr("analysis.figures.gaps._MAP_SIZE", 3)
+    monkeypatch.setitem(importlib.import_module("analysis.figures.style")._STYLE, "pdf.fonttype", 3)

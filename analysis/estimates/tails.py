@@ -56,7 +56,7 @@ def doubt(problem: Problem, sets: pd.DataFrame, *, unreached: bool) -> str:
 
     if unseen:
         holds = False
-    elif (sets["levels"] > 0).any():
+    elif _has_levels(sets):
         holds = _repeats_are_nearly_normal(problem, point, sets)
     elif pilot and pilot.distribution:
         holds = pilot.distribution.miss_rate(_sets_solved(sets)) <= _MAX_MISS_RATE
@@ -77,7 +77,13 @@ def _meet_a_unit(problem: Problem, examples: int) -> bool:
 
 def _sets_solved(sets: pd.DataFrame) -> int:
     """How many plain sets the rows stand on. A repeat with levels counts as one."""
-    return int(sets["sets_solved"].where(sets["levels"] == 0, 1).sum())
+    if METHODS[sets["method"].iloc[0]].one_set_a_row or _has_levels(sets):
+        return len(sets)
+    return int(sets["sets_solved"].sum())
+
+
+def _has_levels(sets: pd.DataFrame) -> bool:
+    return "levels" in sets and bool((sets["levels"] > 0).any())
 
 
 def _may_be_finite(problem: Problem, point: Point) -> bool:
@@ -91,13 +97,16 @@ def _may_be_finite(problem: Problem, point: Point) -> bool:
 
 
 def _repeats_are_nearly_normal(problem: Problem, point: Point, sets: pd.DataFrame) -> bool:
-    """A repeat with levels is a product of many shares, and so is about log-normal."""
+    """A repeat with levels is a product of many shares, and so is about log-normal.
+
+    Its spread is the one that trial repeats had, or the rows' own if that is larger.
+    """
     assert isinstance(problem.model, FixedModel)
     with stop_flag() as stop:
         plan = plan_at(problem.model, point, stop)
-    if not plan or tail(sets["rough_excess"].to_numpy()).heavy:
-        return False
-    return _log_normal(plan.spread).miss_rate(len(sets)) <= _MAX_MISS_RATE
+    excess = sets["rough_excess"]
+    spread = np.fmax(plan.spread if plan else math.nan, excess.std() / excess.mean())
+    return _log_normal(round(spread, 2)).miss_rate(len(sets)) <= _MAX_MISS_RATE
 
 
 @functools.lru_cache

@@ -112,7 +112,6 @@ def test_sets_that_never_meet_a_unit_get_no_error_bar():
     assert "widen the units" in summary["advice"][0]
 
 
-@pytest.mark.filterwarnings("ignore:the inputs almost never meet")
 def test_sets_whose_errors_are_all_equal_get_a_status():
     spec = {"student": {"units": 4, "inputs": 20}, "sweep": {"examples": 4, "temperature": 1}}
     assert set(summary_of(spec)["status"]) == {"heavy_tail"}

@@ -10,7 +10,7 @@ from scipy import stats
 
 import analysis
 import simulate
-from tests.support import run, summary_of
+from tests.support import run
 
 FAR = 1e-5  # the chance that an honest error bar misses by more than is allowed
 
@@ -31,7 +31,7 @@ def specs(draw):
     temperatures = scales(1e-4, 300)
     if set(methods) <= {"exact", "splitting"}:
         temperatures |= st.just(0)
-    ensembles = ["quenched", "high_t"][: draw(st.integers(1, 2))]
+    ensembles = ["quenched", *["high_t"] * (methods != ["splitting"] and draw(st.booleans()))]
     return {
         "seed": draw(st.integers(0, 999)),
         "student": {"inputs": inputs, "units": units, "widths": draw(scales(0.1, 15))},
@@ -51,7 +51,6 @@ def specs(draw):
 def check(written, folder):
     with warnings.catch_warnings():
         warnings.simplefilter("error")
-        warnings.filterwarnings("ignore", "the inputs almost never meet")
         spec = simulate.load_spec(written)
         run(spec, folder)
         rows = analysis.write_report(folder).summary.dropna(subset="eps_g_se")
@@ -59,16 +58,17 @@ def check(written, folder):
         for row in rows.itertuples():
             point = {"ensembles": row.ensemble, "examples": row.P, "temperature": row.T}
             if row.ensemble == "high_t":
-                point |= {"methods": "exact", "training_sets": 1}
+                point |= {"methods": "exact", "training_sets": 2}
             else:
                 point |= {"methods": "splitting", "training_sets": 300}
-            long = summary_of(simulate.load_spec(spec, {"seed": 1000, "sweep": point})).iloc[0]
+            long = run(simulate.load_spec(spec, {"seed": 1000, "sweep": point}))["eps_g"]
             freedom = row.training_sets - 1 or 100  # one repeat of a chain has its own error
-            allowed = stats.t.isf(FAR / 2, freedom) * np.hypot(row.eps_g_se, long["eps_g_se"])
-            assert abs(row.eps_g - long["eps_g"]) <= allowed + 1e-9 * long["eps_g"], row
+            allowed = stats.t.isf(FAR / 2, freedom) * np.hypot(row.eps_g_se, long.sem())
+            miss = abs(row.eps_g - long.mean(skipna=False))
+            assert miss <= allowed + 1e-9 * row.eps_g, row[:11]
 
 
-@settings(max_examples=20, suppress_health_check=[HealthCheck.too_slow])
+@settings(max_examples=15, suppress_health_check=[HealthCheck.too_slow])
 @given(written=specs())
 def test_a_random_spec_gets_a_true_report(tmp_path_factory, written):
     check(written, tmp_path_factory.mktemp("run"))

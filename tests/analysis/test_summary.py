@@ -92,11 +92,11 @@ def test_the_measured_onset_brackets_the_predicted_one():
 
 def test_an_accidental_crossing_is_no_onset():
     spec, _, summary = study(
-        "realizable", {"examples": [10, 20, 30, 40], "temperature": 1, "training_sets": 2}
+        "realizable", {"examples": [100, 200, 300, 400], "temperature": 1, "training_sets": 2}
     )
     summary = summary.assign(ratio=[1.0, 1.5, 1.09, 1.0], ratio_se=0.01)
     (onset,) = analysis.high_t_onset(spec, summary).itertuples()
-    assert (onset.measured_low, onset.measured, onset.measured_high) == (30, 30, 40)
+    assert (onset.measured_low, onset.measured, onset.measured_high) == (300, 300, 400)
 
 
 def test_the_ranking_puts_cavity_first_and_eq_18_far_behind():

@@ -27,7 +27,6 @@ def test_a_sampler_that_diverged_at_one_point_is_not_said_just_to_agree():
     assert "at 1 of 2 points, and is flagged diverged at 1." in text
 
 
-@pytest.mark.filterwarnings("ignore:the inputs almost never meet")
 def test_rows_with_ratios_are_compared_though_the_quenched_ones_have_none():
     summary, text, _ = findings_of(awkward("units-never-met"))
     assert list(summary["ratio"].notna()) == [False, False, True, True]

@@ -56,7 +56,11 @@ def test_it_can_be_extended(stored):
     larger, after = simulate.load_run(stored)
     assert all(path.read_bytes() == content for path, content in parts.items())
     assert_frame_equal(after[: len(before)], before)
-    assert_frame_equal(after[len(before) :], run(larger)[len(before) :], rtol=1e-7)
+    # A chain starts at the stored best fit, whose last digits are those of another CPU.
+    added, fresh = after[len(before) :], run(larger)[len(before) :]
+    assert_frame_equal(added[[*KEYS[:4], "set", "status"]], fresh[[*KEYS[:4], "set", "status"]])
+    thermal = 4 * 2**0.5 * fresh["eps_g_se"] * spec.student.adaptive
+    assert ((added["eps_g"] - fresh["eps_g"]).abs() <= thermal + 1e-7 * fresh["eps_g"]).all()
     assert set(pd.read_csv(stored / "summary.csv")["training_sets"]) == {sets + 1}
 
 

@@ -93,7 +93,10 @@ def test_arrays_and_ranges_serve_as_lists():
         ({"student": {"centres": [0, 1]}}, "Write rows"),
         ({"student": {"centres": "grid", "inputs": 2, "units": 2}}, "needs n^2 units"),
         ({"student": {"centres": "gausian"}}, '"gaussian", "grid"'),
-        ({"student": {"adapt": "centres"}}, '"exact" needs a fixed basis'),
+        (
+            {"student": {"adapt": "centres"}, "sweep": {"methods": "exact"}},
+            '"exact" needs a fixed basis',
+        ),
         ({"target": {"centres": [[0.0]]}}, "has 1 columns, but student.inputs is 2"),
         ({"target": {"weights": [1]}}, "has 1 values, but target.units is 2"),
         ({"target": {"units": 5}}, "give target.centres"),

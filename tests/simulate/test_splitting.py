@@ -40,15 +40,13 @@ def test_repeats_find_the_means_of_a_pareto_score_and_of_another_column(index):
     assert np.abs(repeats_z(pareto(index), plan, [1 / (1 - index), 1])).max() < 4
 
 
-def test_moves_that_do_not_keep_the_law_of_the_sets_would_be_seen(monkeypatch):
-    function, fair = pareto(0.75), particles.normals
-    plan = make_plan(function, run_pilot(function))
+def test_moves_that_slip_under_their_level_would_be_seen(monkeypatch):
+    def half_the_level(*given, level, finest):
+        return particles.move_above(*given, level=level / 2, finest=finest)
 
-    def wide_moves(own, count, *shape):
-        return fair(own, count, *shape) * (1.0 if count == plan.plain else 1.2)
-
-    monkeypatch.setattr(particles, "normals", wide_moves)
-    assert abs(repeats_z(function, plan, [4, 1])[0]) > 8
+    plan = make_plan(pareto(0.75), run_pilot(pareto(0.75)))
+    monkeypatch.setattr("simulate.splitting.repeats.move_above", half_the_level)
+    assert repeats_z(pareto(0.75), plan, [4, 1])[0] < -8
 
 
 @pytest.mark.parametrize("index", [1.0, 1.5])
@@ -126,7 +124,7 @@ def test_every_mean_matches_many_plain_sets(size, temperature):
     split = run(case("rare-peak", sweep=sweep, **tables))
     many = {"methods": "exact", "training_sets": 200_000}
     plain = run(case("rare-peak", sweep=sweep | many, **tables))
-    columns = ["eps_g", "excess_clean", *["eps_t", "log_z"] * (temperature > 0)]
+    columns = ["eps_g", "eps_t", *["excess_clean", "log_z"] * (temperature > 0)]
     z = stats.ttest_ind(split[columns], plain[columns], equal_var=False).statistic
     assert np.abs(z).max() < 4
 
