@@ -13,7 +13,7 @@ from theory.populations.gaussian.population import as_population
 from theory.populations.population import Population
 
 _SMALLEST_SCALE = 1e-150  # whose square is still a float
-_RARELY_HIT = 1e-4
+_RARELY_HIT, _FEWEST_ROWS_HIT = 1e-4, 2
 
 
 class Spectrum(NamedTuple):
@@ -102,7 +102,7 @@ class FixedBasis:
     @property
     def warning(self) -> str:
         """What a user should know about this basis, if anything."""
-        if self.hit_rate < _RARELY_HIT:
+        if self.hit_rate < max(_RARELY_HIT, _FEWEST_ROWS_HIT / self.population.size):
             return (
                 "the inputs almost never meet the units, so little can be learnt: "
                 "keep the centres among the inputs, "

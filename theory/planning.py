@@ -1,9 +1,11 @@
 """Learning curves read backwards: from which P on does something hold?"""
 
+import functools
 import math
 from collections.abc import Callable
 
 from theory.curves.cavity import cavity
+from theory.curves.held_out import held_out
 from theory.curves.high_temperature import equipartition
 from theory.curves.prediction import Curve, NoAnswer
 from theory.fixed_basis import FixedBasis
@@ -37,8 +39,27 @@ def examples_needed(
     """
     if not 0 <= eps_g < math.inf:
         raise ValueError(f"eps_g must be finite and at least 0, not {eps_g}")
-    allowed = eps_g - basis.eps_0
-    return _holds_from(basis, lambda _: temperature, curve, lambda _, excess: excess <= allowed)
+
+    def reached(examples: int) -> bool:
+        prediction = curve(basis, examples, temperature)
+        return _known(prediction.excess, examples, prediction.reason) <= eps_g - basis.eps_0
+
+    return _holds_from(basis, reached)
+
+
+def fresh_examples_needed(basis: FixedBasis, eps_g: float, temperature: float) -> list[float]:
+    """`examples_needed` by a table's `held_out` curve, to a part in 10³.
+
+    There are three answers: for that curve less one standard error, as it is, and plus one.
+    """
+    forecast_at = functools.cache(lambda examples: held_out(basis, examples, temperature))
+
+    def reached(errors: int, examples: int) -> bool:
+        forecast = forecast_at(examples)
+        value = _known(forecast.eps_g, examples, forecast.reason)
+        return value + errors * forecast.eps_g_se <= eps_g
+
+    return [_holds_from(basis, functools.partial(reached, n), digits=3) for n in (-1, 0, 1)]
 
 
 def high_t_holds_from(
@@ -46,24 +67,23 @@ def high_t_holds_from(
 ) -> float:
     """The least P from which `curve`'s excess error stays within `tolerance` of eq. 18's."""
 
-    def close(examples: int, excess: float) -> bool:
+    def close(examples: int) -> bool:
+        prediction = curve(basis, examples, temperature(examples))
         limit = equipartition(basis.rank, examples, temperature(examples))
+        excess = _known(prediction.excess, examples, prediction.reason)
         return abs(excess - limit) <= tolerance * limit
 
-    return _holds_from(basis, temperature, curve, close)
+    return _holds_from(basis, close)
 
 
-def _holds_from(
-    basis: FixedBasis, temperature: Schedule, curve: Curve, test: Callable[[int, float], bool]
-) -> float:
+def _known(value: float, examples: int, reason: str) -> float:
+    if math.isnan(value):
+        raise NoAnswer(f"at P = {examples}: {reason}")
+    return value
+
+
+def _holds_from(basis: FixedBasis, holds: Callable[[int], bool], digits: int = 6) -> float:
     """Come down from large P, since curves can peak at P = k and cross eq. 18 by accident."""
-
-    def holds(examples: int) -> bool:
-        prediction = curve(basis, examples, temperature(examples))
-        if math.isnan(prediction.excess):
-            raise NoAnswer(f"at P = {examples}: {prediction.reason}")
-        return test(examples, prediction.excess)
-
     shifts = [*range(0, 24, 4), *range(24, 41)]
     rungs = sorted({MAX_EXAMPLES >> shift for shift in shifts} | {basis.rank}, reverse=True)
     failed = next((index for index, examples in enumerate(rungs) if not holds(examples)), None)
@@ -72,7 +92,7 @@ def _holds_from(
     if failed == 0:
         return math.inf
     low, high = rungs[failed], rungs[failed - 1]
-    while high - low > max(1, high // 10**6):
+    while high - low > max(1, high // 10**digits):
         middle = (low + high) // 2
         low, high = (low, middle) if holds(middle) else (middle, high)
     return high

@@ -8,8 +8,7 @@ from scipy import integrate
 
 import theory
 from tests.support import EXPECTED, basis_of
-from theory.curves import CURVES
-from theory.curves import cavity as cavity_module
+from theory.curves import CURVES, cavity_equations
 from theory.planning import high_t_holds_from
 
 FINITE_SETS = ["asymptotic", "annealed", "replica", "cavity"]
@@ -140,7 +139,7 @@ def test_a_flat_prior_diverges_near_p_equal_k(name, examples):
 
 
 def test_an_iteration_that_does_not_converge_gives_no_number(monkeypatch):
-    monkeypatch.setattr(cavity_module, "_MAX_ITERATIONS", 1)
+    monkeypatch.setattr(cavity_equations, "_MAX_ITERATIONS", 1)
     found = theory.cavity(basis_of("unrealizable"), 20, 0.1)
     assert math.isnan(found.eps_g)
     assert "did not converge" in found.reason

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from theory.curves.prediction import check_point, curve
+from theory.curves.prediction import checked_point, curve
 from theory.fixed_basis import FixedBasis
 from theory.networks import Array
 
@@ -54,7 +54,7 @@ def log_z0(basis: FixedBasis, examples: float, temperature: float) -> float:
         examples: P, the size of the training set.
         temperature: T, which may be 0.
     """
-    check_point(examples, temperature)
+    examples, temperature = checked_point(examples, temperature)
     if not basis.certain:
         return math.nan
     if temperature == 0:
@@ -71,6 +71,7 @@ def free_energy(basis: FixedBasis, examples: float, temperature: float) -> float
         examples: P, the size of the training set.
         temperature: T, which may be 0.
     """
+    examples, temperature = checked_point(examples, temperature)
     log_z = log_z0(basis, examples, temperature)
     return -temperature * log_z if temperature else examples * basis.eps_0
 

@@ -59,7 +59,7 @@ def curve(formula: Callable[[FixedBasis, float, float], tuple[float, float]]) ->
     """
 
     def predict(basis: FixedBasis, examples: float, temperature: float) -> Prediction:
-        check_point(examples, temperature)
+        examples, temperature = checked_point(examples, temperature)
         try:
             if not basis.certain:
                 raise NoAnswer(basis.doubt)
@@ -76,14 +76,15 @@ def curve(formula: Callable[[FixedBasis, float, float], tuple[float, float]]) ->
     return predict
 
 
-def check_point(examples: float, temperature: float) -> None:
-    """Raise ValueError unless these are one P and one T."""
+def checked_point(examples: float, temperature: float) -> tuple[float, float]:
+    """One P and one T as Python's floats, since NumPy's small types would overflow or round."""
     if np.ndim(examples) or np.ndim(temperature):
         raise ValueError("examples and temperature must be single numbers: loop over a grid")
     if not 0 < examples < math.inf:
         raise ValueError(f"examples must be finite and positive, not {examples}")
     if not 0 <= temperature < math.inf:
         raise ValueError(f"temperature must be finite and at least 0, not {temperature}")
+    return float(examples), float(temperature)
 
 
 def unexplained(basis: FixedBasis) -> float:

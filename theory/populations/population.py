@@ -1,5 +1,6 @@
 """The interface through which every theory sees the inputs and their labels."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
@@ -46,11 +47,13 @@ class Population(ABC):
         inputs: p, the number of inputs.
         power: E[y²], without the noise.
         noise: s, the standard deviation of a noise that training labels have and ε leaves out.
+        size: N, if it is a table of so many rows, which are then its only quadrature's nodes.
     """
 
     inputs: int
     power: float
     noise: float
+    size: float = math.inf
 
     @abstractmethod
     def factorise(self, centres: Array, widths: Array, *, realizable: bool) -> Factorisation:

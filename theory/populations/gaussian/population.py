@@ -45,8 +45,13 @@ class GaussianPopulation(Population):
 
 def as_population(target: Target | Population, noise: float = 0.0) -> Population:
     """A rule stands for the paper's population of Gaussian inputs."""
-    if not isinstance(target, Population):
+    if isinstance(target, Target):
         return GaussianPopulation(target, noise)
+    if not isinstance(target, Population):
+        raise TypeError(
+            f"target must be a Network or a LinearTarget, not a {type(target).__name__}. To learn "
+            "any other function, give a spec's data.table the rows of simulate.make_table"
+        )
     if noise:
         raise ValueError("a population has its own noise, so it takes no other")
     return target

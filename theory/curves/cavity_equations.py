@@ -1,0 +1,181 @@
+"""Solving the cavity equations on a population's nodes, for any `Occupation` of them.
+
+All is in coordinates z with E[zz'] = I. The response G is held as the thermal covariance TG, so
+that T = 0 is no special case.
+"""
+
+import math
+from collections.abc import Callable
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from theory.curves.nodes import Nodes, nodes
+from theory.curves.occupations import Occupation
+from theory.curves.prediction import NoAnswer, require_enough_examples
+from theory.curves.replica import renormalised_temperature
+from theory.fixed_basis import FixedBasis
+from theory.networks import Array
+
+_FLUCTUATION_NODES = 512
+_TOLERANCE = 1e-7
+_MAX_ITERATIONS = 200
+_MEMORY = 6
+_UNLEARNT = 1e-6
+_TINY = np.finfo(float).tiny ** 0.5
+
+
+class Response(NamedTuple):
+    """The solution for G. The arrays from `rates` on are over nodes."""
+
+    nodes: Nodes
+    occupation: Occupation
+    solved_at: float  # T, or 1 where the prior drops out and the covariance is proportional to T
+    thermal: float  # what scales `covariance` to the real T
+    variance: Array  # of the prior, in each direction
+    covariance: Array
+    rates: Array  # f, how many times the node is expected in a set
+    counts: Array  # w / fT
+    own: Array  # T h, its leverage on a set that it is not in
+    kept: Array  # E[d]
+
+    @property
+    def variances(self) -> Array:
+        """v / T² of each node."""
+        return self.rates * self.occupation.variances(self.solved_at, self.own)
+
+
+class Fits(NamedTuple):
+    """How the mean predictor is distributed over training sets."""
+
+    bias: Array  # of its mean from the best student, in each resolved direction
+    scatter: Array  # its covariance
+    misses: Array  # Q: at each node, the mean squared residual on the sets that it is not in
+
+
+@lru_cache(maxsize=2)
+def solve_response(
+    basis: FixedBasis, examples: float, temperature: float, drawing: type[Occupation]
+) -> Response:
+    """G = (λ + Σ w ψψ')⁻¹, where each weight w depends on the leverage that G gives its node."""
+    occupation = drawing(examples, basis.population.size)
+    require_enough_examples(basis, occupation.distinct, temperature)
+    found, scales = nodes(basis), basis.spectrum.scales
+    least_squares = basis.flat or (temperature == 0 and occupation.distinct > basis.rank)
+    solved_at = 1.0 if least_squares else temperature
+    variance = np.full(len(scales), np.inf) if least_squares else (basis.prior * scales) ** 2
+    if (examples * variance[~found.resolved] > _UNLEARNT * solved_at).any():
+        raise NoAnswer("float64 cannot resolve directions of the basis that the data would fix")
+    precision, rates = 1 / variance[found.resolved], examples * found.weights
+
+    def given(counts: Array) -> Response:
+        covariance = np.linalg.inv(np.diag(precision) + _moments(found.features, rates * counts))
+        leverage = _quadratic_forms(found.features, covariance) + _TINY
+        kept = 1 - occupation.discrete * rates * counts * leverage
+        return Response(
+            nodes=found,
+            occupation=occupation,
+            solved_at=solved_at,
+            thermal=temperature if least_squares else 1.0,
+            variance=variance,
+            covariance=covariance,
+            rates=rates,
+            counts=counts,
+            own=leverage / kept,
+            kept=kept,
+        )
+
+    def update(logs: Array) -> Array:
+        return np.log(occupation.counts(solved_at, given(np.exp(logs)).own))
+
+    guess = solved_at
+    if not least_squares:
+        guess = renormalised_temperature(variance, occupation.distinct, temperature)
+    start = found.features**2 @ (1 / (precision + examples / guess)) + _TINY
+    return given(np.exp(_fixed_point(update, np.log(occupation.counts(solved_at, start)))))
+
+
+def solve_fits(basis: FixedBasis, response: Response) -> Fits:
+    """Q_i E[d]² = (y_i - ψ_i'm)² + Σ_(j≠i) (ψ_i'Gψ_j)² v_j Q_j, where m is the mean fit."""
+    (_, features, residuals, resolved), covariance = response.nodes, response.covariance
+    pull = (response.rates * response.counts * residuals) @ features
+    bias = covariance @ (pull - basis.spectrum.goal[resolved] / response.variance[resolved])
+    of_the_mean = (residuals - features @ bias) ** 2 + basis.noise**2
+    variances, kept = response.variances, response.kept
+    on_itself = response.occupation.discrete * variances * (response.own * kept) ** 2
+
+    def given(spread: Array) -> Fits:
+        misses = (of_the_mean + spread) / kept**2
+        return Fits(bias, covariance @ _moments(features, variances * misses) @ covariance, misses)
+
+    def update(spread: Array) -> Array:
+        fits = given(spread)
+        return _quadratic_forms(features, fits.scatter) - on_itself * fits.misses
+
+    spread = update(np.zeros_like(kept))
+    if unit := np.abs(spread).max():
+        spread = unit * _fixed_point(lambda value: update(unit * value) / unit, spread / unit)
+    return given(spread)
+
+
+def scatter_shares(response: Response, fits: Fits) -> Array:
+    """What each node adds to the trace of the scatter."""
+    square = response.covariance @ response.covariance
+    return response.variances * fits.misses * _quadratic_forms(response.nodes.features, square)
+
+
+def fluctuation(response: Response) -> float:
+    """φ = E_x[h d² Σ_z v_z K(x, z)⁴] / E[h], for the variance of h that the equations neglect."""
+    # K(x, z)⁴ is h(x)² h(z)² cos⁴, so draw x and z by all else, and average the cosines alone.
+    (weights, features, *_), covariance = response.nodes, response.covariance
+    leverage = response.own * response.kept
+    for_z = np.maximum(response.variances, 0.0) * leverage**2
+    for_x = weights * (leverage / (response.solved_at + leverage)) ** 2 * leverage
+    if not for_x.sum() * for_z.sum() > 0:
+        return 0.0
+    generator, directions = np.random.default_rng(0), []
+    for mass in for_x, for_z:
+        drawn = generator.choice(len(mass), _FLUCTUATION_NODES, p=mass / mass.sum())
+        directions.append(features[drawn] / np.sqrt(leverage[drawn, None]))
+    squares = (directions[0] @ covariance @ directions[1].T) ** 2
+    return float(for_x.sum() * for_z.sum() * np.mean(squares**2) / covariance.trace())
+
+
+def _moments(features: Array, factors: Array) -> Array:
+    """Σ factors z z', over the nodes."""
+    if factors.min() < 0:
+        return (features.T * factors) @ features
+    rows = features * np.sqrt(factors)[:, None]  # a symmetric product costs half
+    return rows.T @ rows
+
+
+def _quadratic_forms(features: Array, matrix: Array) -> Array:
+    """z' matrix z, at each node."""
+    return np.einsum("ij,ij->i", features @ matrix, features)
+
+
+def _fixed_point(update: Callable[[Array], Array], value: Array) -> Array:
+    """Iterate with Anderson's acceleration, which matters near P = k, where the rate nears 1."""
+    images: list[Array] = []
+    residuals: list[Array] = []
+    for _ in range(_MAX_ITERATIONS):
+        try:
+            with np.errstate(all="ignore"):
+                image = update(value)
+        except np.linalg.LinAlgError:
+            break
+        residual = image - value
+        size = np.abs(residual).max()
+        if size < _TOLERANCE * max(1.0, np.abs(image).max()):
+            return image
+        if not math.isfinite(size):
+            break
+        if residuals and size > np.abs(residuals[-1]).max():
+            images, residuals = [], []
+        images, residuals = [*images[-_MEMORY:], image], [*residuals[-_MEMORY:], residual]
+        value = image
+        if len(residuals) > 1 and size < 1:
+            mixing = np.linalg.lstsq(np.diff(residuals, axis=0).T, residual)[0]
+            value = image - mixing @ np.diff(images, axis=0)
+    raise NoAnswer("the cavity iteration did not converge")
