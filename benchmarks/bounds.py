@@ -113,7 +113,7 @@ def main() -> None:
     (statistics,) = statistics_of_sets(model.expansion, sets, [size], go_on)
     _show(
         "its averages, from the statistic",
-        lambda: model.batch(statistics, point, sets.numbers, rank=units),
+        lambda: model.batch_of(sets, statistics, point, sets.numbers),
         100,
     )
 

@@ -3,28 +3,42 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 
-from simulate.models.model import Batch
+from simulate.experiment import Experiment, Point
+from simulate.models.model import Batch, Model
 from simulate.models.problem import Problem
+from simulate.sets.population import DrawablePopulation
+from simulate.sets.selection import select
 from simulate.sets.training_sets import TrainingSets
 from theory.networks import Array
 
 
 class Ensemble(ABC):
-    """A distribution of training energies. Errors are measured on the whole population.
+    """A distribution of training energies, and the examples that errors are measured on.
 
     Attributes:
         name: As in `sweep.ensembles`.
         label: As in a sentence: "the ... ensemble".
         draws_sets: Whether its rows differ by their training sets, and not only by their chains.
+        holds_out: Whether errors are measured on the rest of a table, and not on the whole
+            population. They then have no ε₀, and no excess over it.
     """
 
     name: str
     label: str
     draws_sets: bool
+    holds_out = False
+
+    def grid(self, experiment: Experiment) -> list[Point]:
+        """The points of the sweep at which it has rows."""
+        return experiment.grid
+
+    def population(self, model: Model) -> DrawablePopulation:
+        """What its sets are drawn from."""
+        return model.population
 
     @abstractmethod
     def batches(self, problem: Problem, sets: range, stop: Array) -> Iterator[Batch]:
-        """The sets with these numbers, at every point of the experiment's grid."""
+        """The sets with these numbers, at every point of its grid."""
 
 
 class Quenched(Ensemble):
@@ -35,8 +49,24 @@ class Quenched(Ensemble):
 
     def batches(self, problem: Problem, sets: range, stop: Array) -> Iterator[Batch]:
         experiment, model = problem
-        drawn = TrainingSets(model.population, experiment.seed, sets)
-        return model.on_sets(drawn, experiment.grid, stop)
+        drawn = TrainingSets(self.population(model), experiment.seed, sets)
+        if grid := self.grid(experiment):
+            yield from model.on_sets(drawn, grid, stop)
+
+
+class HeldOut(Quenched):
+    """E is summed over P different rows of a table, and errors are measured on the other N - P."""
+
+    name, label = "held_out", "held-out"
+    holds_out = True
+
+    def grid(self, experiment: Experiment) -> list[Point]:
+        assert experiment.data
+        rows = len(select(experiment.data).labels)
+        return [point for point in experiment.grid if point.examples < rows]
+
+    def population(self, model: Model) -> DrawablePopulation:
+        return model.population.without_replacement
 
 
 class HighTemperature(Ensemble):
@@ -49,5 +79,7 @@ class HighTemperature(Ensemble):
         return problem.model.on_average(sets, problem.experiment.grid)
 
 
-# In the order in which they lead a report.
-ENSEMBLES: dict[str, Ensemble] = {each.name: each for each in (Quenched(), HighTemperature())}
+# In the order in which they are compared with eq. 18.
+ENSEMBLES: dict[str, Ensemble] = {
+    each.name: each for each in (Quenched(), HighTemperature(), HeldOut())
+}

@@ -9,8 +9,9 @@ import json
 from typing import Any, Literal, NamedTuple, Self
 
 import tomli_w
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import BaseModel, ConfigDict, Field, InstanceOf, model_validator
 
+from simulate.dataset import Dataset
 from theory.networks import LinearTarget, Network
 
 Numbers = tuple[float, ...]
@@ -76,6 +77,17 @@ class Target(Table):
         return Network(self.weights or (), self.centres or (), self.widths or ())
 
 
+class Data(Table):
+    """Examples from a table, in place of a target. `table.frame` is the table as it was read."""
+
+    table: InstanceOf[Dataset] = Field(exclude=True)
+    label: str
+    inputs: tuple[str, ...]
+    lags: tuple[int, ...] | None = None
+    missing: Literal["refuse", "drop"]
+    standardise: bool
+
+
 class Prior(Table):
     """Standard deviations of the Gaussian priors."""
 
@@ -112,13 +124,16 @@ class Scenario(NamedTuple):
     """What learns what: all that theory and simulation share, whatever is swept or sampled."""
 
     student: Student
-    target: Target
+    target: Target | None
     prior: Prior
+    data: Data | None
 
     @property
     def fingerprint(self) -> str:
         """A short name for these very numbers, which is the same in every release."""
         tables = [table.model_dump(exclude_none=True) for table in self if table is not None]
+        if self.data:
+            tables.append({"checksum": self.data.table.checksum})
         return hashlib.sha256(json.dumps(tables, sort_keys=True).encode()).hexdigest()[:12]
 
 
@@ -126,8 +141,8 @@ class Experiment(Table):
     """A resolved spec, as `simulate.load_spec` returns it. It is exported as `simulate.Spec`.
 
     Its attributes are the tables of the TOML file, and theirs are its keys, with all that was
-    drawn or inherited written out: `spec.student.centres`, `spec.sweep.training_sets`. It cannot
-    be changed; `load_spec(spec, overrides)` makes another.
+    drawn or inherited written out: `spec.student.centres`, `spec.sweep.training_sets`. One of
+    `target` and `data` is None. It cannot be changed; `load_spec(spec, overrides)` makes another.
 
     Example:
         >>> import simulate
@@ -137,34 +152,53 @@ class Experiment(Table):
     """
 
     seed: int
+    data: Data | None = None
     student: Student
-    target: Target
+    target: Target | None = None
     prior: Prior
     sweep: Sweep
     sampler: SamplerSettings
 
     @property
     def scenario(self) -> Scenario:
-        """The student, the target and the prior."""
-        return Scenario(self.student, self.target, self.prior)
+        """The student, its prior, and the target or the data."""
+        return Scenario(self.student, self.target, self.prior, self.data)
 
     @property
     def grid(self) -> list[Point]:
         """The (P, T) of the sweep, in increasing order."""
         sweep, parameters = self.sweep, self.student.parameters
         sizes = sweep.examples or [round(alpha * parameters) for alpha in sweep.alpha or ()]
-        if sweep.temperature:
-            return sorted(Point(size, each) for size in sizes for each in sweep.temperature)
-        loads = [parameters * alpha_beta for alpha_beta in sweep.alpha_beta or ()]
-        return sorted(Point(size, size / load) for size in sizes for load in loads)
+        return sorted(
+            Point(size, self.temperature_on(curve, size)) for size in sizes for curve in self.curves
+        )
 
-    def to_toml(self) -> str:
-        """The text of a spec that resolves to this very experiment."""
-        return tomli_w.dumps(self.model_dump(exclude_none=True))
+    @property
+    def curves(self) -> list[float]:
+        """What is fixed along each learning curve of the sweep, in increasing order: T, or αβ."""
+        return sorted(self.sweep.temperature or self.sweep.alpha_beta or ())
+
+    def temperature_on(self, curve: float, examples: float) -> float:
+        """T at any P on one of the `curves`."""
+        return curve if self.sweep.temperature else examples / (self.student.parameters * curve)
+
+    def to_toml(self, *, data_file: str | None = None) -> str:
+        """The text of a spec that resolves to this very experiment.
+
+        Data are named by their file, or by `data_file` for the copy that a run folder holds. A
+        DataFrame has no file but that copy.
+        """
+        tables = self.model_dump(exclude_none=True)
+        if self.data:
+            keys = {"file": data_file} if data_file else self.data.table.keys
+            tables["data"] = {**keys, **tables["data"]}
+        return tomli_w.dumps(tables)
 
     def by_key(self) -> dict[str, Any]:
         """Every value that is set, under a name like "sweep.training_sets"."""
         tables = self.model_dump(exclude_none=True)
+        if self.data:
+            tables["data"]["table"] = self.data.table
         seed = {"seed": tables.pop("seed")}
         return seed | {
             f"{name}.{key}": value for name in tables for key, value in tables[name].items()

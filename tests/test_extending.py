@@ -29,7 +29,9 @@ class Copy(Method):
 
     def measure(self, task):
         rows, averages, every = Rows(task), task.batch.closed_form(), slice(None)
-        rows.fill_errors(every, eps=averages.eps, energy=averages.energy)
+        rows.fill_errors(
+            every, eps=averages.eps, eps_bayes=averages.eps_bayes, energy=averages.energy
+        )
         rows.fill(every, eps_g_se=0.0, eps_t_se=0.0, twice=2 * rows.columns["eps_g"])
         return rows
 
@@ -50,6 +52,9 @@ class RowSource(NamedTuple):
     inputs: np.ndarray
     labels: np.ndarray
     given: np.ndarray
+
+    def begin(self):
+        pass
 
     def draw(self, streams, count, out):
         for n in range(padded(count)):

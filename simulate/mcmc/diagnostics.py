@@ -91,6 +91,13 @@ def estimate(running: RunningSums) -> Estimates:
     return estimates
 
 
+def half_means(running: RunningSums) -> Array:
+    """The means of the watched columns, over (system, half of a chain, column)."""
+    watched = slice(running.batches.shape[3], None)
+    counts = (running.draws + 1 - np.arange(running.sums.shape[1]) % 2) // 2
+    return running.origin[:, None, watched] + running.sums[..., watched] / counts[:, None]
+
+
 @kernel
 def _estimate(running: RunningSums, out: Estimates, deviations: Array) -> None:
     (chains, batches), draws = deviations.shape, running.draws

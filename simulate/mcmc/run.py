@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from simulate.mcmc.chains import Chains, Draws, Info, Window, blank_info
-from simulate.mcmc.diagnostics import Estimates, RunningSums, blank_sums, estimate
+from simulate.mcmc.diagnostics import Estimates, RunningSums, blank_sums, estimate, half_means
 from simulate.mcmc.loop import Dynamics, advance
 from simulate.mcmc.metric import learn_metric
 from simulate.mcmc.potential import VIRIAL, Density
@@ -28,6 +28,7 @@ class Measurement(NamedTuple):
     """What one window of draws says of each system that took part in it."""
 
     estimates: Estimates
+    half_means: Array
     diagnostics: dict[str, Array]
     draws: Draws
 
@@ -131,7 +132,7 @@ class Run:
                 "swap_rate_min": rates.min(axis=1),
                 "round_trips": info.round_trips.sum(axis=1),
             }
-        return Measurement(estimates, diagnostics, info.draws)
+        return Measurement(estimates, half_means(sums), diagnostics, info.draws)
 
     def _advance(
         self, sampler: Sampler, window: Window, slots: int = 1, sums: RunningSums | None = None

@@ -14,7 +14,7 @@ from simulate.models.problem import Problem
 from simulate.status import Status
 from theory.networks import Array
 
-SHARED_COLUMNS = ("eps_g", "eps_g_se", "eps_t", "eps_t_se", "excess")
+SHARED_COLUMNS = ("eps_g", "eps_g_se", "eps_t", "eps_t_se", "excess", "eps_bayes")
 
 
 class Task(NamedTuple):
@@ -32,6 +32,7 @@ class Rows:
     Attributes:
         status: For each set. It starts as the batch's own.
         columns: Arrays over sets, by name.
+        eps_offset: The constant that measured errors leave out.
         networks: Parameters drawn on the batch's first set, if the method has any to show.
     """
 
@@ -40,8 +41,14 @@ class Rows:
         self.status = task.batch.status.copy()
         self.columns: dict[str, Array] = {}
         self.networks: dict[str, Array] | None = None
-        if task.batch.infinite:
-            self.fill(self.status == Status.IMPROPER, eps_g=math.inf, excess=math.inf)
+        model = task.problem.model
+        self.eps_offset, self._eps_0 = model.eps_offset, model.eps_0
+        if task.ensemble.holds_out:
+            self.eps_offset, self._eps_0 = 0.0, math.nan
+        if (infinite := (self.status == Status.IMPROPER) & task.batch.infinite).any():
+            self.fill(
+                infinite, eps_g=math.inf, excess=math.nan if task.ensemble.holds_out else math.inf
+            )
 
     def fill(self, places: Array, **values: Array | float) -> None:
         """Write columns for the sets at these places in the batch."""
@@ -50,19 +57,21 @@ class Rows:
                 self.columns[name] = np.full(len(self.status), math.nan)
             self.columns[name][places] = value
 
-    def fill_errors(self, places: Array, *, eps: Array, energy: Array) -> None:
-        """Write `eps_g`, `excess` and `eps_t`, from ⟨ε⟩ less the model's offset, and from ⟨E⟩."""
-        model = self._task.problem.model
+    def fill_errors(self, places: Array, *, eps: Array, eps_bayes: Array, energy: Array) -> None:
+        """Write `eps_g`, `excess`, `eps_bayes` and `eps_t`, from averages as `ClosedForm` has."""
         self.fill(
             places,
-            eps_g=model.eps_offset + eps,
-            excess=eps + (model.eps_offset - model.eps_0),
+            eps_g=self.eps_offset + eps,
+            excess=eps + (self.eps_offset - self._eps_0),
+            eps_bayes=self.eps_offset + eps_bayes,
             eps_t=energy / self._task.batch.point.examples,
         )
 
     def fill_closed_form(self, places: Array, averages: ClosedForm) -> None:
         """Write the errors, `excess_clean` and `log_z`, from exact averages for these places."""
-        self.fill_errors(places, eps=averages.eps, energy=averages.energy)
+        self.fill_errors(
+            places, eps=averages.eps, eps_bayes=averages.eps_bayes, energy=averages.energy
+        )
         self.fill(places, excess_clean=averages.excess_clean, log_z=averages.log_z)
 
 
@@ -92,7 +101,7 @@ class Method(ABC):
         """Whether it has rows in this ensemble at this point."""
         return point.temperature > 0 or self.reaches_zero_temperature
 
-    def prepare(self, problem: Problem, point: Point, stop: Array) -> None:  # noqa: B027
+    def prepare(self, problem: Problem, ensemble: Ensemble, point: Point, stop: Array) -> None:  # noqa: B027
         """Work that all blocks share at a point. It is done once, and travels with the model."""
 
     @abstractmethod

@@ -51,7 +51,12 @@ class Sampling(Method):
         )
         mean, error = averages.mean, averages.error
         rows.status[places] = averages.status
-        rows.fill_errors(places, eps=mean[:, EPS], energy=mean[:, ENERGY] + posterior.energy_offset)
+        rows.fill_errors(
+            places,
+            eps=mean[:, EPS] + posterior.eps_offset,
+            eps_bayes=posterior.mean_predictor_error(averages.half_means),
+            energy=mean[:, ENERGY] + posterior.energy_offset,
+        )
         rows.fill(places, eps_g_se=error[:, EPS], eps_t_se=error[:, ENERGY] / point.examples)
         rows.fill(places, **averages.diagnostics)
 

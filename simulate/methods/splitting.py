@@ -7,7 +7,7 @@ import numpy as np
 from simulate.ensembles import Ensemble
 from simulate.experiment import Experiment, Point
 from simulate.methods.method import Method, Rows, Task
-from simulate.models.fixed.model import FixedModel
+from simulate.models.fixed.model import FixedModel, Site
 from simulate.models.fixed.rare_sets import pilot_at, plan_at, set_function
 from simulate.models.model import ClosedForm
 from simulate.models.problem import Problem
@@ -31,11 +31,11 @@ class Splitting(Method):
     one_set_a_row = False
 
     def applies(self, ensemble: Ensemble, point: Point) -> bool:
-        return ensemble.name == "quenched"
+        return ensemble.draws_sets
 
-    def prepare(self, problem: Problem, point: Point, stop: Array) -> None:
+    def prepare(self, problem: Problem, ensemble: Ensemble, point: Point, stop: Array) -> None:
         assert isinstance(problem.model, FixedModel)
-        plan_at(problem.model, point, stop)
+        plan_at(problem.model, Site(ensemble.population(problem.model), point), stop)
 
     def measure(self, task: Task) -> Rows:
         (experiment, model), batch = task.problem, task.batch
@@ -48,18 +48,21 @@ class Splitting(Method):
         eps_g, excess = rows.columns["eps_g"][sound], rows.columns["excess"][sound]
         rows.fill(sound, eps_g_single=eps_g, excess_single=excess, sets_solved=1, levels=0)
 
-        if plan := plan_at(model, batch.point, task.stop):
+        site = Site(task.ensemble.population(model), batch.point)
+        if plan := plan_at(model, site, task.stop):
             keys = [
                 (experiment.seed, self.name, *batch.point, batch.sets[place]) for place in sound
             ]
-            function = set_function(model, batch.point, task.stop)
+            function = set_function(model, site, task.stop)
             means = ClosedForm(*estimate_means(function, plan, streams(keys)).T)
             rows.fill_closed_form(sound, means)
             rows.fill(sound, sets_solved=plan.evaluations, levels=len(plan.levels))
             rows.status[sound[np.isnan(means.eps)]] = Status.ILL_CONDITIONED
-        elif pilot_at(model, batch.point, task.stop):
+        elif pilot_at(model, site, task.stop):
             rows.status[sound] = Status.HEAVY_TAIL
-            rows.fill(sound, eps_g=math.nan, excess=math.nan, excess_clean=math.nan)
+            rows.fill(
+                sound, **dict.fromkeys(["eps_g", "excess", "eps_bayes", "excess_clean"], math.nan)
+            )
         return rows
 
     def seconds(self, experiment: Experiment, point: Point) -> float:

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from simulate.experiment import Point, SamplerSettings, Scenario
 from simulate.mcmc.chains import Draws
 from simulate.mcmc.potential import VIRIAL, Density
@@ -14,8 +16,8 @@ from simulate.sets.training_sets import TrainingSets
 from theory.fixed_basis import FixedBasis
 from theory.networks import Array
 
-# The columns that every model's potential observes: ε and E, each less a constant. A model's own
-# columns start at WATCHED.
+# The columns that every model's potential observes: the measured error and E, each less a constant.
+# A model's own columns start at WATCHED.
 EPS, ENERGY, WATCHED = VIRIAL + 1, VIRIAL + 2, VIRIAL + 3
 
 
@@ -23,21 +25,28 @@ class Posterior(Density):
     """The Gibbs density p(w) exp(-E/T) of each of some sets, in coordinates that suit a sampler.
 
     Attributes:
-        energy_offset: For each set, the constant that the observed E leaves out.
+        eps_offset: For each set, what makes the observed error that of `ClosedForm.eps`.
+        energy_offset: Likewise for E.
     """
 
     averaged = WATCHED - EPS
+    eps_offset: Array
     energy_offset: Array
 
     @abstractmethod
     def parameters(self, draws: Draws) -> dict[str, Array]:
         """The adapted "weights", "centres" and "widths" of one set, over (chain, draw, ...)."""
 
+    def mean_predictor_error(self, half_means: Array) -> Array:
+        """`ClosedForm.eps_bayes`, from `ThermalAverages.half_means`, where a model can give it."""
+        return np.full(self.systems, math.nan)
+
 
 class ClosedForm(NamedTuple):
     """Thermal averages that need no sampling, with an entry for each set."""
 
-    eps: Array  # <ε>, less the model's `eps_offset`
+    eps: Array  # the measured error. Unless it is held out, that is <ε> less `Model.eps_offset`
+    eps_bayes: Array  # the same for the thermal mean of f
     energy: Array  # <E>
     excess_clean: Array  # <ε> - ε₀, had the labels been the best student's own outputs
     log_z: Array
@@ -53,13 +62,13 @@ class Batch(ABC):
 
     Attributes:
         status: For each set. One that is not OK has nothing to average over.
-        infinite: Whether ε_g is known to be infinite for those that are IMPROPER.
+        infinite: Whether ε_g is known to be infinite if the set is IMPROPER: for all, or for each.
     """
 
     point: Point
     sets: range
     status: Array
-    infinite: bool = False
+    infinite: Array | bool = False
 
     @abstractmethod
     def posteriors(self, settings: SamplerSettings) -> Iterator[tuple[Array, Posterior]]:

@@ -42,6 +42,9 @@ class GaussianSource(NamedTuple):
     noise: float
     given: Array  # a row holds an example's inputs, and then its noise
 
+    def begin(self) -> None:
+        pass
+
     def draw(self, streams: Array, count: int, out: Examples) -> None:
         rule, inputs, labels, normals = self.rule, out.inputs, out.labels, out.scratch
         dimensions, first = len(inputs), 0

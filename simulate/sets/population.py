@@ -25,8 +25,23 @@ def room_for(count: int, *, inputs: int) -> Examples:
     return Examples(matrix(inputs, count), matrix(2, count), np.empty(inputs * count))
 
 
+class ErrorWeights(NamedTuple):
+    """The error that is measured on a set is `eps` × ε - `energy` × E."""
+
+    eps: float = 1.0
+    energy: float = 0.0
+
+    @property
+    def held_out(self) -> bool:
+        """Whether the set's own examples are left out. The error then has no known least value."""
+        return self.energy > 0
+
+
 class Source(Protocol):
     """What draws examples: a NamedTuple under `theory.jit.compiled_methods`."""
+
+    def begin(self) -> None:
+        """Forget what has been drawn, before a set's first example."""
 
     def draw(self, streams: Array, count: int, out: Examples) -> None:
         """Write a set's next `count` examples, using that set's streams.
@@ -58,3 +73,19 @@ class DrawablePopulation(Population):
             given: Normals to make examples from, with a row for each. If there are any, nothing is
                 drawn, and `streams[0, 0, 0]` is the next row, which `draw` must advance.
         """
+
+    def distinct_inputs(self, source: Source, streams: Array, size: int, *, most: int) -> Array:
+        """For each set, how many different inputs it has, counted up to `most`.
+
+        The sets are the first `size` examples that `source` draws from `streams`, which it uses up.
+        """
+        return np.full(len(streams), min(size, most))
+
+    def error_weights(self, examples: int) -> ErrorWeights:
+        """How the error of a set of this size is measured."""
+        return ErrorWeights()
+
+    @property
+    def without_replacement(self) -> "DrawablePopulation":
+        """The same, but with no example drawn twice and with errors measured on those not drawn."""
+        raise NotImplementedError("only a table has rows to hold out")

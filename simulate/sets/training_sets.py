@@ -54,4 +54,5 @@ class GivenSets(NamedTuple):
 
 @kernel
 def _draw(source: Source, own_streams: Array, count: int, out: Examples) -> None:
+    source.begin()
     source.draw(own_streams, count, out)

@@ -1,20 +1,34 @@
 """The keys of a document by dotted name, such as "sweep.examples", however they were spelt."""
 
 import difflib
+import os
 import reprlib
 from collections.abc import Iterator, Mapping
 from typing import Any
+
+import pandas as pd
 
 from simulate.methods import METHODS
 from simulate.spec.values import word
 from simulate.spec.written import FIELDS, TABLES
 
 ALTERNATIVES = [("sweep.examples", "sweep.alpha"), ("sweep.temperature", "sweep.alpha_beta")]
+_SOURCES = ("data.file", "data.table")
 KEYS_OF_KIND = {
     "rbf": ["target.units", "target.weights", "target.centres", "target.widths"],
     "linear": ["target.gamma"],
 }
-_OTHER_NAMES = {"sigma": "widths", "t": "temperature", "k": "units", "sets": "training_sets"}
+_OTHER_NAMES = {
+    "sigma": "widths",
+    "t": "temperature",
+    "k": "units",
+    "sets": "training_sets",
+    "standardize": "standardise",
+    "path": "file",
+    "features": "inputs",
+}
+_SHORT = reprlib.Repr()
+_SHORT.maxother = 100
 
 
 def known_keys(document: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
@@ -26,7 +40,7 @@ def known_keys(document: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
         if key in values:
             problems.append(f"{name}: given twice, in different spellings")
         elif key in FIELDS:
-            values[key] = _plain(value)
+            values[key] = value if key == "data.table" else _plain(value)
         elif key in TABLES:
             problems.append(f"{name} = {show(value)}: expected a table, [{key}]")
         else:
@@ -40,7 +54,7 @@ def override(values: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
     Those are the other of two alternatives, the keys of another kind of target, and methods that
     need a fixed basis where the change is to make the basis adapt.
     """
-    replaced = [key for pair in ALTERNATIVES if changes.keys() & pair for key in pair]
+    replaced = [key for pair in (*ALTERNATIVES, _SOURCES) if changes.keys() & pair for key in pair]
     if (kind := str(word(changes.get("target.kind")))) in KEYS_OF_KIND:
         replaced += [key for other in KEYS_OF_KIND if other != kind for key in KEYS_OF_KIND[other]]
     fixed_only = {name for name, method in METHODS.items() if method.needs_fixed_basis}
@@ -63,9 +77,11 @@ def show(value: Any) -> str:
     """A value as it would be typed, cut short if long."""
     if isinstance(value, list | tuple):
         return "[" + ", ".join([*map(show, value[:6]), *["..."] * (len(value) > 6)]) + "]"
-    if isinstance(value, str):
+    if isinstance(value, pd.DataFrame | pd.Series):
+        return f"a {type(value).__name__}"
+    if isinstance(value, str | os.PathLike):
         return f'"{value}"'
-    return str(value).lower() if isinstance(value, bool) else reprlib.repr(value)
+    return str(value).lower() if isinstance(value, bool) else _SHORT.repr(value)
 
 
 def _words(value: Any) -> set[str]:
@@ -84,7 +100,7 @@ def _flatten(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, 
 
 def _plain(value: Any) -> Any:
     """Arrays, tuples and ranges as lists, and NumPy's scalars as Python's."""
-    value = value.tolist() if hasattr(value, "tolist") else value
+    value = value.tolist() if hasattr(type(value), "tolist") else value
     return [*map(_plain, value)] if isinstance(value, list | tuple | range) else value
 
 

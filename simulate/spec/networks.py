@@ -9,34 +9,58 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from pydantic import TypeAdapter, ValidationError
 
-from simulate.spec.centres_csv import read_centres
+from simulate.spec.centres import read_centres
+from simulate.spec.data import SELECTION, has_data
 from simulate.spec.keys import KEYS_OF_KIND
+from simulate.spec.placing import place_centres
 from simulate.spec.resolution import Resolution, Rule, expectation
-from simulate.spec.values import LAYOUTS, Rows
+from simulate.spec.values import DATA_LAYOUTS, LAYOUTS, Rows
 from theory.networks import Array
 
+MAX_TABLE_OUTPUTS = 2 * 10**8  # rows × units
 _GRID_REACH = 2.0
 
 
 def student_size(spec: Resolution, key: str) -> int:
     """`inputs` or `units`: as written if the centres are made, and from them if they are listed."""
-    if spec.written("student.centres") in LAYOUTS:
+    if key == "student.inputs" and has_data(spec):
+        inputs = len(spec[SELECTION].input_names)
+        if spec.written(key) not in (None, inputs):
+            spec.refuse(key, f"the data have {inputs} inputs; remove this key")
+        return inputs
+    if _layout(spec, "student.centres"):
         return spec.written(key) or spec.refuse(key, "needed, unless the centres are listed")
     units, inputs = spec["student.centres"].shape
     return units if key == "student.units" else inputs
 
 
+def units_for_table(spec: Resolution) -> int:
+    """`student.units`, which may be no more than the table's distinct inputs."""
+    units, rows = spec["student.units"], len(spec[SELECTION].labels)
+    if rows * units > MAX_TABLE_OUTPUTS:
+        limit = f"rows × units may be at most {MAX_TABLE_OUTPUTS:,}"
+        spec.refuse("student.units", f"the table has {rows:,} rows, and {limit}")
+    if units > (distinct := len(spec[SELECTION].distinct_inputs)):
+        spec.refuse(
+            "student.units",
+            f"{units:,} units need as many distinct rows of inputs, and the table has {distinct:,}",
+        )
+    return units
+
+
 def student_centres(spec: Resolution, key: str) -> Array:
-    source = spec.written(key)
-    if source in LAYOUTS:
-        return _lay_out(spec, key, source, (spec["student.units"], spec["student.inputs"]))
-    return _listed_centres(spec, key, spec.written("student.units"), spec.written("student.inputs"))
+    if layout := _layout(spec, key):
+        return _lay_out(spec, key, layout, (spec["student.units"], spec["student.inputs"]))
+    inputs = spec["student.inputs"] if has_data(spec) else spec.written("student.inputs")
+    return _listed_centres(spec, key, spec.written("student.units"), inputs)
 
 
 def student_widths(spec: Resolution, key: str) -> tuple[float, ...]:
-    return _for_each_unit(spec, key, spec.written(key), "student.units")
+    widths = spec.written(key) or (spec["student.inputs"] ** 0.5 if has_data(spec) else 1.0,)
+    return _for_each_unit(spec, key, widths, "student.units")
 
 
 def target_kind(spec: Resolution, key: str) -> str:
@@ -62,22 +86,21 @@ def target_units(spec: Resolution, _: str) -> int:
 
 
 def target_centres(spec: Resolution, key: str) -> Array:
-    source, units = spec.written(key), spec.written("target.units")
-    if source is None:
+    layout, units = _layout(spec, key), spec.written("target.units")
+    if spec.written(key) is None:
         if units in (None, spec["student.units"]):
             return spec["student.centres"]
-        source = spec.written("student.centres")
-        if source not in LAYOUTS:
+        if not (layout := _layout(spec, "student.centres")):
             listed = spec["student.units"]
             spec.refuse(
                 "target.units", f"the student lists {listed} centres, so give target.centres"
             )
-    if source not in LAYOUTS:
+    if not layout:
         return _listed_centres(spec, key, units, spec["student.inputs"])
     if units is None:
         weights = spec.written("target.weights")
         units = len(weights) if isinstance(weights, tuple) else spec["student.units"]
-    return _lay_out(spec, key, source, (units, spec["student.inputs"]))
+    return _lay_out(spec, key, layout, (units, spec["student.inputs"]))
 
 
 def target_widths(spec: Resolution, key: str) -> tuple[float, ...]:
@@ -95,13 +118,26 @@ def target_coefficients(spec: Resolution, key: str) -> tuple[float, ...]:
     """`weights`, or `gamma`."""
     size = "student.inputs" if key == "target.gamma" else "target.units"
     if spec.written(key) in (None, "gaussian"):
-        return tuple(_draw(spec, key, (spec[size],)).tolist())
+        return tuple(_random(spec, key).normal(size=spec[size]).tolist())
     return _of_length(spec, key, spec.written(key), size)
+
+
+def _layout(spec: Resolution, key: str) -> str:
+    """How some centres are to be made, or nothing if they are listed."""
+    written = spec.written(key)
+    if written is None:
+        return "kmeans" if has_data(spec) else "gaussian"
+    return written if isinstance(written, str) and written in LAYOUTS else ""
 
 
 def _lay_out(spec: Resolution, key: str, layout: str, shape: tuple[int, int]) -> Array:
     if layout == "gaussian":
-        return _draw(spec, key, shape)
+        return _random(spec, key).normal(size=shape)
+    if layout in DATA_LAYOUTS:
+        if not has_data(spec):
+            spec.refuse(key, "needs [data], whose inputs place the centres")
+        distinct = spec[SELECTION].distinct_inputs
+        return place_centres(layout, distinct, units_for_table(spec), _random(spec, key))
     units, inputs = shape
     side = round(units ** (1 / inputs))
     if side**inputs != units:
@@ -110,16 +146,16 @@ def _lay_out(spec: Resolution, key: str, layout: str, shape: tuple[int, int]) ->
     return np.array(list(itertools.product(ticks, repeat=inputs)))
 
 
-def _draw(spec: Resolution, key: str, shape: tuple[int, ...]) -> Array:
+def _random(spec: Resolution, key: str) -> np.random.Generator:
     """Each key has its own stream, so changing one leaves the others' draws alone."""
-    return np.random.default_rng([spec["seed"], zlib.crc32(key.encode())]).normal(size=shape)
+    return np.random.default_rng([spec["seed"], zlib.crc32(key.encode())])
 
 
 def _listed_centres(spec: Resolution, key: str, units: int | None, inputs: int | None) -> Array:
     """Centres from a list or a file. `units` and `inputs`, where known, settle how to read them."""
     source = spec.written(key)
-    if isinstance(source, Path):
-        source = _checked(spec, key, _read_file(spec, key, units, inputs))
+    if isinstance(source, Path | pd.DataFrame):
+        source = _checked(spec, key, _read_table(spec, key, units, inputs))
     elif not isinstance(source[0], tuple):
         if len(source) > 1 and units is None and inputs is None:
             spec.refuse(key, "one centre, or one number for each? Write rows, as in [[0.0], [1.0]]")
@@ -134,11 +170,13 @@ def _listed_centres(spec: Resolution, key: str, units: int | None, inputs: int |
     return centres
 
 
-def _read_file(spec: Resolution, key: str, units: int | None, inputs: int | None) -> list[Any]:
+def _read_table(spec: Resolution, key: str, units: int | None, inputs: int | None) -> list[Any]:
+    source, names = spec.written(key), spec[SELECTION].input_names if has_data(spec) else ()
+    source = spec.folder / source.expanduser() if isinstance(source, Path) else source
     try:
-        return read_centres(spec.folder / spec.written(key).expanduser(), inputs, units)
+        return read_centres(source, inputs=inputs, units=units, names=names).tolist()
     except OSError as error:
-        choices = '"gaussian", "grid", a list of rows or a CSV file'
+        choices = ", ".join(f'"{layout}"' for layout in LAYOUTS) + ", a list of rows or a file"
         spec.refuse(key, f"cannot read {error.filename} ({error.strerror}); expected {choices}")
     except ValueError as error:
         spec.refuse(key, str(error))

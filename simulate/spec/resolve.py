@@ -10,7 +10,7 @@ from simulate.ensembles import ENSEMBLES
 from simulate.errors import SpecError
 from simulate.experiment import Experiment, Point, count_parameters
 from simulate.methods import METHODS
-from simulate.spec import networks
+from simulate.spec import data, networks
 from simulate.spec.keys import ALTERNATIVES, known_keys, nest, override
 from simulate.spec.resolution import Resolution, Rule, Unresolved
 from simulate.spec.values import MAX_EXAMPLES
@@ -29,13 +29,21 @@ def resolve(document: Mapping[str, Any], overrides: Mapping[str, Any], folder: P
     for key in FIELDS:
         with contextlib.suppress(Unresolved):
             values[key] = spec[key]
-    for check in _check_parameters, _check_alpha, _check_points, _check_every_point_has_rows:
+    for check in (
+        _check_table,
+        _check_parameters,
+        _check_alpha,
+        _check_points,
+        _check_every_point_has_rows,
+    ):
         with contextlib.suppress(Unresolved):
             check(spec)
     if problems := [*unknown, *unknown_changes, *spec.problems.values()]:
         raise SpecError(*problems)
     plain = {
-        key: value.tolist() if hasattr(value, "tolist") else value for key, value in values.items()
+        key: value.tolist() if hasattr(value, "tolist") else value
+        for key, value in values.items()
+        if value is not None
     }
     return Experiment.model_validate(nest(plain))
 
@@ -84,6 +92,17 @@ def _methods(spec: Resolution, key: str) -> tuple[str, ...]:
     return methods
 
 
+def _ensembles(spec: Resolution, key: str) -> tuple[str, ...]:
+    if data.has_data(spec):
+        return spec.written(key) or ("quenched", "held_out")
+    for name in spec.written(key) or ():
+        if ENSEMBLES[name].holds_out:
+            spec.refuse(
+                key, f'"{name}" needs [data]; without a table, every error is on fresh inputs'
+            )
+    return spec.written(key) or ("quenched",)
+
+
 def _chains(spec: Resolution, key: str) -> int:
     if _adaptive(spec) and spec.written(key) == 1 and spec["sampler.start"] != "target":
         spec.refuse(key, "one chain cannot tell if it is stuck in a mode; use more")
@@ -94,6 +113,21 @@ def _tempering(spec: Resolution, key: str) -> bool:
     if spec.written(key) and not _adaptive(spec):
         spec.refuse(key, "a fixed basis has only one mode; remove this key")
     return _adaptive(spec) if spec.written(key) is None else spec.written(key)
+
+
+def _check_table(spec: Resolution) -> None:
+    if not data.has_data(spec):
+        return
+    networks.units_for_table(spec)
+    rows = len(spec[data.SELECTION].labels)
+    sizes = spec["sweep.examples"] or [
+        round(each * _parameters(spec)) for each in spec["sweep.alpha"]
+    ]
+    if min(sizes) >= rows and all(ENSEMBLES[name].holds_out for name in spec["sweep.ensembles"]):
+        advice = 'add "quenched", or ask `rbfcurves theory` for the forecast alone'
+        spec.refuse(
+            "sweep.ensembles", f"no P leaves any of the {rows:,} rows to hold out: {advice}"
+        )
 
 
 def _check_parameters(spec: Resolution) -> None:
@@ -126,23 +160,38 @@ def _check_every_point_has_rows(spec: Resolution) -> None:
             spec.refuse("sweep.temperature", 'T = 0 needs a fixed basis and the method "exact"')
 
 
-_RULES: dict[str, Rule] = {
-    "student.inputs": networks.student_size,
-    "student.units": networks.student_size,
-    "student.centres": networks.student_centres,
-    "student.widths": networks.student_widths,
-    "student.adapt": _adapt,
+_DATA_RULES: dict[str, Rule] = {
+    "data.table": data.table,
+    "data.label": data.label,
+    "data.inputs": data.inputs,
+    data.SELECTION: data.selection,
+    **dict.fromkeys(["data.lags", "data.missing", "data.standardise"], Resolution.written),
+}
+_TARGET_RULES: dict[str, Rule] = {
     "target.kind": networks.target_kind,
     "target.units": networks.only_for_its_kind(networks.target_units),
     "target.weights": networks.only_for_its_kind(networks.target_coefficients),
     "target.centres": networks.only_for_its_kind(networks.target_centres),
     "target.widths": networks.only_for_its_kind(networks.target_widths),
     "target.gamma": networks.only_for_its_kind(networks.target_coefficients),
+    "target.noise": Resolution.written,
+}
+_RULES: dict[str, Rule] = {
+    # The other keys of [data] have done their work once the table is read and its columns chosen.
+    **{key: lambda *_: None for key in FIELDS if key.startswith("data.")},
+    **{key: data.only_with_data(rule) for key, rule in _DATA_RULES.items()},
+    **{key: data.only_without_data(rule) for key, rule in _TARGET_RULES.items()},
+    "student.inputs": networks.student_size,
+    "student.units": networks.student_size,
+    "student.centres": networks.student_centres,
+    "student.widths": networks.student_widths,
+    "student.adapt": _adapt,
     "prior.weights": _prior,
     "prior.centres": _prior,
     "prior.log_widths": _prior,
     **{key: _axis for pair in ALTERNATIVES for key in pair},
     "sweep.methods": _methods,
+    "sweep.ensembles": _ensembles,
     "sampler.chains": _chains,
     "sampler.tempering": _tempering,
 }

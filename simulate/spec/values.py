@@ -1,14 +1,28 @@
 """The kinds of value in a spec. Each forgives what is unambiguous."""
 
+import math
 import os
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag
+import pandas as pd
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Discriminator,
+    Field,
+    InstanceOf,
+    StrictInt,
+    StrictStr,
+    Tag,
+)
+
+from simulate.dataset import Dataset
 
 LARGEST, SMALLEST = 1e30, 1e-30  # so that products of a few values stay inside float64
 MAX_INPUTS, MAX_UNITS, MAX_EXAMPLES = 10_000, 4_000, 10**12
-LAYOUTS = ("gaussian", "grid")  # the ways to make centres without listing them
+DATA_LAYOUTS = ("kmeans", "rows")
+LAYOUTS = ("gaussian", "grid", *DATA_LAYOUTS)  # the ways to make centres without listing them
 
 Item = TypeVar("Item")
 
@@ -17,12 +31,29 @@ def word(text: Any) -> Any:
     """A name in the spelling that the code uses."""
     if not isinstance(text, str):
         return text
-    return text.strip().lower().replace("center", "centre").replace("-", "_")
+    return (
+        text.strip()
+        .lower()
+        .replace("center", "centre")
+        .replace("-", "_")
+        .replace("k_means", "kmeans")
+    )
 
 
 def _not_boolean(value: Any) -> Any:
     if isinstance(value, bool):
         raise ValueError("true and false are not numbers")
+    return value
+
+
+def _rounded_if_nearly_whole(value: Any) -> Any:
+    """As np.geomspace leaves 32.00000000000001."""
+    if (
+        isinstance(value, float)
+        and math.isfinite(value)
+        and math.isclose(value, round(value), rel_tol=1e-13)
+    ):
+        return round(value)
     return value
 
 
@@ -56,6 +87,8 @@ def _rectangular(rows: tuple[tuple[float, ...], ...]) -> tuple[tuple[float, ...]
 
 
 def _form_of_centres(value: Any) -> str:
+    if isinstance(value, pd.DataFrame):
+        return "frame"
     if isinstance(value, str | os.PathLike):
         return "layout" if word(value) in LAYOUTS else "file"
     nested = any(isinstance(item, list | tuple) for item in _listed(value))
@@ -67,7 +100,7 @@ def _form_of_coefficients(value: Any) -> str:
 
 
 AsWord = BeforeValidator(word)
-Whole = Annotated[int, BeforeValidator(_not_boolean)]
+Whole = Annotated[int, BeforeValidator(_rounded_if_nearly_whole), BeforeValidator(_not_boolean)]
 Real = Annotated[float, BeforeValidator(_not_boolean)]
 Finite = Annotated[Real, Field(ge=-LARGEST, le=LARGEST)]
 Positive = Annotated[Real, Field(ge=SMALLEST, le=LARGEST)]
@@ -86,12 +119,16 @@ Rows = Annotated[
     AfterValidator(_rectangular),
 ]
 Centres = Annotated[
-    Annotated[Literal["gaussian", "grid"], AsWord, Tag("layout")]
+    Annotated[Literal["gaussian", "grid", "kmeans", "rows"], AsWord, Tag("layout")]
     | Annotated[Path, Tag("file")]
+    | Annotated[InstanceOf[pd.DataFrame], Tag("frame")]
     | Annotated[Rows, Tag("rows")]
     | Annotated[List[Finite], Tag("flat")],  # one centre, or one coordinate for each
     Discriminator(_form_of_centres),
 ]
+Frame = InstanceOf[pd.DataFrame] | InstanceOf[pd.Series] | InstanceOf[Dataset]
+Column = StrictStr | StrictInt  # a name or a position
+Columns = Annotated[tuple[Column, ...], BeforeValidator(_listed)]
 Coefficients = Annotated[
     Annotated[Literal["gaussian"], AsWord, Tag("drawn")] | Annotated[List[Finite], Tag("listed")],
     Discriminator(_form_of_coefficients),

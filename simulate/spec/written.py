@@ -4,6 +4,7 @@ None means that the key was left out. A field's description completes "expected 
 """
 
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, StrictBool
@@ -21,7 +22,10 @@ from simulate.spec.values import (
     AsWord,
     Centres,
     Coefficients,
+    Column,
+    Columns,
     Distinct,
+    Frame,
     List,
     NonNegative,
     Positive,
@@ -36,7 +40,11 @@ _POSITIVE = f"a positive number, {_RANGE}"
 _RATIOS = f"different positive numbers, {_RANGE}"
 _WIDTHS = f"a positive number ({_RANGE}), or one for each unit"
 _COEFFICIENTS = '"gaussian" or a list of finite numbers'
-_CENTRES = f'"gaussian", "grid", a CSV path, or up to {MAX_UNITS:,} equal rows of finite numbers'
+_CENTRES = (
+    '"gaussian", "grid", with data "kmeans" or "rows", a table\'s path, '
+    f"or up to {MAX_UNITS:,} equal rows of finite numbers"
+)
+_COLUMNS = "the names or positions of columns"
 _SWITCH = "true or false"
 
 
@@ -52,11 +60,25 @@ def _some_of(names: Iterable[str], default: tuple[str, ...] | None = None) -> An
     return _expects("one or more of " + ", ".join(f'"{name}"' for name in names), default)
 
 
+class WrittenData(Table):
+    file: Path | None = _expects("the path of a text, xlsx or Parquet file")
+    table: Frame | None = _expects("a pandas DataFrame")
+    header: StrictBool | None = _expects(_SWITCH)
+    decimal: Literal[".", ","] | None = _expects('"." or ","')
+    sheet: str | None = _expects("the name of a sheet", coerce_numbers_to_str=True)
+    label: Column | None = _expects("the name or position of a column")
+    inputs: Columns | None = _expects(_COLUMNS)
+    ignore: Columns | None = _expects(_COLUMNS)
+    lags: Distinct[Size] | None = _expects("different whole numbers, each at least 1")
+    missing: Annotated[Literal["refuse", "drop"], AsWord] = _expects('"refuse" or "drop"', "refuse")
+    standardise: StrictBool = _expects(_SWITCH, True)
+
+
 class WrittenStudent(Table):
     inputs: Whole | None = _whole(1, MAX_INPUTS)
     units: Whole | None = _whole(1, MAX_UNITS)
-    centres: Centres = _expects(_CENTRES, "gaussian")
-    widths: List[Positive] = _expects(_WIDTHS, (1.0,))
+    centres: Centres | None = _expects(_CENTRES)
+    widths: List[Positive] | None = _expects(_WIDTHS)
     adapt: Distinct[Annotated[Literal["weights", "centres", "widths"], AsWord]] = _some_of(
         ["weights", "centres", "widths"], ("weights",)
     )
@@ -87,9 +109,7 @@ class WrittenSweep(Table):
     alpha_beta: Distinct[Positive] | None = _expects(_RATIOS)
     training_sets: Whole = _whole(1, 10**8, default=200)
     methods: Distinct[Annotated[str, AsWord, name_in(METHODS)]] | None = _some_of(METHODS)
-    ensembles: Distinct[Annotated[str, AsWord, name_in(ENSEMBLES)]] = _some_of(
-        ENSEMBLES, ("quenched",)
-    )
+    ensembles: Distinct[Annotated[str, AsWord, name_in(ENSEMBLES)]] | None = _some_of(ENSEMBLES)
 
 
 class WrittenSampler(Table):
@@ -106,6 +126,7 @@ class WrittenSampler(Table):
 
 class WrittenSpec(Table):
     seed: Whole = _whole(0, 2**63 - 1, default=0)
+    data: WrittenData = Field(default_factory=WrittenData)
     student: WrittenStudent = Field(default_factory=WrittenStudent)
     target: WrittenTarget = Field(default_factory=WrittenTarget)
     prior: WrittenPrior = Field(default_factory=WrittenPrior)

@@ -1,10 +1,12 @@
 """The run folder: reading it, and every change that is made to it.
 
-`run.json` says what the run is, and `spec.toml` is a copy for people. Each table is a folder of
-parts. A block of sets is done once its part of `samples` is there, so that is written last.
+`run.json` says what the run is, and `spec.toml` is a copy for people. A run on data keeps them
+too. Each table of results is a folder of parts. A block of sets is done once its part of
+`samples` is there, so that is written last.
 """
 
 import contextlib
+import dataclasses
 import logging
 import os
 from collections.abc import Callable, Iterator
@@ -13,7 +15,9 @@ from typing import Any, Self
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
 
+from simulate.dataset import STORED_AS, Dataset
 from simulate.errors import RunFolderError
 from simulate.experiment import Experiment
 from simulate.models.problem import Problem, problem_of
@@ -59,8 +63,8 @@ class RunFolder:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path).expanduser()
 
-    def open(self) -> Self:
-        """Read run.json."""
+    def open(self, at_hand: Dataset | None = None) -> Self:
+        """Read run.json, and any data, unless those are the ones `at_hand`."""
         try:
             self.record = decode_record((self.path / "run.json").read_bytes())
         except (FileNotFoundError, NotADirectoryError):
@@ -72,7 +76,10 @@ class RunFolder:
                 f"{self.path} has format {number}, and this release reads up to {FORMAT}: "
                 "upgrade rbf-learning-curves"
             ) from None
-        self.experiment = self.record.experiment
+        table = None
+        if checksum := self.record.table_checksum:
+            table = at_hand if at_hand and at_hand.checksum == checksum else self._stored_data()
+        self.experiment = self.record.experiment(table)
         return self
 
     def problem(self) -> Problem:
@@ -107,7 +114,8 @@ class RunFolder:
         self, experiment: Experiment, source_hash: str, *, overwrite: bool, keep_samples: bool
     ) -> dict[range, pa.Table]:
         """Make the folder ready for an experiment, and return the samples that count towards it."""
-        holds_run = self._holds_a_run(overwrite)
+        table = experiment.data.table if experiment.data else None
+        holds_run = self._holds_a_run(table, overwrite=overwrite)
         unchanged = holds_run and not overwrite and self.experiment == experiment
         if holds_run and not overwrite:
             stored = parts.list_parts(self.path / "samples").values()
@@ -130,7 +138,11 @@ class RunFolder:
             self.record = new_record(experiment, source_hash)
 
         self.experiment = experiment
-        self._update(spec=experiment.to_toml())
+        self._update(spec=experiment.to_toml(data_file=STORED_AS))
+        if table:
+            files.write(self.path / STORED_AS, table.encode())
+        else:
+            files.remove(self.path, [STORED_AS])
         if not (unchanged and (self.path / "spec.toml").exists()):  # which may have notes in it
             files.write(self.path / "spec.toml", self.record.spec.encode())
         for name in TABLES:
@@ -163,10 +175,20 @@ class RunFolder:
         files.remove(self.path, sorted(before - derived.keys()))
         self._update(files=sorted(derived))
 
-    def _holds_a_run(self, overwrite: bool) -> bool:
+    def _stored_data(self) -> Dataset:
+        path, table = self.path / STORED_AS, None
+        with contextlib.suppress(OSError, ValueError, TypeError, pa.ArrowException):
+            table = Dataset.decode(pq.read_table(pa.BufferReader(path.read_bytes())))
+        if not table or table.checksum != self.record.table_checksum:
+            raise _NoRecord(
+                f"{path} is missing or damaged; running the first spec again restores it"
+            )
+        return dataclasses.replace(table, keys={"file": str(path.resolve())})
+
+    def _holds_a_run(self, table: Dataset | None, *, overwrite: bool) -> bool:
         """Open the folder's run, if it has one. Refuse a folder that a new run would spoil."""
         try:
-            self.open()
+            self.open(table)
         except _NoRecord as reason:
             if parts.list_parts(self.path / "samples"):
                 if not overwrite:

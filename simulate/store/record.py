@@ -14,6 +14,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from simulate.dataset import STORED_AS, Dataset
 from simulate.experiment import Experiment
 
 FORMAT = 2
@@ -48,6 +49,7 @@ class Record(_Entry):
 
     format: int = FORMAT
     spec: str  # the resolved spec, as TOML
+    table_checksum: str | None = None  # of its data, if it has any
     findings: dict[str, Any] = {}  # `Model.findings`, once they are known
     stamp: str  # what each part of this run carries
     source_hash: str  # of the code that makes samples
@@ -56,15 +58,19 @@ class Record(_Entry):
     timings: list[Timing] = []
     files: list[str] = []  # those derived from the samples, which a report may replace
 
-    @property
-    def experiment(self) -> Experiment:
+    def experiment(self, table: Dataset | None) -> Experiment:
         """The spec is not resolved again, so no later rule about specs can shut a run out."""
-        return Experiment.model_validate(tomllib.loads(self.spec))
+        tables = tomllib.loads(self.spec)
+        if table:
+            del tables["data"]["file"]
+            tables["data"]["table"] = table
+        return Experiment.model_validate(tables)
 
     @property
     def checksum(self) -> str:
         """Of what gives the samples their meaning."""
-        return _digest(json.dumps([self.spec, self.findings], sort_keys=True))
+        data = [self.table_checksum] if self.table_checksum else []
+        return _digest(json.dumps([self.spec, self.findings, *data], sort_keys=True))
 
     def encode(self) -> bytes:
         """The content of run.json."""
@@ -76,8 +82,12 @@ class Record(_Entry):
 def new_record(experiment: Experiment, source_hash: str) -> Record:
     """Runs that differ only in their number of sets get the same stamp, and can share parts."""
     unsized = experiment.by_key() | {"sweep.training_sets": None}
+    table_checksum = None
+    if experiment.data:
+        unsized["data.table"] = table_checksum = experiment.data.table.checksum
     return Record(
-        spec=experiment.to_toml(),
+        spec=experiment.to_toml(data_file=STORED_AS),
+        table_checksum=table_checksum,
         stamp=_digest(json.dumps([unsized, source_hash], sort_keys=True)),
         source_hash=source_hash,
         versions=library_versions(),
@@ -94,7 +104,8 @@ def decode_record(content: bytes) -> Record:
     checksum = fields.pop("checksum", None)
     try:
         record = Record.model_validate(fields | {"format": FORMAT})
-        record.experiment  # noqa: B018  (it must be valid too)
+        if not record.table_checksum:
+            record.experiment(None)  # which must be valid too
     except ValidationError as invalid:
         error = invalid.errors()[0]
         raise ValueError(f"{'.'.join(map(str, error['loc']))}: {error['msg']}") from None

@@ -16,6 +16,12 @@ log = logging.getLogger(__name__)
 
 def require_same_experiment(folder: Path, then: Experiment, now: Experiment, reached: int) -> None:
     """The sweep's lists may be reordered, and it may have any number of sets from `reached` on."""
+    if then.data and now.data and then.data.table != now.data.table:
+        raise RunFolderError(
+            f"the table has changed: {folder} holds a run on {then.data.table}, not on "
+            f"{now.data.table}. To go on with the first, run {folder / 'spec.toml'}. "
+            f"Or {START_AGAIN}"
+        )
     old, new = then.by_key(), now.by_key()
     if now.sweep.training_sets >= reached:
         old["sweep.training_sets"] = now.sweep.training_sets

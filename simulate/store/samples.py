@@ -34,7 +34,7 @@ def row_keys(experiment: Experiment) -> list[RowKey]:
         RowKey(ensemble, method, *point)
         for ensemble in experiment.sweep.ensembles
         for method in experiment.sweep.methods
-        for point in experiment.grid
+        for point in ENSEMBLES[ensemble].grid(experiment)
         if METHODS[method].applies(ENSEMBLES[ensemble], point)
     ]
 

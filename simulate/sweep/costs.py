@@ -5,6 +5,7 @@ import math
 
 import psutil
 
+from simulate.ensembles import ENSEMBLES
 from simulate.errors import SpecError
 from simulate.experiment import Experiment, Point
 from simulate.mcmc.run import DRAWS
@@ -40,9 +41,11 @@ def require_memory(experiment: Experiment, *, threads: int) -> None:
     if student.adaptive:
         replicas = sampler.chains * (MAX_RUNGS if sampler.tempering else 1)
         needs["sampler.chains"] = per_float * replicas * count * (12 * count + 4 * DRAWS)
-        if "quenched" in sweep.ensembles:
-            per_example = 2 * student.units + 3 * student.inputs + 8
-            needs["sweep.examples"] = per_float * max(sizes) * per_example
+        per_example = per_float * (2 * student.units + 3 * student.inputs + 8)
+        if any(ENSEMBLES[name].draws_sets for name in sweep.ensembles):
+            needs["sweep.examples"] = per_example * max(sizes)
+        if experiment.data:
+            needs["student.units"] = per_example * len(experiment.data.table.frame)
     else:
         needs["student.units"] = per_float * (len(sizes) + 20) * count**2
     total, memory = sum(needs.values()), psutil.virtual_memory().total

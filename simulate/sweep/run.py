@@ -11,6 +11,7 @@ from concurrent.futures import Executor
 import pandas as pd
 from tqdm import tqdm
 
+from simulate.ensembles import ENSEMBLES
 from simulate.experiment import Point
 from simulate.methods import METHODS
 from simulate.models.problem import Problem, problem_of
@@ -114,7 +115,7 @@ def run(
 def _prepare_methods(problem: Problem, threads: int) -> None:
     def prepare(point: Point, stop: Array) -> None:
         for key in keys[point]:
-            METHODS[key.method].prepare(problem, point, stop)
+            METHODS[key.method].prepare(problem, ENSEMBLES[key.ensemble], point, stop)
 
     keys = collections.defaultdict(list)
     for key in row_keys(problem.experiment):

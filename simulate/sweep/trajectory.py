@@ -62,7 +62,7 @@ def train(
         temperature: T, above 0.
         method: "hmc", "mala", "metropolis" or "langevin".
         training_set: The set's number, from 0.
-        ensemble: "quenched", or "high_t" to train on P ε(w).
+        ensemble: "quenched", "high_t" to train on P ε(w), or for a table "held_out".
         thin: The number of steps between the draws that are kept.
 
     Raises:
@@ -110,13 +110,13 @@ def _train(problem: Problem, method: Sampling, sets: range, thin: int, stop: Arr
 
     posterior = density.parameters(draws) | {
         "energy": draws.values[..., ENERGY] + density.energy_offset[0],
-        "eps": draws.values[..., EPS] + model.eps_offset,
+        "eps": draws.values[..., EPS] + density.eps_offset[0] + rows.eps_offset,
     }
     averages: dict[str, Any] = {name: float(values[0]) for name, values in rows.columns.items()}
     averages["status"] = STATUSES[rows.status[0]]
     step = np.minimum(thin * np.arange(1, draws.values.shape[1] + 1), int(averages["steps"]))
     inputs = labels = None
     if ensemble.draws_sets and batch.point.examples * experiment.student.inputs <= _MAX_RETURNED:
-        drawn = TrainingSets(model.population, experiment.seed, sets)
+        drawn = TrainingSets(ensemble.population(model), experiment.seed, sets)
         inputs, labels = drawn.draw(sets[0], batch.point.examples)
     return Trajectory(posterior, step, averages, inputs, labels)

@@ -52,7 +52,7 @@ def flags():
 def keys():
     """The keys of each table of a spec."""
     tables = simulate.load_spec("linear").model_dump()
-    return {name: list(table) for name, table in tables.items() if name != "seed"}
+    return {name: list(table) for name, table in tables.items() if isinstance(table, dict)}
 
 
 def columns():

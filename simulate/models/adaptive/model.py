@@ -10,9 +10,9 @@ import numpy as np
 
 from simulate.experiment import Point, SamplerSettings, Scenario
 from simulate.models.adaptive.posterior import AdaptivePosterior
-from simulate.models.adaptive.training_energy import training_energy
 from simulate.models.model import Batch, Model, Posterior
-from simulate.sets.population import DrawablePopulation
+from simulate.sets.energy import summed_energy
+from simulate.sets.population import DrawablePopulation, ErrorWeights
 from simulate.sets.training_sets import TrainingSets
 from simulate.status import Status
 from theory.networks import Array, Network
@@ -21,6 +21,7 @@ from theory.populations.energy import Energy
 from theory.populations.population import ROUNDING
 
 _MAX_ROUNDING = 1e-3  # in U, which is about 1 per parameter
+_SEARCH_EFFORT = 3e5  # starts × rows × units
 
 
 class AdaptiveModel(Model):
@@ -43,6 +44,10 @@ class AdaptiveModel(Model):
             self.fit = Fit(Network(**findings["best_fit"]), eps_0, findings["realizable"])
         else:
             starts = min(max(16 * student.units, 32), 128)
+            if population.size < math.inf:  # each step of a descent passes over the whole table
+                starts = min(
+                    starts, max(int(_SEARCH_EFFORT / (population.size * student.units)), 4)
+                )
             self.fit = best_fit(student.centres, student.widths, population, student.adapt, starts)
         self.eps_0, self.eps_0_is_bound = self.fit.eps_0, not self.fit.realizable
         self.free_parameters = student.parameters
@@ -54,18 +59,22 @@ class AdaptiveModel(Model):
 
     def on_sets(self, sets: TrainingSets, grid: list[Point], stop: Array) -> Iterator[Batch]:
         def energy_of(size: int, number: int) -> Energy:
-            return training_energy(*sets.draw(number, size), units=self.scenario.student.units)
+            return summed_energy(*sets.draw(number, size), units=self.scenario.student.units)
 
-        return self._batches(sets.numbers, grid, energy_of)
+        return self._batches(sets.numbers, grid, energy_of, sets.population)
 
     def on_average(self, repeats: range, grid: list[Point]) -> Iterator[Batch]:
         def energy_of(size: int, _: int) -> Energy:
             return self.population.mean_energy(self.scenario.student.units, size)
 
-        return self._batches(repeats, grid, energy_of)
+        return self._batches(repeats, grid, energy_of, self.population)
 
     def _batches(
-        self, sets: range, grid: list[Point], energy_of: Callable[[int, int], Energy]
+        self,
+        sets: range,
+        grid: list[Point],
+        energy_of: Callable[[int, int], Energy],
+        drawn_from: DrawablePopulation,
     ) -> Iterator[Batch]:
         # The closed-form ε is a difference of terms as large as the target's power and the prior's.
         largest = self.population.power + self.scenario.prior.weights**2
@@ -78,6 +87,7 @@ class AdaptiveModel(Model):
                 status=np.full(len(sets), status),
                 model=self,
                 energy_of=functools.partial(energy_of, point.examples),
+                error_weights=drawn_from.error_weights(point.examples),
             )
 
 
@@ -87,6 +97,7 @@ class AdaptiveBatch(Batch):
 
     model: AdaptiveModel
     energy_of: Callable[[int], Energy]  # a set's number
+    error_weights: ErrorWeights
 
     def posteriors(self, settings: SamplerSettings) -> Iterator[tuple[Array, Posterior]]:
         model = self.model
@@ -96,6 +107,7 @@ class AdaptiveBatch(Batch):
                 model.population,
                 self.energy_of(self.sets[place]),
                 point=self.point,
+                error_weights=self.error_weights,
                 collapsed=settings.precondition,
                 best=model.fit.network,
                 dispersed=settings.start == "dispersed",

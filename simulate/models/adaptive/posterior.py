@@ -8,6 +8,7 @@ from simulate.models.adaptive.potential import AdaptivePotential
 from simulate.models.model import Posterior
 from simulate.numerics.lanes import matrix
 from simulate.numerics.streams import normals
+from simulate.sets.population import ErrorWeights
 from theory.networks import Array, Network
 from theory.populations.energy import Energy, units_at
 from theory.populations.population import Population
@@ -34,6 +35,7 @@ class AdaptivePosterior(Posterior):
         energy: Energy,
         *,
         point: Point,
+        error_weights: ErrorWeights,
         collapsed: bool,
         best: Network,
         dispersed: bool,
@@ -50,7 +52,8 @@ class AdaptivePosterior(Posterior):
         )
         self.systems, self.dimension, self.beta = 1, len(self.scales), 1 / point.temperature
         self.watched, self.recorded = inputs + 2, units
-        self.standard_normal, self.energy_offset = np.array([False]), np.zeros(1)
+        self.standard_normal = np.array([False])
+        self.eps_offset = self.energy_offset = np.zeros(1)
         self.prior_beta = 1 / (point.examples * (population.power + prior.weights**2 / 4))
         self._best_position = self._position(
             weights=best.weights, centres=best.centres, log_widths=np.log(best.widths)
@@ -66,6 +69,7 @@ class AdaptivePosterior(Posterior):
         self.potential = AdaptivePotential(
             training=energy,
             generalisation=population.mean_energy(units, examples=1),
+            error_weights=error_weights,
             units=units_at(centres, widths),
             moves_centres="centres" in self._student.adapt,
             moves_widths="widths" in self._student.adapt,

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from simulate.models.model import ENERGY, EPS, WATCHED
 from simulate.numerics.linalg import cholesky, dot, invert, row_dot
+from simulate.sets.population import ErrorWeights
 from theory.jit import compiled_methods, routine
 from theory.networks import Array
 from theory.populations.energy import Energy, Units
@@ -23,6 +24,7 @@ class AdaptivePotential(NamedTuple):
 
     training: Energy  # E
     generalisation: Energy  # ε
+    error_weights: ErrorWeights
     units: Units
     moves_centres: bool
     moves_widths: bool
@@ -73,8 +75,9 @@ class AdaptivePotential(NamedTuple):
                 out[len(out) - count + unit] = self.amplitudes[unit] * math.sqrt(count)
             self.generalisation.place(self.units)
             self.generalisation.moments(self.gram)
-            out[EPS] = self.generalisation.energy(self.amplitudes)
             out[ENERGY] = self.training.energy(self.amplitudes)
+            out[EPS] = self.error_weights.eps * self.generalisation.energy(self.amplitudes)
+            out[EPS] -= self.error_weights.energy * out[ENERGY]
 
             # E[f y], a sum over the units' sizes, and the sum of their centres.
             for column in range(WATCHED, WATCHED + inputs + 2):

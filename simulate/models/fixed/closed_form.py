@@ -27,9 +27,16 @@ class Averages(NamedTuple):
     eps: Array  # <ε> - floor
     eps_clean: Array  # the same had the labels been the best student's own outputs
     energy: Array  # <E>
+    eps_bayes: Array  # ε(m) - floor
+    energy_bayes: Array  # E(m)
     log_z: Array
     condition: Array
     magnitude: Array  # Σ_i E[ψ_i²]^(1/2) (|mean shift_i| + its sd): what rounding is relative to
+
+    def put(self, places: Array, others: "Averages") -> None:
+        """Replace the entries of some of the sets."""
+        for column, values in zip(self, others, strict=True):
+            column[places] = values
 
 
 def blank_averages(sets: int) -> Averages:
@@ -69,10 +76,14 @@ def zero_temperature_averages(
         shift = fixed @ (left[..., :rank].mT @ residuals / scales[..., None])
         shift -= free_part(expansion.reference)
         thermal = half_square(prior * factor @ free)
+        eps_bayes = half_square(factor @ shift + expansion.offset[:, None])
+        energy = half_square(design @ shift - residuals)
         return Averages(
-            eps=half_square(factor @ shift + expansion.offset[:, None]) + thermal,
+            eps=eps_bayes + thermal,
             eps_clean=half_square(factor @ free_part(expansion.optimum)) + thermal,
-            energy=half_square(design @ shift - residuals),
+            energy=energy,
+            eps_bayes=eps_bayes,
+            energy_bayes=energy,
             log_z=np.full(len(statistics), -math.inf),
             condition=scales[:, 0] / scales[:, -1],
             magnitude=(np.abs(shift[..., 0]) + prior) @ expansion.norms,
@@ -116,15 +127,20 @@ def _average(
             spread = math.sqrt(temperature * row_dot(root, i, i, units))
             magnitude += expansion.norms[i] * (abs(mean[i]) + spread)
 
-        eps = eps_clean = temperature * _squared_product(factor, root, product)
+        thermal = temperature * _squared_product(factor, root, product)
+        misses = clean_misses = residuals = 0.0
         for row in range(len(factor)):
-            eps += (dot(factor[row], mean) + expansion.offset[row]) ** 2
-            eps_clean += dot(factor[row], shrinkage) ** 2
-        energy = temperature * _squared_product(statistic[:units], root, product)
+            misses += (dot(factor[row], mean) + expansion.offset[row]) ** 2
+            clean_misses += dot(factor[row], shrinkage) ** 2
+        thermal_energy = temperature * _squared_product(statistic[:units], root, product)
         for row in range(units + 1):
-            energy += (dot(statistic[row], mean) - statistic[row, units]) ** 2
-        out.eps[number], out.eps_clean[number] = eps / 2, eps_clean / 2
-        out.energy[number], out.magnitude[number] = energy / 2, magnitude
+            residuals += (dot(statistic[row], mean) - statistic[row, units]) ** 2
+        out.eps[number], out.eps_bayes[number] = (misses + thermal) / 2, misses / 2
+        out.energy[number], out.energy_bayes[number] = (
+            (residuals + thermal_energy) / 2,
+            residuals / 2,
+        )
+        out.eps_clean[number], out.magnitude[number] = (clean_misses + thermal) / 2, magnitude
 
 
 @routine

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,8 +14,8 @@ from simulate.models.fixed.expansion import expand
 from simulate.models.fixed.potential import Coordinates, QuadraticPosterior
 from simulate.models.fixed.statistics import statistic_of_average, statistics_of_sets
 from simulate.models.model import Batch, ClosedForm, Model, Posterior
-from simulate.sets.population import DrawablePopulation
-from simulate.sets.training_sets import TrainingSets
+from simulate.sets.population import DrawablePopulation, ErrorWeights
+from simulate.sets.training_sets import GivenSets, TrainingSets
 from simulate.splitting.pilot import Pilot
 from simulate.splitting.repeats import Plan
 from simulate.status import Status
@@ -23,6 +24,13 @@ from theory.networks import Array
 
 _BATCH_BYTES = 2**21  # of sufficient statistics, so that they stay in the CPU's cache
 _CHAINS_TOGETHER = 256
+
+
+class Site(NamedTuple):
+    """What fixes the distribution of a set's averages: how it is drawn, its size, and T."""
+
+    population: DrawablePopulation
+    point: Point
 
 
 class FixedModel(Model):
@@ -37,8 +45,8 @@ class FixedModel(Model):
         self.expansion = expand(self.basis)
         self.eps_0, self.eps_offset = self.basis.eps_0, self.basis.floor
         self.free_parameters, self.warning = self.basis.rank, self.basis.warning
-        self.pilots: dict[Point, Pilot] = {}  # these two are filled by `rare_sets`
-        self.plans: dict[Point, Plan] = {}
+        self.pilots: dict[Site, Pilot] = {}  # these two are filled by `rare_sets`
+        self.plans: dict[Site, Plan] = {}
 
     def on_sets(self, sets: TrainingSets, grid: list[Point], stop: Array) -> Iterator[Batch]:
         sizes = sorted({point.examples for point in grid})
@@ -47,8 +55,7 @@ class FixedModel(Model):
             found = statistics_of_sets(self.expansion, some, sizes, stop)
             statistics = dict(zip(sizes, found, strict=True))
             for point in grid:
-                rank = min(point.examples, self.basis.rank)
-                yield self.batch(statistics[point.examples], point, numbers, rank=rank)
+                yield self.batch_of(some, statistics[point.examples], point, numbers)
 
     def on_average(self, repeats: range, grid: list[Point]) -> Iterator[Batch]:
         for point in grid:
@@ -58,46 +65,74 @@ class FixedModel(Model):
                     np.repeat(statistic[None], len(numbers), axis=0),
                     point,
                     numbers,
-                    rank=self.basis.rank,
+                    ranks=np.full(len(numbers), self.basis.rank),
+                    error_weights=ErrorWeights(),
                     energy_offset=point.examples * self.basis.floor,
                 )
                 if point.temperature == 0 and self.basis.certain:
                     batch.settle_on_the_best_student()
                 yield batch
 
-    def batch(
-        self, statistics: Array, point: Point, sets: range, *, rank: int, energy_offset: float = 0.0
+    def batch_of(
+        self, sets: TrainingSets | GivenSets, statistics: Array, point: Point, numbers: range
     ) -> "FixedBatch":
-        """Solve sets with these statistics, whose Ψ has this rank, and judge each of them."""
-        basis, expansion, gaussians = self.basis, self.expansion, None
-        improper = rank < basis.units and basis.flat
-        if improper:
-            averages = closed_form.blank_averages(len(sets))
-        elif rank < basis.units and point.temperature == 0:
-            averages = closed_form.zero_temperature_averages(
-                expansion, statistics, rank=rank, prior=basis.prior
-            )
-            if rank < basis.rank:
-                averages.energy[:] = 0.0  # fewer examples than units are fitted exactly
+        """`batch`, for sets that were drawn. Ψ has the rank of a set's distinct inputs."""
+        population, ranks = sets.population, np.full(len(numbers), self.basis.rank)
+        if self.basis.flat or point.temperature == 0:  # or else the prior makes up the rank
+            source, most = sets.source(signal=True), self.basis.rank
+            ranks = population.distinct_inputs(source, sets.streams(), point.examples, most=most)
+        weights = population.error_weights(point.examples)
+        return self.batch(statistics, point, numbers, ranks=ranks, error_weights=weights)
+
+    def batch(
+        self,
+        statistics: Array,
+        point: Point,
+        sets: range,
+        *,
+        ranks: Array,
+        error_weights: ErrorWeights,
+        energy_offset: float = 0.0,
+    ) -> "FixedBatch":
+        """Solve sets with these statistics, whose Ψ have these ranks, and judge each of them."""
+        basis, expansion, temperature = self.basis, self.expansion, point.temperature
+        singular = (ranks < basis.units) & (basis.flat or temperature == 0)
+        if singular.all():
+            gaussians, averages = None, closed_form.blank_averages(len(sets))
         else:
             gaussians = gaussian.solve(
-                statistics, expansion.reference, temperature=point.temperature, prior=basis.prior
+                statistics, expansion.reference, temperature=temperature, prior=basis.prior
             )
             averages = closed_form.gaussian_averages(expansion, statistics, gaussians)
+        for rank in set(ranks[singular].tolist()):
+            places = ranks == rank
+            averages.put(places, self._singular_averages(statistics[places], point, rank))
 
         resolved = closed_form.is_resolved(basis, expansion, averages)
-        failure = Status.IMPROPER if improper else Status.ILL_CONDITIONED
+        failure = np.where(singular & basis.flat, Status.IMPROPER, Status.ILL_CONDITIONED)
         return FixedBatch(
             point=point,
             sets=sets,
             status=np.where(resolved, Status.OK, failure),
-            infinite=rank < basis.rank,  # the data miss a direction that the inputs do not
+            infinite=ranks < basis.rank,  # the data miss a direction that the inputs do not
             model=self,
             statistics=statistics,
+            error_weights=error_weights,
             energy_offset=energy_offset,
             gaussians=gaussians,
             averages=averages,
         )
+
+    def _singular_averages(self, statistics: Array, point: Point, rank: int) -> Averages:
+        """Where the data leave some directions free, and either T or the prior's pull is zero."""
+        if self.basis.flat:
+            return closed_form.blank_averages(len(statistics))
+        averages = closed_form.zero_temperature_averages(
+            self.expansion, statistics, rank=rank, prior=self.basis.prior
+        )
+        if rank == point.examples < self.basis.rank:  # so few examples are fitted exactly
+            averages.energy[:] = averages.energy_bayes[:] = 0.0
+        return averages
 
     def in_batches(self, numbers: range, *, sizes: int) -> list[range]:
         """As many sets at a time as suit the CPU, if each has a statistic at this many sizes."""
@@ -111,6 +146,7 @@ class FixedBatch(Batch):
 
     model: FixedModel
     statistics: Array
+    error_weights: ErrorWeights
     energy_offset: float  # a constant of E that the statistics leave out
     gaussians: gaussian.Gaussians | None
     averages: Averages
@@ -118,16 +154,24 @@ class FixedBatch(Batch):
     def settle_on_the_best_student(self) -> None:
         """E = P ε at T = 0 has no excess at all, so what a solution leaves is only its rounding."""
         self.status = np.where(self.status == Status.IMPROPER, Status.IMPROPER, Status.OK)
-        for column in self.averages.eps, self.averages.eps_clean, self.averages.energy:
-            column[:] = 0.0
+        for name in "eps", "eps_clean", "eps_bayes", "energy", "energy_bayes":
+            getattr(self.averages, name)[:] = 0.0
         self.averages.log_z[:] = -math.inf
 
     def closed_form(self) -> ClosedForm:
         model, averages, temperature = self.model, self.averages, self.point.temperature
+        eps, eps_bayes, weights = averages.eps, averages.eps_bayes, self.error_weights
+        if weights.held_out:
+            with np.errstate(invalid="ignore"):  # an unresolved set may hold inf
+                eps = weights.eps * (model.basis.floor + eps) - weights.energy * averages.energy
+                eps_bayes = weights.eps * (model.basis.floor + eps_bayes)
+                eps_bayes -= weights.energy * averages.energy_bayes
+        clean = closed_form.resolved_clean_excess(model.basis, model.expansion, averages)
         return ClosedForm(
-            eps=averages.eps,
+            eps=eps,
+            eps_bayes=eps_bayes,
             energy=averages.energy + self.energy_offset,
-            excess_clean=closed_form.resolved_clean_excess(model.basis, model.expansion, averages),
+            excess_clean=clean * math.nan if weights.held_out else clean,
             log_z=averages.log_z - (self.energy_offset / temperature if temperature else 0.0),
         )
 
@@ -142,6 +186,8 @@ class FixedBatch(Batch):
                 self._coordinates(places, plain=not settings.precondition),
                 temperature=self.point.temperature,
                 prior=self.model.basis.prior,
+                error_weights=self.error_weights,
+                floor=self.model.basis.floor,
                 energy_offset=self.energy_offset,
                 from_target=settings.start == "target",
             )

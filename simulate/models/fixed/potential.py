@@ -29,6 +29,7 @@ from simulate.numerics.lanes import (
 )
 from simulate.numerics.linalg import multiply, times
 from simulate.numerics.streams import normals
+from simulate.sets.population import ErrorWeights
 from theory.jit import compiled_methods
 from theory.networks import Array
 
@@ -55,6 +56,7 @@ class Quadratic(NamedTuple):
     slope: Array
     readout: Array
     readout_offset: Array
+    error_weights: ErrorWeights
     scratch: Array
 
     def evaluate(self, system: int, position: Array, gradient: Array, beta: float) -> float:
@@ -69,7 +71,7 @@ class Quadratic(NamedTuple):
     def observe(self, system: int, positions: Array, beta: float, values: Array) -> None:
         """R-hat watches every coordinate."""
         readout, offset, product = self.readout[system], self.readout_offset, self.scratch
-        units = len(readout)
+        units, weights = len(readout), self.error_weights
         width = padded(units)
         for first in range(0, len(positions), _OBSERVED_TOGETHER):
             some = positions[first : first + _OBSERVED_TOGETHER]
@@ -81,7 +83,8 @@ class Quadratic(NamedTuple):
                     residual = load(product, row, width + n) + load(offset, system, width + n)
                     eps, energy = eps + miss * miss, energy + residual * residual
                 out = values[first + row]
-                out[EPS], out[ENERGY] = total(eps) / 2, total(energy) / 2
+                out[ENERGY] = total(energy) / 2
+                out[EPS] = weights.eps * total(eps) / 2 - weights.energy * out[ENERGY]
                 for i in range(units):
                     out[WATCHED + i] = some[row, i]
 
@@ -90,6 +93,7 @@ class QuadraticPosterior(Posterior):
     """The densities of sets with these sufficient statistics.
 
     Args:
+        floor: The constant of ε that `expansion` leaves out.
         energy_offset: A constant of E that even the statistics leave out.
         from_target: Whether chains start at the reference, which is the best student or near it.
     """
@@ -104,12 +108,17 @@ class QuadraticPosterior(Posterior):
         *,
         temperature: float,
         prior: float,
+        error_weights: ErrorWeights,
+        floor: float,
         energy_offset: float,
         from_target: bool,
     ) -> None:
         self.systems, self.dimension = sets, units = coordinates.origin.shape
         self.beta, self.watched = 1 / temperature, units
         self.energy_offset = energy_offset + statistics[:, units, units] ** 2 / 2
+        self.eps_offset = np.zeros(sets)
+        if error_weights.held_out:
+            self.eps_offset = error_weights.eps * floor - error_weights.energy * self.energy_offset
         self._coordinates, self._reference = coordinates, expansion.reference
         self._prior, self._from_target = prior, from_target
 
@@ -118,6 +127,7 @@ class QuadraticPosterior(Posterior):
         residuals = _plus(statistics[:, :units, :units] @ shift, -statistics[:, :units, units])
         misses = _plus(expansion.factor @ shift, expansion.offset)
         weights = _plus(shift, expansion.reference)
+        self._misses, self._residuals, self._error_weights = misses, residuals, error_weights
 
         scaled = np.concatenate([residuals / math.sqrt(temperature), weights / prior], axis=1)
         form = scaled.mT @ scaled  # U = (x, 1)' form (x, 1) / 2
@@ -133,6 +143,7 @@ class QuadraticPosterior(Posterior):
             slope=padded_copy(slope),
             readout=padded_copy(readout[:, :units]),
             readout_offset=padded_copy(readout[:, units]),
+            error_weights=error_weights,
             scratch=matrix(_OBSERVED_TOGETHER, 2 * width),
         )
 
@@ -162,6 +173,18 @@ class QuadraticPosterior(Posterior):
         (origin,), (axes,), _ = self._coordinates
         positions = draws.positions[:, 0, :, : self.dimension]
         return {"weights": self._reference + origin + positions @ axes.T}
+
+    def mean_predictor_error(self, half_means: Array) -> Array:
+        """A square of one chain's mean would hold that mean's variance. Products of two do not."""
+        halves = half_means.shape[1]
+
+        def half_product(affine: Array) -> Array:
+            vectors = affine[..., :-1] @ half_means.mT + affine[..., -1:]
+            pairs = np.sum(vectors.sum(axis=2) ** 2, axis=1) - np.sum(vectors**2, axis=(1, 2))
+            return pairs / (2 * halves * (halves - 1))
+
+        eps, energy = half_product(self._misses), half_product(self._residuals)
+        return self._error_weights.eps * eps - self._error_weights.energy * energy + self.eps_offset
 
 
 def _plus(matrices: Array, constant: Array) -> Array:

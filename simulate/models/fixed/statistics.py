@@ -90,6 +90,7 @@ def _reduce(work: _Pass, streams: Array, statistics: Array) -> None:
 def _reduce_one(work: _Pass, by_reflections: bool, statistics: Array, number: int) -> bool:
     """Write R at each size, and say whether it kept enough digits at all of them."""
     columns, seen = work.columns, 0
+    work.source.begin()
     clear(work.running)
     for index in range(len(work.sizes)):
         while seen < work.sizes[index] and not work.stop[0]:

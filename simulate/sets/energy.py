@@ -1,4 +1,4 @@
-"""The training energy E = Σ (f - y)² / 2 of one set, and its slopes in every parameter.
+"""The energy E = Σ (f - y)² / 2 over a training set or a table, and its slopes in every parameter.
 
 The examples are cut into tiles that stay in the nearest cache while they are worked on.
 """
@@ -18,9 +18,10 @@ _TILE = 208
 
 
 @compiled_methods
-class TrainingEnergy(NamedTuple):
+class SummedEnergy(NamedTuple):
     """A `theory.populations.energy.Energy`."""
 
+    weight: float  # of each example
     sizes: Array  # of the tiles
     inputs: Array  # for each tile: a row for each x_d, then |x|², then 1
     outputs: Array  # for each tile: a row for each unit's φ, then the labels, then the residuals
@@ -39,6 +40,10 @@ class TrainingEnergy(NamedTuple):
         for tile in range(len(self.sizes)):
             outputs = self.outputs[tile]
             add_products(outputs[:-2], outputs[:-1], self.sizes[tile], gram, upper=True)
+        if self.weight != 1:
+            for row in range(len(gram)):
+                for n in range(0, gram.shape[1], LANES):
+                    store(gram, row, n, self.weight * load(gram, row, n))
 
     def energy(self, amplitudes: Array) -> float:
         count, squares = len(amplitudes), zeros()
@@ -50,10 +55,10 @@ class TrainingEnergy(NamedTuple):
                     residual += amplitudes[unit] * load(outputs, unit, n)
                 store(outputs, count + 1, n, residual)
                 squares += residual * residual
-        return total(squares) / 2
+        return self.weight * total(squares) / 2
 
     def amplitude_slope(self, amplitudes: Array, unit: int) -> float:
-        return self.sums[unit, self.inputs.shape[1] - 1]
+        return self.weight * self.sums[unit, self.inputs.shape[1] - 1]
 
     def unit_slopes(self, units: Units, amplitudes: Array, covariance: Array) -> None:
         count, inputs = units.centres.shape
@@ -71,7 +76,7 @@ class TrainingEnergy(NamedTuple):
             add_products(self.forces, self.inputs[tile], size, self.sums, upper=False)
 
         for unit in range(count):  # Σ force (x - u), and Σ force |x - u|²
-            stretch, scale = self.sums[unit, inputs], 2 * units.sharpness[unit]
+            stretch, scale = self.sums[unit, inputs], 2 * self.weight * units.sharpness[unit]
             if not len(covariance):  # it was left out, so that the sums give its own slope too
                 scale *= amplitudes[unit]
             for d in range(inputs):
@@ -82,8 +87,8 @@ class TrainingEnergy(NamedTuple):
             units.width_slopes[unit] = scale * stretch
 
 
-def training_energy(inputs: Array, labels: Array, *, units: int) -> TrainingEnergy:
-    """The energy of a set with `inputs` of shape (P, p) and `labels` of shape (P,)."""
+def summed_energy(inputs: Array, labels: Array, *, units: int, weight: float = 1.0) -> SummedEnergy:
+    """The energy of examples with `inputs` of shape (P, p) and `labels` of shape (P,)."""
     size, dimensions = inputs.shape
     firsts = range(0, size, _TILE)
     lifted = stack(len(firsts), dimensions + 2, _TILE)
@@ -94,7 +99,8 @@ def training_energy(inputs: Array, labels: Array, *, units: int) -> TrainingEner
         count = own.shape[1]
         lifted[tile, :, :count] = np.vstack([own, (own**2).sum(axis=0), np.ones(count)])
         outputs[tile, units, :count] = labels[first : first + _TILE]
-    return TrainingEnergy(
+    return SummedEnergy(
+        weight=weight,
         sizes=np.diff([*firsts, size]),
         inputs=lifted,
         outputs=outputs,

@@ -1,0 +1,83 @@
+"""A user's table as it was read, which a resolved spec carries and a run folder keeps."""
+
+import dataclasses
+import hashlib
+import io
+import json
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+STORED_AS = "data-as-read.parquet"
+_ACCOUNT = b"rbfcurves.dataset"
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Dataset:
+    """Two are equal if they hold the same names and values, wherever those came from.
+
+    Attributes:
+        frame: A column is float64 if all of it is numbers or missing, and otherwise text. The index
+            holds each row's number in its source.
+        source: What to call that source, such as "concrete.csv".
+        row_word: What its rows are called: "line" or "row".
+        named: Whether it had a header. If not, the columns are "0", "1", ...
+        passed_over: A phrase for each title or comment that is not part of the table.
+        first_text: For each column, the number of the first row that makes it text, or None.
+        keys: The keys of [data] that read it again.
+    """
+
+    frame: pd.DataFrame
+    source: str
+    row_word: str
+    named: bool
+    passed_over: list[str]
+    first_text: list[int | None]
+    keys: Mapping[str, Any] = dataclasses.field(default_factory=lambda: {"file": STORED_AS})
+
+    @property
+    def names(self) -> list[str]:
+        """Of the columns, from left to right."""
+        return list(self.frame.columns)
+
+    @cached_property
+    def checksum(self) -> str:
+        """A short name for its content, which is the same in every release."""
+        digest = hashlib.sha256(json.dumps(self.names).encode())
+        for _, column in self.frame.items():
+            if column.dtype == float:  # each NaN, and each zero, is the same as any other
+                values = np.where(column.isna(), np.nan, column + 0.0)
+                digest.update(values.astype("<f8").tobytes())
+            else:
+                digest.update(json.dumps(column.fillna("").tolist()).encode())
+        return digest.hexdigest()[:16]
+
+    def encode(self) -> bytes:
+        """A Parquet file that pandas can read, and that `decode` restores whole."""
+        names = {field.name for field in dataclasses.fields(self)} - {"frame", "keys"}
+        account = json.dumps({name: getattr(self, name) for name in sorted(names)})
+        table, buffer = pa.Table.from_pandas(self.frame), io.BytesIO()
+        table = table.replace_schema_metadata(table.schema.metadata | {_ACCOUNT: account})
+        pq.write_table(table, buffer, compression="zstd")
+        return buffer.getvalue()
+
+    @classmethod
+    def decode(cls, table: pa.Table) -> Self | None:
+        """The dataset in a Parquet file, if `encode` wrote that."""
+        account = (table.schema.metadata or {}).get(_ACCOUNT)
+        return cls(frame=table.to_pandas(), **json.loads(account)) if account else None
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Dataset) and other.checksum == self.checksum
+
+    def __hash__(self) -> int:
+        return hash(self.checksum)
+
+    def __repr__(self) -> str:
+        rows, columns = self.frame.shape
+        return f"<{self.source}: {rows:,} × {columns:,}, checksum {self.checksum}>"

@@ -1,0 +1,130 @@
+"""Drawing the rows of a table, with replacement or without."""
+
+import math
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from simulate.numerics.activations import FAR
+from simulate.numerics.lanes import padded
+from simulate.numerics.streams import uniform
+from simulate.sets.energy import summed_energy
+from simulate.sets.population import NOT_GIVEN, DrawablePopulation, ErrorWeights, Examples, Source
+from theory.jit import compiled_methods, inlined, kernel
+from theory.networks import Array
+from theory.populations.energy import Energy
+from theory.populations.rows import RowPopulation
+
+
+class TableExamples(RowPopulation, DrawablePopulation):
+    """Rows are drawn with replacement, so that the table is a population like any other."""
+
+    stream_names, normals_per_example = ("rows",), 1
+    replaces = True
+
+    def mean_energy(self, units: int, examples: float) -> Energy:
+        weight = examples / self.size
+        return summed_energy(self.row_inputs, self.row_labels, units=units, weight=weight)
+
+    def source(self, *, signal: bool = True, given: Array = NOT_GIVEN) -> Source:
+        shuffled = 0 if self.replaces else len(self.row_labels)
+        return RowSource(
+            inputs=self.row_inputs,
+            labels=self.row_labels,
+            given=given,
+            order=np.arange(shuffled),
+            swaps=np.empty(shuffled, dtype=int),
+            drawn=np.zeros(1, dtype=int),
+        )
+
+    def distinct_inputs(self, source: Source, streams: Array, size: int, *, most: int) -> Array:
+        assert isinstance(source, RowSource)
+        counts, last_set = np.zeros(len(streams), dtype=int), np.full(len(self.row_labels), -1)
+        _count_distinct(source, streams, size, most, self._kinds, last_set, counts)
+        return counts
+
+    @cached_property
+    def without_replacement(self) -> DrawablePopulation:
+        return HeldOutExamples(self.row_inputs, self.row_labels)
+
+    @cached_property
+    def _kinds(self) -> Array:
+        """For each row, a number that it shares with the rows of the same inputs."""
+        return np.unique(self.row_inputs, axis=0, return_inverse=True)[1]
+
+
+class HeldOutExamples(TableExamples):
+    """Rows are drawn without replacement, and the error is measured on those that are left."""
+
+    replaces = False
+
+    def error_weights(self, examples: int) -> ErrorWeights:
+        left = self.size - examples
+        return ErrorWeights(eps=self.size / left, energy=1 / left)
+
+
+@compiled_methods
+class RowSource(NamedTuple):
+    """A `Source`. Without replacement, it shuffles as far as it draws (Fisher and Yates)."""
+
+    inputs: Array
+    labels: Array
+    given: Array  # a normal for each example, whose quantile chooses its row
+    order: Array  # of the rows, with those drawn first. It is empty if rows are replaced
+    swaps: Array  # the place that each drawn row came from
+    drawn: Array  # one count
+
+    def begin(self) -> None:
+        """Undoing the last set's shuffle costs P, where starting afresh would cost N."""
+        for place in range(self.drawn[0] - 1, -1, -1):
+            other = self.swaps[place]
+            self.order[place], self.order[other] = self.order[other], self.order[place]
+        self.drawn[0] = 0
+
+    def draw(self, streams: Array, count: int, out: Examples) -> None:
+        for n in range(count):
+            row = _next_row(self, streams)
+            out.labels[0, n] = self.labels[row]
+            for d in range(len(out.inputs)):
+                out.inputs[d, n] = self.inputs[row, d]
+        for n in range(count, padded(count)):
+            out.labels[0, n] = 0.0
+            for d in range(len(out.inputs)):
+                out.inputs[d, n] = FAR
+
+
+@inlined
+def _next_row(source: RowSource, streams: Array) -> int:
+    if len(source.given):
+        quantile = math.erfc(-source.given[int(streams[0, 0, 0]), 0] / math.sqrt(2)) / 2
+        streams[0, 0, 0] += 1
+    else:
+        quantile = uniform(streams[0])
+    place, size = source.drawn[0], len(source.labels)
+    chosen = min(place + int(quantile * (size - place)), size - 1)
+    if not len(source.order):
+        return chosen
+    source.order[place], source.order[chosen] = source.order[chosen], source.order[place]
+    source.swaps[place], source.drawn[0] = chosen, place + 1
+    return source.order[place]
+
+
+@kernel
+def _count_distinct(
+    source: RowSource,
+    streams: Array,
+    size: int,
+    most: int,
+    kinds: Array,
+    last_set: Array,
+    counts: Array,
+) -> None:
+    for number in range(len(streams)):
+        source.begin()
+        for _ in range(size):
+            kind = kinds[_next_row(source, streams[number])]
+            counts[number] += last_set[kind] != number
+            last_set[kind] = number
+            if counts[number] == most:
+                break

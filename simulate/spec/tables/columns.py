@@ -1,0 +1,48 @@
+"""What can be said of a dataset's columns, whether they hold examples or centres."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from simulate.dataset import Dataset
+from simulate.spec.values import LARGEST
+
+_INDEX_NAME = re.compile(r"unnamed: \d+(\.\d+)?|index|level_0|id|unit|#|no\.?|row", re.IGNORECASE)
+
+
+def has_index_name(name: str) -> bool:
+    """Whether programs and people give this name to a column that only numbers the rows."""
+    return bool(_INDEX_NAME.fullmatch(name))
+
+
+def could_number_rows(column: pd.Series) -> bool:
+    """Whether it holds whole numbers from 0 up, all different."""
+    whole = column.dtype == float and ((column >= 0) & (column % 1 == 0)).all()
+    return bool(whole and column.is_unique)
+
+
+def starts_like_pandas_header(table: Dataset) -> bool:
+    """Whether its first row of values is 0, 1, ..., which is also how pandas names columns."""
+    first = table.frame.iloc[0].tolist()
+    return not table.named and len(table.frame) > 1 and first == [*range(len(first))]
+
+
+def require_numbers(table: Dataset, place: int) -> None:
+    """Raise ValueError, with the row, if a column has text or a value that is too large."""
+    column, number = table.frame.iloc[:, place], table.first_text[place]
+    if number is None and (large := np.abs(column) > LARGEST).any():
+        number = large.idxmax()
+    if number is not None:
+        limit = f" up to {LARGEST:g}" if column.dtype == float else ""
+        cell = f'{table.row_word} {number}: "{column[number]}"'
+        raise ValueError(f'{cell} is not a finite number{limit}, in the column "{column.name}"')
+
+
+def require_complete(table: Dataset, place: int) -> None:
+    """Raise ValueError, with the first row, if a column has missing values."""
+    column = table.frame.iloc[:, place]
+    if count := int(column.isna().sum()):
+        more = f", or on {count - 1:,} more" if count > 1 else ""
+        where = f"{table.row_word} {column.isna().idxmax()}"
+        raise ValueError(f'the column "{column.name}" has no value on {where}{more}')
