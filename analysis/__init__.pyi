@@ -12,6 +12,7 @@ from .figures.curves import plot_training as plot_training
 from .figures.distribution import plot_distribution as plot_distribution
 from .figures.gaps import plot_causes as plot_causes
 from .figures.gaps import plot_gap_map as plot_gap_map
+from .figures.held_out import plot_held_out as plot_held_out
 from .figures.networks import plot_networks as plot_networks
 from .planning import examples_needed as examples_needed
 from .report.page import write_report as write_report

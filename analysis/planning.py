@@ -16,8 +16,10 @@ from simulate.spec.loading import Source, load_problem, load_spec
 from simulate.sweep.run import run
 from theory import planning
 from theory.curves import CURVES
+from theory.curves.held_out import held_out
 from theory.curves.high_temperature import equipartition
 from theory.curves.prediction import NoAnswer
+from theory.fixed_basis import FixedBasis
 
 _MOST_MEASURED = 10**6  # examples
 _BRACKET = 1.15  # the ratio of two P between which a learning curve is taken to be a power law
@@ -42,7 +44,9 @@ def examples_needed(spec: Source, eps_g: float, *, measure: bool = False) -> pd.
         A row per `T` and `theory`. `examples` is the least P from which ε_g stays at or under
         `eps_g`: inf if none does, and empty if the theory cannot say. `note` then says why, and
         also warns where a number should not be trusted. With `measure`, each T has a further row
-        whose `theory` is "measured", with the standard error `examples_se`.
+        whose `theory` is "measured", with the standard error `examples_se`. With [data], the row
+        "held_out" is the answer for fresh rows, which may be more than the table has, and
+        "measured" is on held-out rows too. The other rows are for the error on the table itself.
     """
     experiment, model = load_problem(spec)
     if not 0 <= eps_g < math.inf:
@@ -53,6 +57,8 @@ def examples_needed(spec: Source, eps_g: float, *, measure: bool = False) -> pd.
     for temperature in sorted(experiment.sweep.temperature):
         names = CURVES if model.basis else ["high_t"]
         plans = {name: _by_theory(model, name, eps_g, temperature) for name in names}
+        if experiment.data and model.basis:
+            plans["held_out"] = _by_forecast(model.basis, eps_g, temperature)
         if measure:
             sizes = [plan["examples"] for plan in plans.values() if plan["examples"] < math.inf]
             guess = max(sizes[-1] if sizes else 1, model.free_parameters)
@@ -76,7 +82,23 @@ def _by_theory(model: Model, name: str, eps_g: float, temperature: float) -> dic
         size = math.ceil(at_one / (eps_g - model.eps_0))
     if size == math.inf:
         return _never(model)
+    if model.population.size < math.inf:
+        return {"examples": size, "note": "on the table itself, so too hopeful for fresh rows"}
     return {"examples": size, "note": note and f"{note}: measure it"}
+
+
+def _by_forecast(basis: FixedBasis, eps_g: float, temperature: float) -> dict[str, Any]:
+    with one_blas_thread():
+        try:
+            fewest, size, most = planning.fresh_examples_needed(basis, eps_g, temperature)
+        except NoAnswer as reason:
+            return {"examples": math.nan, "note": str(reason)}
+        there = held_out(basis, min(size, planning.MAX_EXAMPLES), temperature)
+    notes = [f"never reached: the forecast levels off at {there.eps_g:.4g}"] * (size == math.inf)
+    if fewest < math.inf:
+        top = f"{most:,.0f}" if most < math.inf else "never"
+        notes.append(f"within one standard error, from {fewest:,.0f} to {top}")
+    return {"examples": size, "note": "; ".join(filter(None, [*notes, there.caution]))}
 
 
 def _never(model: Model) -> dict[str, Any]:
@@ -90,14 +112,17 @@ def _by_simulation(
 
     The search starts at P ≥ q, so that it does not stop short of a peak there.
     """
-    floor = 0.0 if math.isnan(model.eps_0) else model.eps_0
+    floor = 0.0 if experiment.data or math.isnan(model.eps_0) else model.eps_0
     allowed = eps_g - floor
     if allowed <= 0:
         return _never(model)
     too_few = enough = None
-    size = guess
+    size, most = guess, min(_MOST_MEASURED, model.population.size - 1)
     while not (too_few and enough and _is_narrow(too_few, enough)):
+        if too_few and too_few.examples >= most:
+            return {"examples": math.nan, "note": f"more than the {most:,} that can be simulated"}
         try:
+            size = int(min(size, most))
             found = _simulate(experiment, size, temperature, floor)
         except NoAnswer as reason:
             return {"examples": math.nan, "note": str(reason)}
@@ -129,13 +154,12 @@ def _is_narrow(too_few: _Measured, enough: _Measured) -> bool:
 
 
 def _simulate(experiment: Experiment, size: int, temperature: float, floor: float) -> _Measured:
-    if size > _MOST_MEASURED:
-        raise NoAnswer(f"more than {_MOST_MEASURED:,} examples are not simulated")
     method = "splitting"
     if experiment.student.adaptive:
         method = min(experiment.sweep.methods, key=lambda name: METHODS[name].rank)
     sweep = {"examples": size, "temperature": temperature, "methods": method}
-    spec = load_spec(experiment, {"sweep": sweep | {"ensembles": "quenched"}})
+    ensemble = "held_out" if experiment.data else "quenched"
+    spec = load_spec(experiment, {"sweep": sweep | {"ensembles": ensemble}})
     row = summarise(spec, run(spec, progress=False)).iloc[0]
     unbounded = row["status"] == "heavy_tail" and math.isnan(row["eps_g"])
     if unbounded or row["eps_g"] == math.inf:

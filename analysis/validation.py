@@ -87,6 +87,7 @@ def _test_error(experiment: Experiment) -> Check:
     student, posterior = experiment.student, train(experiment, *experiment.grid[0]).posterior
     network = Network(posterior["weights"][0, -1], student.centres, student.widths)
     inputs = np.random.default_rng(experiment.seed).normal(size=(100_000, student.inputs))
+    assert experiment.target
     losses = (network(inputs) - experiment.target.rule(inputs)) ** 2 / 2
     expected = posterior["eps"][0, -1]
     z = (losses.mean() - expected) / standard_error(losses)

@@ -74,7 +74,7 @@ def report(folder: str, tolerance: float | None) -> None:
     for paragraph in verdict:
         print(paragraph if "\n" in paragraph else textwrap.fill(paragraph, 100), end="\n\n")
     for note in theory_notes(summary):
-        if "cavity" in note:
+        if "cavity" in note or "held_out" in note:
             print(textwrap.fill(f"* {note}", 100), end="\n\n")
     print(f"Report: {Path(folder, 'report.html')}, beside summary.csv, figures/ and samples/")
 
@@ -84,6 +84,7 @@ def theory(
 ) -> None:
     import analysis
     import simulate
+    from analysis.report import data
     from analysis.report.tables import theory_notes
 
     if measure and examples_for is None:
@@ -100,12 +101,13 @@ def theory(
         formats: Any = {"examples": "{:,.0f}".format, "examples_se": "{:,.1f}".format}
         print(table.to_string(index=False, na_rep="", formatters=formats))
     else:
-        shown = table.loc[:, ~table.columns.str.endswith(("_eps_t", "_note"))].dropna(
-            axis=1, how="all"
-        )
+        hidden = table.columns.str.contains("_eps_t|_eps_bayes|_note")
+        shown = table.loc[:, ~hidden].dropna(axis=1, how="all")
         print(shown.to_string(index=False, na_rep="", float_format="{:.5g}".format))
         for note in theory_notes(table):
             complain(f"note: {note}")
+    if spec.data:
+        complain("note: " + " ".join([*data.what_was_read(spec.data), *data.hopeful(spec.data)]))
 
 
 def validate() -> int:

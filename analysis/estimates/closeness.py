@@ -80,10 +80,7 @@ class _Series(NamedTuple):
     value: float  # of its `series_column`
 
     def temperature(self, size: float) -> float:
-        experiment = self.problem.experiment
-        if experiment.sweep.temperature:
-            return self.value
-        return size / (experiment.student.parameters * self.value)
+        return self.problem.experiment.temperature_on(self.value, size)
 
     def theory(self, basis: FixedBasis) -> str:
         """The name of the theory to ask."""

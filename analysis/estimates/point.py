@@ -14,15 +14,19 @@ from simulate.methods import METHODS
 from simulate.models.problem import Problem
 
 QUANTILES = {f"eps_g_q{percent:02d}": percent / 100 for percent in (5, 25, 75, 95)}
+_HOLDS_OUT = {name: ensemble.holds_out for name, ensemble in ENSEMBLES.items()}
 
 
 def with_rough_excess(problem: Problem, samples: pd.DataFrame) -> pd.DataFrame:
     """Add the column that sets and methods are compared by. It is `excess`, where ε₀ is known."""
-    model = problem.model
+    model, held_out = problem.model, samples["ensemble"].map(_HOLDS_OUT).astype(bool)
     if model.eps_0_is_bound:  # the search may have ended elsewhere when the samples were made
-        samples = samples.assign(excess=samples["eps_g"] - model.eps_0)
+        samples = samples.assign(excess=(samples["eps_g"] - model.eps_0).mask(held_out))
+    offset = np.where(held_out, 0.0, model.eps_offset)
     return samples.assign(
-        rough_excess=samples["excess"].fillna(samples["eps_g"] - model.eps_offset)
+        eps_offset=offset,
+        eps_bayes=samples.get("eps_bayes", math.nan),
+        rough_excess=samples["excess"].fillna(samples["eps_g"] - offset),
     )
 
 
@@ -46,11 +50,12 @@ def measure(problem: Problem, sets: pd.DataFrame, exact: pd.DataFrame | None) ->
         return row | {"eps_g": math.inf if (sets["eps_g"] == math.inf).any() else math.nan}
 
     drawn = ENSEMBLES[sets["ensemble"].iloc[0]].draws_sets
-    for name in "eps_g", "eps_t", "excess":
+    for name in "eps_g", "eps_t", "excess", "eps_bayes":
         row[name] = sets[name].mean(skipna=False)
     row["eps_g_se"] = _standard_error(sets["rough_excess"], sets["eps_g_se"], drawn=drawn)
     row["eps_t_se"] = _standard_error(sets["eps_t"], sets["eps_t_se"], drawn=drawn)
-    row |= _over_single_sets(problem, sets, drawn=drawn)
+    row["eps_bayes_se"] = standard_error(sets["eps_bayes"].to_numpy())
+    row |= _over_single_sets(sets, drawn=drawn)
     if sets["step_bias"].notna().all():
         row["step_bias"] = sets["step_bias"].mean()
         of_two_chains = 2**0.5 * sets["eps_g_se"]
@@ -64,7 +69,7 @@ def measure(problem: Problem, sets: pd.DataFrame, exact: pd.DataFrame | None) ->
 
     row["status"], row["advice"] = judge(problem, sets, row)
     if row["status"] != "ok":
-        row["eps_g_se"] = math.nan
+        row["eps_g_se"] = row["eps_bayes_se"] = math.nan
     if row["status"] == "unmixed" or (drawn and rarely_hit(problem, sets)):
         row["eps_t_se"] = math.nan
     return row
@@ -78,14 +83,14 @@ def paired_z(sets: pd.DataFrame, exact: pd.DataFrame, column: str, se_column: st
     return float(difference / error) if error else math.nan
 
 
-def _over_single_sets(problem: Problem, sets: pd.DataFrame, *, drawn: bool) -> dict[str, float]:
+def _over_single_sets(sets: pd.DataFrame, *, drawn: bool) -> dict[str, float]:
     """The quantiles and the tail of single sets, even where a row is a mean over many."""
     suffix = "" if METHODS[sets["method"].iloc[0]].one_set_a_row else "_single"
     eps_g, excess = sets[f"eps_g{suffix}"], sets[f"excess{suffix}"]
     found = {"eps_g_median": eps_g.median(), "excess_median": excess.median()}
     found |= dict(zip(QUANTILES, eps_g.quantile([*QUANTILES.values()]), strict=True))
     if drawn:
-        upper = tail(excess.fillna(eps_g - problem.model.eps_offset).to_numpy())
+        upper = tail(excess.fillna(eps_g - sets["eps_offset"]).to_numpy())
         found |= {"tail_index": upper.k_hat, "largest_share": upper.largest_share}
     return found
 

@@ -9,8 +9,9 @@ from analysis.estimates.point import QUANTILES, measure, with_rough_excess
 from analysis.estimates.provenance import KEYS, require_own_samples
 from analysis.estimates.statistics import standard_error
 from analysis.estimates.tails import pilots
+from analysis.forecast import FORECAST, as_rmse
 from analysis.theories import FINITE_SETS, TRAINING, predictions
-from simulate.ensembles import ENSEMBLES
+from simulate.ensembles import ENSEMBLES, Ensemble
 from simulate.experiment import Point
 from simulate.methods import METHODS
 from simulate.models.problem import Problem
@@ -26,6 +27,7 @@ COLUMNS = [
     *(*QUANTILES, "tail_index", "largest_share", "free_energy", "free_energy_se", *TRAINING),
     *("flagged_sets", "acceptance", "ess_min", "r_hat_max", "divergences"),
     *("step_bias", "step_bias_se", "rungs", "swap_rate", "round_trips", "advice", "theory_note"),
+    *("eps_bayes", "eps_bayes_se", "rmse", "rmse_se", *FORECAST),
 ]
 
 
@@ -57,17 +59,19 @@ def summarise(spec: Source | Problem, samples: pd.DataFrame) -> pd.DataFrame:
     require_own_samples(problem, samples)
     theory = predictions(problem).set_index(["P", "T"], drop=False)
     groups = dict(iter(with_rough_excess(problem, samples).groupby(KEYS, sort=False)))
-    drawn = [point for ensemble, _, *point in groups if ENSEMBLES[ensemble].draws_sets]
-    pilots(problem, {Point(int(size), float(temperature)) for size, temperature in drawn})
+    for name in (name for name, ensemble in ENSEMBLES.items() if ensemble.draws_sets):
+        pilots(
+            problem, name, {Point(int(key[2]), float(key[3])) for key in groups if key[0] == name}
+        )
     rows = []
     for (ensemble, method, *point), sets in groups.items():
-        row = {"ensemble": ensemble, "method": method} | theory.loc[tuple(point)].to_dict()
-        if not ENSEMBLES[ensemble].draws_sets:
-            row |= dict.fromkeys([*FINITE_SETS, *TRAINING], math.nan)
-            row["theory_note"] = row["limit_note"]
+        row = {"ensemble": ensemble, "method": method}
+        row |= _theories_of(ENSEMBLES[ensemble], theory.loc[tuple(point)].to_dict())
         checked = method != "exact" and METHODS[method].one_set_a_row
         exact = groups.get((ensemble, "exact", *point)) if checked else None
         row |= measure(problem, sets, exact)
+        errors = (row.get(name, math.nan) for name in ("eps_bayes", "eps_bayes_se"))
+        row["rmse"], row["rmse_se"] = as_rmse(problem.experiment, *errors)
         rows.append(row | _gaps(row, sets))
     return pd.DataFrame(rows, columns=COLUMNS)
 
@@ -85,6 +89,17 @@ def comparable(summary: pd.DataFrame) -> pd.DataFrame:
     has_ratio = summary["ratio"].notna().groupby([summary["ensemble"], summary["method"]])
     candidates = summary[has_ratio.transform("any")]
     return leading(candidates if len(candidates) else summary)
+
+
+def _theories_of(ensemble: Ensemble, theory: dict[str, Any]) -> dict[str, Any]:
+    """A row of `predictions`, less the theories that are about another ensemble."""
+    if ensemble.holds_out:
+        others = ["eps_0", *CURVES, *TRAINING, *(f"{name}_excess" for name in CURVES)]
+        return theory | dict.fromkeys(others, math.nan) | {"theory_note": theory["held_out_note"]}
+    if not ensemble.draws_sets:
+        others = [*FINITE_SETS, *TRAINING, *FORECAST]
+        return theory | dict.fromkeys(others, math.nan) | {"theory_note": theory["limit_note"]}
+    return theory
 
 
 def _gaps(row: dict[str, Any], sets: pd.DataFrame) -> dict[str, float]:

@@ -1,4 +1,4 @@
-"""Whether a quenched mean and its plain error bar hold, given how its sets are distributed.
+"""Whether a mean over sets and its plain error bar hold, given how the sets are distributed.
 
 The runs that look calm are those that missed the outlier, so a run's own sets are a poor witness.
 Wherever it is affordable a point is judged by a pilot, whose sets and streams are its own.
@@ -12,9 +12,10 @@ import numpy as np
 import pandas as pd
 
 from analysis.estimates.statistics import tail
+from simulate.ensembles import ENSEMBLES
 from simulate.experiment import Point
 from simulate.methods import METHODS
-from simulate.models.fixed.model import FixedModel
+from simulate.models.fixed.model import FixedModel, Site
 from simulate.models.fixed.rare_sets import pilot_at, plan_at, seconds_per_set
 from simulate.models.problem import Problem
 from simulate.splitting.distribution import Distribution
@@ -28,20 +29,24 @@ _MORE_SETS = (100, 1_000, 10_000, 100_000)  # that advice may propose
 _MIN_HITS = 10  # expected on one unit, over all the sets
 
 
-def pilots(problem: Problem, points: Iterable[Point]) -> dict[Point, Pilot]:
+def pilots(problem: Problem, ensemble: str, points: Iterable[Point]) -> dict[Point, Pilot]:
     """The pilots of those points that have one. Any that are new are run on all cores."""
     experiment, model = problem
     if not isinstance(model, FixedModel):
         return {}
     limit = math.inf if "splitting" in experiment.sweep.methods else _AFFORDABLE
-    wanted = [point for point in points if seconds_per_set(model, point) <= limit]
-    if new := [point for point in wanted if point not in model.pilots]:
-        at_each_point(lambda point, stop: pilot_at(model, point, stop), new, threads=cores())
-    return {point: model.pilots[point] for point in wanted if point in model.pilots}
+    sites = {
+        point: Site(ENSEMBLES[ensemble].population(model), point)
+        for point in points
+        if seconds_per_set(model, point) <= limit
+    }
+    if new := [point for point, site in sites.items() if site not in model.pilots]:
+        at_each_point(lambda point, stop: pilot_at(model, sites[point], stop), new, threads=cores())
+    return {point: model.pilots[site] for point, site in sites.items() if site in model.pilots}
 
 
 def doubt(problem: Problem, sets: pd.DataFrame, *, unreached: bool) -> str:
-    """Why the rows of one quenched point give no error bar, and what would help; or nothing.
+    """Why the rows of one point give no error bar, and what would help; or nothing.
 
     Args:
         unreached: Whether the method itself gave up on the mean.
@@ -50,7 +55,7 @@ def doubt(problem: Problem, sets: pd.DataFrame, *, unreached: bool) -> str:
     unseen = rarely_hit(problem, sets)
     if unseen and not _meet_a_unit(problem, point.examples * FEWEST_SETS):  # nor would a pilot's
         return "too few examples met any unit: widen the units, or raise P"
-    pilot = pilots(problem, [point]).get(point)
+    pilot = pilots(problem, sets["ensemble"].iloc[0], [point]).get(point)
     if unreached or not (pilot.reached if pilot else _may_be_finite(problem, point)):
         return _without_a_mean(problem, point)
 
@@ -102,8 +107,9 @@ def _repeats_are_nearly_normal(problem: Problem, point: Point, sets: pd.DataFram
     Its spread is the one that trial repeats had, or the rows' own if that is larger.
     """
     assert isinstance(problem.model, FixedModel)
+    site = Site(ENSEMBLES[sets["ensemble"].iloc[0]].population(problem.model), point)
     with stop_flag() as stop:
-        plan = plan_at(problem.model, point, stop)
+        plan = plan_at(problem.model, site, stop)
     excess = sets["rough_excess"]
     spread = np.fmax(plan.spread if plan else math.nan, excess.std() / excess.mean())
     return _log_normal(round(spread, 2)).miss_rate(len(sets)) <= _MAX_MISS_RATE

@@ -19,7 +19,7 @@ def plot_generalisation(summary: pd.DataFrame, ax: Axes | None = None) -> Axes:
         ax: The Axes to draw on, which are also returned. By default a new figure is made.
     """
     ax = _against_examples(summary, "eps_g", ax)
-    if len(summary) and (eps_0 := summary["eps_0"].iloc[0]) > 0:
+    if len(known := summary["eps_0"].dropna()) and (eps_0 := known.iloc[0]) > 0:
         ax.axhline(eps_0, color=GREY, linestyle=":", linewidth=1, label=r"$\epsilon_0$")
     return finish(ax, _EXAMPLES, r"generalisation error $\epsilon_g$")
 
@@ -120,5 +120,6 @@ def _against_examples(rows: pd.DataFrame, y: str, ax: Axes | None) -> Axes:
 
 
 def _as_excess(summary: pd.DataFrame) -> pd.DataFrame:
+    summary = summary[summary["ensemble"] != "held_out"]  # which has no ε₀
     theories = {name: summary[name] - summary["eps_0"] for name in CURVES}
     return summary.assign(excess_se=summary["eps_g_se"], **theories)

@@ -63,7 +63,7 @@ def plot_distribution(
 def distributions(problem: Problem, summary: pd.DataFrame) -> dict[Point, Distribution]:
     """Of the excess error, at the quenched points whose pilots found that it varies."""
     rows = leading(summary, "quenched").dropna(subset="excess_median")
-    found = pilots(problem, [Point(int(row.P), row.T) for row in rows.itertuples()])
+    found = pilots(problem, "quenched", [Point(int(row.P), row.T) for row in rows.itertuples()])
     return {
         point: pilot.distribution
         for point, pilot in found.items()

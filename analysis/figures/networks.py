@@ -1,20 +1,28 @@
-"""What trained networks look like beside their target, for one or two inputs."""
+"""What trained networks look like beside their target or their data, for one or two inputs."""
+
+import math
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 
+from analysis.figures.held_out import short_name
 from analysis.figures.style import GREY, axes_or_new, key
+from simulate.experiment import Data, Experiment
+from simulate.sets.selection import select
 from simulate.spec.loading import Source, load_spec
 from simulate.store.networks import some_networks
 from simulate.sweep.trajectory import Trajectory
 from theory.networks import Array, Network, Target
 
-_REACH = 3.0
+_REACH, _TICKS = 3.0, 161
+_MOST_ROWS = 3000  # of a table, to show
+_AS_TEXT: Any = {"parse_math": False, "usetex": False}
 _STUDENT = "#009E73"
 
 
 def plot_networks(spec: Source, trajectory: Trajectory, ax: Axes | None = None) -> Axes:
-    """Plot the target and some trained networks: as curves for p = 1, and as contours for p = 2.
+    """Plot trained networks beside their target or table: as curves for p = 1, or contours for 2.
 
     Args:
         spec: What the run was made from: a preset's name, a path, a dict, or a `Spec`.
@@ -25,40 +33,87 @@ def plot_networks(spec: Source, trajectory: Trajectory, ax: Axes | None = None) 
     students = some_networks(experiment.student, trajectory.posterior)
     inputs, labels = trajectory.inputs, trajectory.labels
     examples = None if inputs is None or labels is None else (inputs, labels)
-    return draw_networks(experiment.target.rule, students, examples, ax)
+    return draw_networks(experiment, students, examples, ax)
 
 
 def draw_networks(
-    target: Target, students: list[Network], examples: tuple[Array, Array] | None, ax: Axes | None
+    experiment: Experiment,
+    students: list[Network],
+    examples: tuple[Array, Array] | None,
+    ax: Axes | None,
 ) -> Axes:
     """`plot_networks`, given the networks themselves and their training set's inputs and labels."""
     if (dimensions := students[0].centres.shape[1]) > 2:
         raise ValueError(f"networks can be drawn for 1 or 2 inputs, not {dimensions}")
-    ax, ticks = axes_or_new(ax), np.linspace(-_REACH, _REACH, 161)
-    if dimensions == 1:
-        if examples:
-            inputs, labels = examples
-            ax.plot(inputs[:, 0], labels, "o", color=GREY, markersize=3, label="examples")
-        for student in students:
-            ax.plot(ticks, student(ticks[:, None]), color=_STUDENT, alpha=0.35, linewidth=0.8)
-        ax.plot(ticks, target(ticks[:, None]), color="black", label="target")
-        key(ax, "trained networks", color=_STUDENT, linestyle="-")
-        ax.set(xlabel="$x$", ylabel="output", xlim=(-_REACH, _REACH))
+    ax = axes_or_new(ax)
+    if experiment.data:
+        _beside_data(ax, experiment.data, students, examples)
     else:
-        plane = np.stack(np.meshgrid(ticks, ticks), axis=-1).reshape(-1, 2)
-        wanted = target(plane).reshape(len(ticks), -1)
-        levels = np.linspace(-1, 1, 10) * (np.abs(wanted).max() or 1)
-        filled = ax.contourf(ticks, ticks, wanted, levels, cmap="RdBu_r")
-        ax.figure.colorbar(filled, ax=ax, label="target", format="%.2g")
-        found = students[-1](plane).reshape(wanted.shape)
-        ax.contour(ticks, ticks, found, levels, colors="black", linewidths=0.6, linestyles="-")
-        key(ax, "one trained network", color="black", linestyle="-", linewidth=0.6)
-        centres = np.vstack([student.centres for student in students])
-        ax.plot(*centres.T, ".", color=_STUDENT, markersize=4, label="trained centres")
-        if isinstance(target, Network):
-            ax.plot(*target.centres.T, "+", color="gold", markersize=13, label="target's centres")
-        ax.set(
-            xlabel="$x_1$", ylabel="$x_2$", xlim=(-_REACH, _REACH), ylim=(-_REACH, _REACH), aspect=1
-        )
+        assert experiment.target
+        _beside_target(ax, experiment.target.rule, students, examples)
     ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, columnspacing=1)
     return ax
+
+
+def _beside_data(
+    ax: Axes, data: Data, students: list[Network], examples: tuple[Array, Array] | None
+) -> None:
+    table = select(data)
+    every = math.ceil(len(table.labels) / _MOST_ROWS)
+    inputs, labels = table.inputs[::every], table.labels[::every]
+    ticks = np.linspace(inputs.min(axis=0), inputs.max(axis=0), _TICKS).T
+    scaled = ", standardised" if data.standardise else ""
+    x_name, y_name, *_ = names = [
+        short_name(name) + scaled for name in (*table.input_names, data.label)
+    ]
+    if len(ticks) == 1:
+        ax.plot(inputs[:, 0], labels, ".", color="0.75", markersize=3, label="the table")
+        _draw_curves(ax, ticks[0], students, examples)
+    else:
+        dots = ax.scatter(inputs[:, 0], inputs[:, 1], s=9, c=labels, cmap="RdBu_r")
+        ax.figure.colorbar(dots, ax=ax).set_label(names[-1], **_AS_TEXT)
+        _draw_contours(ax, ticks, students, np.linspace(labels.min(), labels.max(), 10))
+    ax.set_xlabel(x_name, **_AS_TEXT)
+    ax.set_ylabel(y_name, **_AS_TEXT)
+
+
+def _beside_target(
+    ax: Axes, target: Target, students: list[Network], examples: tuple[Array, Array] | None
+) -> None:
+    ticks = np.linspace(-_REACH, _REACH, _TICKS)
+    if students[0].centres.shape[1] == 1:
+        _draw_curves(ax, ticks, students, examples)
+        ax.plot(ticks, target(ticks[:, None]), color="black", label="target")
+        ax.set(xlabel="$x$", ylabel="output", xlim=(-_REACH, _REACH))
+        return
+    wanted = _on_plane(target, np.array([ticks, ticks]))
+    levels = np.linspace(-1, 1, 10) * (np.abs(wanted).max() or 1)
+    filled = ax.contourf(ticks, ticks, wanted, levels, cmap="RdBu_r")
+    ax.figure.colorbar(filled, ax=ax, label="target", format="%.2g")
+    _draw_contours(ax, np.array([ticks, ticks]), students, levels)
+    if isinstance(target, Network):
+        ax.plot(*target.centres.T, "+", color="gold", markersize=13, label="target's centres")
+    ax.set(xlabel="$x_1$", ylabel="$x_2$", xlim=(-_REACH, _REACH), ylim=(-_REACH, _REACH), aspect=1)
+
+
+def _draw_curves(
+    ax: Axes, ticks: Array, students: list[Network], examples: tuple[Array, Array] | None
+) -> None:
+    if examples:
+        inputs, labels = examples
+        ax.plot(inputs[:, 0], labels, "o", color=GREY, markersize=3, label="examples")
+    for student in students:
+        ax.plot(ticks, student(ticks[:, None]), color=_STUDENT, alpha=0.35, linewidth=0.8)
+    key(ax, "trained networks", color=_STUDENT, linestyle="-")
+
+
+def _draw_contours(ax: Axes, ticks: Array, students: list[Network], levels: Array) -> None:
+    found = _on_plane(students[-1], ticks)
+    ax.contour(*ticks, found, levels, colors="black", linewidths=0.6, linestyles="-")
+    key(ax, "one trained network", color="black", linestyle="-", linewidth=0.6)
+    centres = np.vstack([student.centres for student in students])
+    ax.plot(*centres.T, ".", color=_STUDENT, markersize=4, label="trained centres")
+
+
+def _on_plane(rule: Target, ticks: Array) -> Array:
+    return rule(np.stack(np.meshgrid(*ticks), axis=-1).reshape(-1, 2)).reshape(_TICKS, _TICKS)

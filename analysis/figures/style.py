@@ -15,6 +15,7 @@ from simulate.methods import METHODS
 
 GREY = "0.3"
 SYMBOLS = {"T": "$T$", "P": "$P$", "alpha": r"$\alpha$", "alpha_beta": r"$\alpha\beta$"}
+_LARGEST_SHOWN = 1e100  # the ticks of a longer log axis can overflow
 _STYLE: Any = {
     "figure.figsize": (6.4, 3.9),
     "figure.constrained_layout.use": True,
@@ -100,19 +101,22 @@ def points(ax: Axes, rows: pd.DataFrame, x: str, y: str, colour: Any) -> None:
     method has its mean. Any other flagged point is a cross on the bottom edge, so that it cannot be
     read as a value.
     """
-    if f"{y}_median" in rows:
-        has_mean = rows["status"].eq("ok").groupby([rows["ensemble"], rows[x]]).transform("any")
-        rows = rows[~has_mean | (rows["status"] != "heavy_tail")]
+    has_mean = rows["status"].eq("ok").groupby([rows["ensemble"], rows[x]]).transform("any")
+    no_bar = rows[f"{y}_se"].isna()
+    rows = rows[~(has_mean & no_bar & (rows["status"] == "heavy_tail"))]
     groups = rows.groupby(["ensemble", "method"], sort=False)
     for index, ((ensemble, method), group) in enumerate(groups):
         place = group[x] * 1.045 ** (index - (len(groups) - 1) / 2)
         look: dict[str, Any] = {"marker": METHODS[method].marker, "markersize": 4, "linestyle": ""}
         if ensemble == "high_t":
             look |= {"marker": "*", "markersize": 7, "linestyle": ":", "linewidth": 0.8}
-        key(ax, method if ensemble == "quenched" else "high-$T$ ensemble", **look)
-        heavy = (group["status"] == "heavy_tail") & (f"{y}_median" in group)
-        lost = ~group["status"].isin(["ok", "heavy_tail"])
-        good = ~(heavy | lost)
+        elif ensemble == "held_out" and rows["ensemble"].nunique() > 1:
+            look |= {"markeredgecolor": "#D55E00", "markeredgewidth": 0.7}
+        labels = {"high_t": "high-$T$ ensemble", "held_out": f"{method}, held out"}
+        key(ax, labels.get(ensemble, method), **look)
+        good = (group["status"] == "ok") | group[f"{y}_se"].notna()
+        heavy = ~good & (group["status"] == "heavy_tail") & (f"{y}_median" in group)
+        lost = ~(good | heavy)
         ax.errorbar(
             place[good],
             group[y][good],
@@ -134,13 +138,23 @@ def points(ax: Axes, rows: pd.DataFrame, x: str, y: str, colour: Any) -> None:
 
 def finish(ax: Axes, x_label: str, y_label: str, log_y: bool = True) -> Axes:
     """Log axes unless they would hide a zero, labels, and a legend that covers nothing."""
-    ax.set(xscale="log", xlabel=x_label, ylabel=y_label)
     drawn = np.concatenate([[], *(bars.lines[0].get_ydata() for bars in ax.containers)])  # type: ignore[attr-defined]
-    if log_y and np.isfinite(ax.dataLim.y1) and ax.dataLim.y1 > 0 and not (drawn <= 0).any():
-        ax.set_yscale("log")
+    data = ax.dataLim
+    _log_scale(ax, "x", data.minposx, data.x1)
+    if log_y and np.isfinite(data.y1) and data.y1 > 0 and not (drawn <= 0).any():
+        _log_scale(ax, "y", data.minposy, data.y1)
+    ax.set(xlabel=x_label, ylabel=y_label)
     readable_ticks(ax)
     ax.legend(loc="upper left", bbox_to_anchor=(1.01, 1))
     return ax
+
+
+def _log_scale(ax: Axes, axis: str, least: float, greatest: float) -> None:
+    if greatest > _LARGEST_SHOWN:
+        low = np.clip(least / 2, 1 / _LARGEST_SHOWN, _LARGEST_SHOWN / 10)
+        ax.set(**{f"{axis}lim": (low, _LARGEST_SHOWN)})
+        key(ax, "values over $10^{100}$\nare off the scale")
+    ax.set(**{f"{axis}scale": "log"})
 
 
 def readable_ticks(ax: Axes) -> None:

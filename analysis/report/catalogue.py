@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from analysis.estimates.summary import leading
 from analysis.figures import curves, gaps
 from analysis.figures.distribution import distributions, plot_distribution
+from analysis.figures.held_out import plot_held_out
 from analysis.figures.networks import draw_networks
 from simulate.ensembles import ENSEMBLES
 from simulate.models.problem import Problem
@@ -30,6 +31,35 @@ def catalogue(
     problem: Problem, summary: pd.DataFrame, networks: pd.DataFrame | None, tolerance: float
 ) -> Iterator[Entry]:
     """The figures that this summary, and these rows of the table `networks`, can fill."""
+    if problem.experiment.data:
+        yield from _held_out(problem, summary)
+    if len(whole := summary[summary["ensemble"] != "held_out"]):
+        yield from _against_the_limit(problem, whole, tolerance)
+    if networks is not None:
+        yield from _trained_networks(problem, leading(summary).iloc[0], networks)
+
+
+def _held_out(problem: Problem, summary: pd.DataFrame) -> Iterator[Entry]:
+    if problem.model.basis:
+        yield Entry(
+            "forecast",
+            "What would more data buy?",
+            "The mean predictor's error on rows that it was not trained on, in the label's own "
+            "units. The band is the luck of the table itself, which the points share.",
+            partial(plot_held_out, problem, summary),
+        )
+    if problem.model.basis or (summary["ensemble"] == "held_out").any():
+        yield Entry(
+            "held-out",
+            "How does a network trained at T do on fresh rows?",
+            "The held-out ε_g, which includes the thermal noise in the parameters.",
+            partial(plot_held_out, problem, summary, column="eps_g"),
+        )
+
+
+def _against_the_limit(
+    problem: Problem, summary: pd.DataFrame, tolerance: float
+) -> Iterator[Entry]:
     comparable = summary[(summary["T"] > 0) & summary["eps_0"].notna()]
     quenched = leading(comparable, "quenched")
     if len(comparable):
@@ -94,8 +124,6 @@ def catalogue(
             "A regular network tends to q/2, and one with spare units to less.",
             partial(curves.plot_learning_coefficient, summary),
         )
-    if networks is not None:
-        yield from _trained_networks(problem, leading(summary).iloc[0], networks)
 
 
 def _trained_networks(problem: Problem, row: pd.Series, networks: pd.DataFrame) -> Iterator[Entry]:
@@ -107,13 +135,16 @@ def _trained_networks(problem: Problem, row: pd.Series, networks: pd.DataFrame) 
         return
     experiment, examples = problem.experiment, None
     if ENSEMBLES[row["ensemble"]].draws_sets:
-        sets = TrainingSets(problem.model.population, experiment.seed, range(1))
+        sets = TrainingSets(
+            ENSEMBLES[row["ensemble"]].population(problem.model), experiment.seed, range(1)
+        )
         examples = sets.draw(0, min(int(row["P"]), _SHOWN_EXAMPLES))
     place = f"P = {row['P']}, T = {row['T']:.4g}"
+    truth = "table" if experiment.data else "target"
     doubt = " Some chains at this point had not mixed." if row["status"] == "unmixed" else ""
     yield Entry(
         "networks",
         "What do the trained networks look like?",
-        f"The target, and networks drawn at {place} from the first set's chains.{doubt}",
-        partial(draw_networks, experiment.target.rule, networks_in(own), examples),
+        f"The {truth}, and networks drawn at {place} from the first set's chains.{doubt}",
+        partial(draw_networks, experiment, networks_in(own), examples),
     )

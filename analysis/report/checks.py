@@ -6,6 +6,7 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from analysis.report.wording import counted, span
+from simulate.ensembles import ENSEMBLES
 from simulate.methods import METHODS
 from simulate.models.problem import Problem
 
@@ -39,9 +40,10 @@ def caveats(problem: Problem, summary: pd.DataFrame) -> Iterator[str]:
     sweep, done = problem.experiment.sweep, summary["training_sets"].min()
     if done < sweep.training_sets:
         yield f"This run is partial: {done:,} of {sweep.training_sets:,} sets are stored."
-    if done == 1 and "quenched" in sweep.ensembles:
+    drawn = summary[[ENSEMBLES[name].draws_sets for name in summary["ensemble"]]]
+    if done == 1 and len(drawn):
         yield "One training set gives no quenched error bar: raise sweep.training_sets."
-    elif done < FEW_SETS and len(summary.query("ensemble == 'quenched' and status == 'ok'")):
+    elif done < FEW_SETS and (drawn["status"] == "ok").any():
         yield (
             f"With only {done} sets the error bars are rough: "
             f"a 95% interval is at least ±{stdtrit(done - 1, 0.975):.1f} of them."

@@ -60,15 +60,17 @@ def write_report(folder: str | os.PathLike[str], tolerance: float = TOLERANCE) -
                 files |= render(f"figures/{entry.name}", entry.draw(ax=new_axes()).figure)
             figures.append((entry, base64.b64encode(files[f"figures/{entry.name}.png"]).decode()))
 
+        leading = 1 if problem.experiment.data else 0  # the held-out curve comes before all else
         pages = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
         page = pages.get_template("report.html.jinja").render(
             name=as_text(run.path.resolve().name),
             experiment=describe(problem),
             findings=findings,
-            figures=figures,
+            leading_figures=figures[:leading],
+            figures=figures[leading:],
             table=full_table(summary),
             notes=theory_notes(summary),
-            spec=run.experiment.to_toml(),
+            spec=run.record.spec,
         )
         run.publish(files | {"report.html": page.encode()})
     return Report(summary, as_paragraphs(findings))

@@ -20,11 +20,10 @@ def full_table(summary: pd.DataFrame) -> pd.DataFrame:
     table.loc[heavy, "eps_g"] = [
         f"median {number(value)}" for value in summary["eps_g_median"][heavy]
     ]
-    for name in "high_t", "cavity":
-        table[name] = summary[name].map(number)
-    table.loc[
-        summary["theory_note"].str.contains("cavity") & (table["cavity"] != ""), "cavity"
-    ] += "*"
+    held_out = summary["held_out"].where(summary["ensemble"] == "held_out")
+    for name, values in summary[["high_t", "cavity"]].assign(held_out=held_out).items():
+        noted = summary["theory_note"].str.contains(str(name)) & values.notna() & (name != "high_t")
+        table[name] = values.map(number) + noted.map({True: "*", False: ""})
     table["z_exact"] = summary["z_exact"].map(lambda z: "" if pd.isna(z) else f"{z:+.1f}")
     table.insert(4, "status", summary["status"])
     return table.loc[:, (table != "").any()]
@@ -47,7 +46,8 @@ def short_table(summary: pd.DataFrame) -> pd.DataFrame:
 
 def theory_notes(table: pd.DataFrame) -> list[str]:
     """Each `theory_note` of a table once, after the points that it is about."""
-    points, notes = table.drop_duplicates(["P", "T"]), []
+    fullest = table["theory_note"].str.len().groupby([table["P"], table["T"]]).idxmax()
+    points, notes = table.loc[fullest], []
     for note, rows in points[points["theory_note"] != ""].groupby("theory_note", sort=False):
         places = [place(row) for _, row in rows.head(_PLACES_NAMED).iterrows()]
         if more := len(rows) - len(places):

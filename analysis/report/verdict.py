@@ -15,7 +15,7 @@ from analysis.estimates.closeness import (
     series_column,
 )
 from analysis.estimates.summary import comparable
-from analysis.report import checks
+from analysis.report import checks, data
 from analysis.report.wording import about, counted, place, rough, with_error
 from simulate.ensembles import ENSEMBLES
 from simulate.models.problem import Problem
@@ -47,13 +47,9 @@ def verdict(
     problem: Problem, samples: pd.DataFrame, summary: pd.DataFrame, tolerance: float
 ) -> list[Finding]:
     """The findings, the most important first."""
-    rows = comparable(summary)
     return [
-        *_paragraph(_opening(problem, rows, tolerance)),
-        *_onsets(problem, rows, tolerance),
-        *_causes(problem, rows, tolerance),
-        *_ranking(problem, samples, summary),
-        *_paragraph(_coefficient(problem, summary)),
+        *_on_data(problem, summary),
+        *_on_the_limit(problem, samples, summary[summary["ensemble"] != "held_out"], tolerance),
         *_paragraph(checks.samplers(summary)),
         *_paragraph(checks.caveats(problem, summary)),
     ]
@@ -72,20 +68,44 @@ def describe(problem: Problem) -> str:
     experiment, model = problem
     student, target = experiment.student, experiment.target
     size = f"{counted(student.units, 'unit')} in {counted(student.inputs, 'dimension')}"
-    rule = f"a network of {counted(target.units, 'unit')}" if target.units else "a linear rule"
-    noise = f", with noise of standard deviation {target.noise:g}" if target.noise else ""
+    examples = "are the table's rows, on all of which ε is measured unless it is held out"
+    if target:
+        rule = f"a network of {counted(target.units, 'unit')}" if target.units else "a linear rule"
+        noise = f", with noise of standard deviation {target.noise:g}" if target.noise else ""
+        examples = f"are labelled by {rule}{noise}"
     best = f"The best student has the error ε₀ = {model.eps_0:.6g}"
     if math.isnan(model.eps_0):
         best = "The best student's error ε₀ is unknown"
     elif model.eps_0_is_bound:
         best = f"The best student found has the error ε₀ = {model.eps_0:.6g}"
-    elif not model.eps_0:
+    elif target and not model.eps_0:
         best = "The student can copy it, so the least error is ε₀ = 0"
     start = " The chains started at the target." if experiment.sampler.start == "target" else ""
     return (
         f"The student has {size}, and adapts its {', '.join(student.adapt)} "
-        f"(q = {student.parameters}). Its examples are labelled by {rule}{noise}. {best}.{start}"
+        f"(q = {student.parameters}). Its examples {examples}. {best}.{start}"
     )
+
+
+def _on_data(problem: Problem, summary: pd.DataFrame) -> Iterator[Finding]:
+    if table := problem.experiment.data:
+        yield from _paragraph(data.opening(problem, summary))
+        yield from _paragraph(data.hopeful(table))
+        yield from _paragraph(data.what_was_read(table))
+        if curves := data.curve_table(problem, summary):
+            yield Finding(*curves)
+
+
+def _on_the_limit(
+    problem: Problem, samples: pd.DataFrame, summary: pd.DataFrame, tolerance: float
+) -> Iterator[Finding]:
+    if len(summary):
+        rows = comparable(summary)
+        yield from _paragraph(_opening(problem, rows, tolerance))
+        yield from _onsets(problem, rows, tolerance)
+        yield from _causes(problem, rows, tolerance)
+        yield from _ranking(problem, samples, summary)
+        yield from _paragraph(_coefficient(problem, summary))
 
 
 def _paragraph(sentences: Iterable[str]) -> list[Finding]:
@@ -101,7 +121,7 @@ def _opening(problem: Problem, points: pd.DataFrame, tolerance: float) -> Iterat
     if rows.empty:
         yield "No point can be compared with it: that needs T > 0, a known ε₀ and the status ok."
         return
-    where = "Here"
+    where = "On the whole table, training rows included," if problem.experiment.data else "Here"
     if not ENSEMBLES[rows["ensemble"].iloc[0]].draws_sets:
         where = "In the high-T ensemble, which trains on no real set of examples,"
     close = _are_close(rows, tolerance).sum()

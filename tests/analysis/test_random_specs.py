@@ -4,7 +4,7 @@ import math
 import warnings
 
 import numpy as np
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
@@ -68,6 +68,17 @@ def check(written, folder):
             assert miss <= allowed + 1e-9 * row.eps_g, row[:11]
 
 
+HUGE_ERRORS = {  # beyond 1e100, where the ticks of a log axis overflow
+    "student": {"inputs": 6, "units": 1, "widths": 0.11},
+    "target": {"kind": "linear", "noise": 0.11},
+    "prior": {"weights": math.inf},
+    "sweep": {"examples": 100, "temperature": [1, 1.01], "training_sets": 27}
+    | {"methods": ["exact", "splitting"], "ensembles": ["quenched", "high_t"]},
+    "seed": 799,
+}
+
+
+@example(written=HUGE_ERRORS)
 @settings(max_examples=15, suppress_health_check=[HealthCheck.too_slow])
 @given(written=specs())
 def test_a_random_spec_gets_a_true_report(tmp_path_factory, written):

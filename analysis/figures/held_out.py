@@ -1,0 +1,75 @@
+"""The learning curve of a table on rows that were not trained on, with its forecast."""
+
+import textwrap
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from analysis.estimates.closeness import series_column
+from analysis.estimates.summary import leading
+from analysis.figures.style import GREY, axes_or_new, finish, key, points, series
+from analysis.forecast import forecast_curves
+from simulate.models.problem import Problem
+from simulate.spec.loading import Source, load_problem
+
+_THEORY = {"rmse": "held_out_rmse", "eps_bayes": "held_out_eps_bayes", "eps_g": "held_out"}
+_LONGEST_NAME = 32
+
+
+def plot_held_out(
+    spec: Source | Problem, summary: pd.DataFrame, ax: Axes | None = None, *, column: str = "rmse"
+) -> Axes:
+    """Plot a table's held-out error against P, and its forecast out to ten times the table's rows.
+
+    The points' bars are the errors of the mean over sets. The band is one standard error of the
+    table's own luck, which the points share.
+
+    Args:
+        spec: What the run was made from. It must have [data].
+        summary: From `summarise`. Its rows of the ensemble "held_out" are drawn, if it has any.
+        ax: The Axes to draw on, which are also returned. By default a new figure is made.
+        column: "rmse" or "eps_bayes" for the mean predictor, or "eps_g" for a network drawn at T.
+    """
+    problem = load_problem(spec)
+    if not (data := problem.experiment.data):
+        raise ValueError("only a spec with [data] has held-out errors")
+    if column not in _THEORY:
+        raise ValueError(f"column must be one of {', '.join(_THEORY)}, not {column!r}")
+    ax, held, size = (
+        axes_or_new(ax),
+        series_column(problem.experiment),
+        problem.model.population.size,
+    )
+    curves, measured = forecast_curves(problem), leading(summary, "held_out")
+    for colour, curve in series(ax, curves.assign(**{held: curves["curve"]}), held):
+        points(ax, measured[measured[held] == curve["curve"].iloc[0]], "P", column, colour)
+        value, error = curve[_THEORY[column]], curve[f"{_THEORY[column]}_se"]
+        if (value := value.where(np.isfinite(value))).isna().all():
+            continue
+        ax.fill_between(curve["P"], value - error, value + error, color=colour, alpha=0.15, lw=0)
+        for part, label, style in (
+            (curve["P"] <= size, "theory", "-"),
+            (curve["P"] >= size, "forecast", "--"),
+        ):
+            ax.plot(curve["P"][part], value[part], color=colour, linestyle=style, linewidth=1.1)
+            key(ax, label, linestyle=style, linewidth=1.1)
+        key(ax, "± one standard error", linestyle="-", linewidth=8, alpha=0.2)
+        if (doubtful := (curve["held_out_note"] != "") & value.notna()).any():
+            ax.plot(curve["P"][doubtful], value[doubtful], "|", color=colour, markersize=9)
+            key(ax, "theory in doubt", marker="|", markersize=9)
+    ax.axvline(size, color=GREY, linestyle=":", linewidth=1, label=f"the table's {size:,} rows")
+
+    subscript = "g" if column == "eps_g" else r"\mathrm{bayes}"
+    finish(ax, "training examples $P$", rf"held-out error $\epsilon_{subscript}$")
+    if column == "rmse":
+        ax.set_ylabel(f"held-out RMSE of {short_name(data.label)}", parse_math=False, usetex=False)
+    return ax
+
+
+def short_name(column: str) -> str:
+    """A column's name, as much of it as fits beside an axis."""
+    if column.isdecimal():
+        return f"column {column}"
+    lines = textwrap.wrap(column, _LONGEST_NAME)
+    return lines[0] + "..." * (len(lines) > 1) if lines else "the label"
