@@ -8,10 +8,12 @@ from pathlib import Path
 import mpmath
 import numpy as np
 import pandas as pd
+from scipy.spatial.distance import cdist
 
 import analysis
 import simulate
 from simulate.models.problem import problem_of
+from simulate.sets.selection import select
 from simulate.sets.training_sets import TrainingSets
 
 ROOT = Path(__file__).parents[1]
@@ -40,6 +42,13 @@ def draw_set(spec, number, size):
     """The inputs and labels of one of a spec's training sets."""
     sets = TrainingSets(problem_of(spec).model.population, spec.seed, range(0))
     return sets.draw(number, size)
+
+
+def features_of(spec):
+    """ψ = φ/√k on each row of a spec's table, and the labels."""
+    table, student = select(spec.data), spec.student
+    distances = cdist(table.inputs, student.centres) / student.widths
+    return np.exp(-(distances**2)) / np.sqrt(student.units), table.labels
 
 
 def run(spec, *arguments, **options):
