@@ -5,12 +5,14 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 SETS, CHAINS = 64, 4
 STEPS, WARMUP = 4000, 200  # per chain, on the fixed basis
 THIN = {"mala": 4, "metropolis": 7}  # steps between measurements of ε and E: ours at this length
 EXACT_SETS = {512: 4096, 8192: 256}
 GRADIENTS = 20_000
+TABLE_ROWS = 2000
 ADAPTIVE_STEPS, ADAPTIVE_WARMUP = 1000, 500
 
 _random = np.random.default_rng(1)
@@ -39,6 +41,24 @@ def adaptive_case(seed: int) -> dict[str, Any]:
 
 
 ADAPTIVE = adaptive_case(0)
+
+
+def friedman(rows: int, seed: int) -> pd.DataFrame:
+    """Friedman's first problem (Annals of Statistics 19, 1991): five of its ten inputs matter."""
+    random = np.random.default_rng(seed)
+    x = random.uniform(size=(10, rows))
+    signal = 10 * np.sin(np.pi * x[0] * x[1]) + 20 * (x[2] - 0.5) ** 2 + 10 * x[3] + 5 * x[4]
+    return pd.DataFrame(x.T).add_prefix("x").assign(y=signal + random.normal(size=rows))
+
+
+def table_case(rows: int) -> dict[str, Any]:
+    sizes = np.geomspace(100, 1800, 10).round()
+    return {
+        "data": {"table": friedman(rows, seed=0), "label": "y"},
+        "student": {"units": 50},
+        "prior": {"weights": 10.0},
+        "sweep": {"examples": sizes, "temperature": 0.1, "training_sets": 200},
+    }
 
 
 class Attempt(NamedTuple):

@@ -12,7 +12,9 @@ from benchmarks.cases import Attempt, effective_samples, over_draws, over_sets, 
 from simulate.ensembles import ENSEMBLES
 from simulate.models.model import Posterior
 from simulate.models.problem import problem_of
+from simulate.sets.selection import select
 from simulate.sets.training_sets import TrainingSets
+from theory.networks import activations
 
 _LENGTH = {"sampler.steps": cases.STEPS, "sampler.warmup": cases.WARMUP}
 
@@ -44,6 +46,26 @@ def exact(seed: int, examples: int) -> Attempt:
     sweep = {"methods": "exact", "examples": examples, "training_sets": cases.EXACT_SETS[examples]}
     samples, seconds = _run(simulate.load_spec(cases.FIXED, {"seed": seed, "sweep": sweep}))
     return over_sets(len(samples) / seconds, samples["eps_g"])
+
+
+def held_out(seed: int) -> Attempt:
+    """The answer is the mean predictor's error, averaged over the sizes."""
+    sweep = {"methods": "exact", "ensembles": "held_out"}
+    spec = simulate.load_spec(_table_spec(), {"seed": seed, "sweep": sweep})
+    samples, seconds = _run(spec)
+    return over_sets(len(samples) / seconds, samples.groupby("set")["eps_bayes"].mean())
+
+
+def table_features() -> tuple[Any, Any]:
+    """The ψ and the labels of that table, ready-made for the peer."""
+    spec = _table_spec()
+    table, student = select(spec.data), spec.student  # type: ignore[arg-type]
+    outputs = activations(table.inputs, np.array(student.centres), np.array(student.widths))
+    return outputs / student.units**0.5, table.labels
+
+
+def _table_spec() -> simulate.Spec:
+    return simulate.load_spec(cases.table_case(cases.TABLE_ROWS))
 
 
 def adaptive_set() -> tuple[Any, Any]:

@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -37,6 +38,12 @@ _GROWTH: list[tuple[str, dict[str, Any], dict[str, Any]]] = [
     ("adaptive, 10 × P", cases.ADAPTIVE, _ADAPTIVE | {"sweep.examples": 10_240}),
     ("adaptive, 10 × steps", cases.ADAPTIVE, _ADAPTIVE | {"sampler.steps": 2000}),
 ]
+_TABLE_ROWS = (10_000, 100_000, 1_000_000)
+_TABLE_SPEC = """
+data = { file = "table.csv", label = "y" }
+student.units = 50
+sweep = { examples = [100, 300, 1000, 3000, 9000], temperature = 0.1 }
+"""
 
 
 def _measure(base: dict[str, Any], changes: dict[str, Any]) -> tuple[float, float]:
@@ -58,15 +65,31 @@ def _wall(*arguments: str, **environment: str) -> float:
     return time.perf_counter() - start
 
 
+def _table_to_report(rows: int) -> tuple[float, float]:
+    """The wall time and peak memory of `rbfcurves run`, from a CSV file, with every default."""
+    with tempfile.TemporaryDirectory() as scratch:
+        cases.friedman(rows, seed=0).to_csv(f"{scratch}/table.csv", index=False)
+        Path(scratch, "table.toml").write_text(_TABLE_SPEC)
+        seconds = _wall("run", f"{scratch}/table.toml", f"--out={scratch}/run")
+    return seconds, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
+
+
+def _apart(measure: Callable[..., tuple[float, float]], *arguments: Any) -> tuple[float, float]:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(measure, *arguments).result()
+
+
 def main() -> None:
     print("| Sweep | CPU seconds | Peak MB |\n|---|---|---|")
     for label, base, changes in _GROWTH:
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-            print(
-                "| {} | {:.2f} | {:.0f} |".format(
-                    label, *pool.submit(_measure, base, changes).result()
-                )
-            )
+        seconds, megabytes = _apart(_measure, base, changes)
+        print(f"| {label} | {seconds:.2f} | {megabytes:.0f} |")
+
+    print("\n| Rows of a table | Seconds to its report | Peak MB |\n|---|---|---|")
+    _apart(_table_to_report, _TABLE_ROWS[0])  # to compile
+    for rows in _TABLE_ROWS:
+        seconds, megabytes = _apart(_table_to_report, rows)
+        print(f"| {rows:,} | {seconds:.0f} | {megabytes:.0f} |")
 
     print("\n| Command | Seconds |\n|---|---|")
     print(f"| `rbfcurves --help` | {_wall('--help'):.2f} |")

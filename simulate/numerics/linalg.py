@@ -55,14 +55,20 @@ def row_dot(array: Array, i: int, j: int, columns: int) -> float:
 
 
 @routine
-def multiply(left: Array, right: Array, out: Array, inner: int, columns: int) -> None:
-    """out[:, :columns] = left[:, :inner] @ right[:inner, :columns], four rows at a time."""
+def multiply(
+    left: Array, right: Array, out: Array, inner: int, columns: int, triangle: bool = False
+) -> None:
+    """out[:, :columns] = left[:, :inner] @ right[:inner, :columns], four rows at a time.
+
+    If `right` is a `triangle`, its zeros are skipped.
+    """
     last = len(left) - 1
     for n in range(0, columns, LANES):
+        terms = min(inner, n + LANES) if triangle else inner
         for a in range(0, len(left), 4):
             b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
             sum_a = sum_b = sum_c = sum_d = zeros()
-            for j in range(inner):
+            for j in range(terms):
                 values = load(right, j, n)
                 sum_a += left[a, j] * values
                 sum_b += left[b, j] * values
@@ -147,20 +153,22 @@ def condition(triangle: Array, inverse: Array, size: int) -> float:
 
 
 @routine
-def absorb(triangle: Array, rows: Array, size: int, columns: int) -> None:
+def absorb(triangle: Array, rows: Array, size: int, columns: int, lower: bool = False) -> None:
     """Make triangle' triangle gain rows @ rows', by Householder reflections that consume `rows`.
 
     No product of the data is formed, so twice as many digits survive as with a Gram matrix.
+    If `rows` is `lower` triangular, its zeros are skipped.
     """
     for j in range(size):
-        corner, mass = triangle[j, j], row_dot(rows, j, j, columns)
+        filled = min(j + 1, columns) if lower else columns
+        corner, mass = triangle[j, j], row_dot(rows, j, j, filled)
         if mass < 1e-300:
             continue  # the squares underflow, so there is nothing here that float64 can add
         triangle[j, j] = -math.copysign(math.sqrt(corner * corner + mass), corner)
         head = corner - triangle[j, j]
         scale = -1 / (triangle[j, j] * head)
         for i in range(j + 1, size):
-            share = scale * (head * triangle[j, i] + row_dot(rows, j, i, columns))
+            share = scale * (head * triangle[j, i] + row_dot(rows, j, i, filled))
             triangle[j, i] -= share * head
-            for n in range(0, columns, LANES):
+            for n in range(0, filled, LANES):
                 store(rows, i, n, load(rows, i, n) - share * load(rows, j, n))

@@ -146,7 +146,7 @@ def _average(
 @routine
 def _squared_product(left: Array, root: Array, product: Array) -> float:
     """|left @ root|², in Frobenius' norm."""
-    multiply(left, root, product, len(root), len(root))
+    multiply(left, root, product, len(root), len(root), triangle=True)
     result = 0.0
     for row in range(len(left)):
         result += row_dot(product, row, row, len(root))

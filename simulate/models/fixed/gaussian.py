@@ -78,4 +78,4 @@ def _add_prior(statistic: Array, reference: Array, weight: float, scratch: _Scra
         clear(rows)
         for i in range(units):
             rows[i, i], rows[units, i] = weight, -weight * reference[i]
-        absorb(scratch.precision, rows, units + 1, units)
+        absorb(scratch.precision, rows, units + 1, units, lower=True)

@@ -22,7 +22,7 @@ from simulate.status import Status
 from theory.fixed_basis import FixedBasis
 from theory.networks import Array
 
-_BATCH_BYTES = 2**21  # of sufficient statistics, so that they stay in the CPU's cache
+_BATCH_BYTES = 2**23  # of sufficient statistics, so that they stay in the CPU's last cache
 _CHAINS_TOGETHER = 256
 
 

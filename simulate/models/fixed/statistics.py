@@ -110,6 +110,9 @@ def _reduce_one(work: _Pass, by_reflections: bool, statistics: Array, number: in
                 copy(work.running[row], statistic[row])
         else:
             cholesky(work.running, statistic, columns, columns)
+            # Examples only shrink the inverse, so that of a smaller size bounds the condition.
+            if index > 0 and condition(statistic, work.inverse, columns) < _GRAM_CONDITION:
+                continue
             invert(statistic, work.inverse, columns)
             if not condition(statistic, work.inverse, columns) < _GRAM_CONDITION:
                 clear(work.inverse)
