@@ -14,7 +14,8 @@ GALLERY := unrealizable/excess unrealizable/ratio unrealizable/gap-map realizabl
 	double-descent/generalisation double-descent/distribution \
 	spare-units/learning-coefficient spare-units/networks
 
-.PHONY: help run sweeps figures validate gallery test lint bench scaling calibrate accuracy pins clean
+.PHONY: help run sweeps figures validate gallery test lint bench scaling calibrate accuracy \
+	forecast pins clean
 .NOTPARALLEL:
 
 help: ## list the targets
@@ -48,7 +49,7 @@ lint: $(VENV)/.has-dev ## check style, types and the direction of imports
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-bench: $(VENV)/.has-bench ## time us beside BlackJAX, JAX, NumPy and emcee
+bench: $(VENV)/.has-bench ## time us beside BlackJAX, JAX, NumPy, emcee and scikit-learn
 	$(BIN)/python -m benchmarks.compare $(ARGS)
 
 scaling: $(VENV)/.has-base ## measure start-up, and how time and memory grow
@@ -59,6 +60,9 @@ calibrate: $(VENV)/.has-base ## measure how often an `ok` error bar misses the t
 
 accuracy: $(VENV)/.has-base ## measure how near the cavity theory comes on random networks
 	$(BIN)/python -m benchmarks.accuracy $(ARGS)
+
+forecast: $(VENV)/.has-base ## measure how well 300 rows forecast the error at 3,000
+	$(BIN)/python -m benchmarks.forecast $(ARGS)
 
 pins: ## write constraints.txt again from pyproject.toml; needs uv
 	uv pip compile --quiet --universal --all-extras --python-version 3.11 --no-header \

@@ -31,7 +31,7 @@ def arguments_of(line):
     return found and shlex.split(found[1], comments=True)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md", "docs/api.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md", "docs/data.md", "docs/api.md"])
 def test_the_examples_run(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     names = {}
@@ -53,7 +53,8 @@ def test_the_examples_run(page, tmp_path, monkeypatch, capsys):
 @pytest.mark.parametrize(
     ("page", "names"),
     [
-        ("spec.md", FIELDS),
+        ("spec.md", [key for key in FIELDS if not key.startswith("data.")]),
+        ("data.md", [key for key in FIELDS if key.startswith("data.")]),
         ("results.md", [*COLUMNS, *samples_schema().names]),
         ("api.md", [*theory.__all__, *simulate.__all__, *analysis.__all__]),
     ],

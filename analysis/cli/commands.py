@@ -107,7 +107,8 @@ def theory(
         for note in theory_notes(table):
             complain(f"note: {note}")
     if spec.data:
-        complain("note: " + " ".join([*data.what_was_read(spec.data), *data.hopeful(spec.data)]))
+        notes = *data.what_was_read(spec.data), *data.hopeful(spec.data, spec.student.units)
+        complain("note: " + " ".join(notes))
 
 
 def validate() -> int:

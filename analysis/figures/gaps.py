@@ -1,5 +1,6 @@
 """Where eq. 18 fails, and why."""
 
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -32,7 +33,7 @@ _CAUSES = {
     "gap_kappa": (r"few examples ($\kappa$)", "#009E73", "D"),
 }
 _MAP_SIZE = 14
-_COLOUR_RANGE = 4.0
+_COLOUR_STEPS = (2, 4, 10, 30)  # ratios between the five ticks of the colour bar
 
 
 def plot_causes(summary: pd.DataFrame, ax: Axes | None = None) -> Axes:
@@ -100,7 +101,9 @@ def plot_gap_map(
         np.array(excess) / equipartition(basis.rank, sizes, temperatures[:, None])
     )
 
-    colours: Any = {"cmap": "RdBu_r", "norm": LogNorm(1 / _COLOUR_RANGE, _COLOUR_RANGE)}
+    typical = rows["ratio"].quantile(0.75)
+    step = next((step for step in _COLOUR_STEPS if not typical > step**2), _COLOUR_STEPS[-1])
+    colours: Any = {"cmap": "RdBu_r", "norm": LogNorm(step**-2, step**2)}
     ax.pcolormesh(alphas, temperatures, ratio, shading="gouraud", rasterized=True, **colours)
     if ratio.count():
         for level, style in (1 - tolerance, "--"), (1 + tolerance, "-"):
@@ -124,7 +127,8 @@ def plot_gap_map(
     if len(flagged):
         ax.plot(flagged["alpha"], flagged["T"], "x", color="black", label="flagged")
     bar = ax.figure.colorbar(dots, ax=ax, extend="both", label="excess error / eq. 18's")
-    bar.set_ticks([0.25, 0.5, 1, 2, 4], labels=["1/4", "1/2", "1", "2", "4"])
+    ticks = [Fraction(step) ** power for power in range(-2, 3)]
+    bar.set_ticks([*map(float, ticks)], labels=[*map(str, ticks)])
     bar.ax.yaxis.set_minor_formatter(NullFormatter())
     ax.set(xscale="log", yscale="log", xlabel=r"$\alpha = P/k$", ylabel="temperature $T$")
     readable_ticks(ax)

@@ -1,6 +1,7 @@
 """The learning curve of a table on rows that were not trained on, with its forecast."""
 
 import textwrap
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from simulate.models.problem import Problem
 from simulate.spec.loading import Source, load_problem
 
 _THEORY = {"rmse": "held_out_rmse", "eps_bayes": "held_out_eps_bayes", "eps_g": "held_out"}
+_IN_DOUBT: Any = {"marker": (6, 2, 0), "markersize": 7, "linestyle": "", "markeredgewidth": 0.7}
 _LONGEST_NAME = 32
 
 
@@ -36,11 +38,8 @@ def plot_held_out(
         raise ValueError("only a spec with [data] has held-out errors")
     if column not in _THEORY:
         raise ValueError(f"column must be one of {', '.join(_THEORY)}, not {column!r}")
-    ax, held, size = (
-        axes_or_new(ax),
-        series_column(problem.experiment),
-        problem.model.population.size,
-    )
+    ax = axes_or_new(ax)
+    held, size = series_column(problem.experiment), problem.model.population.size
     curves, measured = forecast_curves(problem), leading(summary, "held_out")
     for colour, curve in series(ax, curves.assign(**{held: curves["curve"]}), held):
         points(ax, measured[measured[held] == curve["curve"].iloc[0]], "P", column, colour)
@@ -56,8 +55,8 @@ def plot_held_out(
             key(ax, label, linestyle=style, linewidth=1.1)
         key(ax, "± one standard error", linestyle="-", linewidth=8, alpha=0.2)
         if (doubtful := (curve["held_out_note"] != "") & value.notna()).any():
-            ax.plot(curve["P"][doubtful], value[doubtful], "|", color=colour, markersize=9)
-            key(ax, "theory in doubt", marker="|", markersize=9)
+            ax.plot(curve["P"][doubtful], value[doubtful], color=colour, **_IN_DOUBT)
+            key(ax, "theory in doubt", **_IN_DOUBT)
     ax.axvline(size, color=GREY, linestyle=":", linewidth=1, label=f"the table's {size:,} rows")
 
     subscript = "g" if column == "eps_g" else r"\mathrm{bayes}"

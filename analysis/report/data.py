@@ -14,6 +14,8 @@ from simulate.experiment import Data
 from simulate.models.problem import Problem
 from simulate.sets.selection import select
 
+_LITTLE = 0.05  # as a share of the RMSE
+_NOTICEABLE = 0.03  # units per row
 _NAMED = 12  # of a longer list, the rest are only counted
 
 
@@ -34,9 +36,7 @@ def opening(problem: Problem, summary: pd.DataFrame) -> Iterator[str]:
         f"Trained on all {size:,} examples at T = {best['T']:.4g}{choice}, the mean predictor has "
         f"an RMSE of {_rmse(best)} on fresh data (by leave-one-out), in the units of {label}."
     )
-    last = curves[(curves["curve"] == best["curve"]) & (curves["P"] == MULTIPLES[-1] * size)].iloc[
-        0
-    ]
+    last = curves.set_index(["curve", "P"], drop=False).loc[best["curve"], MULTIPLES[-1] * size]
     if not math.isfinite(last["held_out_rmse"]):
         yield f"There is no forecast for {last['P']:,} examples: {last['held_out_note']}."
         return
@@ -45,6 +45,8 @@ def opening(problem: Problem, summary: pd.DataFrame) -> Iterator[str]:
     yield f"The forecast for this network on {last['P']:,} examples is {_rmse(last)}, or {change}."
     if last["held_out_note"]:
         yield f"That forecast is doubtful: {last['held_out_note']}."
+    elif 0 <= gain < _LITTLE:
+        yield "So more rows would buy it little, though more units or other widths might."
 
 
 def curve_table(problem: Problem, summary: pd.DataFrame) -> tuple[str, pd.DataFrame] | None:
@@ -69,7 +71,7 @@ def curve_table(problem: Problem, summary: pd.DataFrame) -> tuple[str, pd.DataFr
         "theory's is the luck of having these rows to test on, which is much the same at every P."
     )
     for note in dict.fromkeys(curves["held_out_note"][curves["P"].isin(sizes)]):
-        text += f" At a star, {note}." if note else ""
+        text += f" A star marks a doubt of the theory: {note}." if note else ""
     return text, pd.DataFrame(lines, columns=["T", "P", "simulated", "theory", ""])
 
 
@@ -95,7 +97,7 @@ def what_was_read(data: Data) -> Iterator[str]:
         yield f"That gives {counted(len(selection.labels), 'example')}, as {' and '.join(lost)}."
 
 
-def hopeful(data: Data) -> Iterator[str]:
+def hopeful(data: Data, units: int) -> Iterator[str]:
     """Why held-out rows may be more like the training rows than fresh data would be."""
     selection = select(data)
     if len(selection.distinct_inputs) < len(selection.labels):
@@ -106,6 +108,12 @@ def hopeful(data: Data) -> Iterator[str]:
                 "If those are copies and not fresh measurements, held-out errors are too hopeful, "
                 "since a row's twin may have been trained on."
             )
+    if (share := units / len(selection.labels)) > _NOTICEABLE:
+        yield (
+            "If the centres were placed by these rows, as they are by default, then they suit the "
+            "held-out rows better than fresh ones. That can lower the RMSE by about half the units "
+            f"per row, here {min(share, 1) / 2:.0%}, which no error bar includes."
+        )
     if data.lags:
         yield (
             "The examples of a time series overlap, and held-out rows lie among the training rows "

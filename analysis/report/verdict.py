@@ -90,7 +90,7 @@ def describe(problem: Problem) -> str:
 def _on_data(problem: Problem, summary: pd.DataFrame) -> Iterator[Finding]:
     if table := problem.experiment.data:
         yield from _paragraph(data.opening(problem, summary))
-        yield from _paragraph(data.hopeful(table))
+        yield from _paragraph(data.hopeful(table, problem.experiment.student.units))
         yield from _paragraph(data.what_was_read(table))
         if curves := data.curve_table(problem, summary):
             yield Finding(*curves)

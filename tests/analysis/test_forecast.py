@@ -70,6 +70,15 @@ def test_the_forecast_has_no_bias_where_the_error_at_hand_has():
     assert stats.ttest_ind(at_hand, errors, equal_var=False).statistic > 4
 
 
+def test_an_error_that_one_row_makes_has_a_note():
+    spec = case("table", sweep={"examples": 1600, "temperature": 0.3, "ensembles": "quenched"})
+    assert analysis.theory_table(spec)["theory_note"].item() == ""
+    table = spec.data.table.frame.copy()
+    table.loc[table.index[0], "yield"] += 20 * table["yield"].std()
+    with_outlier = analysis.theory_table(simulate.load_spec(spec, {"data.table": table}))
+    assert "held_out: one row makes" in with_outlier["theory_note"].item()
+
+
 def test_a_plan_goes_beyond_the_table_and_says_what_is_never_reached():
     spec = case("table", sweep={"temperature": 0.3})
     at_1600 = EXPECTED.query("case == 'table' and column == 'held_out' and P == 1600 and T == 0.3")

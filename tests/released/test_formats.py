@@ -76,7 +76,7 @@ def test_a_report_neither_fits_nor_trains_again(tmp_path, monkeypatch):
     assert summary["eps_0"][0] == pytest.approx(samples["eps_g"][0] - samples["excess"][0])
     assert summary["eps_0"][0] > 0
     assert (tmp_path / "figures" / "networks.png").exists()
-    assert len(analysis.load_runs(tmp_path)) == len(summary)
+    assert len(analysis.load_runs([tmp_path])) == len(summary)
 
 
 def test_the_stored_networks_are_draws_of_the_sweeps_own_chains(tmp_path):

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import integrate, stats
+from scipy.cluster.vq import kmeans2, vq
 
 from simulate import SpecError, load_spec, make_table
 from simulate.generated import mackey_glass
@@ -205,6 +206,14 @@ def test_centres_come_from_the_inputs_alone():
     assert centres(frame.assign(y=frame["y"] ** 2)[::-1], units=5) == centres(frame, units=5)
     rows = centres(pd.concat([frame] * 3), units=100, centres="rows")
     assert sorted(rows) == sorted(map(tuple, inputs))
+
+
+def test_k_means_gives_no_outlier_a_centre_of_its_own():
+    inputs = stats.t(3).rvs((120, 3), random_state=0)
+    frame = pd.DataFrame(inputs).assign(y=inputs.sum(axis=1))
+    centres = spec_of({"units": 12}, table=frame, label="y", standardise=False).student.centres
+    assert np.bincount(vq(inputs, np.array(centres))[0], minlength=12).min() > 1
+    assert np.bincount(kmeans2(inputs, inputs[:12], 30, minit="matrix")[1]).min() == 1
 
 
 def test_listed_centres_are_matched_to_the_inputs_by_name():

@@ -195,3 +195,8 @@ def test_a_trajectory_replays_the_sweep():
 def test_a_point_with_no_trajectory_says_why():
     with pytest.raises(ArithmeticError, match="improper"):
         simulate.train(case("realizable", **HARD), 3, 1.0)
+
+
+def test_thinning_is_not_rounded():
+    with pytest.raises(simulate.SpecError, match=r"thin = 2\.9"):
+        simulate.train(case("noisy"), 30, 0.1, thin=2.9)

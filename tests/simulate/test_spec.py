@@ -212,3 +212,8 @@ def test_an_experiment_of_the_wrong_shape_cannot_be_made():
     tables["student"]["units"] += 1
     with pytest.raises(ValueError, match="do not match"):
         Spec(**tables)
+
+
+def test_counts_that_rounding_has_moved_are_whole_numbers():
+    spec = load_spec(BASE, {"sweep.examples": np.geomspace(8, 1024, 8)})
+    assert spec.sweep.examples == tuple(2**power for power in range(3, 11))

@@ -188,3 +188,14 @@ def test_the_onset_of_eq_18_matches_the_closed_form():
         8 * 1.12 / 0.12
     )
     assert high_t_holds_from(basis_of("noisy"), lambda _: 0.04, 0.1, theory.cavity) == math.inf
+
+
+@pytest.mark.parametrize("name", CURVES)
+def test_narrow_integers_do_not_overflow(name):
+    curve = CURVES[name]
+    assert curve(ONE_UNIT, np.int16(20_000), 0.5) == curve(ONE_UNIT, 20_000, 0.5)
+
+
+def test_a_function_as_target_is_told_where_to_go():
+    with pytest.raises(TypeError, match="make_table"):
+        theory.FixedBasis([[0.0]], 1.0, np.sin)

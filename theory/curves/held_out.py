@@ -13,6 +13,7 @@ from theory.fixed_basis import FixedBasis
 from theory.networks import Array
 
 _MANY_ROWS = 0.05
+_LARGEST_SHARE = 1 / 4  # of the error, from any one row
 
 
 class Forecast(NamedTuple):
@@ -55,15 +56,17 @@ def held_out(basis: FixedBasis, examples: float, temperature: float) -> Forecast
     except NoAnswer as stop:
         return Forecast(stop.value, math.nan, stop.value, math.nan, reason=str(stop))
     drawn = misses + response.thermal * response.own
-    return Forecast(*_mean(drawn / 2), *_mean(misses / 2), caution=_caution(response))
+    return Forecast(*_mean(drawn / 2), *_mean(misses / 2), caution=_caution(response, drawn))
 
 
 def _mean(by_row: Array) -> tuple[float, float]:
     return float(by_row.mean()), float(np.std(by_row, ddof=1) / math.sqrt(len(by_row)))
 
 
-def _caution(response: Response) -> str:
+def _caution(response: Response, by_row: Array) -> str:
     assert isinstance(response.occupation, WithoutReplacement)
     if response.occupation.bounded(response.solved_at, response.own).mean() > _MANY_ROWS:
         return "many rows stand nearly alone, so the table says little about so large a set"
+    if np.abs(by_row).max() > _LARGEST_SHARE * by_row.sum():
+        return "one row makes over a quarter of the error, so even its error bar is rough"
     return FLUCTUATES if fluctuation(response) > LARGE_FLUCTUATION else ""
