@@ -45,7 +45,8 @@ def test_the_examples_run(page, tmp_path, monkeypatch, capsys):
             exec(code, names)
     plt.close("all")
     assert capsys.readouterr().out
-    for summary in map(pd.read_csv, tmp_path.glob("results/*/summary.csv")):
+    if summaries := list(tmp_path.glob("results/*/summary.csv")):
+        summary = pd.concat(map(pd.read_csv, summaries))
         assert summary["z_exact"].abs().max() < 4
         assert set(summary["status"]) <= {"ok", "heavy_tail"}
 

@@ -111,8 +111,8 @@ def hopeful(data: Data, units: int) -> Iterator[str]:
     if (share := units / len(selection.labels)) > _NOTICEABLE:
         yield (
             "If the centres were placed by these rows, as they are by default, then they suit the "
-            "held-out rows better than fresh ones. That can lower the RMSE by about half the units "
-            f"per row, here {min(share, 1) / 2:.0%}, which no error bar includes."
+            "held-out rows better than fresh ones. That can lower the RMSE by up to about "
+            f"{min(share, 1) / 2:.0%}, half the units per row, which no error bar includes."
         )
     if data.lags:
         yield (

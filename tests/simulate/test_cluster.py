@@ -22,7 +22,8 @@ LOOPBACK = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": None}
 
 
 def blas_threads():
-    return {library["num_threads"] for library in threadpool_info()}
+    """Not OpenMP's, which is there once another test has imported scikit-learn."""
+    return {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"}
 
 
 @pytest.fixture
@@ -31,7 +32,7 @@ def two_blas_threads():
 
     def limit(count):
         with ThreadPoolExecutor(1) as thread:
-            thread.submit(threadpool_limits, count).result()
+            thread.submit(threadpool_limits, count, "blas").result()
 
     limit(2)
     yield
