@@ -71,7 +71,7 @@ def test_the_report_says_what_was_read_and_keeps_names_as_text(spec_file, tmp_pa
     assert "forecast for this network on 630 examples" in verdict[0]
     for phrase in (
         "65 rows of 3 columns",
-        "half the units per row, here 3%",
+        "up to about 3%, half the units per row",
         'Not used: "note"',
         'line 1 ("Second trial")',
         "2 with a missing value were dropped",
