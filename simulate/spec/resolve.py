@@ -84,6 +84,8 @@ def _axis(spec: Resolution, key: str) -> tuple[float, ...] | None:
 
 def _methods(spec: Resolution, key: str) -> tuple[str, ...]:
     if not _adaptive(spec):
+        if data.has_data(spec):  # with the many units that tables need, Metropolis takes minutes
+            return spec.written(key) or ("exact", "langevin")
         return spec.written(key) or ("exact", "langevin", "metropolis")
     methods = spec.written(key) or ("hmc",)
     for name in methods:

@@ -180,6 +180,7 @@ def test_a_table_past_the_limits_is_refused(read, monkeypatch):
 def test_the_defaults():
     spec = spec_of(table=FRAME, label="yield")
     assert (spec.student.widths, spec.sweep.ensembles) == ((2**0.5,) * 2, ("quenched", "held_out"))
+    assert spec.sweep.methods == ("exact", "langevin")
     np.testing.assert_allclose(examples_of(spec), stats.zscore(FRAME), atol=1e-15)
     assert select(spec.data).label_unit == pytest.approx(FRAME["yield"].std(ddof=0))
 

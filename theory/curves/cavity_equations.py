@@ -22,6 +22,7 @@ _FLUCTUATION_NODES = 512
 _TOLERANCE = 1e-7
 _MAX_ITERATIONS = 200
 _MEMORY = 6
+_BLOCK = 1024  # nodes at a time, which then stay in the cache
 _UNLEARNT = 1e-6
 _TINY = np.finfo(float).tiny ** 0.5
 
@@ -144,15 +145,24 @@ def fluctuation(response: Response) -> float:
 
 def _moments(features: Array, factors: Array) -> Array:
     """Σ factors z z', over the nodes."""
-    if factors.min() < 0:
-        return (features.T * factors) @ features
-    rows = features * np.sqrt(factors)[:, None]  # a symmetric product costs half
-    return rows.T @ rows
+    total = np.zeros((features.shape[1], features.shape[1]))
+    for block in _blocks(features):
+        if factors[block].min() < 0:
+            total += (features[block].T * factors[block]) @ features[block]
+        else:
+            rows = features[block] * np.sqrt(factors[block, None])
+            total += rows.T @ rows  # a symmetric product costs half
+    return total
 
 
 def _quadratic_forms(features: Array, matrix: Array) -> Array:
     """z' matrix z, at each node."""
-    return np.einsum("ij,ij->i", features @ matrix, features)
+    forms = [np.vecdot(features[block] @ matrix, features[block]) for block in _blocks(features)]
+    return np.concatenate(forms)
+
+
+def _blocks(features: Array) -> list[slice]:
+    return [slice(start, start + _BLOCK) for start in range(0, len(features), _BLOCK)]
 
 
 def _fixed_point(update: Callable[[Array], Array], value: Array) -> Array:
