@@ -159,14 +159,14 @@ def _column(spec: Resolution, key: str, wanted: str | int) -> str:
     if isinstance(wanted, int):
         if -len(names) <= wanted < len(names):
             return names[wanted]
-        hint = f"positions run from 0 to {len(names) - 1}. "
+        hint = f"Positions run from 0 to {len(names) - 1}. "
     else:
         alike = [name for name in names if name.casefold() == " ".join(wanted.split()).casefold()]
         if wanted in names or len(alike) == 1:
             return wanted if wanted in names else alike[0]
         close = difflib.get_close_matches(wanted, names, n=1)
-        hint = f'did you mean "{close[0]}"? ' if close else ""
-    spec.refuse(key, f'there is no column "{wanted}"; {hint}{_listed(spec["data.table"])}')
+        hint = f'Did you mean "{close[0]}"? ' if close else ""
+    spec.refuse(key, f'there is no column "{wanted}". {hint}{_listed(spec["data.table"])}')
 
 
 def _listed(dataset: Dataset) -> str:

@@ -50,6 +50,7 @@ def read(tmp_path_factory):
         pd.DataFrame(CENTRES, columns=["x1", "x2"]).to_string(),
         "My centres\n" + CLEAN.replace(",", " "),
         "x,y\nmm,mm\n" + CLEAN,
+        "x,y\n-,-\n" + CLEAN,
         CLEAN.replace(",", "\t\t"),
         CLEAN.replace(",", ",\t"),
         CLEAN.replace("-", "−"),

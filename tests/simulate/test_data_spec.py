@@ -100,6 +100,13 @@ def test_every_format_gives_the_same_experiment(tmp_path):
     assert [load_spec(tomllib.loads(spec.to_toml())) for spec in specs] == specs
 
 
+def test_digits_of_another_script_are_text_with_a_row(tmp_path):
+    frame = FRAME.astype(object).replace({30: "\N{FULLWIDTH DIGIT THREE}"})
+    frame.to_excel(path := tmp_path / "a.xlsx", index=False)
+    with pytest.raises(SpecError, match=r'row 3: .* in the column "depth"'):
+        spec_of(file=path, label="yield")
+
+
 def test_a_workbook_of_several_sheets_needs_one_named(tmp_path):
     with pd.ExcelWriter(path := tmp_path / "a.xlsx") as book:
         (2 * FRAME).to_excel(book, sheet_name="old", index=False)
@@ -119,9 +126,9 @@ def test_a_workbook_of_several_sheets_needs_one_named(tmp_path):
         (CLEAN + "1,2,3,4\n", {}, "line 8 has 4 values, but the header has 3"),
         ('"a\nb",depth,yield\n' + ROWS + "x,1,2\n", {}, 'line 9: "x"'),
         (CLEAN + CLEAN, {}, 'line 8: "dose" is not a finite number'),
-        (CLEAN, {"label": "yeild"}, 'data.label = "yeild": .*did you mean "yield"'),
-        (CLEAN, {"ignore": ["dept"]}, 'data.ignore = .*did you mean "depth"'),
-        (CLEAN, {"label": 3}, "positions run from 0 to 2"),
+        (CLEAN, {"label": "yeild"}, 'data.label = "yeild": .*Did you mean "yield"'),
+        (CLEAN, {"ignore": ["dept"]}, 'data.ignore = .*Did you mean "depth"'),
+        (CLEAN, {"label": 3}, "Positions run from 0 to 2"),
         (CLEAN, {"label": None}, 'data.label: needed.*"dose", "depth", "yield"'),
         (CLEAN, {"inputs": ["dose", "yield"]}, "none of them the label"),
         (CLEAN, {"ignore": [0, 1]}, "no input is left"),
@@ -207,6 +214,13 @@ def test_centres_come_from_the_inputs_alone():
     assert centres(frame.assign(y=frame["y"] ** 2)[::-1], units=5) == centres(frame, units=5)
     rows = centres(pd.concat([frame] * 3), units=100, centres="rows")
     assert sorted(rows) == sorted(map(tuple, inputs))
+
+
+def test_the_order_of_rows_and_columns_does_not_move_the_centres():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 4)), columns=[*"abcy"])
+    moved = frame.sort_values("b")[[*"ycba"]]
+    first, second = (spec_of({"units": 9}, table=t, label="y").student for t in (frame, moved))
+    np.testing.assert_allclose(first.centres, np.fliplr(second.centres), atol=1e-12)
 
 
 def test_k_means_gives_no_outlier_a_centre_of_its_own():

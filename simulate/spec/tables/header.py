@@ -90,7 +90,7 @@ class _Top:
             if after is None:
                 if not self._is_title(row):
                     return index
-            elif self.numbers[index] > after and (self._has_number(row) or not self._has_word(row)):
+            elif self.numbers[index] > after and not self._is_units(row):
                 return index
         return self.sure
 
@@ -113,6 +113,11 @@ class _Top:
         if not self._has_number(row):
             return not all(map(is_missing, row))
         return self._has_word(row) and not self._is_full(row)
+
+    def _is_units(self, row: list[str]) -> bool:
+        """Whether it has words and no number, or only the dashes that say there is no unit."""
+        dashes = not "".join(row).strip("-–—")
+        return dashes or (self._has_word(row) and not self._has_number(row))
 
     def _is_numbered(self, row: list[str]) -> bool:
         """Whether it is pandas' 0, 1, ... over an index. Spaces hide the index's empty name."""

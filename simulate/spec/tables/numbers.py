@@ -27,11 +27,13 @@ def to_numbers(
 
 
 def _plain(mark: str) -> str:
-    return rf"[-+]?(?:\d+[{mark}]?\d*|[{mark}]\d+)(?:[eE][-+]?\d+)?"
+    return rf"[-+]?(?:[0-9]+[{mark}]?[0-9]*|[{mark}][0-9]+)(?:[eE][-+]?[0-9]+)?"
 
 
 def _grouped(mark: str) -> str:
-    return rf"[-+]?[1-9]\d{{0,2}}(?:[{_OTHER_MARK[mark]}{_GROUPING}]\d{{3}})+(?:[{mark}]\d*)?"
+    return (
+        rf"[-+]?[1-9][0-9]{{0,2}}(?:[{_OTHER_MARK[mark]}{_GROUPING}][0-9]{{3}})+(?:[{mark}][0-9]*)?"
+    )
 
 
 def _tidy(column: pd.Series, decimal: str) -> pd.Series:
