@@ -90,11 +90,12 @@ def what_was_read(data: Data) -> Iterator[str]:
         yield f"Not used: {_some([_column(data, name) for name in unused])}."
     if table.passed_over:
         yield f"Passed over as titles, units or comments: {_some(table.passed_over)}."
-    lost = [f"the first {max(data.lags):,} lack a lag"] if data.lags else []
+    lost = [f"the first {max(data.lags):,} for want of a lag"] if data.lags else []
     if selection.incomplete:
-        lost.append(f"{selection.incomplete:,} with a missing value were dropped")
+        lost.append(f"{selection.incomplete:,} with a missing value")
     if lost:
-        yield f"That gives {counted(len(selection.labels), 'example')}, as {' and '.join(lost)}."
+        examples = counted(len(selection.labels), "example")
+        yield f"That gives {examples}, having dropped {' and '.join(lost)}."
 
 
 def hopeful(data: Data, units: int) -> Iterator[str]:

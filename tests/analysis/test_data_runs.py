@@ -63,6 +63,7 @@ def test_a_lost_copy_of_the_table_is_named_and_can_be_restored(spec_file, tmp_pa
     assert_frame_equal(simulate.load_run(tmp_path / "run")[1], before)
 
 
+@pytest.mark.real_figures
 def test_the_report_says_what_was_read_and_keeps_names_as_text(spec_file, tmp_path):
     run(spec_file, tmp_path / "run")
     summary, verdict = analysis.write_report(tmp_path / "run")
@@ -74,7 +75,7 @@ def test_the_report_says_what_was_read_and_keeps_names_as_text(spec_file, tmp_pa
         "up to about 3%, half the units per row",
         'Not used: "note"',
         'line 1 ("Second trial")',
-        "2 with a missing value were dropped",
+        "having dropped 2 with a missing value",
         "repeats of an earlier example make up 3 of the 63",
     ):
         assert phrase in " ".join(verdict)
