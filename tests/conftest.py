@@ -13,7 +13,7 @@ settings.load_profile("quick")
 
 
 def sketch(name, figure):
-    """Draw it once and small, with no layout, which still fails on anything that cannot be drawn."""
+    """Draw it once and small, with no layout, which still fails on what cannot be drawn."""
     figure.set_layout_engine("none")
     figure.savefig(drawn := io.BytesIO(), format="png", dpi=30)
     return {f"{name}.{kind}": drawn.getvalue() for kind in ("png", "pdf")}

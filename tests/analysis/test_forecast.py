@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
@@ -77,6 +78,19 @@ def test_an_error_that_one_row_makes_has_a_note():
     table.loc[table.index[0], "yield"] += 20 * table["yield"].std()
     with_outlier = analysis.theory_table(simulate.load_spec(spec, {"data.table": table}))
     assert "held_out: one row makes" in with_outlier["theory_note"].item()
+
+
+def test_least_squares_has_no_leave_one_out_for_a_row_alone_under_its_unit():
+    table = pd.DataFrame({"x": [-0.5, 0.1, 0.3, 0.8, 50], "y": [1, 2, 0.5, 1.5, 3]})
+    spec = {
+        "data": {"table": table, "label": "y", "standardise": False},
+        "student": {"centres": [[0], [50]]},
+        "sweep": {"examples": 5, "temperature": [0, 1]},
+    }
+    frozen, warm = analysis.theory_table(spec).itertuples()
+    assert math.isnan(frozen.held_out)
+    assert "one row alone fixes" in frozen.theory_note
+    assert warm.held_out > 0
 
 
 def test_a_plan_goes_beyond_the_table_and_says_what_is_never_reached():

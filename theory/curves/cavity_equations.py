@@ -24,6 +24,7 @@ _MAX_ITERATIONS = 200
 _MEMORY = 6
 _BLOCK = 1024  # nodes at a time, which then stay in the cache
 _UNLEARNT = 1e-6
+_LEAST_KEPT = 1e-12  # it is 1 less a leverage, so below this it is mostly rounding
 _TINY = np.finfo(float).tiny ** 0.5
 
 
@@ -94,7 +95,12 @@ def solve_response(
     if not least_squares:
         guess = renormalised_temperature(variance, occupation.distinct, temperature)
     start = found.features**2 @ (1 / (precision + examples / guess)) + _TINY
-    return given(np.exp(_fixed_point(update, np.log(occupation.counts(solved_at, start)))))
+    logs = _fixed_point(update, np.log(occupation.counts(solved_at, start)))
+    with np.errstate(divide="ignore"):
+        response = given(np.exp(logs))
+    if not response.kept.min() > _LEAST_KEPT:
+        raise NoAnswer("one row alone fixes some weights, so its error when left out is unknown")
+    return response
 
 
 def solve_fits(basis: FixedBasis, response: Response) -> Fits:
