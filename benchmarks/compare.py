@@ -101,8 +101,9 @@ def _rows(cache: str) -> dict[str, Row]:
             f"NumPy, {n} at a time": _in_process("numpy_peers.exact", size, n) for n in (2, 8, 32)
         }
         rows[f"exact-{size}"] = Row("sets/s", 3, _in_process("ours.exact", size), peers)
+    features, labels = ours.table_features()
     for name, checks in ("held-out", True), ("held-out-unchecked", False):
-        peer = _in_process("sklearn_peer.held_out", checks, *ours.table_features())
+        peer = _in_process("sklearn_peer.held_out", checks, features, labels)
         rows[name] = Row("fits/s", 25, _in_process("ours.held_out"), {"scikit-learn": peer})
     rows["gradient"] = Row(
         "calls/s", 2, _in_process("ours.gradient", False), _jax("JAX", "gradient", *data)

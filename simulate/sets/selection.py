@@ -9,8 +9,6 @@ import pandas as pd
 from simulate.experiment import Data
 from theory.networks import Array
 
-_COMPARED_DECIMALS = 9  # standardising rounds differently in another order
-
 
 @dataclass(frozen=True, eq=False)
 class Selection:
@@ -32,13 +30,8 @@ class Selection:
 
     @functools.cached_property
     def distinct_inputs(self) -> Array:
-        """The different rows of `inputs`, ordered by their values in whichever columns they stand.
-
-        So neither sorting a table nor moving its columns changes the centres, unless some rows are
-        permutations of others, as in a factorial design.
-        """
-        rows = np.unique(self.inputs, axis=0)
-        return rows[np.lexsort(np.sort(rows.round(_COMPARED_DECIMALS), axis=1).T)]
+        """The different rows of `inputs`."""
+        return np.unique(self.inputs, axis=0)
 
 
 def unscaled(data: Data) -> pd.DataFrame:

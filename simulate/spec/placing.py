@@ -8,6 +8,7 @@ from theory.networks import Array
 
 _ITERATIONS, _ATTEMPTS = 30, 10
 _MOST_ROWS_PER_UNIT = 400  # that k-means looks at
+_COMPARED_DECIMALS = 9  # standardising rounds differently in another order
 
 
 def place_centres(layout: str, distinct: Array, units: int, random: np.random.Generator) -> Array:
@@ -19,7 +20,7 @@ def place_centres(layout: str, distinct: Array, units: int, random: np.random.Ge
     """
     from scipy.cluster.vq import kmeans2  # slow to import
 
-    shuffled = distinct[random.permutation(len(distinct))[: _MOST_ROWS_PER_UNIT * units]]
+    shuffled = distinct[random.permutation(_by_value(distinct))[: _MOST_ROWS_PER_UNIT * units]]
     starts = shuffled[:units].copy()
     if layout == "rows":
         return starts
@@ -33,3 +34,12 @@ def place_centres(layout: str, distinct: Array, units: int, random: np.random.Ge
         starts, shuffled = centres.copy(), shuffled[sizes[nearest] > 1]
         starts[alone] = random.choice(crowded, alone.sum(), replace=False)
     return centres
+
+
+def _by_value(rows: Array) -> Array:
+    """The indices of the rows, ordered by their values in whichever columns those stand.
+
+    So neither sorting a table nor moving its columns changes the centres, unless some rows are
+    permutations of others, as in a factorial design.
+    """
+    return np.lexsort(np.sort(rows.round(_COMPARED_DECIMALS), axis=1).T)

@@ -83,15 +83,19 @@ def _axis(spec: Resolution, key: str) -> tuple[float, ...] | None:
 
 
 def _methods(spec: Resolution, key: str) -> tuple[str, ...]:
-    if not _adaptive(spec):
-        if data.has_data(spec):  # with the many units that tables need, Metropolis takes minutes
-            return spec.written(key) or ("exact", "langevin")
-        return spec.written(key) or ("exact", "langevin", "metropolis")
-    methods = spec.written(key) or ("hmc",)
+    methods = spec.written(key) or _default_methods(spec)
     for name in methods:
-        if METHODS[name].needs_fixed_basis:
+        if METHODS[name].needs_fixed_basis and _adaptive(spec):
             spec.refuse(key, f'"{name}" needs a fixed basis; use "hmc"')
     return methods
+
+
+def _default_methods(spec: Resolution) -> tuple[str, ...]:
+    if _adaptive(spec):
+        return ("hmc",)
+    if data.has_data(spec):  # with the many units that tables need, Metropolis takes minutes
+        return "exact", "langevin"
+    return "exact", "langevin", "metropolis"
 
 
 def _ensembles(spec: Resolution, key: str) -> tuple[str, ...]:
