@@ -1,8 +1,7 @@
 """A network of which only the weights adapt, with its target, prior and label noise."""
 
 import math
-from functools import cached_property
-from typing import NamedTuple
+from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,17 +10,10 @@ from scipy.linalg import lapack, solve_triangular
 from theory.networks import Array, Target, as_units, require_same_inputs
 from theory.populations.gaussian.population import as_population
 from theory.populations.population import Population
+from theory.whitening import Nodes, Spectrum, whitened_nodes
 
 _SMALLEST_SCALE = 1e-150  # whose square is still a float
 _RARELY_HIT, _FEWEST_ROWS_HIT = 1e-4, 2
-
-
-class Spectrum(NamedTuple):
-    """ε(a) = ε₀ + |scales * (directions' a) - goal|² / 2. The eigenvalues η of Σ are scales²."""
-
-    scales: Array
-    directions: Array
-    goal: Array
 
 
 class FixedBasis:
@@ -48,6 +40,8 @@ class FixedBasis:
         >>> basis = FixedBasis([[-1.0], [1.0]], 1.0, Network([1.0], [[0.0]], 1.0), prior=10)
         >>> round(basis.eps_0, 4), basis.optimal_weights.round(3)
         (0.0564, array([0.963, 0.963]))
+        >>> round(basis.kappa, 2), round(basis.t_eff, 3)
+        (0.37, 0.072)
     """
 
     def __init__(
@@ -138,6 +132,48 @@ class FixedBasis:
             raise FloatingPointError("the singular values of the overlaps did not converge")
         return Spectrum(scales * (work[0] / work[1]), directions, mixing.T @ self.goal)
 
+    @property
+    def kappa(self) -> float:
+        """κ = E[h²]/k - 1, from the leverage h = ψ'Σ⁻¹ψ. Eq. 18 needs P ≫ κ. NaN if unknown."""
+        return self._leverage_moments[0] - 1
+
+    @property
+    def t_eff(self) -> float:
+        """T_eff = E[r²h]/k + s², where r is the best student's residual. NaN if unknown.
+
+        It is the temperature that the labels' misfit and noise amount to. Eq. 18 needs T ≫ T_eff.
+        """
+        return self._leverage_moments[1] + self.noise**2
+
+    @cached_property
+    def _leverage_moments(self) -> tuple[float, float]:
+        """E[h²]/k and E[r²h]/k."""
+        found = nodes_of(self) if self.certain else None
+        if not (found and found.resolved.all()):
+            return math.nan, math.nan
+        leverage = (found.features**2).sum(axis=1)
+        weights = found.weights * leverage / self.rank
+        return float(weights @ leverage), float(weights @ found.residuals**2)
+
     def error(self, weights: ArrayLike) -> float:
         """ε of the student with these weights, of shape (k,): eq. 14, free of cancellation."""
         return self.floor + float(np.sum((self.factor @ np.asarray(weights) - self.goal) ** 2)) / 2
+
+    def __repr__(self) -> str:
+        return (
+            f"<FixedBasis: k = {self.units}, p = {self.inputs}, prior = {self.prior:g}, "
+            f"noise = {self.noise:g}, eps_0 = {self.eps_0:.4g}>"
+        )
+
+
+@lru_cache(maxsize=2)  # they are too large for every basis to keep its own
+def nodes_of(basis: FixedBasis) -> Nodes | None:
+    """The nodes on which averages with no closed form are taken, if any are fine enough."""
+    return whitened_nodes(
+        basis.population,
+        basis.centres,
+        basis.widths,
+        spectrum=basis.spectrum,
+        norms=basis.norms,
+        realizable=basis.realizable,
+    )

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Array = NDArray[Any]
+_NUMBERS_SHOWN = 4  # in a repr
 
 
 class Terms(NamedTuple):
@@ -51,6 +52,8 @@ class Network:
         return activations(inputs, self.centres, self.widths) @ self.terms.amplitudes
 
     def __repr__(self) -> str:
+        if self.centres.size > _NUMBERS_SHOWN:
+            return "<Network: k = {}, p = {}>".format(*self.centres.shape)
         return f"Network({self.weights.tolist()}, {self.centres.tolist()}, {self.widths.tolist()})"
 
 
@@ -78,6 +81,8 @@ class LinearTarget:
         return np.asarray(inputs) @ self.terms.slope
 
     def __repr__(self) -> str:
+        if len(self.gamma) > _NUMBERS_SHOWN:
+            return f"<LinearTarget: p = {len(self.gamma)}>"
         return f"LinearTarget({self.gamma.tolist()})"
 
 

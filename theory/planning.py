@@ -4,10 +4,12 @@ import functools
 import math
 from collections.abc import Callable
 
+import numpy as np
+
 from theory.curves.cavity import cavity
 from theory.curves.held_out import held_out
 from theory.curves.high_temperature import equipartition
-from theory.curves.prediction import Curve, NoAnswer
+from theory.curves.prediction import Curve, NoAnswer, Values
 from theory.fixed_basis import FixedBasis
 
 MAX_EXAMPLES = 2**40
@@ -15,14 +17,14 @@ Schedule = Callable[[int], float]  # T as a function of P
 
 
 def examples_needed(
-    basis: FixedBasis, eps_g: float, temperature: float, curve: Curve = cavity
-) -> float:
+    basis: FixedBasis, eps_g: Values, temperature: Values, curve: Curve = cavity
+) -> Values:
     """The least P from which a learning curve stays at or under an error.
 
     Args:
         basis: The student, with its target, prior and label noise.
-        eps_g: The generalisation error to reach.
-        temperature: T, which may be 0.
+        eps_g: The generalisation error to reach, or an array of them.
+        temperature: T, which may be 0, or an array that broadcasts with `eps_g`.
         curve: The theory to ask, such as `theory.replica`.
 
     Returns:
@@ -37,6 +39,9 @@ def examples_needed(
         >>> examples_needed(basis, basis.eps_0 + 0.003, temperature=0.1, curve=high_t)
         34
     """
+    if np.ndim(eps_g) or np.ndim(temperature):
+        needed = functools.partial(examples_needed, basis, curve=curve)
+        return np.vectorize(needed, otypes="d")(eps_g, temperature)
     if not 0 <= eps_g < math.inf:
         raise ValueError(f"eps_g must be finite and at least 0, not {eps_g}")
 

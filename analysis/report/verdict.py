@@ -19,9 +19,7 @@ from analysis.report import checks, data
 from analysis.report.wording import about, counted, place, rough, with_error
 from simulate.ensembles import ENSEMBLES
 from simulate.models.problem import Problem
-from theory.curves.asymptotic import scales
 from theory.curves.high_temperature import equipartition, high_t_prior
-from theory.curves.prediction import NoAnswer
 from theory.fixed_basis import FixedBasis
 from theory.planning import high_t_holds_from
 
@@ -203,9 +201,8 @@ def _conditions(basis: FixedBasis, tolerance: float) -> dict[str, str]:
     load = high_t_holds_from(basis, lambda _: 1.0, tolerance, high_t_prior)
     prior = f"P/T ≥ {about(load)}" if load < math.inf else "no P/T up to 10¹²"
     needs = {"gap_prior": "any P/T" if basis.flat else prior}
-    try:
-        kappa, t_eff = scales(basis)
-    except NoAnswer:
+    kappa, t_eff = basis.kappa, basis.t_eff
+    if math.isnan(kappa):
         return needs | {"gap_t_eff": "T ≫ T_eff (unknown)", "gap_kappa": "P ≫ κ (unknown)"}
     heat = f"T ≫ T_eff = {t_eff:.2g}" if t_eff else "any T"
     return needs | {"gap_t_eff": heat, "gap_kappa": f"P ≫ κ = {kappa:.3g}"}

@@ -48,4 +48,5 @@ def run_block(problem: Problem, sets: range, stop: Array) -> Tables:
 @functools.cache
 def source_hash() -> str:
     """Names the code that makes samples: this module, and all that it uses."""
-    return fingerprint([__name__], ignoring=["theory.populations.gaussian.quadrature"])
+    only_for_theory = ["theory.populations.gaussian.quadrature", "theory.whitening"]
+    return fingerprint([__name__], ignoring=only_for_theory)

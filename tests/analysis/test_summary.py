@@ -8,7 +8,6 @@ import analysis
 import simulate
 from analysis.estimates.statistics import jackknife
 from tests.support import basis_of, case, run
-from theory.curves.asymptotic import scales
 
 FLAT = {"weights": math.inf}
 
@@ -50,7 +49,8 @@ def test_the_causes_match_the_expansion():
     (row,) = study(
         "unrealizable", {"examples": 4000, "temperature": 0.01, "training_sets": 2000}, prior=FLAT
     )[2].itertuples()
-    kappa, t_eff = scales(basis_of("unrealizable"))
+    basis = basis_of("unrealizable")
+    kappa, t_eff = basis.kappa, basis.t_eff
     assert row.gap_prior == pytest.approx(0, abs=1e-18)
     assert abs(row.gap_t_eff - 8 * t_eff / 8000) < 4 * row.gap_t_eff_se < 0.2 * row.gap_t_eff
     assert abs(row.gap_kappa - 8 * 0.01 / 8000 * kappa / 4000) < 4 * row.gap_kappa_se

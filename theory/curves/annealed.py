@@ -3,8 +3,16 @@
 import numpy as np
 from scipy.special import softmax
 
-from theory.curves.high_temperature import excess_at_load, log_volume
-from theory.curves.prediction import Diverges, NoAnswer, curve, interpolates_exactly, unexplained
+from theory.curves.high_temperature import excess_at_load, log_volume, parts_at_load
+from theory.curves.prediction import (
+    PERFECT,
+    Diverges,
+    Errors,
+    NoAnswer,
+    curve,
+    interpolates_exactly,
+    unexplained,
+)
 from theory.fixed_basis import FixedBasis
 from theory.networks import Array
 
@@ -14,7 +22,7 @@ _NEGLIGIBLE = 45.0  # in ln of the weight
 
 
 @curve
-def annealed(basis: FixedBasis, examples: float, temperature: float) -> tuple[float, float]:
+def annealed(basis: FixedBasis, examples: float, temperature: float) -> Errors:
     """The annealed approximation, which averages Z over the sets before taking its logarithm.
 
     If the residual on an example is Gaussian, the weights have the density
@@ -23,21 +31,29 @@ def annealed(basis: FixedBasis, examples: float, temperature: float) -> tuple[fl
 
     a mixture of high-T densities. With a flat prior, ε_g = ε₀ + k (T + 2ε₀ + s²) / 2(P - k - 2).
     It favours sets that happen to be easy, so its ε_t is far too low at small T.
+
+    The density is that of a fit to labels whose noise has the variance T + 2ε + s². The mean
+    predictor keeps the part of that fit's scatter which is not due to T.
     """
     if interpolates_exactly(basis, examples, temperature):
-        return 0.0, 0.0
+        return PERFECT
     rank, misfit = basis.rank, unexplained(basis)
     if basis.flat:
         if examples <= rank + 2:
             raise Diverges(f"with a flat prior the annealed mean needs P > k + 2 = {rank + 2}")
         excess = rank * (temperature + misfit) / (2 * (examples - rank - 2))
+        bayes = excess * misfit / (temperature + misfit)
         work = rank + (examples - rank) * misfit / (temperature + misfit)
     else:
         loads, weights = _mixture(basis, examples, temperature)
         excesses = excess_at_load(basis, loads)
         excess = float(weights @ excesses)
         work = float(weights @ (loads * (misfit + 2 * excesses)))
-    return excess, temperature * work / (2 * examples)
+        bias, unlearnt, scatter = (weights @ part for part in parts_at_load(basis, loads))
+        bayes = bias + scatter * (misfit + 2 * bias) / (
+            temperature + misfit + 2 * (bias + unlearnt)
+        )
+    return Errors(excess, excess_bayes=bayes, eps_t=temperature * work / (2 * examples))
 
 
 def _mixture(basis: FixedBasis, examples: float, temperature: float) -> tuple[Array, Array]:

@@ -12,7 +12,15 @@ from theory.curves.cavity_equations import (
     solve_response,
 )
 from theory.curves.occupations import Continuum, WithReplacement
-from theory.curves.prediction import NoAnswer, checked_point, curve, interpolates_exactly
+from theory.curves.prediction import (
+    PERFECT,
+    Errors,
+    NoAnswer,
+    Values,
+    at_each,
+    curve,
+    interpolates_exactly,
+)
 from theory.fixed_basis import FixedBasis
 
 LARGE_FLUCTUATION = 0.02
@@ -21,7 +29,7 @@ _LARGEST_SHARE = 0.02  # of the answer, from any one node of a quadrature
 
 
 @curve
-def cavity(basis: FixedBasis, examples: float, temperature: float) -> tuple[float, float]:
+def cavity(basis: FixedBasis, examples: float, temperature: float) -> Errors:
     """The cavity solution, which assumes nothing about the distribution of the features.
 
     An example added to a network trained on the rest keeps a share d = 1 / (1 + ψ'Gψ) of its
@@ -35,22 +43,23 @@ def cavity(basis: FixedBasis, examples: float, temperature: float) -> tuple[floa
     allows for a row's being drawn more than once.
     """
     if interpolates_exactly(basis, examples, temperature):
-        return 0.0, 0.0
+        return PERFECT
     response = _response(basis, examples, temperature)
     fits, (weights, *_, resolved) = solve_fits(basis, response), response.nodes
-    unlearnt = np.sum(basis.spectrum.goal[~resolved] ** 2 + response.variance[~resolved])
-    thermal = response.thermal * response.covariance.trace()
-    excess = fits.bias @ fits.bias + fits.scatter.trace() + thermal + unlearnt
+    of_the_mean = fits.bias @ fits.bias + fits.scatter.trace()
+    of_the_mean += np.sum(basis.spectrum.goal[~resolved] ** 2)
+    thermal = response.thermal * response.covariance.trace() + response.variance[~resolved].sum()
+    excess = of_the_mean + thermal
     occupation, solved_at = response.occupation, response.solved_at
     if not occupation.discrete and scatter_shares(response, fits).max() > _LARGEST_SHARE * excess:
         raise NoAnswer("rare inputs dominate the cavity average, which may be infinite")
 
     fitted = occupation.trained(solved_at, response.own) * fits.misses
     shaken = response.thermal * solved_at * response.counts * response.kept * response.own
-    return excess / 2, weights @ (fitted + shaken) / 2
+    return Errors(excess / 2, excess_bayes=of_the_mean / 2, eps_t=weights @ (fitted + shaken) / 2)
 
 
-def cavity_fluctuation(basis: FixedBasis, examples: float, temperature: float) -> float:
+def cavity_fluctuation(basis: FixedBasis, examples: Values, temperature: Values) -> Values:
     """How much the leverages vary between training sets, which `cavity` takes to be nothing.
 
     With K(x, z) = ψ(x)'Gψ(z), the leverage h = K(x, x) and d = 1 / (1 + h),
@@ -61,19 +70,22 @@ def cavity_fluctuation(basis: FixedBasis, examples: float, temperature: float) -
 
     Args:
         basis: The student, with its target, prior and label noise.
-        examples: P, the size of a training set. It need not be whole.
-        temperature: T, which may be 0.
+        examples: P, the size of a training set, or an array of them. It need not be whole.
+        temperature: T, which may be 0, or an array that broadcasts with `examples`.
 
     Returns:
         φ, to about a tenth of itself, or NaN where the cavity equations have no solution.
     """
-    examples, temperature = checked_point(examples, temperature)
-    if interpolates_exactly(basis, examples, temperature):
-        return 0.0
-    try:
-        return fluctuation(_response(basis, examples, temperature))
-    except NoAnswer:
-        return math.nan
+
+    def at_point(examples: float, temperature: float) -> float:
+        if interpolates_exactly(basis, examples, temperature):
+            return 0.0
+        try:
+            return fluctuation(_response(basis, examples, temperature))
+        except NoAnswer:
+            return math.nan
+
+    return at_each(at_point, examples, temperature)
 
 
 def _response(basis: FixedBasis, examples: float, temperature: float) -> Response:

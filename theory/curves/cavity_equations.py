@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from theory.curves.nodes import Nodes, nodes
 from theory.curves.occupations import Occupation
-from theory.curves.prediction import NoAnswer, require_enough_examples
+from theory.curves.prediction import NoAnswer, nodes, require_enough_examples
 from theory.curves.replica import renormalised_temperature
 from theory.fixed_basis import FixedBasis
 from theory.networks import Array
+from theory.whitening import Nodes
 
 _FLUCTUATION_NODES = 512
 _TOLERANCE = 1e-7

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from theory.curves.prediction import checked_point, curve
+from theory.curves.prediction import Errors, Values, at_each, curve
 from theory.fixed_basis import FixedBasis
 from theory.networks import Array
 
@@ -21,7 +21,7 @@ def equipartition(parameters: int, examples: Any, temperature: Any) -> Any:
 
 
 @curve
-def high_t(basis: FixedBasis, examples: float, temperature: float) -> tuple[float, float]:
+def high_t(basis: FixedBasis, examples: float, temperature: float) -> Errors:
     """The paper's high-temperature limit (eq. 18), which drops the prior.
 
         ε_g = ε_t = ε₀ + kT / 2P
@@ -29,61 +29,83 @@ def high_t(basis: FixedBasis, examples: float, temperature: float) -> tuple[floa
     Here k counts distinct units.
     """
     excess = equipartition(basis.rank, examples, temperature)
-    return excess, basis.eps_0 + excess
+    return Errors(excess, excess_bayes=0.0, eps_t=basis.eps_0 + excess)
 
 
 @curve
-def high_t_prior(basis: FixedBasis, examples: float, temperature: float) -> tuple[float, float]:
+def high_t_prior(basis: FixedBasis, examples: float, temperature: float) -> Errors:
     """The high-temperature limit with the prior kept (eq. 6).
 
         ε_g = ε_t = ε₀ + ½ Σ η_i [w_i² λ² / (λ + P η_i)² + T / (λ + P η_i)],    λ = T/σ_α²
 
     Here η_i are the eigenvalues of Σ = E[ψψ'], and w_i the best weights in its eigenbasis.
     """
-    excess = float(excess_at_load(basis, examples / temperature)) if temperature else 0.0
-    return excess, basis.eps_0 + excess
+    if temperature == 0:
+        return Errors(excess=0.0, excess_bayes=0.0, eps_t=basis.eps_0)
+    bias, *thermal = map(float, parts_at_load(basis, examples / temperature))
+    excess = bias + sum(thermal)
+    return Errors(excess, excess_bayes=bias, eps_t=basis.eps_0 + excess)
 
 
-def log_z0(basis: FixedBasis, examples: float, temperature: float) -> float:
+def log_z0(basis: FixedBasis, examples: Values, temperature: Values) -> Values:
     """The logarithm of the high-temperature partition function, Z₀ = ∫ p(a) exp(-P ε(a) / T) da.
 
     A flat prior has density 1. The result is -inf at T = 0, and NaN where ε₀ is not certain.
 
     Args:
         basis: The student, its target, the prior and the label noise.
-        examples: P, the size of the training set.
-        temperature: T, which may be 0.
+        examples: P, the size of the training set, or an array of them.
+        temperature: T, which may be 0, or an array that broadcasts with `examples`.
     """
-    examples, temperature = checked_point(examples, temperature)
-    if not basis.certain:
-        return math.nan
-    if temperature == 0:
-        return -math.inf
-    load = examples / temperature
-    return float(log_volume(basis, load)) - load * basis.eps_0
+
+    def at_point(examples: float, temperature: float) -> float:
+        if not basis.certain:
+            return math.nan
+        if temperature == 0:
+            return -math.inf
+        load = examples / temperature
+        return float(log_volume(basis, load)) - load * basis.eps_0
+
+    return at_each(at_point, examples, temperature)
 
 
-def free_energy(basis: FixedBasis, examples: float, temperature: float) -> float:
+def free_energy(basis: FixedBasis, examples: Values, temperature: Values) -> Values:
     """The free energy in the high-temperature limit, F = -T ln Z₀ (eq. 5). At T = 0 it is P ε₀.
 
     Args:
         basis: The student, its target, the prior and the label noise.
-        examples: P, the size of the training set.
-        temperature: T, which may be 0.
+        examples: P, the size of the training set, or an array of them.
+        temperature: T, which may be 0, or an array that broadcasts with `examples`.
     """
-    examples, temperature = checked_point(examples, temperature)
-    log_z = log_z0(basis, examples, temperature)
-    return -temperature * log_z if temperature else examples * basis.eps_0
+
+    def at_point(examples: float, temperature: float) -> float:
+        log_z = log_z0(basis, examples, temperature)
+        return -temperature * log_z if temperature else examples * basis.eps_0
+
+    return at_each(at_point, examples, temperature)
 
 
 def excess_at_load(basis: FixedBasis, load: ArrayLike) -> Array:
-    """ε_g - ε₀: each direction keeps a share 1 / (1 + load σ_α² η) of its prior state."""
+    """ε_g - ε₀ at each load."""
+    return np.sum(parts_at_load(basis, load), axis=0)
+
+
+def parts_at_load(basis: FixedBasis, load: ArrayLike) -> tuple[Array, Array, Array]:
+    """The excess error from the mean's bias, from the prior's spread, and from the heat's.
+
+    Each direction keeps a share 1 / (1 + load σ_α² η) of its prior state.
+    """
     if basis.flat:
-        return basis.rank / (2 * np.asarray(load))
+        return (
+            np.zeros(np.shape(load)),
+            np.zeros(np.shape(load)),
+            basis.rank / (2 * np.asarray(load)),
+        )
     scales, _, goal = basis.spectrum
     variance = (basis.prior * scales) ** 2
-    kept = 1 / (1 + np.multiply.outer(load, variance))
-    return (kept**2 @ goal**2 + kept @ variance) / 2
+    gain = np.multiply.outer(load, variance)
+    kept = 1 / (1 + gain)
+    return kept**2 @ goal**2 / 2, kept**2 @ variance / 2, (kept * gain * kept) @ variance / 2
 
 
 def log_volume(basis: FixedBasis, load: ArrayLike) -> Array:

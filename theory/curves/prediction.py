@@ -3,27 +3,61 @@
 import inspect
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from theory.fixed_basis import FixedBasis
+from theory.fixed_basis import FixedBasis, nodes_of
+from theory.whitening import Nodes
+
+Values = Any  # a number, or an array of them
 
 
-class Prediction(NamedTuple):
-    """What a learning curve gives at one P and T.
+class _Fields(NamedTuple):
+    eps_g: Values
+    excess: Values
+    eps_t: Values
+    reason: Any = ""
+
+
+class Prediction(_Fields):
+    """What a learning curve gives: numbers for one P and T, and arrays for arrays of them.
+
+    It unpacks as (eps_g, excess, eps_t, reason).
 
     Attributes:
         eps_g: The generalisation error ε_g, averaged over the thermal noise and the training sets.
         excess: ε_g - ε₀, computed without subtracting.
         eps_t: The training error per example, ε_t = ⟨E⟩/P, averaged likewise.
         reason: Why `eps_g` is inf or NaN. It is empty where there is a number.
+        eps_bayes: The error of the mean predictor, which is ε_g without its thermal term.
     """
 
-    eps_g: float
-    excess: float
+    eps_bayes: Values = math.nan
+
+    def with_bayes(self, eps_bayes: Values) -> Self:
+        """Set the one attribute that is not a field of the tuple."""
+        self.eps_bayes = eps_bayes
+        return self
+
+    def __repr__(self) -> str:
+        shown = [
+            f"{name}={np.array2string(np.asarray(getattr(self, name)), precision=6, threshold=8)}"
+            for name in ("eps_g", "excess", "eps_t", "eps_bayes")
+        ]
+        reasons = [str(reason) for reason in np.unique(self.reason) if reason]
+        return f"Prediction({', '.join(shown + [f'reason={each!r}' for each in reasons])})"
+
+
+class Errors(NamedTuple):
+    """What a curve's formula gives at one point."""
+
+    excess: float  # ε_g - ε₀
+    excess_bayes: float  # the same for the mean predictor
     eps_t: float
-    reason: str = ""
+
+
+PERFECT = Errors(excess=0.0, excess_bayes=0.0, eps_t=0.0)
 
 
 class NoAnswer(ArithmeticError):
@@ -38,35 +72,43 @@ class Diverges(NoAnswer):
     value = math.inf
 
 
-Curve = Callable[[FixedBasis, float, float], Prediction]
+Curve = Callable[[FixedBasis, Values, Values], Prediction]
 
 _CURVE_USAGE = """
 
 Args:
     basis: The student, with its target, prior and label noise.
-    examples: P, the size of a training set. It need not be whole.
-    temperature: T, which may be 0.
+    examples: P, the size of a training set, or an array of them. It need not be whole.
+    temperature: T, which may be 0, or an array that broadcasts with `examples`.
 
 Returns:
-    A `Prediction` of ε_g, its excess over ε₀, and ε_t, or of the reason that there are none.
+    A `Prediction` of ε_g, its excess over ε₀, ε_t and the mean predictor's error, or of the reason
+    that there are none.
 """
 
 
-def curve(formula: Callable[[FixedBasis, float, float], tuple[float, float]]) -> Curve:
-    """Turn a formula for (excess, ε_t) into a curve that checks its input and gives reasons.
+def curve(formula: Callable[[FixedBasis, float, float], Errors]) -> Curve:
+    """Turn a formula for one point into a curve that takes arrays, checks them and gives reasons.
 
     The formula's docstring gains the arguments and the result, which are the same for all curves.
     """
 
-    def predict(basis: FixedBasis, examples: float, temperature: float) -> Prediction:
-        examples, temperature = checked_point(examples, temperature)
+    def at_point(basis: FixedBasis, examples: float, temperature: float) -> tuple[Any, ...]:
         try:
             if not basis.certain:
                 raise NoAnswer(basis.doubt)
-            excess, eps_t = formula(basis, examples, temperature)
+            excess, bayes, eps_t = map(float, formula(basis, examples, temperature))
         except NoAnswer as stop:
-            return Prediction(stop.value, stop.value, math.nan, str(stop))
-        return Prediction(basis.eps_0 + float(excess), float(excess), float(eps_t))
+            # With nothing unexplained in the labels, only the thermal term need diverge.
+            bayes = stop.value if unexplained(basis) else math.nan
+            return stop.value, stop.value, math.nan, str(stop), bayes
+        return basis.eps_0 + excess, excess, eps_t, "", basis.eps_0 + bayes
+
+    def predict(basis: FixedBasis, examples: Values, temperature: Values) -> Prediction:
+        *fields, bayes = at_each(
+            lambda *point: at_point(basis, *point), examples, temperature, kinds="dddOd"
+        )
+        return Prediction(*fields).with_bayes(bayes)
 
     predict.__module__, predict.__doc__ = (
         formula.__module__,
@@ -76,15 +118,38 @@ def curve(formula: Callable[[FixedBasis, float, float], tuple[float, float]]) ->
     return predict
 
 
+def at_each(
+    function: Callable[[float, float], Any], examples: Values, temperature: Values, kinds: str = "d"
+) -> Values:
+    """A function of one checked P and T: at those, or over the arrays that they broadcast to.
+
+    Args:
+        kinds: NumPy's type code for each thing that the function returns.
+    """
+
+    def checked(*point: float) -> Any:
+        return function(*checked_point(*point))
+
+    if not (np.ndim(examples) or np.ndim(temperature)):
+        return checked(examples, temperature)
+    with np.errstate(invalid="ignore"):  # vectorize would report each NaN that the function makes
+        return np.vectorize(checked, otypes=kinds)(examples, temperature)
+
+
 def checked_point(examples: float, temperature: float) -> tuple[float, float]:
     """One P and one T as Python's floats, since NumPy's small types would overflow or round."""
-    if np.ndim(examples) or np.ndim(temperature):
-        raise ValueError("examples and temperature must be single numbers: loop over a grid")
     if not 0 < examples < math.inf:
         raise ValueError(f"examples must be finite and positive, not {examples}")
     if not 0 <= temperature < math.inf:
         raise ValueError(f"temperature must be finite and at least 0, not {temperature}")
     return float(examples), float(temperature)
+
+
+def nodes(basis: FixedBasis) -> Nodes:
+    """Nodes that reproduce the basis's second moments, or NoAnswer where none were found."""
+    if (found := nodes_of(basis)) is None:
+        raise NoAnswer("the quadrature over inputs did not converge")
+    return found
 
 
 def unexplained(basis: FixedBasis) -> float:

@@ -4,6 +4,8 @@ import numpy as np
 from scipy.optimize import brentq
 
 from theory.curves.prediction import (
+    PERFECT,
+    Errors,
     NoAnswer,
     curve,
     interpolates_exactly,
@@ -17,7 +19,7 @@ _LOG_RANGE = 660.0
 
 
 @curve
-def replica(basis: FixedBasis, examples: float, temperature: float) -> tuple[float, float]:
+def replica(basis: FixedBasis, examples: float, temperature: float) -> Errors:
     """The replica-symmetric solution, for basis functions whose outputs are taken to be Gaussian.
 
     It is the high-T curve with the ridge λ = T/σ_α² raised to x, plus a variance over sets:
@@ -28,7 +30,7 @@ def replica(basis: FixedBasis, examples: float, temperature: float) -> tuple[flo
     Here η_i are the eigenvalues of Σ = E[ψψ'], and w_i the best weights in its eigenbasis.
     """
     if interpolates_exactly(basis, examples, temperature):
-        return 0.0, 0.0
+        return PERFECT
     require_enough_examples(basis, examples, temperature)
     scales, _, goal = basis.spectrum
     if basis.flat or (temperature == 0 and examples > basis.rank):
@@ -45,7 +47,7 @@ def replica(basis: FixedBasis, examples: float, temperature: float) -> tuple[flo
         raise NoAnswer("too near the divergence at P = k to resolve")
     misfit = (bias + unexplained(basis) * overlap) / (1 - overlap)
     residual = left**2 * (unexplained(basis) + misfit) + left * thermal
-    return (misfit + thermal) / 2, residual / 2
+    return Errors(excess=(misfit + thermal) / 2, excess_bayes=misfit / 2, eps_t=residual / 2)
 
 
 def renormalised_temperature(variance: Array, examples: float, temperature: float) -> float:
