@@ -2,6 +2,7 @@ from .estimates.closeness import high_t_onset as high_t_onset
 from .estimates.closeness import learning_coefficient as learning_coefficient
 from .estimates.closeness import rank_theories as rank_theories
 from .estimates.runs import load_runs as load_runs
+from .estimates.selection import rank_settings as rank_settings
 from .estimates.summary import summarise as summarise
 from .figures.curves import plot_collapse as plot_collapse
 from .figures.curves import plot_excess as plot_excess

@@ -6,13 +6,15 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from analysis.estimates.summary import summarise
-from analysis.theories import caution
+from analysis.theories import caution, with_labels
 from simulate.errors import SpecError
 from simulate.experiment import Experiment
 from simulate.methods import METHODS
 from simulate.models.model import Model
 from simulate.numerics.blas import one_blas_thread
-from simulate.spec.loading import Source, load_problem, load_spec
+from simulate.progress import if_slow
+from simulate.spec.loading import Source, load_experiment, load_problem, load_spec
+from simulate.study import Study
 from simulate.sweep.run import run
 from theory import planning
 from theory.curves import CURVES
@@ -35,7 +37,7 @@ def examples_needed(spec: Source, eps_g: float, *, measure: bool = False) -> pd.
     """How many examples an error needs, at each of a sweep's temperatures.
 
     Args:
-        spec: A preset's name, the path of a TOML file, a dict, or a `Spec`.
+        spec: A preset's name, the path of a TOML file, a dict, a `Spec` or a `Study`.
         eps_g: The generalisation error to reach.
         measure: Also find the answer by simulating about six values of P at each T, with the spec's
             `training_sets`. A fixed basis uses `splitting`. Nothing is stored.
@@ -47,8 +49,15 @@ def examples_needed(spec: Source, eps_g: float, *, measure: bool = False) -> pd.
         whose `theory` is "measured", with the standard error `examples_se`. With [data], the row
         "held_out" is the answer for fresh rows, which may be more than the table has, and
         "measured" is on held-out rows too. The other rows are for the error on the table itself.
+        A study has these rows for each value of each varied key, and for each `draw`.
     """
-    experiment, model = load_problem(spec)
+    if isinstance(loaded := load_spec(spec), Study):
+        tables = [
+            with_labels(examples_needed(member.spec, eps_g, measure=measure), member.labels)
+            for member in if_slow(loaded.experiments, "planning", "experiment")
+        ]
+        return pd.concat(tables, ignore_index=True)
+    experiment, model = load_problem(loaded)
     if not 0 <= eps_g < math.inf:
         raise SpecError(f"eps_g = {eps_g}: expected a finite number, at least 0")
     if not experiment.sweep.temperature:
@@ -159,7 +168,7 @@ def _simulate(experiment: Experiment, size: int, temperature: float, floor: floa
         method = min(experiment.sweep.methods, key=lambda name: METHODS[name].rank)
     sweep = {"examples": size, "temperature": temperature, "methods": method}
     ensemble = "held_out" if experiment.data else "quenched"
-    spec = load_spec(experiment, {"sweep": sweep | {"ensembles": ensemble}})
+    spec = load_experiment(experiment, {"sweep": sweep | {"ensembles": ensemble}})
     row = summarise(spec, run(spec, progress=False)).iloc[0]
     unbounded = row["status"] == "heavy_tail" and math.isnan(row["eps_g"])
     if unbounded or row["eps_g"] == math.inf:

@@ -1,16 +1,20 @@
 """The theory on an experiment's grid."""
 
 import functools
+import itertools
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
 
 from analysis.forecast import FORECAST, forecast_at
 from simulate.experiment import Point
-from simulate.models.problem import Problem
+from simulate.models.problem import Problem, problem_of
 from simulate.numerics.blas import one_blas_thread
-from simulate.spec.loading import Source, load_problem
+from simulate.progress import if_slow
+from simulate.spec.loading import Source, load_spec
+from simulate.study import Study
 from theory.curves import CURVES
 from theory.curves.cavity import FLUCTUATES, LARGE_FLUCTUATION, cavity_fluctuation
 from theory.curves.high_temperature import equipartition
@@ -18,6 +22,11 @@ from theory.fixed_basis import FixedBasis
 
 FINITE_SETS = [name for name in CURVES if not name.startswith("high_t")]  # the quenched theories
 TRAINING = [f"{name}_eps_t" for name in FINITE_SETS]
+MEAN_PREDICTOR = [f"{name}_eps_bayes" for name in CURVES]
+_SHOWN = [
+    *("P", "T", "alpha", "alpha_beta", "eps_0", *CURVES, *TRAINING, "theory_note"),
+    *(*FORECAST, *MEAN_PREDICTOR),
+]
 _CAVITY_UNITS = 100  # beyond this, a search or a map by the cavity method takes minutes
 _CAVITY_PRODUCTS = 10**7  # likewise, for a table's rows × units²
 
@@ -26,22 +35,54 @@ def theory_table(spec: Source) -> pd.DataFrame:
     """Every theory on a sweep's grid, with no simulation.
 
     Args:
-        spec: A preset's name, the path of a TOML file, a dict, or a `Spec`.
+        spec: A preset's name, the path of a TOML file, a dict, a `Spec` or a `Study`.
 
     Returns:
         A row per (`P`, `T`), with `alpha`, `alpha_beta` and `eps_0`, and each theory's ε_g under
-        its own name and its ε_t under `<name>_eps_t`. `theory_note` says why any is inf or empty,
-        and where `cavity` should not be trusted. With [data], `held_out` is ε_g on fresh rows, and
-        `held_out_eps_bayes` and `held_out_rmse` are the mean predictor's errors there, each with
-        its `_se`. P may be above the table's rows, and they are then a forecast.
+        its own name, its ε_t under `<name>_eps_t`, and its mean predictor's error under
+        `<name>_eps_bayes`. `theory_note` says why any is inf or empty, and where `cavity` should
+        not be trusted. With [data], `held_out` is ε_g on fresh rows, and `held_out_eps_bayes` and
+        `held_out_rmse` are the mean predictor's errors there, each with its `_se`. P may be above
+        the table's rows, and they are then a forecast. A study has these rows for each value of
+        each varied key, averaged over its `draws`.
 
     Example:
         >>> theory_table("realizable").query("P == 32 and T == 1")[["high_t", "cavity"]].round(3)
            high_t  cavity
         3   0.125   0.111
     """
-    columns = ["P", "T", "alpha", "alpha_beta", "eps_0", *CURVES, *TRAINING, "theory_note"]
-    return predictions(load_problem(spec))[[*columns, *FORECAST]]
+    if not isinstance(study := load_spec(spec), Study):
+        return predictions(problem_of(study))[_SHOWN]
+    tables, members = [], if_slow(study.experiments, "theory", "experiment")
+    for setting, group in itertools.groupby(members, key=lambda member: member.setting):
+        draws = [predictions(problem_of(member.spec, member.findings)) for member in group]
+        table = draws[0]
+        if len(draws) > 1:
+            points = pd.concat(draws).groupby(["P", "T"], sort=False)
+            table = pd.DataFrame([{"P": P, "T": T} | averaged(rows) for (P, T), rows in points])
+        tables.append(with_labels(table[_SHOWN].assign(draws=len(draws)), setting))
+    return pd.concat(tables, ignore_index=True)
+
+
+def with_labels(table: pd.DataFrame, labels: Mapping[str, Any]) -> pd.DataFrame:
+    """A table after a column for each of these, which has the one value throughout."""
+    return pd.concat([pd.DataFrame([labels] * len(table), index=table.index), table], axis=1)
+
+
+def averaged(draws: pd.DataFrame) -> dict[str, Any]:
+    """The theory at one point, from a row of `predictions` for each draw.
+
+    A theory has a value only if every draw has one. A held-out error bar is the luck of the table,
+    which the draws share, together with the scatter between them.
+    """
+    means = ["eps_0", *CURVES, *TRAINING, *FORECAST, *MEAN_PREDICTOR]
+    row = draws[[*means, *(f"{name}_excess" for name in CURVES)]].mean(skipna=False).to_dict()
+    for name in (name for name in FORECAST if f"{name}_se" in FORECAST):
+        if math.isfinite(row[name]):
+            row[f"{name}_se"] = math.hypot(row[f"{name}_se"], draws[name].sem())
+    notes = [part for note in draws["theory_note"] for part in note.split("; ") if part]
+    row["theory_note"] = "; ".join(dict.fromkeys(notes))
+    return draws[["alpha", "alpha_beta"]].iloc[0].to_dict() | row
 
 
 @functools.lru_cache(maxsize=8)
@@ -80,7 +121,8 @@ def _row(problem: Problem, point: Point) -> dict[str, Any]:
     if experiment.sweep.alpha_beta:  # the value asked for, so that rows group by it
         alpha_beta = min(experiment.sweep.alpha_beta, key=lambda asked: abs(asked - alpha_beta))
     row: dict[str, Any] = {"P": size, "T": temperature, "alpha": alpha, "alpha_beta": alpha_beta}
-    row |= dict.fromkeys([*CURVES, *TRAINING, *(f"{name}_excess" for name in CURVES)], math.nan)
+    excesses = [f"{name}_excess" for name in CURVES]
+    row |= dict.fromkeys([*CURVES, *TRAINING, *MEAN_PREDICTOR, *excesses], math.nan)
     row |= {"eps_0": model.eps_0} | forecast_at(problem, size, temperature)
     if not model.basis:
         excess = equipartition(model.free_parameters, size, temperature)
@@ -93,6 +135,7 @@ def _row(problem: Problem, point: Point) -> dict[str, Any]:
     for name, curve in CURVES.items():
         prediction = curve(model.basis, size, temperature)
         row |= {name: prediction.eps_g, f"{name}_excess": prediction.excess}
+        row[f"{name}_eps_bayes"] = prediction.eps_bayes
         if name in FINITE_SETS:
             row[f"{name}_eps_t"] = prediction.eps_t
         notes[name] = prediction.reason or caution(name, model.basis, size, temperature)

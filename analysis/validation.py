@@ -16,7 +16,7 @@ from simulate.methods.sampling import Sampling
 from simulate.models.adaptive.model import AdaptiveModel
 from simulate.models.problem import Problem
 from simulate.sets import population_of
-from simulate.spec.loading import load_spec
+from simulate.spec.loading import load_experiment
 from simulate.sweep.block import run_block
 from simulate.sweep.run import run
 from simulate.sweep.trajectory import train
@@ -55,9 +55,9 @@ def validate() -> pd.DataFrame:
     """A row per check. It has `passed` unless it is off by MAX_Z standard errors, or is flagged."""
     checks = {}
     for seed, target in enumerate(_TARGETS, 1):  # a seed each, or they would share their noise
-        experiment = load_spec(target, {"seed": seed, "sweep": _MANY_EXAMPLES})
+        experiment = load_experiment(target, {"seed": seed, "sweep": _MANY_EXAMPLES})
         checks[target] = [*_against_theory(experiment), _test_error(experiment)]
-    checks["small"] = [*_against_exact(load_spec("unrealizable", _SMALL_CASE))]
+    checks["small"] = [*_against_exact(load_experiment("unrealizable", _SMALL_CASE))]
     table = pd.DataFrame(
         {"target": target, **check._asdict()} for target in checks for check in checks[target]
     )
@@ -95,7 +95,9 @@ def _test_error(experiment: Experiment) -> Check:
 
 
 def _against_exact(experiment: Experiment) -> Iterator[Check]:
-    samples = run(load_spec(experiment, {"sweep.methods": ["exact", *_SAMPLERS]}), progress=False)
+    samples = run(
+        load_experiment(experiment, {"sweep.methods": ["exact", *_SAMPLERS]}), progress=False
+    )
     by_method = dict(iter(samples.groupby("method", sort=False)))
     exact = by_method.pop("exact")
     by_method["plain mala on the raw examples"] = _from_raw_examples(experiment)
@@ -112,7 +114,7 @@ def _from_raw_examples(experiment: Experiment) -> pd.DataFrame:
 
     That shares nothing with `exact` but the sets: no sufficient statistics, and no Gaussian.
     """
-    plain = load_spec(experiment, {"sweep.methods": "mala", "sampler.precondition": False})
+    plain = load_experiment(experiment, {"sweep.methods": "mala", "sampler.precondition": False})
     problem = Problem(plain, AdaptiveModel(plain.scenario, population_of(plain.scenario)))
     with stoppable_threads(1) as (threads, stop):
         tables = threads.submit(run_block, problem, range(plain.sweep.training_sets), stop).result()

@@ -17,7 +17,7 @@ from scipy import integrate
 from scipy.special import stdtrit
 
 import simulate
-from analysis.estimates.point import measure, with_rough_excess
+from analysis.estimates.point import measure, with_derived_columns
 from simulate.models.problem import Problem, problem_of
 
 _REFERENCE = Path(__file__).parents[1] / "tests" / "reference"
@@ -76,7 +76,7 @@ def outcome(problem: Problem, pool: pd.DataFrame, truth: float, *, sets: int, ru
 def _pool(spec: simulate.Spec, method: str, *, seed: int) -> tuple[Problem, pd.DataFrame]:
     changes = {"seed": seed, "sweep.training_sets": _POOLS[method], "sweep.methods": method}
     problem = problem_of(simulate.load_spec(spec, changes))
-    return problem, with_rough_excess(problem, simulate.run(problem.experiment, progress=False))
+    return problem, with_derived_columns(problem, simulate.run(problem.experiment, progress=False))
 
 
 def _lines(runs: int) -> Iterator[tuple[str, list[Outcome]]]:

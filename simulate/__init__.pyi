@@ -2,8 +2,10 @@ from .errors import RunFolderError as RunFolderError
 from .errors import SpecError as SpecError
 from .experiment import Spec as Spec
 from .generated import make_table as make_table
+from .spec.loading import fixed_basis as fixed_basis
 from .spec.loading import load_spec as load_spec
 from .store.folder import load_run as load_run
+from .study import Study as Study
 from .sweep.run import run as run
 from .sweep.trajectory import Trajectory as Trajectory
 from .sweep.trajectory import train as train

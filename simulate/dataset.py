@@ -4,7 +4,7 @@ import dataclasses
 import hashlib
 import io
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any, Self
 
@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 STORED_AS = "data-as-read.parquet"
+READING_KEYS = ("header", "decimal", "sheet")  # of [data], which a stored copy does not need
 _ACCOUNT = b"rbfcurves.dataset"
 
 
@@ -81,3 +82,9 @@ class Dataset:
     def __repr__(self) -> str:
         rows, columns = self.frame.shape
         return f"<{self.source}: {rows:,} × {columns:,}, checksum {self.checksum}>"
+
+
+def stored_names(checksums: Iterable[str]) -> dict[str, str]:
+    """The name in a run folder of each of its tables, by their checksums."""
+    names = {checksum: STORED_AS.replace(".", f"-{checksum}.") for checksum in checksums}
+    return dict.fromkeys(names, STORED_AS) if len(names) == 1 else names

@@ -6,6 +6,7 @@ their meaning and their fingerprints.
 
 import hashlib
 import json
+from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple, Self
 
 import tomli_w
@@ -15,6 +16,7 @@ from simulate.dataset import Dataset
 from theory.networks import LinearTarget, Network
 
 Numbers = tuple[float, ...]
+_ITEMS_SHOWN = 4  # of a list, in a repr
 
 
 class Point(NamedTuple):
@@ -28,6 +30,22 @@ class Table(BaseModel):
     """A table of a spec. It cannot change, and has no keys but its own."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    def __repr_args__(self) -> Iterator[tuple[str, Any]]:
+        """The keys that are set, with long lists cut short."""
+        return ((key, _Shortened(value)) for key, value in self if value is not None)
+
+
+class _Shortened(NamedTuple):
+    value: Any
+
+    def __repr__(self) -> str:
+        if not isinstance(self.value, tuple):
+            return f"{self.value:.4g}" if isinstance(self.value, float) else repr(self.value)
+        if self.value and isinstance(self.value[0], tuple):
+            return f"<{len(self.value)} × {len(self.value[0])}>"
+        shown = [repr(_Shortened(item)) for item in self.value[:_ITEMS_SHOWN]]
+        return f"[{', '.join(shown + ['...'] * (len(self.value) > _ITEMS_SHOWN))}]"
 
 
 class Student(Table):
@@ -203,6 +221,28 @@ class Experiment(Table):
         return seed | {
             f"{name}.{key}": value for name in tables for key, value in tables[name].items()
         }
+
+    def in_columns(self) -> dict[str, Any]:
+        """`by_key`, as a table's cells: data by their name, and equal widths as one number."""
+        values = self.by_key()
+        if self.data:
+            values["data.table"] = repr(self.data.table)
+        for key in values.keys() & {"student.widths", "target.widths"}:
+            if len(set(values[key])) == 1:
+                values[key] = values[key][0]
+        return values
+
+    def __repr__(self) -> str:
+        student, sweep = self.student, self.sweep
+        size = f"k = {student.units}, p = {student.inputs}" + ", adaptive" * student.adaptive
+        if self.target:
+            units = self.target.units
+            learns = f"target of {units} unit{'s' * (units > 1)}" if units else "linear target"
+        else:
+            learns = self.data.table.source if self.data else "no target"
+        methods = [*sweep.methods[:2], *["..."] * (len(sweep.methods) > 2)]
+        work = f"{len(self.grid):,} points × {sweep.training_sets:,} sets"
+        return f"<Spec: {size}, {learns}; {work}, by {', '.join(methods)}>"
 
 
 Spec = Experiment

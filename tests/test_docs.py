@@ -13,7 +13,7 @@ import analysis
 import simulate
 import theory
 from analysis.cli import main
-from analysis.estimates.summary import COLUMNS
+from analysis.estimates.draws import POOLED_COLUMNS
 from simulate.spec.written import FIELDS
 from simulate.store.samples import samples_schema
 from tests.support import ROOT
@@ -56,7 +56,7 @@ def test_the_examples_run(page, tmp_path, monkeypatch, capsys):
     [
         ("spec.md", [key for key in FIELDS if not key.startswith("data.")]),
         ("data.md", [key for key in FIELDS if key.startswith("data.")]),
-        ("results.md", [*COLUMNS, *samples_schema().names]),
+        ("results.md", [*POOLED_COLUMNS, *samples_schema().names]),
         ("api.md", [*theory.__all__, *simulate.__all__, *analysis.__all__]),
     ],
 )

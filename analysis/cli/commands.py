@@ -86,6 +86,7 @@ def theory(
     import simulate
     from analysis.report import data
     from analysis.report.tables import theory_notes
+    from simulate.study import members_of
 
     if measure and examples_for is None:
         raise SpecError("--measure needs --examples-for EPS_G; `rbfcurves run` measures a sweep")
@@ -106,9 +107,12 @@ def theory(
         print(shown.to_string(index=False, na_rep="", float_format="{:.5g}".format))
         for note in theory_notes(table):
             complain(f"note: {note}")
-    if spec.data:
-        notes = *data.what_was_read(spec.data), *data.hopeful(spec.data, spec.student.units)
-        complain("note: " + " ".join(notes))
+    said: list[str] = []
+    for member in members_of(spec):
+        if (used := member.spec.data) and not member.draw:
+            said += [*data.what_was_read(used), *data.hopeful(used, member.spec.student.units)]
+    if said:
+        complain("note: " + " ".join(dict.fromkeys(said)))
 
 
 def validate() -> int:

@@ -13,66 +13,96 @@ from simulate.ensembles import ENSEMBLES
 from simulate.methods import METHODS
 from simulate.models.problem import Problem
 
-QUANTILES = {f"eps_g_q{percent:02d}": percent / 100 for percent in (5, 25, 75, 95)}
+QUANTILES = {"median": 0.5, "q05": 0.05, "q25": 0.25, "q75": 0.75, "q95": 0.95}
+WITH_QUANTILES = ("eps_g", "excess", "eps_bayes")
 _HOLDS_OUT = {name: ensemble.holds_out for name, ensemble in ENSEMBLES.items()}
 
 
-def with_rough_excess(problem: Problem, samples: pd.DataFrame) -> pd.DataFrame:
-    """Add the column that sets and methods are compared by. It is `excess`, where ε₀ is known."""
+def with_derived_columns(problem: Problem, samples: pd.DataFrame) -> pd.DataFrame:
+    """Add what each set gives beyond its stored columns.
+
+    `rough_excess` is what sets and methods are compared by. It is `excess`, where ε₀ is known.
+    """
     model, held_out = problem.model, samples["ensemble"].map(_HOLDS_OUT).astype(bool)
     if model.eps_0_is_bound:  # the search may have ended elsewhere when the samples were made
         samples = samples.assign(excess=(samples["eps_g"] - model.eps_0).mask(held_out))
     offset = np.where(held_out, 0.0, model.eps_offset)
+    frozen = (samples["P"] * samples["eps_t"]).where(samples["log_z"].notna())
+    proper = problem.experiment.prior.weights < math.inf
     return samples.assign(
+        free_energy=frozen.where(samples["T"] == 0, -samples["T"] * samples["log_z"]),
+        log_evidence=log_evidence(samples) if proper else math.nan,
+        eps_bayes_single=samples.get("eps_bayes_single", math.nan),
         eps_offset=offset,
         eps_bayes=samples.get("eps_bayes", math.nan),
         rough_excess=samples["excess"].fillna(samples["eps_g"] - offset),
     )
 
 
+def log_evidence(samples: pd.DataFrame) -> pd.Series:
+    """ln p(labels | inputs) = ln Z - (P/2) ln 2πT, for noise of variance T and a proper prior."""
+    has_labels = samples["ensemble"].map(
+        {name: each.draws_sets for name, each in ENSEMBLES.items()}
+    )
+    temperature = samples["T"].where(has_labels.astype(bool) & (samples["T"] > 0))
+    return samples["log_z"] - samples["P"] / 2 * np.log(2 * math.pi * temperature)
+
+
 def measure(problem: Problem, sets: pd.DataFrame, exact: pd.DataFrame | None) -> dict[str, Any]:
     """A point's statistics, without those that its status does not allow.
 
     Args:
-        sets: Its rows, from `with_rough_excess`.
+        sets: Its rows, from `with_derived_columns`.
         exact: The rows of the method `exact` on the same sets, to check a sampler against.
     """
-    row: dict[str, Any] = {
-        "training_sets": len(sets),
-        "flagged_sets": int((sets["status"] != "ok").sum()),
-        "ess_min": sets["ess"].min(),
-        "r_hat_max": sets["r_hat"].max(),
-        "divergences": sets["divergences"].sum(min_count=1),
-        **sets[["acceptance", "rungs", "swap_rate", "round_trips"]].mean(),
-    }
+    row = {"training_sets": len(sets)} | diagnostics(sets)
     if not sets["status"].isin(["ok", "heavy_tail", "unmixed"]).all():
         row["status"], row["advice"] = judge(problem, sets, {})
         return row | {"eps_g": math.inf if (sets["eps_g"] == math.inf).any() else math.nan}
 
     drawn = ENSEMBLES[sets["ensemble"].iloc[0]].draws_sets
-    for name in "eps_g", "eps_t", "excess", "eps_bayes":
+    for name in "eps_g", "eps_t", "excess":
         row[name] = sets[name].mean(skipna=False)
+    for name in "eps_bayes", "free_energy", "log_evidence":
+        row[name], row[f"{name}_se"] = (
+            sets[name].mean(skipna=False),
+            standard_error(sets[name].to_numpy()),
+        )
     row["eps_g_se"] = _standard_error(sets["rough_excess"], sets["eps_g_se"], drawn=drawn)
     row["eps_t_se"] = _standard_error(sets["eps_t"], sets["eps_t_se"], drawn=drawn)
-    row["eps_bayes_se"] = standard_error(sets["eps_bayes"].to_numpy())
-    row |= _over_single_sets(sets, drawn=drawn)
+    row["excess_se"] = math.nan if math.isnan(row["excess"]) else row["eps_g_se"]
+    row |= over_single_sets(sets, drawn=drawn)
     if sets["step_bias"].notna().all():
         row["step_bias"] = sets["step_bias"].mean()
         of_two_chains = 2**0.5 * sets["eps_g_se"]
         row["step_bias_se"] = _standard_error(sets["step_bias"], of_two_chains, drawn=False)
     if exact is not None:
         row["z_exact"] = paired_z(sets, exact, "rough_excess", "eps_g_se")
-    if sets["log_z"].notna().all():
-        size, temperature = sets["P"].iloc[0], sets["T"].iloc[0]
-        free = (-temperature * sets["log_z"] if temperature else size * sets["eps_t"]).to_numpy()
-        row["free_energy"], row["free_energy_se"] = free.mean(), standard_error(free)
 
     row["status"], row["advice"] = judge(problem, sets, row)
-    if row["status"] != "ok":
-        row["eps_g_se"] = row["eps_bayes_se"] = math.nan
-    if row["status"] == "unmixed" or (drawn and rarely_hit(problem, sets)):
+    withhold_errors(row)
+    if drawn and rarely_hit(problem, sets):
         row["eps_t_se"] = math.nan
     return row
+
+
+def diagnostics(sets: pd.DataFrame) -> dict[str, Any]:
+    """How the sets and their chains fared."""
+    return {
+        "flagged_sets": int((sets["status"] != "ok").sum()),
+        "ess_min": sets["ess"].min(),
+        "r_hat_max": sets["r_hat"].max(),
+        "divergences": sets["divergences"].sum(min_count=1),
+        **sets[["acceptance", "rungs", "swap_rate", "round_trips"]].mean(),
+    }
+
+
+def withhold_errors(row: dict[str, Any]) -> None:
+    """Remove the error bars that a row's status does not allow."""
+    if row["status"] != "ok":
+        row |= dict.fromkeys(["eps_g_se", "excess_se", "eps_bayes_se", "draw_share"], math.nan)
+    if row["status"] == "unmixed":
+        row["eps_t_se"] = math.nan
 
 
 def paired_z(sets: pd.DataFrame, exact: pd.DataFrame, column: str, se_column: str) -> float:
@@ -83,12 +113,14 @@ def paired_z(sets: pd.DataFrame, exact: pd.DataFrame, column: str, se_column: st
     return float(difference / error) if error else math.nan
 
 
-def _over_single_sets(sets: pd.DataFrame, *, drawn: bool) -> dict[str, float]:
+def over_single_sets(sets: pd.DataFrame, *, drawn: bool) -> dict[str, float]:
     """The quantiles and the tail of single sets, even where a row is a mean over many."""
     suffix = "" if METHODS[sets["method"].iloc[0]].one_set_a_row else "_single"
     eps_g, excess = sets[f"eps_g{suffix}"], sets[f"excess{suffix}"]
-    found = {"eps_g_median": eps_g.median(), "excess_median": excess.median()}
-    found |= dict(zip(QUANTILES, eps_g.quantile([*QUANTILES.values()]), strict=True))
+    found: dict[str, float] = {}
+    for name in WITH_QUANTILES:
+        values = sets[f"{name}{suffix}"].quantile([*QUANTILES.values()])
+        found |= {f"{name}_{level}": value for level, value in zip(QUANTILES, values, strict=True)}
     if drawn:
         upper = tail(excess.fillna(eps_g - sets["eps_offset"]).to_numpy())
         found |= {"tail_index": upper.k_hat, "largest_share": upper.largest_share}

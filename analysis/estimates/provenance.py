@@ -1,15 +1,18 @@
-"""Whether a table of samples can be summarised under an experiment."""
+"""Whether samples can be summarised under an experiment, and whose they are in a study."""
 
 import numpy as np
 import pandas as pd
 
 from simulate.models.problem import Problem
+from simulate.study import Member, Study, in_words
 
 KEYS = ["ensemble", "method", "P", "T"]
 
 
 def require_own_samples(problem: Problem, samples: pd.DataFrame) -> None:
     """Raise ValueError if rows are repeated, or were made for another scenario or grid."""
+    if "draw" in samples and samples.duplicated([*KEYS, "set"]).any():
+        raise ValueError("these are the samples of a study, and the spec is a single experiment")
     repeated = samples[samples.duplicated([*KEYS, "set"])]
     if len(repeated):
         first = repeated.iloc[0]
@@ -26,6 +29,23 @@ def require_own_samples(problem: Problem, samples: pd.DataFrame) -> None:
             "the samples were made with another student, target or prior than this spec's. "
             "`simulate.load_run` gives a folder's samples with their own spec"
         )
+
+
+def split_samples(study: Study, samples: pd.DataFrame) -> list[tuple[Member, pd.DataFrame]]:
+    """The experiments that have samples, each with its own. ValueError if some are nobody's."""
+    labels = [*study.keys, "draw"]
+    if missing := [name for name in labels if name not in samples]:
+        raise ValueError(f"the samples have no column {missing[0]}, so they are not this study's")
+    groups = dict(iter(samples.groupby(labels, sort=False, dropna=False)))
+    parts = [
+        (member, groups.pop(values).drop(columns=labels))
+        for member in study.experiments
+        if (values := tuple(member.labels.values())) in groups
+    ]
+    for values in groups:
+        stranger = in_words(dict(zip(labels, values, strict=True)))
+        raise ValueError(f"the samples have {stranger}, which the study does not")
+    return parts
 
 
 def _same_scenario(problem: Problem, samples: pd.DataFrame) -> bool:

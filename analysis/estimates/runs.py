@@ -3,12 +3,16 @@
 import os
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from analysis.estimates.summary import summarise
+from analysis.theories import with_labels
+from simulate.experiment import Experiment
 from simulate.store.files import as_text
 from simulate.store.folder import RunFolder
+from simulate.study import Study, members_of
 
 Folder = str | os.PathLike[str]
 
@@ -23,25 +27,32 @@ def load_runs(*folders: Folder | Iterable[Folder]) -> pd.DataFrame:
         The rows that `summarise` gives, after a column `run` with the folder's path, and one for
         each spec key that differs between the runs, such as "student.widths". Widths that are the
         same for all units become one number, and other lists become tuples, for `groupby`.
+        A study keeps the columns of its own varied keys.
     """
     groups = ([each] if isinstance(each, str | os.PathLike) else each for each in folders)
     paths = [path for group in groups for path in group]
     if not paths:
         raise ValueError("load_runs needs at least one run folder")
     runs = [RunFolder(path).open() for path in paths]
-    settings = [run.experiment.by_key() for run in runs]
-    for values in settings:
-        if "data.table" in values:
-            values["data.table"] = repr(values["data.table"])
-        for key in values.keys() & {"student.widths", "target.widths"}:
-            if len(set(values[key])) == 1:
-                values[key] = values[key][0]
-    keys = dict.fromkeys(key for values in settings for key in values)
-    differing = [key for key in keys if len({values.get(key) for values in settings}) > 1]
+    shared = [_shared_values(run.spec) for run in runs]
+    keys = dict.fromkeys(key for values in shared for key in values)
+    varied = [key for run in runs if isinstance(run.spec, Study) for key in run.spec.keys]
+    differing = [key for key in keys if len({values.get(key) for values in shared}) > 1]
+    columns = list(dict.fromkeys([*varied, *differing]))
 
     tables = []
-    for folder, run, values in zip(paths, runs, settings, strict=True):
-        summary = summarise(run.problem(), run.samples())
-        labels = {"run": as_text(Path(folder))} | {key: values.get(key) for key in differing}
-        tables.append(pd.concat([pd.DataFrame([labels] * len(summary)), summary], axis=1))
+    for folder, run, values in zip(paths, runs, shared, strict=True):
+        spec = run.spec if isinstance(run.spec, Study) else run.stored[0].problem()
+        summary = summarise(spec, run.samples())
+        labels = {key: values.get(key) for key in columns if key not in summary}
+        table = with_labels(summary, {"run": as_text(Path(folder))} | labels)
+        tables.append(table[list(dict.fromkeys(["run", *columns, *summary.columns]))])
     return pd.concat(tables, ignore_index=True)
+
+
+def _shared_values(spec: Experiment | Study) -> dict[str, Any]:
+    """The keys that are the same in all of a run's experiments."""
+    first, *others = (member.spec.in_columns() for member in members_of(spec))
+    return {
+        key: value for key, value in first.items() if all(each.get(key) == value for each in others)
+    }

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from arviz_stats.base import array_stats
 
 from theory.networks import Array
@@ -31,6 +32,41 @@ def standard_error(values: Array) -> float:
         return math.nan
     scale = np.abs(values).max() or 1.0  # heavy tails can overflow a square
     return float(scale * np.std(values / scale, ddof=1) / math.sqrt(len(values)))
+
+
+class CrossedError(NamedTuple):
+    total: float
+    share_of_draws: float  # in the square of the total
+
+
+def crossed_error(values: pd.DataFrame, *, drawn: bool) -> CrossedError:
+    """The standard error of the mean over draws (rows) and sets (columns), of which some may lack.
+
+    Every draw has the same sets, so the luck of those does not show in the scatter of the draws.
+    With the mean squares of a two-way analysis of variance, for D draws and S sets,
+
+        error² = (MS_draws + MS_sets - MS_rest) / DS,
+
+    and it is never put below what either of the first two alone would give.
+
+    Args:
+        drawn: Whether the columns are training sets, of which one gives no error at all.
+    """
+    shared = values.dropna(axis=1).to_numpy()
+    of_draws = standard_error(values.mean(axis=1).to_numpy())
+    of_sets = standard_error(shared.mean(axis=0))
+    if len(values) == 1:
+        return CrossedError(of_sets, math.nan)
+    if math.isnan(of_sets):
+        return CrossedError(math.nan if drawn else of_draws, math.nan)
+    scale = max(of_draws, of_sets)
+    if not scale:
+        return CrossedError(0.0, math.nan)
+    rest = (shared - shared.mean(axis=0) - shared.mean(axis=1)[:, None] + shared.mean()) / scale
+    freedom = (shared.shape[0] - 1) * (shared.shape[1] - 1)
+    draws, sets, both = (of_draws / scale) ** 2, (of_sets / scale) ** 2, (rest**2).mean() / freedom
+    variance = max(draws + sets - both, 1.0)
+    return CrossedError(scale * math.sqrt(variance), max(draws - both, 0.0) / variance)
 
 
 def tail(excess: Array) -> Tail:

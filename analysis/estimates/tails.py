@@ -61,13 +61,26 @@ def doubt(problem: Problem, sets: pd.DataFrame, *, unreached: bool) -> str:
 
     if unseen:
         holds = False
-    elif _has_levels(sets):
-        holds = _repeats_are_nearly_normal(problem, point, sets)
+    elif _has_levels(sets):  # a repeat is then a product of many shares, and so about log-normal
+        repeats = _log_normal(round(_spread_of_repeats(problem, point, sets), 2))
+        holds = repeats.miss_rate(len(sets)) <= _MAX_MISS_RATE
     elif pilot and pilot.distribution:
         holds = pilot.distribution.miss_rate(_sets_solved(sets)) <= _MAX_MISS_RATE
     else:
         holds = not tail(sets["rough_excess"].to_numpy()).heavy
     return "" if holds else f"rare sets dominate the mean: {_remedy(problem, sets, pilot)}"
+
+
+def error_by_pilot(problem: Problem, sets: pd.DataFrame) -> float:
+    """The standard error of these rows' mean, rare sets included, or inf where that is unknown."""
+    point = Point(int(sets["P"].iloc[0]), float(sets["T"].iloc[0]))
+    pilot = pilots(problem, sets["ensemble"].iloc[0], [point]).get(point)
+    if not (pilot and pilot.reached and pilot.distribution) or rarely_hit(problem, sets):
+        return math.inf
+    spread = pilot.distribution.spread
+    if _has_levels(sets):
+        spread = _spread_of_repeats(problem, point, sets)
+    return spread * pilot.distribution.mean / math.sqrt(_sets_solved(sets))
 
 
 def rarely_hit(problem: Problem, sets: pd.DataFrame) -> bool:
@@ -101,18 +114,14 @@ def _may_be_finite(problem: Problem, point: Point) -> bool:
     return True
 
 
-def _repeats_are_nearly_normal(problem: Problem, point: Point, sets: pd.DataFrame) -> bool:
-    """A repeat with levels is a product of many shares, and so is about log-normal.
-
-    Its spread is the one that trial repeats had, or the rows' own if that is larger.
-    """
+def _spread_of_repeats(problem: Problem, point: Point, sets: pd.DataFrame) -> float:
+    """The sd over the mean that trial repeats had, or the rows' own if that is larger."""
     assert isinstance(problem.model, FixedModel)
     site = Site(ENSEMBLES[sets["ensemble"].iloc[0]].population(problem.model), point)
     with stop_flag() as stop:
         plan = plan_at(problem.model, site, stop)
     excess = sets["rough_excess"]
-    spread = np.fmax(plan.spread if plan else math.nan, excess.std() / excess.mean())
-    return _log_normal(round(spread, 2)).miss_rate(len(sets)) <= _MAX_MISS_RATE
+    return np.fmax(plan.spread if plan else math.nan, excess.std() / excess.mean())
 
 
 @functools.lru_cache

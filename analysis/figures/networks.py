@@ -10,7 +10,7 @@ from analysis.figures.held_out import short_name
 from analysis.figures.style import GREY, axes_or_new, key
 from simulate.experiment import Data, Experiment
 from simulate.sets.selection import select
-from simulate.spec.loading import Source, load_spec
+from simulate.spec.loading import Source, load_experiment
 from simulate.store.networks import some_networks
 from simulate.sweep.trajectory import Trajectory
 from theory.networks import Array, Network, Target
@@ -29,7 +29,7 @@ def plot_networks(spec: Source, trajectory: Trajectory, ax: Axes | None = None) 
         trajectory: From `simulate.train`.
         ax: The Axes to draw on, which are also returned. By default a new figure is made.
     """
-    experiment = load_spec(spec)
+    experiment = load_experiment(spec)
     students = some_networks(experiment.student, trajectory.posterior)
     inputs, labels = trajectory.inputs, trajectory.labels
     examples = None if inputs is None or labels is None else (inputs, labels)

@@ -46,7 +46,6 @@ def write_report(folder: str | os.PathLike[str], tolerance: float = TOLERANCE) -
         if samples.empty:
             raise RunFolderError(f"{run.path} has no samples yet: run the sweep first")
         problem = run.problem()
-        run.store_findings(problem)
         summary = summarise(problem, samples)
         findings = verdict(problem, samples, summary, tolerance)
         if run.record.kept:
@@ -81,6 +80,7 @@ def _networks(run: RunFolder, problem: Problem) -> pd.DataFrame | None:
     student = problem.experiment.student
     if not student.adaptive or student.inputs > 2:
         return None
-    if run.table("networks") is None:
-        run.store({"networks": retrain_networks(problem)})
-    return run.table("networks")
+    (stored,) = run.stored
+    if stored.table("networks") is None:
+        stored.store({"networks": retrain_networks(problem)})
+    return stored.table("networks")

@@ -11,6 +11,7 @@ from simulate.mcmc.samplers.hamiltonian import HMC
 from simulate.mcmc.samplers.sampler import Sampler
 from simulate.methods.method import Method, Rows, Task
 from simulate.models.model import ENERGY, EPS, Posterior
+from simulate.status import Status
 from theory.networks import Array
 
 
@@ -21,7 +22,7 @@ class Sampling(Method):
     sampler: Sampler
     columns = (
         *("acceptance", "ess", "r_hat", "equipartition", "steps", "step_size", "divergences"),
-        *("step_bias", "rungs", "swap_rate", "swap_rate_min", "round_trips"),
+        *("step_bias", "rungs", "swap_rate", "swap_rate_min", "round_trips", "log_z"),
     )
 
     def measure(self, task: Task) -> Rows:
@@ -30,6 +31,9 @@ class Sampling(Method):
             averages = self.sample(task, rows, places, posterior)
             if experiment.student.adaptive and places[0] == 0 and averages.draws:
                 rows.networks = posterior.parameters(averages.draws)
+        if not experiment.student.adaptive and task.problem.model.basis:
+            sound = task.batch.status == Status.OK  # ln Z is the set's own, whatever samples it
+            rows.fill(sound, log_z=task.batch.closed_form().log_z[sound])
         return rows
 
     def sample(

@@ -26,7 +26,15 @@ class Splitting(Method):
     alone: with its own mean if sets are very dear, and with none if the mean is out of reach.
     """
 
-    columns = ("excess_clean", "log_z", "eps_g_single", "excess_single", "sets_solved", "levels")
+    columns = (
+        "excess_clean",
+        "log_z",
+        "eps_g_single",
+        "excess_single",
+        "sets_solved",
+        "levels",
+        "eps_bayes_single",
+    )
     needs_fixed_basis = reaches_zero_temperature = True
     one_set_a_row = False
 
@@ -45,8 +53,9 @@ class Splitting(Method):
         if not len(sound):
             return rows
         rows.fill_closed_form(sound, single.at(sound))
-        eps_g, excess = rows.columns["eps_g"][sound], rows.columns["excess"][sound]
-        rows.fill(sound, eps_g_single=eps_g, excess_single=excess, sets_solved=1, levels=0)
+        for name in "eps_g", "excess", "eps_bayes":
+            rows.fill(sound, **{f"{name}_single": rows.columns[name][sound]})
+        rows.fill(sound, sets_solved=1, levels=0)
 
         site = Site(task.ensemble.population(model), batch.point)
         if plan := plan_at(model, site, task.stop):

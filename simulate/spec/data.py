@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simulate.dataset import Dataset
+from simulate.dataset import READING_KEYS, Dataset
 from simulate.experiment import Data
 from simulate.generated import mackey_glass
 from simulate.sets.selection import Selection, select, unscaled
@@ -18,7 +18,6 @@ from simulate.spec.tables.reading import SeveralSheets, read_file, read_frame
 from simulate.spec.values import MAX_INPUTS
 
 SELECTION = "data"  # the key of the `Selection`, which is no key of a spec
-_READING_KEYS = ("header", "decimal", "sheet")
 _GENERATED = {"mackey-glass": mackey_glass}
 _FEWEST_ROWS, _FEWEST_COUNTED = 3, 5
 _NAMES_SHOWN = 12
@@ -49,16 +48,9 @@ def table(spec: Resolution, key: str) -> Dataset:
     given = spec.written(key)
     if (given is None) == (spec.written("data.file") is None):
         spec.refuse("data.file", "give this, or in Python data.table, but not both")
-    try:
-        if given is None:
-            given = _read_file(spec)
-        elif not isinstance(given, Dataset):
-            given = read_frame(pd.DataFrame(given))
-        for name in given.frame.columns[given.frame.columns.duplicated()]:
-            raise ValueError(f'more than one column is named "{name}"; rename them')
-    except ValueError as error:
-        spec.refuse(_source_key(spec), str(error))
-    return _with_gaps(given) if spec.written("data.lags") else given
+    source = id(given), *(spec.written(f"data.{name}") for name in ("file", *READING_KEYS))
+    lagged = bool(spec.written("data.lags"))
+    return spec.once(("table", source, lagged, _mentioned(spec)), lambda: _read(spec, lagged))
 
 
 def label(spec: Resolution, key: str) -> str:
@@ -92,6 +84,11 @@ def inputs(spec: Resolution, key: str) -> tuple[str, ...]:
 def selection(spec: Resolution, _: str) -> Selection:
     """The examples, once every column that they use has been checked."""
     data = Data(**{name: spec[f"data.{name}"] for name in Data.model_fields})
+    listed = spec.written("data.inputs") is not None
+    return spec.once((SELECTION, data, listed), lambda: _checked_selection(spec, data))
+
+
+def _checked_selection(spec: Resolution, data: Data) -> Selection:
     problems = [
         problem for name in (*data.inputs, data.label) if (problem := _problem(spec, data, name))
     ]
@@ -115,6 +112,29 @@ def _source_key(spec: Resolution) -> str:
     return "data.file" if "data.file" in spec.typed else "data.table"
 
 
+def _read(spec: Resolution, lagged: bool) -> Dataset:
+    given = spec.written("data.table")
+    try:
+        if given is None:
+            given = _read_file(spec)
+        elif not isinstance(given, Dataset):
+            given = read_frame(pd.DataFrame(given))
+        for name in given.frame.columns[given.frame.columns.duplicated()]:
+            raise ValueError(f'more than one column is named "{name}"; rename them')
+    except ValueError as error:
+        spec.refuse(_source_key(spec), str(error))
+    return _with_gaps(given) if lagged else given
+
+
+def _mentioned(spec: Resolution) -> frozenset[str]:
+    """The names that the spec gives columns, which show a reader where the header is."""
+    columns = [spec.written("data.label")]
+    columns += [*(spec.written("data.inputs") or ()), *(spec.written("data.ignore") or ())]
+    return frozenset(
+        each.casefold() for each in columns if isinstance(each, str) and not each.isdigit()
+    )
+
+
 def _read_file(spec: Resolution) -> Dataset:
     written = spec.written("data.file")
     path = spec.folder / written.expanduser()
@@ -122,10 +142,8 @@ def _read_file(spec: Resolution) -> Dataset:
         made = read_frame(generate(), f"the built-in series {written}")
         return dataclasses.replace(made, keys={"file": str(written)})
 
-    options = {name: spec.written(f"data.{name}") for name in _READING_KEYS}
-    mentioned = [spec.written("data.label")]
-    mentioned += [*(spec.written("data.inputs") or ()), *(spec.written("data.ignore") or ())]
-    names = {each.casefold() for each in mentioned if isinstance(each, str) and not each.isdigit()}
+    options = {name: spec.written(f"data.{name}") for name in READING_KEYS}
+    names = _mentioned(spec)
     try:
         found = read_file(path, is_name=lambda cell: cell.casefold() in names, **options)
     except OSError as error:

@@ -9,9 +9,11 @@ from typing import Any
 import pandas as pd
 
 from simulate.methods import METHODS
+from simulate.spec.ranges import expand_range
 from simulate.spec.values import word
-from simulate.spec.written import FIELDS, TABLES
+from simulate.spec.written import COUNTS, FIELDS, TABLES
 
+VARY = "vary."  # before a key, for the list of values that a study gives it
 ALTERNATIVES = [("sweep.examples", "sweep.alpha"), ("sweep.temperature", "sweep.alpha_beta")]
 _SOURCES = ("data.file", "data.table")
 KEYS_OF_KIND = {
@@ -36,23 +38,28 @@ def known_keys(document: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
     values: dict[str, Any] = {}
     problems = []
     for name, value in _flatten(document):
-        key = word(name)
+        key = _key(name)
+        own = key.removeprefix(VARY)
         if key in values:
             problems.append(f"{name}: given twice, in different spellings")
-        elif key in FIELDS:
-            values[key] = value if key == "data.table" else _plain(value)
-        elif key in TABLES:
+        elif own in FIELDS:
+            try:
+                values[key] = _value(own, value) if key == own else _varied_values(own, value)
+            except ValueError as error:
+                problems.append(f"{name} = {show(value)}: {error}")
+        elif key in (*TABLES, "vary"):
             problems.append(f"{name} = {show(value)}: expected a table, [{key}]")
         else:
-            problems.append(f"{name} = {show(value)}: unknown key; {_suggestion(key)}")
+            problems.append(f"{name} = {show(value)}: unknown key; {_suggestion(own)}")
     return values, problems
 
 
-def override(values: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+def override(values: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
     """Apply changes, and drop the keys that they replace.
 
-    Those are the other of two alternatives, the keys of another kind of target, and methods that
-    need a fixed basis where the change is to make the basis adapt.
+    Those are the other of two alternatives, the keys of another kind of target, methods that need
+    a fixed basis where the change is to make the basis adapt, and the [vary] of any of these or of
+    the changed key itself.
     """
     replaced = [key for pair in (*ALTERNATIVES, _SOURCES) if changes.keys() & pair for key in pair]
     if (kind := str(word(changes.get("target.kind")))) in KEYS_OF_KIND:
@@ -61,7 +68,8 @@ def override(values: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
     adapts = _words(changes.get("student.adapt")) - {"weights"}
     if adapts and _words(values.get("sweep.methods")) & fixed_only:
         replaced.append("sweep.methods")
-    return {key: value for key, value in values.items() if key not in replaced} | changes
+    replaced += [VARY + key for key in (*replaced, *changes)]
+    return {key: value for key, value in values.items() if key not in replaced} | {**changes}
 
 
 def nest(values: Mapping[str, Any]) -> dict[str, Any]:
@@ -77,6 +85,8 @@ def show(value: Any) -> str:
     """A value as it would be typed, cut short if long."""
     if isinstance(value, list | tuple):
         return "[" + ", ".join([*map(show, value[:6]), *["..."] * (len(value) > 6)]) + "]"
+    if isinstance(value, Mapping):
+        return "{ " + ", ".join(f"{name} = {show(item)}" for name, item in value.items()) + " }"
     if isinstance(value, pd.DataFrame | pd.Series):
         return f"a {type(value).__name__}"
     if isinstance(value, str | os.PathLike):
@@ -92,10 +102,32 @@ def _words(value: Any) -> set[str]:
 
 def _flatten(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for name, value in table.items():
-        if isinstance(value, Mapping):
+        is_key = _key(f"{prefix}{name}").removeprefix(VARY) in FIELDS  # whose table is a range
+        if isinstance(value, Mapping) and not is_key:
             yield from _flatten(value, f"{prefix}{name}.")
         elif value is not None:
             yield f"{prefix}{name}", value
+
+
+def _key(name: str) -> str:
+    """A command line may keep the quotes of `vary."student.widths"`."""
+    return word(name).replace('"', "")
+
+
+def _value(key: str, value: Any) -> Any:
+    if isinstance(value, Mapping) and key != "data.table":
+        return expand_range(value, counts=key in COUNTS)
+    return value if key == "data.table" else _plain(value)
+
+
+def _varied_values(key: str, values: Any) -> list[Any]:
+    """One value stands for a list of one."""
+    values = _value(key, values)
+    if not isinstance(values, list | tuple):
+        return [values]
+    if not values or any(value is None for value in values):
+        raise ValueError("expected a list of values, or a range")
+    return [_value(key, value) for value in values]
 
 
 def _plain(value: Any) -> Any:
@@ -117,4 +149,6 @@ def _suggestion(key: str) -> str:
         close = difflib.get_close_matches(key, FIELDS)
     if close:
         return f"did you mean {close[0]}?"
-    return f"[{table}] takes {', '.join(own)}" if own else f"the tables are {', '.join(TABLES)}"
+    return (
+        f"[{table}] takes {', '.join(own)}" if own else f"the tables are {', '.join(TABLES)}, vary"
+    )

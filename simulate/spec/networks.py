@@ -136,8 +136,11 @@ def _lay_out(spec: Resolution, key: str, layout: str, shape: tuple[int, int]) ->
     if layout in DATA_LAYOUTS:
         if not has_data(spec):
             spec.refuse(key, "needs [data], whose inputs place the centres")
-        distinct = spec[SELECTION].distinct_inputs
-        return place_centres(layout, distinct, units_for_table(spec), _random(spec, key))
+        selection, units = spec[SELECTION], units_for_table(spec)
+        return spec.once(
+            (key, layout, selection, units, spec["seed"], spec.draw),
+            lambda: place_centres(layout, selection.distinct_inputs, units, _random(spec, key)),
+        )
     units, inputs = shape
     side = round(units ** (1 / inputs))
     if side**inputs != units:
@@ -147,8 +150,9 @@ def _lay_out(spec: Resolution, key: str, layout: str, shape: tuple[int, int]) ->
 
 
 def _random(spec: Resolution, key: str) -> np.random.Generator:
-    """Each key has its own stream, so changing one leaves the others' draws alone."""
-    return np.random.default_rng([spec["seed"], zlib.crc32(key.encode())])
+    """Each key has its own stream in each draw, so changing one leaves the others' draws alone."""
+    entropy, draw = [spec["seed"], zlib.crc32(key.encode())], [spec.draw] if spec.draw else []
+    return np.random.default_rng(np.random.SeedSequence(entropy, spawn_key=draw))
 
 
 def _listed_centres(spec: Resolution, key: str, units: int | None, inputs: int | None) -> Array:

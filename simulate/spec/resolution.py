@@ -1,14 +1,14 @@
 """Working out a spec key by key, so that every mistake is found in one go and is told once."""
 
 import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from simulate.spec.keys import nest, show
+from simulate.spec.keys import VARY, nest, show
 from simulate.spec.written import FIELDS, WrittenSpec
 
 
@@ -17,6 +17,7 @@ class Unresolved(Exception):
 
 
 Rule = Callable[["Resolution", str], Any]  # gives the resolved value of a key
+Result = TypeVar("Result")
 
 
 class Resolution:
@@ -26,28 +27,54 @@ class Resolution:
         typed: The keys as the user gave them, by dotted name.
         rules: For each key that is more than its written value.
         folder: Where relative paths start.
+        draw: Which of the independent draws to make of whatever is drawn.
+        shared: What `once` has made for the other experiments of a study.
 
     Attributes:
         problems: A sentence for each key that has been refused.
     """
 
-    def __init__(self, typed: Mapping[str, Any], rules: Mapping[str, Rule], folder: Path) -> None:
+    def __init__(
+        self,
+        typed: Mapping[str, Any],
+        rules: Mapping[str, Rule],
+        folder: Path,
+        *,
+        draw: int = 0,
+        shared: dict[Hashable, Any] | None = None,
+    ) -> None:
+        self.draw, self._shared = draw, {} if shared is None else shared
         self.typed, self.folder, self._rules = typed, folder, rules
         self.problems: dict[str, str] = {}
         self._resolved: dict[str, Any] = {}
+        own = {key: value for key, value in typed.items() if not key.startswith(VARY)}
         try:
-            self._written = WrittenSpec.model_validate(nest(typed))
+            self._written = WrittenSpec.model_validate(nest(own))
         except ValidationError as invalid:
             for error in reversed(invalid.errors()):  # so that each key keeps its first
                 key = "seed" if error["loc"][0] == "seed" else "{}.{}".format(*error["loc"])
                 self._note(key, expectation(key, typed[key], error))
-            sound = {key: value for key, value in typed.items() if key not in self.problems}
+            sound = {key: value for key, value in own.items() if key not in self.problems}
             self._written = WrittenSpec.model_validate(nest(sound))
 
     def __getitem__(self, key: str) -> Any:
         if key not in self._resolved:
             self._resolved[key] = self._rules.get(key, Resolution.written)(self, key)
         return self._resolved[key]
+
+    def with_keys(self, typed: Mapping[str, Any]) -> "Resolution":
+        """Another spec of the same study and draw."""
+        return Resolution(typed, self._rules, self.folder, draw=self.draw, shared=self._shared)
+
+    def for_draw(self, draw: int) -> "Resolution":
+        """The same spec, in another draw."""
+        return Resolution(self.typed, self._rules, self.folder, draw=draw, shared=self._shared)
+
+    def once(self, name: Hashable, make: Callable[[], Result]) -> Result:
+        """Something slow to make, which the experiments of a study share under this name."""
+        if name not in self._shared:
+            self._shared[name] = make()
+        return self._shared[name]
 
     def written(self, key: str) -> Any:
         """A key's value in the `WrittenSpec`: checked and tidied, but not resolved."""
@@ -69,7 +96,9 @@ def expectation(key: str, value: Any, error: ErrorDetails) -> str:
     """What a key takes, and where in `value` pydantic found otherwise."""
     entries = [place for place in error["loc"] if isinstance(place, int)]
     detail = ""
-    if error["type"] == "value_error":
+    if isinstance(value, list) and not entries and error["type"].endswith("_type"):
+        detail = f'; to try several values, put "{key}" under [vary]'
+    elif error["type"] == "value_error":
         detail = f" ({error['ctx']['error']})"
     elif entries and isinstance(value, list) and len(value) > 1:
         detail = f" (entry {entries[0] + 1} has {show(error['input'])})"

@@ -11,7 +11,7 @@ from simulate.errors import SpecError
 from simulate.experiment import Experiment, Point, count_parameters
 from simulate.methods import METHODS
 from simulate.spec import data, networks
-from simulate.spec.keys import ALTERNATIVES, known_keys, nest, override
+from simulate.spec.keys import ALTERNATIVES, nest
 from simulate.spec.resolution import Resolution, Rule, Unresolved
 from simulate.spec.values import MAX_EXAMPLES
 from simulate.spec.written import FIELDS
@@ -21,10 +21,13 @@ MAX_ADAPTIVE_PARAMETERS = 2_000
 _ADAPTIVE_PRIORS = {"prior.centres": ("centres", 2.0), "prior.log_widths": ("widths", 0.5)}
 
 
-def resolve(document: Mapping[str, Any], overrides: Mapping[str, Any], folder: Path) -> Experiment:
-    """The experiment that a document describes, or a SpecError with all that is wrong with it."""
-    (typed, unknown), (changes, unknown_changes) = known_keys(document), known_keys(overrides)
-    spec = Resolution(override(typed, changes), _RULES, folder)
+def start(typed: Mapping[str, Any], folder: Path) -> Resolution:
+    """Begin on these keys, whose paths are relative to `folder`."""
+    return Resolution(typed, _RULES, folder)
+
+
+def resolve(spec: Resolution) -> Experiment:
+    """The experiment that a spec describes, or a SpecError with all that is wrong with it."""
     values = {}
     for key in FIELDS:
         with contextlib.suppress(Unresolved):
@@ -38,14 +41,18 @@ def resolve(document: Mapping[str, Any], overrides: Mapping[str, Any], folder: P
     ):
         with contextlib.suppress(Unresolved):
             check(spec)
-    if problems := [*unknown, *unknown_changes, *spec.problems.values()]:
-        raise SpecError(*problems)
-    plain = {
+    if spec.problems:
+        raise SpecError(*spec.problems.values())
+    return Experiment.model_validate(nest(as_plain(values)))
+
+
+def as_plain(values: Mapping[str, Any]) -> dict[str, Any]:
+    """The resolved values that are set, with lists in place of arrays."""
+    return {
         key: value.tolist() if hasattr(value, "tolist") else value
         for key, value in values.items()
         if value is not None
     }
-    return Experiment.model_validate(nest(plain))
 
 
 def _adaptive(spec: Resolution) -> bool:
@@ -56,6 +63,10 @@ def _parameters(spec: Resolution) -> int:
     return count_parameters(
         units=spec["student.units"], inputs=spec["student.inputs"], adapt=spec["student.adapt"]
     )
+
+
+def _used_up(spec: Resolution, key: str) -> None:
+    """A key that says how to read a table or to expand a study is no part of an experiment."""
 
 
 def _adapt(spec: Resolution, key: str) -> tuple[str, ...]:
@@ -181,10 +192,10 @@ _TARGET_RULES: dict[str, Rule] = {
     "target.widths": networks.only_for_its_kind(networks.target_widths),
     "target.gamma": networks.only_for_its_kind(networks.target_coefficients),
     "target.noise": Resolution.written,
+    "target.follow": _used_up,
 }
 _RULES: dict[str, Rule] = {
-    # The other keys of [data] have done their work once the table is read and its columns chosen.
-    **{key: lambda *_: None for key in FIELDS if key.startswith("data.")},
+    **{key: _used_up for key in FIELDS if key.startswith("data.")},
     **{key: data.only_with_data(rule) for key, rule in _DATA_RULES.items()},
     **{key: data.only_without_data(rule) for key, rule in _TARGET_RULES.items()},
     "student.inputs": networks.student_size,
@@ -198,6 +209,7 @@ _RULES: dict[str, Rule] = {
     **{key: _axis for pair in ALTERNATIVES for key in pair},
     "sweep.methods": _methods,
     "sweep.ensembles": _ensembles,
+    "sweep.draws": _used_up,
     "sampler.chains": _chains,
     "sampler.tempering": _tempering,
 }

@@ -21,6 +21,7 @@ from simulate.dataset import Dataset
 
 LARGEST, SMALLEST = 1e30, 1e-30  # so that products of a few values stay inside float64
 MAX_INPUTS, MAX_UNITS, MAX_EXAMPLES = 10_000, 4_000, 10**12
+MAX_EXPERIMENTS = 5_000  # in a study
 DATA_LAYOUTS = ("kmeans", "rows")
 LAYOUTS = ("gaussian", "grid", *DATA_LAYOUTS)  # the ways to make centres without listing them
 

@@ -16,6 +16,7 @@ from simulate.methods import METHODS
 from simulate.spec.values import (
     LARGEST,
     MAX_EXAMPLES,
+    MAX_EXPERIMENTS,
     MAX_INPUTS,
     MAX_UNITS,
     SMALLEST,
@@ -92,6 +93,7 @@ class WrittenTarget(Table):
     widths: List[Positive] | None = _expects(_WIDTHS)
     gamma: Coefficients | None = _expects(_COEFFICIENTS)
     noise: NonNegative = _expects(f"0 or {_POSITIVE}", 0.0)
+    follow: StrictBool | None = _expects(_SWITCH)
 
 
 class WrittenPrior(Table):
@@ -110,6 +112,7 @@ class WrittenSweep(Table):
     training_sets: Whole = _whole(1, 10**8, default=200)
     methods: Distinct[Annotated[str, AsWord, name_in(METHODS)]] | None = _some_of(METHODS)
     ensembles: Distinct[Annotated[str, AsWord, name_in(ENSEMBLES)]] | None = _some_of(ENSEMBLES)
+    draws: Whole = _whole(1, MAX_EXPERIMENTS, default=1)
 
 
 class WrittenSampler(Table):
@@ -140,3 +143,4 @@ TABLES: dict[str, Any] = {
 FIELDS: dict[str, FieldInfo] = {"seed": WrittenSpec.model_fields["seed"]} | {
     f"{name}.{key}": field for name in TABLES for key, field in TABLES[name].model_fields.items()
 }
+COUNTS = {key for key, field in FIELDS.items() if "whole number" in str(field.description)}

@@ -29,7 +29,7 @@ def lock(folder: Path) -> Iterator[None]:
 
 def write(path: Path, content: bytes) -> None:
     """Write, then rename. The draft's name starts with a dot, which Parquet readers skip."""
-    path.parent.mkdir(exist_ok=True)
+    path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.tmp")
     try:
         with draft.open("wb") as file:

@@ -1,15 +1,16 @@
 """The run folder: reading it, and every change that is made to it.
 
 `run.json` says what the run is, and `spec.toml` is a copy for people. A run on data keeps them
-too. Each table of results is a folder of parts. A block of sets is done once its part of
-`samples` is there, so that is written last.
+too. `stored` has the tables of results.
 """
 
 import contextlib
 import dataclasses
-import logging
+import itertools
 import os
-from collections.abc import Callable, Iterator
+import time
+import tomllib
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self
 
@@ -17,54 +18,69 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from simulate.dataset import STORED_AS, Dataset
+from simulate.dataset import STORED_AS, Dataset, stored_names
 from simulate.errors import RunFolderError
 from simulate.experiment import Experiment
-from simulate.models.problem import Problem, problem_of
+from simulate.models.problem import Problem
 from simulate.store import files, parts
-from simulate.store.record import FORMAT, NewerFormat, Record, Timing, decode_record, new_record
-from simulate.store.resuming import START_AGAIN, require_same_experiment, with_this_code
-from simulate.store.samples import SamplesReader, concatenate
+from simulate.store.record import (
+    FORMAT,
+    NewerFormat,
+    Record,
+    Timing,
+    decode_record,
+    new_entry,
+    new_record,
+)
+from simulate.store.resuming import START_AGAIN, match_stored, with_this_code
+from simulate.store.samples import concatenate
+from simulate.store.stored import TABLES, StoredExperiment
+from simulate.study import Study, datasets_of, members_of
 
-TABLES = ("networks", "samples")  # in the order in which a block's parts are written
-_RESERVED = ("run.json", "spec.toml", *TABLES, "summary.csv", "report.html", "figures")
-_SET_ASIDE = "set-aside"
-
-log = logging.getLogger(__name__)
+_DERIVED = ["summary.csv", "by_draw.csv", "report.html"]
+_RESERVED = ("run.json", "spec.toml", *TABLES, *_DERIVED, "figures")
+_PATIENCE = 10.0  # seconds between two writings of a study's findings
 
 
 class _NoRecord(RunFolderError):
     """There is no run.json, or it is damaged."""
 
 
-def load_run(path: str | os.PathLike[str]) -> tuple[Experiment, pd.DataFrame]:
+def load_run(path: str | os.PathLike[str]) -> tuple[Experiment | Study, pd.DataFrame]:
     """Read a run folder of any release so far, even while its sweep is running.
 
     Args:
         path: The folder that `simulate.run` or `rbfcurves run` wrote.
 
     Returns:
-        The resolved spec, and the samples: a row for each stored set, ensemble, method, P and T.
-        A part that cannot be read is named in a warning, and its sets are left out.
+        The `Spec` or `Study`, and the samples: a row for each stored set, ensemble, method, P and
+        T. A part that cannot be read is named in a warning, and its sets are left out.
 
     Raises:
         RunFolderError: It is not a run folder, or its run.json is damaged or too new.
     """
     folder = RunFolder(path).open()
-    return folder.experiment, folder.samples()
+    return folder.spec, folder.samples()
 
 
 class RunFolder:
-    """Call `open` to read one. To change one, hold `locked`, and `open` or `begin` inside that."""
+    """Call `open` to read one. To change one, hold `locked`, and `open` or `begin` inside that.
+
+    Attributes:
+        stored: The results of each of the spec's experiments.
+    """
 
     record: Record
-    experiment: Experiment
+    spec: Experiment | Study
+    stored: list[StoredExperiment]
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path).expanduser()
+        self._findings: dict[int, dict[str, Any]] = {}  # that run.json does not have yet
+        self._next_writing = 0.0
 
-    def open(self, at_hand: Dataset | None = None) -> Self:
-        """Read run.json, and any data, unless those are the ones `at_hand`."""
+    def open(self, at_hand: Mapping[str, Dataset] | None = None) -> Self:
+        """Read run.json, and any data, but for those `at_hand` under their checksums."""
         try:
             self.record = decode_record((self.path / "run.json").read_bytes())
         except (FileNotFoundError, NotADirectoryError):
@@ -76,28 +92,21 @@ class RunFolder:
                 f"{self.path} has format {number}, and this release reads up to {FORMAT}: "
                 "upgrade rbf-learning-curves"
             ) from None
-        table = None
-        if checksum := self.record.table_checksum:
-            table = at_hand if at_hand and at_hand.checksum == checksum else self._stored_data()
-        self.experiment = self.record.experiment(table)
+        tables = {
+            checksum: (at_hand or {}).get(checksum) or self._stored_data(name, checksum)
+            for checksum, name in self._data_files().items()
+        }
+        entries = self.record.entries
+        members = [entry.member(tables.get(entry.table_checksum or "")) for entry in entries]
+        if self.record.experiments:
+            self._holds(Study(tuple(members), tomllib.loads(self.record.spec), self.path.resolve()))
+        else:
+            self._holds(members[0].spec)
         return self
-
-    def problem(self) -> Problem:
-        """The experiment with its model, which takes the stored ε₀ where there is one."""
-        return problem_of(self.experiment, self.record.findings)
 
     def samples(self) -> pd.DataFrame:
         """The rows of the sound parts."""
-        return concatenate(self._samples_parts(set_aside=False)).to_pandas()
-
-    def table(self, name: str) -> pd.DataFrame | None:
-        """One of the other TABLES, or None if it has no sound part."""
-        found = self._parts(name, lambda table, _: table, set_aside=False)
-        return (
-            pa.concat_tables(found.values(), promote_options="default").to_pandas()
-            if found
-            else None
-        )
+        return concatenate((each.member, each.samples(repair=False)) for each in self.stored)
 
     @contextlib.contextmanager
     def locked(self, *, create: bool = False) -> Iterator[Self]:
@@ -108,59 +117,67 @@ class RunFolder:
             raise RunFolderError(f"{self.path} is a file: choose a folder")
         self.path.mkdir(parents=True, exist_ok=True)
         with files.lock(self.path):
-            yield self
+            try:
+                yield self
+            finally:
+                if self._findings:
+                    self._update()
 
     def begin(
-        self, experiment: Experiment, source_hash: str, *, overwrite: bool, keep_samples: bool
-    ) -> dict[range, pa.Table]:
-        """Make the folder ready for an experiment, and return the samples that count towards it."""
-        table = experiment.data.table if experiment.data else None
-        holds_run = self._holds_a_run(table, overwrite=overwrite)
-        unchanged = holds_run and not overwrite and self.experiment == experiment
+        self, spec: Experiment | Study, source_hash: str, *, overwrite: bool, keep_samples: bool
+    ) -> list[dict[range, pa.Table]]:
+        """Make the folder ready, and return the samples that each experiment has already."""
+        tables, members = datasets_of(spec), members_of(spec)
+        holds_run = self._holds_a_run(tables, overwrite=overwrite)
+        unchanged = holds_run and not overwrite and self.spec == spec
+        earlier_data = self._data_files().values() if holds_run else [STORED_AS]
+        matched = {}
         if holds_run and not overwrite:
-            stored = parts.list_parts(self.path / "samples").values()
-            reached = max((sets.stop for sets in stored), default=0)
-            require_same_experiment(self.path, self.experiment, experiment, reached)
+            matched = match_stored(self.path, self.stored, members)
+            stored_sets = sum(len(sets) for each in self.stored for sets in each.blocks)
             self.record = with_this_code(
                 self.path,
                 self.record,
                 source_hash,
-                stored_sets=sum(map(len, stored)),
+                stored_sets=stored_sets,
                 keep_samples=keep_samples,
             )
         else:
-            files.remove(
-                self.path, self.record.files if holds_run else ["summary.csv", "report.html"]
-            )
-            for name in TABLES:
-                for path in parts.list_parts(self.path / name):
-                    path.unlink()
-            self.record = new_record(experiment, source_hash)
+            self._clear(self.record.files if holds_run else _DERIVED)
+            self.record = new_record(source_hash)
 
-        self.experiment = experiment
-        self._update(spec=experiment.to_toml(data_file=STORED_AS))
-        if table:
-            files.write(self.path / STORED_AS, table.encode())
-        else:
-            files.remove(self.path, [STORED_AS])
+        taken = {old.entry.folder for old in matched.values()}
+        unused = (name for number in itertools.count(1) if (name := f"{number:04d}") not in taken)
+        entries = []
+        for place, member in enumerate(members):
+            old = matched.get(place)
+            folder = old.entry.folder if old else next(unused) if member.labels else ""
+            kept = old.entry.model_dump(include={"stamp", "findings"}) if old else {}
+            entries.append(new_entry(member, source_hash, folder=folder).model_copy(update=kept))
+        text = spec.to_toml(data_file=STORED_AS) if isinstance(spec, Study) else None
+        self.record = self.record.with_entries(entries, text)
+        self._update()
+        self._holds(spec)
+
+        for checksum, name in self._data_files().items():
+            files.write(self.path / name, tables[checksum].encode())
+        files.remove(self.path, sorted({*earlier_data} - {*self._data_files().values()}))
         if not (unchanged and (self.path / "spec.toml").exists()):  # which may have notes in it
             files.write(self.path / "spec.toml", self.record.spec.encode())
-        for name in TABLES:
-            for draft in (self.path / name).glob(".sets-*.tmp"):
-                draft.unlink()
-        return self._samples_parts(set_aside=True)
+        return [each.samples(repair=True) for each in self.stored]
 
-    def store_findings(self, problem: Problem) -> None:
-        """Keep ε₀, and whatever was found on the way to it."""
-        if not self.record.findings:
-            self._update(findings=problem.model.findings())
+    def problem(self, place: int = 0) -> Problem:
+        """One experiment with its model. Its ε₀, and what was found on the way, are then kept.
 
-    def store(self, tables: dict[str, tuple[range, pa.Table]]) -> None:
-        """Write a part of each of some TABLES, given the sets that it covers and its rows."""
-        for name in sorted(tables, key=TABLES.index):
-            sets, table = tables[name]
-            path = self.path / name / parts.part_name(sets)
-            files.write(path, parts.encode(table, self.record.stamp))
+        The folder must be locked.
+        """
+        problem = self.stored[place].problem()
+        if not self.stored[place].entry.findings:
+            self._findings[place] = problem.model.findings()
+            if time.monotonic() > self._next_writing:
+                self._update()
+                self._next_writing = time.monotonic() + _PATIENCE
+        return problem
 
     def note_timing(self, sets: int, seconds: float) -> None:
         """Record how long some sets took."""
@@ -175,22 +192,44 @@ class RunFolder:
         files.remove(self.path, sorted(before - derived.keys()))
         self._update(files=sorted(derived))
 
-    def _stored_data(self) -> Dataset:
-        path, table = self.path / STORED_AS, None
+    def _holds(self, spec: Experiment | Study) -> None:
+        self.spec = spec
+        pairs = zip(self.record.entries, members_of(spec), strict=True)
+        self.stored = [StoredExperiment(self.path, entry, member) for entry, member in pairs]
+
+    def _clear(self, derived: list[str]) -> None:
+        """Remove what this package wrote, and nothing else."""
+        files.remove(self.path, derived)
+        for folder in self._folders_of_parts():
+            for path in parts.list_parts(folder):
+                path.unlink()
+            if folder.name not in TABLES and not any(folder.iterdir()):
+                folder.rmdir()
+
+    def _folders_of_parts(self) -> list[Path]:
+        tables = [self.path / name for name in TABLES]
+        inner = [each for table in tables for each in table.glob("*/") if each.name.isdecimal()]
+        return [*tables, *inner]
+
+    def _data_files(self) -> dict[str, str]:
+        return stored_names(filter(None, (entry.table_checksum for entry in self.record.entries)))
+
+    def _stored_data(self, name: str, checksum: str) -> Dataset:
+        path, table = self.path / name, None
         with contextlib.suppress(OSError, ValueError, TypeError, pa.ArrowException):
             table = Dataset.decode(pq.read_table(pa.BufferReader(path.read_bytes())))
-        if not table or table.checksum != self.record.table_checksum:
+        if not table or table.checksum != checksum:
             raise _NoRecord(
                 f"{path} is missing or damaged; running the first spec again restores it"
             )
         return dataclasses.replace(table, keys={"file": str(path.resolve())})
 
-    def _holds_a_run(self, table: Dataset | None, *, overwrite: bool) -> bool:
+    def _holds_a_run(self, tables: Mapping[str, Dataset], *, overwrite: bool) -> bool:
         """Open the folder's run, if it has one. Refuse a folder that a new run would spoil."""
         try:
-            self.open(table)
+            self.open(tables)
         except _NoRecord as reason:
-            if parts.list_parts(self.path / "samples"):
+            if any(map(parts.list_parts, self._folders_of_parts())):
                 if not overwrite:
                     raise RunFolderError(
                         f"{reason}, yet there are samples: {START_AGAIN}"
@@ -203,28 +242,12 @@ class RunFolder:
             return False
         return True
 
-    def _samples_parts(self, *, set_aside: bool) -> dict[range, pa.Table]:
-        return self._parts("samples", SamplesReader(self.experiment).conform, set_aside=set_aside)
-
-    def _parts(
-        self, name: str, conform: Callable[[pa.Table, range], pa.Table], *, set_aside: bool
-    ) -> dict[range, pa.Table]:
-        """A table's sound parts, in order. Any other is named, and is never deleted."""
-        tables, covered = {}, 0
-        for path, sets in parts.list_parts(self.path / name).items():
-            try:
-                if not covered <= sets.start < sets.stop <= self.experiment.sweep.training_sets:
-                    raise ValueError("its sets are stored twice, or are not in the sweep")
-                tables[sets] = conform(parts.decode(path.read_bytes(), self.record.stamp), sets)
-                covered = sets.stop
-            except ValueError as error:
-                action = "it is left out"
-                if set_aside:
-                    moved = files.move_into(self.path / _SET_ASIDE, path)
-                    action = f"it is now {moved}, and any sets that are missing are computed again"
-                log.warning("%s cannot be used (%s): %s", path, error, action)
-        return tables
-
     def _update(self, **changes: Any) -> None:
+        if self._findings:
+            entries = self.record.entries.copy()
+            for place, findings in self._findings.items():
+                entries[place] = entries[place].model_copy(update={"findings": findings})
+            study = self.record.spec if self.record.experiments else None
+            self.record, self._findings = self.record.with_entries(entries, study), {}
         self.record = self.record.model_copy(update=changes)
         files.write(self.path / "run.json", self.record.encode())

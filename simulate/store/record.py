@@ -10,14 +10,16 @@ import json
 import platform
 import tomllib
 from importlib import metadata
-from typing import Any
+from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from simulate.dataset import STORED_AS, Dataset
 from simulate.experiment import Experiment
+from simulate.study import Member, Value
 
 FORMAT = 2
+_OF_A_SINGLE_RUN = {"spec", "table_checksum", "findings", "stamp"}
 _LIBRARIES = ("numpy", "numba", "scipy", "pandas", "pyarrow", "python-flint")
 
 
@@ -25,18 +27,18 @@ class NewerFormat(Exception):
     """Its argument is the format's number."""
 
 
-class _Entry(BaseModel):
+class _Extensible(BaseModel):
     model_config = ConfigDict(frozen=True, extra="allow", defer_build=True)
 
 
-class Timing(_Entry):
+class Timing(_Extensible):
     """One stretch of work."""
 
     sets: int
     seconds: float
 
 
-class Kept(_Entry):
+class Kept(_Extensible):
     """Samples that other code made, from which the run went on all the same."""
 
     source_hash: str
@@ -44,33 +46,66 @@ class Kept(_Entry):
     sets: int  # how many were stored when that code was left
 
 
-class Record(_Entry):
-    """What run.json holds, but for its checksum."""
+class Entry(_Extensible):
+    """What is kept of one experiment."""
 
-    format: int = FORMAT
-    spec: str  # the resolved spec, as TOML
+    spec: str  # resolved, as TOML
     table_checksum: str | None = None  # of its data, if it has any
     findings: dict[str, Any] = {}  # `Model.findings`, once they are known
-    stamp: str  # what each part of this run carries
-    source_hash: str  # of the code that makes samples
-    versions: dict[str, str]
-    kept: list[Kept] = []
-    timings: list[Timing] = []
-    files: list[str] = []  # those derived from the samples, which a report may replace
+    stamp: str  # what each of its parts carries
+    folder: str = Field(default="", pattern=r"^\d*$")  # that holds its parts, inside each table's
+    setting: dict[str, Value] = {}
+    draw: int | None = None
 
-    def experiment(self, table: Dataset | None) -> Experiment:
+    def member(self, table: Dataset | None) -> Member:
         """The spec is not resolved again, so no later rule about specs can shut a run out."""
         tables = tomllib.loads(self.spec)
         if table:
             del tables["data"]["file"]
             tables["data"]["table"] = table
-        return Experiment.model_validate(tables)
+        return Member(Experiment.model_validate(tables), self.setting, self.draw, self.findings)
+
+
+class Record(_Extensible):
+    """What run.json holds, but for its checksum.
+
+    A single run's `Entry` stands in the four fields from `spec` on. For a study, `spec` is the
+    study as it was written, and `experiments` has the entries.
+    """
+
+    format: int = FORMAT
+    spec: str
+    table_checksum: str | None = None
+    findings: dict[str, Any] = {}
+    stamp: str
+    source_hash: str  # of the code that makes samples
+    versions: dict[str, str]
+    kept: list[Kept] = []
+    timings: list[Timing] = []
+    files: list[str] = []  # those derived from the samples, which a report may replace
+    experiments: list[Entry] = []
+
+    @property
+    def entries(self) -> list[Entry]:
+        """One for each experiment."""
+        return self.experiments or [Entry(**self.model_dump(include=_OF_A_SINGLE_RUN))]
+
+    def with_entries(self, entries: list[Entry], study: str | None) -> Self:
+        """The record of these experiments. `study` is the text of their spec, if they are one."""
+        if study is None:
+            (entry,) = entries
+            return self.model_copy(
+                update=entry.model_dump(include=_OF_A_SINGLE_RUN) | {"experiments": []}
+            )
+        blank = Entry(spec=study, stamp="").model_dump(include=_OF_A_SINGLE_RUN)
+        return self.model_copy(update=blank | {"experiments": entries})
 
     @property
     def checksum(self) -> str:
         """Of what gives the samples their meaning."""
         data = [self.table_checksum] if self.table_checksum else []
-        return _digest(json.dumps([self.spec, self.findings, *data], sort_keys=True))
+        study = [entry.model_dump() for entry in self.experiments]
+        return _digest(json.dumps([self.spec, self.findings, *data, *study], sort_keys=True))
 
     def encode(self) -> bytes:
         """The content of run.json."""
@@ -79,18 +114,24 @@ class Record(_Entry):
         )
 
 
-def new_record(experiment: Experiment, source_hash: str) -> Record:
+def new_record(source_hash: str) -> Record:
+    """That of a folder with no experiments yet."""
+    return Record(spec="", stamp="", source_hash=source_hash, versions=library_versions())
+
+
+def new_entry(member: Member, source_hash: str, *, folder: str) -> Entry:
     """Runs that differ only in their number of sets get the same stamp, and can share parts."""
+    experiment, table_checksum = member.spec, None
     unsized = experiment.by_key() | {"sweep.training_sets": None}
-    table_checksum = None
     if experiment.data:
         unsized["data.table"] = table_checksum = experiment.data.table.checksum
-    return Record(
+    return Entry(
         spec=experiment.to_toml(data_file=STORED_AS),
         table_checksum=table_checksum,
         stamp=_digest(json.dumps([unsized, source_hash], sort_keys=True)),
-        source_hash=source_hash,
-        versions=library_versions(),
+        folder=folder,
+        setting=dict(member.setting),
+        draw=member.draw,
     )
 
 
@@ -104,8 +145,8 @@ def decode_record(content: bytes) -> Record:
     checksum = fields.pop("checksum", None)
     try:
         record = Record.model_validate(fields | {"format": FORMAT})
-        if not record.table_checksum:
-            record.experiment(None)  # which must be valid too
+        if not (record.table_checksum or record.experiments):
+            record.entries[0].member(None)  # which must be valid too
     except ValidationError as invalid:
         error = invalid.errors()[0]
         raise ValueError(f"{'.'.join(map(str, error['loc']))}: {error['msg']}") from None

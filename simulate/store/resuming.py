@@ -1,6 +1,8 @@
 """Whether a run may go on from the samples in a folder."""
 
+import collections
 import logging
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,35 +10,87 @@ from simulate.errors import RunFolderError
 from simulate.experiment import Experiment
 from simulate.spec.keys import show
 from simulate.store.record import Kept, Record, library_versions
+from simulate.store.stored import StoredExperiment
+from simulate.study import Member, in_words
 
 START_AGAIN = "choose another folder, or start again with --overwrite (OVERWRITE=1 in make)"
 
 log = logging.getLogger(__name__)
 
 
-def require_same_experiment(folder: Path, then: Experiment, now: Experiment, reached: int) -> None:
-    """The sweep's lists may be reordered, and it may have any number of sets from `reached` on."""
+def match_stored(
+    folder: Path, stored: list[StoredExperiment], members: Sequence[Member]
+) -> dict[int, StoredExperiment]:
+    """By their places in `members`, the stored experiments that those go on from.
+
+    A sweep's lists may be reordered, and it may have any number of sets that keeps those stored.
+    An experiment that is stored but no longer wanted is refused, unless it is a study's and has no
+    samples yet.
+    """
+    places = collections.defaultdict(list)
+    for place, member in enumerate(members):
+        places[_meaning(member.spec, sized=False)].append(place)
+    matched: dict[int, StoredExperiment] = {}
+    for old in stored:
+        if not old.reached and old.member.labels:
+            continue
+        free = [
+            place
+            for place in places[_meaning(old.member.spec, sized=False)]
+            if place not in matched and members[place].spec.sweep.training_sets >= old.reached
+            if members[place].labels or not old.entry.folder  # a single run has no such folder
+        ]
+        if not free:
+            raise RunFolderError(_why_not(folder, old, members))
+        matched[max(free, key=lambda place: _likeness(old.member, members[place]))] = old
+    return matched
+
+
+def _meaning(experiment: Experiment, *, sized: bool) -> frozenset[tuple[str, Any]]:
+    return frozenset(
+        (
+            key,
+            tuple(sorted(value))
+            if key.startswith("sweep.") and isinstance(value, tuple)
+            else value,
+        )
+        for key, value in experiment.by_key().items()
+        if sized or key != "sweep.training_sets"
+    )
+
+
+def _likeness(old: Member, new: Member) -> tuple[int, bool]:
+    """How many of its varied values the new one has too, and whether it is the same draw."""
+    values = new.spec.in_columns() | dict(new.setting) if old.setting else {}
+    shared = sum(values.get(key) == value for key, value in old.setting.items())
+    return shared, (old.draw or 0) == (new.draw or 0)
+
+
+def _why_not(folder: Path, old: StoredExperiment, members: Sequence[Member]) -> str:
+    nearest = max(members, key=lambda member: _likeness(old.member, member))
+    if _likeness(old.member, nearest) != (len(old.member.setting), True) or (
+        old.entry.folder and not nearest.labels
+    ):
+        return (
+            f"{folder} holds a study with {in_words(old.member.labels)}, which this spec leaves "
+            f"out. A study can grow, but not shrink: {START_AGAIN}"
+        )
+    then, now = old.member.spec, nearest.spec
     if then.data and now.data and then.data.table != now.data.table:
-        raise RunFolderError(
+        return (
             f"the table has changed: {folder} holds a run on {then.data.table}, not on "
             f"{now.data.table}. To go on with the first, run {folder / 'spec.toml'}. "
             f"Or {START_AGAIN}"
         )
-    old, new = then.by_key(), now.by_key()
-    if now.sweep.training_sets >= reached:
-        old["sweep.training_sets"] = now.sweep.training_sets
-
-    def meaning(key: str, value: Any) -> Any:
-        return sorted(value) if key.startswith("sweep.") and isinstance(value, tuple) else value
-
+    sized = now.sweep.training_sets < old.reached
+    differing = dict(_meaning(then, sized=sized) ^ _meaning(now, sized=sized))
+    there, here = then.by_key(), now.by_key()
     changes = [
-        f"  {key}: {show(old.get(key, 'unset'))} there, {show(new.get(key, 'unset'))} now"
-        for key in old | new
-        if meaning(key, old.get(key)) != meaning(key, new.get(key))
+        f"  {key}: {show(there.get(key, 'unset'))} there, {show(here.get(key, 'unset'))} now"
+        for key in there | here
+        if key in differing
     ]
-    if changes:
-        heading = f"{folder} holds a run of another spec:"
-        raise RunFolderError("\n".join([heading, *changes, START_AGAIN]))
+    return "\n".join([f"{folder} holds a run of another spec:", *changes, START_AGAIN])
 
 
 def with_this_code(

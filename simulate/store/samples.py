@@ -1,8 +1,10 @@
 """The samples table: a row for each set, ensemble, method, P and T."""
 
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from simulate.ensembles import ENSEMBLES
@@ -10,6 +12,7 @@ from simulate.experiment import Experiment
 from simulate.methods import METHODS
 from simulate.methods.method import SHARED_COLUMNS, Rows
 from simulate.status import STATUSES
+from simulate.study import Member
 
 KEY_FIELDS = [
     pa.field("ensemble", pa.string()),
@@ -122,7 +125,26 @@ class SamplesReader:
         return table.select(list(dict.fromkeys([*self._schema.names, *names])))
 
 
-def concatenate(tables: dict[range, pa.Table]) -> pa.Table:
-    """The rows of these blocks, in the order of their sets."""
-    ordered = [tables[sets] for sets in sorted(tables, key=lambda sets: sets.start)]
-    return pa.concat_tables([samples_schema().empty_table(), *ordered], promote_options="default")
+def labelled(table: pa.Table, labels: Mapping[str, Any]) -> pa.Table:
+    """The rows after a column for each of a study's `Member.labels`, in place of any they had."""
+    table = table.drop_columns([name for name in table.column_names if is_label(name)])
+    for place, (name, value) in enumerate(labels.items()):
+        table = table.add_column(place, name, pa.repeat(value, len(table)))
+    return table
+
+
+def is_label(column: str) -> bool:
+    """Whether a column says which experiment a row is of: by a key, a draw or a run folder."""
+    return "." in column or column in ("run", "seed", "draw")
+
+
+def concatenate(experiments: Iterable[tuple[Member, dict[range, pa.Table]]]) -> pd.DataFrame:
+    """The rows of each experiment's blocks, in the order of their sets, and with its labels."""
+    tables = []
+    for member, blocks in experiments:
+        ordered = [blocks[sets] for sets in sorted(blocks, key=lambda sets: sets.start)]
+        own = pa.concat_tables(
+            [samples_schema().empty_table(), *ordered], promote_options="default"
+        )
+        tables.append(labelled(own, member.labels))
+    return pa.concat_tables(tables, promote_options="default").to_pandas()

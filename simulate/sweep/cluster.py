@@ -9,9 +9,8 @@ from concurrent.futures import CancelledError, Executor
 from typing import Any
 
 from simulate.errors import ClusterError
-from simulate.models.problem import Problem
 from simulate.sweep.block import source_hash
-from simulate.sweep.workers import TASKS_PER_THREAD, Workers, stop_flag
+from simulate.sweep.workers import TASKS_PER_THREAD, Job, Submit, Workers, stop_flag
 
 _TIMEOUT = 5  # seconds
 
@@ -43,8 +42,8 @@ def is_dask(executor: Executor) -> bool:
 
 
 @contextlib.contextmanager
-def on_dask(problem: Problem, executor: Any) -> Iterator[Workers]:
-    """The problem is sent once, and tasks refer to it. The scheduler need not have this package."""
+def on_dask(executor: Any) -> Iterator[Workers]:
+    """A problem is sent once, and tasks refer to it. The scheduler need not have this package."""
     from distributed import KilledWorker
 
     # Being local, this is pickled by value, so a worker without the package can still say so.
@@ -60,19 +59,21 @@ def on_dask(problem: Problem, executor: Any) -> Iterator[Workers]:
     client = executor._client
     if not client.nthreads():
         log.warning("the scheduler has no workers yet: waiting for some to join")
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Sending large graph")
-        # Unlike scattered data, a task's result is made again if the workers that hold it die.
-        pickled = client.submit(bytes, pickle.dumps(problem), pure=False)
+
+    def take(job: Job) -> Submit:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            # Unlike scattered data, a task's result is made again if the workers that hold it die.
+            pickled = client.submit(bytes, pickle.dumps(job.problem), pure=False)
+        if len(job.blocks) > 1:  # or they would first queue on the one worker that has it
+            client.replicate(pickled, n=len(job.blocks))
+        return lambda sets: executor.submit(
+            compute_block, source_hash(), pickled, sets, stop, pure=False
+        )
+
     try:
-        client.replicate(pickled)  # or every block would first queue on the one worker that has it
         with stop_flag() as stop:
-            yield Workers(
-                submit=lambda sets: executor.submit(
-                    compute_block, source_hash(), pickled, sets, stop, pure=False
-                ),
-                capacity=lambda: TASKS_PER_THREAD * max(sum(client.nthreads().values()), 1),
-            )
+            yield Workers(take, lambda: TASKS_PER_THREAD * max(sum(client.nthreads().values()), 1))
     except ImportError as error:
         needs = "every worker needs this version of rbf-learning-curves installed"
         raise ClusterError(f"{needs}, and {error}") from None

@@ -18,25 +18,39 @@ _SHORTEST, _LONGEST = 0.03, 3.0  # seconds in a block
 _ROW_BYTES = 600  # in the tables that a run and its summary hold at once
 
 
-def blocks(experiment: Experiment, done: list[range], *, threads: int) -> list[range]:
+def blocks(experiment: Experiment, done: list[range], *, threads: int, among: int) -> list[range]:
     """Cut the sets that are not `done` into blocks, for this many local threads, or 0 for others.
 
     A block should be long enough to be worth a file and a call of each kernel, and short enough
-    to lose.
+    to lose. The workers are kept busy by the blocks of all the experiments that this is `among`.
     """
     to_do = _gaps(experiment.sweep.training_sets, done)
     count, seconds = sum(map(len, to_do)), _seconds_per_set(experiment)
-    wanted = _BLOCKS_PER_THREAD * threads or _BLOCKS_FOR_AN_EXECUTOR
+    wanted = (_BLOCKS_PER_THREAD * threads or _BLOCKS_FOR_AN_EXECUTOR) / among
     size = min(max(count / wanted, _SHORTEST / seconds), _LONGEST / seconds)
     size = math.ceil(max(size, count / _MAX_BLOCKS))
     return [gap[first : first + size] for gap in to_do for first in range(0, len(gap), size)]
 
 
-def require_memory(experiment: Experiment, *, threads: int) -> None:
-    """Raise a SpecError that names the key to lower, if the sweep cannot fit in this machine."""
+def require_memory(experiments: list[Experiment], *, threads: int) -> None:
+    """Raise a SpecError that names the key to lower, if a run cannot fit in this machine."""
+    rows = sum(each.sweep.training_sets * len(row_keys(each)) for each in experiments)
+    working = (_working_memory(each, threads) for each in experiments)
+    needs = max(working, key=lambda each: sum(each.values()))
+    needs["sweep.training_sets"] = _ROW_BYTES * rows
+    total, memory = sum(needs.values()), psutil.virtual_memory().total
+    if total > memory:
+        raise SpecError(
+            f"this sweep needs about {total / 1e9:,.0f} GB, "
+            f"and the machine has {memory / 1e9:,.0f} GB: "
+            f"lower {max(needs, key=needs.__getitem__)}, or use fewer workers"
+        )
+
+
+def _working_memory(experiment: Experiment, threads: int) -> dict[str, int]:
+    """The bytes that the threads need, by the key that would lower them."""
     student, sweep, sampler = experiment.student, experiment.sweep, experiment.sampler
-    sizes, count = {point.examples for point in experiment.grid}, student.parameters
-    needs = {"sweep.training_sets": _ROW_BYTES * sweep.training_sets * len(row_keys(experiment))}
+    sizes, count, needs = {point.examples for point in experiment.grid}, student.parameters, {}
     per_float = 8 * min(threads, sweep.training_sets)
     if student.adaptive:
         replicas = sampler.chains * (MAX_RUNGS if sampler.tempering else 1)
@@ -48,13 +62,7 @@ def require_memory(experiment: Experiment, *, threads: int) -> None:
             needs["student.units"] = per_example * len(experiment.data.table.frame)
     else:
         needs["student.units"] = per_float * (len(sizes) + 20) * count**2
-    total, memory = sum(needs.values()), psutil.virtual_memory().total
-    if total > memory:
-        raise SpecError(
-            f"this sweep needs about {total / 1e9:,.0f} GB, "
-            f"and the machine has {memory / 1e9:,.0f} GB: "
-            f"lower {max(needs, key=needs.__getitem__)}, or use fewer workers"
-        )
+    return needs
 
 
 def _gaps(count: int, done: list[range]) -> list[range]:

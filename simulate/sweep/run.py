@@ -4,23 +4,27 @@ import collections
 import contextlib
 import logging
 import os
-import sys
 import time
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 
 import pandas as pd
-from tqdm import tqdm
+import pyarrow as pa
 
 from simulate.ensembles import ENSEMBLES
 from simulate.experiment import Point
 from simulate.methods import METHODS
 from simulate.models.problem import Problem, problem_of
+from simulate.numerics.blas import one_blas_thread
+from simulate.progress import progress_bar
 from simulate.spec.loading import Source, load_spec
 from simulate.store.folder import RunFolder
 from simulate.store.samples import concatenate, row_keys
+from simulate.study import Member, in_words, members_of
 from simulate.sweep import cluster, costs
 from simulate.sweep.block import source_hash
 from simulate.sweep.workers import (
+    Job,
     Workers,
     at_each_point,
     completed_blocks,
@@ -48,7 +52,7 @@ def run(
     The table is the same whatever the workers, and however often the run was stopped.
 
     Args:
-        spec: A preset's name, the path of a TOML file, a dict, or a `Spec`.
+        spec: A preset's name, the path of a TOML file, a dict, a `Spec` or a `Study`.
         out: A run folder. Results are stored there as they finish, and what is stored already is
             not done again. Without one, nothing is written.
         workers: How many threads to use. The default is one per core.
@@ -61,7 +65,7 @@ def run(
     Returns:
         The samples: a row for each set, ensemble, method, P and T, with that set's thermal averages
         `eps_g` = ⟨ε⟩ and `eps_t` = ⟨E⟩/P, a `status`, and diagnostics. `analysis.summarise`
-        averages them over sets.
+        averages them over sets. A study's rows start with a column for each varied key, and `draw`.
 
     Raises:
         SpecError: The spec is wrong, or needs more memory than the machine has.
@@ -73,43 +77,59 @@ def run(
         >>> samples.groupby("P")["eps_g"].mean().round(4).to_dict()
         {16: 0.0449, 64: 0.0037}
     """
-    experiment = load_spec(spec)
+    spec = load_spec(spec)
     if workers is not None and (executor is not None or workers < 1):
         raise ValueError("workers must be at least 1, and cannot be given with an executor")
     if overwrite and keep_samples:
         raise ValueError("overwrite discards the samples that keep_samples keeps: choose one")
     threads = 0 if executor else workers or cores()
-    costs.require_memory(experiment, threads=threads)
+    members = members_of(spec)
+    costs.require_memory([member.spec for member in members], threads=threads)
 
     with contextlib.ExitStack() as stack:
-        folder, done = None, {}
-        if out is None:
-            problem = problem_of(experiment)
-        else:
+        folder, done = None, [dict[range, pa.Table]() for _ in members]
+        if out is not None:
             folder = stack.enter_context(RunFolder(out).locked(create=True))
-            done = folder.begin(
-                experiment, source_hash(), overwrite=overwrite, keep_samples=keep_samples
-            )
-            problem = folder.problem()
-            folder.store_findings(problem)
+            done = folder.begin(spec, source_hash(), overwrite=overwrite, keep_samples=keep_samples)
 
-        started, blocks = time.monotonic(), costs.blocks(experiment, list(done), threads=threads)
-        total = experiment.sweep.training_sets
-        if blocks and problem.model.warning:
-            log.warning(problem.model.warning)
-        bar = stack.enter_context(_progress_bar(total, sum(map(len, done)), shown=progress))
-        if blocks:
-            _prepare_methods(problem, threads or cores())
-            pool = stack.enter_context(_workers(problem, threads, executor))
-            finished = stack.enter_context(contextlib.closing(completed_blocks(pool, blocks)))
-            for sets, tables in finished:
+        started, total = time.monotonic(), sum(each.spec.sweep.training_sets for each in members)
+        stored = sum(len(sets) for blocks in done for sets in blocks)
+        bar = progress_bar(total=total, initial=stored, desc="training", unit="set", shown=progress)
+        stack.enter_context(bar)
+        if stored < total:
+            stack.enter_context(one_blas_thread())  # once, since each change takes a millisecond
+            pool = stack.enter_context(_workers(threads, executor))
+            finished = completed_blocks(pool, _jobs(members, done, folder, threads))
+            for place, tables in stack.enter_context(contextlib.closing(finished)):
                 if folder:
-                    folder.store(tables)
-                _, done[sets] = tables["samples"]
+                    folder.stored[place].store(tables)
+                sets, samples = tables["samples"]
+                done[place][sets] = samples
                 bar.update(len(sets))
             if folder:
-                folder.note_timing(sum(map(len, blocks)), time.monotonic() - started)
-    return concatenate(done).to_pandas()
+                folder.note_timing(total - stored, time.monotonic() - started)
+    return concatenate(zip(members, done, strict=True))
+
+
+def _jobs(
+    members: Sequence[Member],
+    done: list[dict[range, pa.Table]],
+    folder: RunFolder | None,
+    threads: int,
+) -> Iterator[Job]:
+    """Each experiment's model is made only when its turn comes, while the workers are busy."""
+    warned = {""}
+    for place, member in enumerate(members):
+        blocks = costs.blocks(member.spec, list(done[place]), threads=threads, among=len(members))
+        if blocks:
+            problem = folder.problem(place) if folder else problem_of(member.spec, member.findings)
+            if problem.model.warning not in warned:
+                log.warning(
+                    problem.model.warning + (f" ({in_words(member.labels)})" * bool(member.labels))
+                )
+                warned.add(problem.model.warning)
+            _prepare_methods(problem, threads or cores())
+            yield Job(place, problem, blocks)
 
 
 def _prepare_methods(problem: Problem, threads: int) -> None:
@@ -123,23 +143,7 @@ def _prepare_methods(problem: Problem, threads: int) -> None:
     at_each_point(prepare, keys, threads=threads)
 
 
-def _workers(
-    problem: Problem, threads: int, executor: Executor | None
-) -> contextlib.AbstractContextManager[Workers]:
+def _workers(threads: int, executor: Executor | None) -> contextlib.AbstractContextManager[Workers]:
     if executor is None:
-        return on_threads(problem, threads)
-    return (cluster.on_dask if cluster.is_dask(executor) else on_executor)(problem, executor)
-
-
-def _progress_bar(total: int, done: int, *, shown: bool) -> tqdm:
-    """An embedded interpreter may have no stderr, or one that can do nothing but write."""
-    interactive = getattr(sys.stderr, "isatty", lambda: False)()
-    return tqdm(
-        total=total,
-        initial=done,
-        disable=not shown or sys.stderr is None,
-        unit="set",
-        desc="training",
-        mininterval=0.2 if interactive else 30,  # spare the logs of batch jobs
-        maxinterval=300,
-    )
+        return on_threads(threads)
+    return (cluster.on_dask if cluster.is_dask(executor) else on_executor)(executor)

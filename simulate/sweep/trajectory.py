@@ -15,7 +15,7 @@ from simulate.models.model import ENERGY, EPS
 from simulate.models.problem import Problem, problem_of
 from simulate.numerics.blas import one_blas_thread
 from simulate.sets.training_sets import TrainingSets
-from simulate.spec.loading import Source, load_spec
+from simulate.spec.loading import Source, load_experiment
 from simulate.status import STATUSES, Status
 from simulate.sweep.block import run_block
 from simulate.sweep.workers import stoppable_threads
@@ -42,6 +42,13 @@ class Trajectory(NamedTuple):
     averages: dict[str, Any]
     inputs: Array | None
     labels: Array | None
+
+    def __repr__(self) -> str:
+        chains, draws = self.posterior["eps"].shape
+        return (
+            f"<Trajectory: {chains} chains × {draws:,} draws of {', '.join(self.posterior)}; "
+            f"eps_g = {self.averages['eps_g']:.4g}, {self.averages['status']}>"
+        )
 
 
 def train(
@@ -74,7 +81,7 @@ def train(
         ((4, 512, 8), 'ok')
     """
     sweep = {"examples": examples, "temperature": temperature, "methods": method}
-    experiment = load_spec(spec, {"sweep": sweep | {"ensembles": ensemble}})
+    experiment = load_experiment(spec, {"sweep": sweep | {"ensembles": ensemble}})
     if not isinstance(sampling := METHODS[experiment.sweep.methods[0]], Sampling):
         raise SpecError(f'method = "{sampling.name}": it has no trajectory; choose a sampler')
     if training_set < 0 or training_set % 1:
@@ -91,7 +98,7 @@ def retrain_networks(problem: Problem) -> tuple[range, pa.Table]:
     """The `networks` table of a run that has not stored one, by training on set 0 again."""
     first = problem.experiment.grid[0]
     changes = {"sweep": {"examples": first.examples, "temperature": first.temperature}}
-    at_first_point = problem._replace(experiment=load_spec(problem.experiment, changes))
+    at_first_point = problem._replace(experiment=load_experiment(problem.experiment, changes))
     with stoppable_threads(1) as (threads, stop):
         return threads.submit(run_block, at_first_point, range(1), stop).result()["networks"]
 

@@ -22,22 +22,42 @@ TASKS_PER_THREAD = 2  # so that none waits for its next block
 _TASKS_FOR_AN_EXECUTOR = 256  # whose size is unknown
 
 
-class Workers(NamedTuple):
-    """Somewhere that the blocks of one problem can be computed."""
+Submit = Callable[[range], Future[Tables]]  # a block of one problem
 
-    submit: Callable[[range], Future[Tables]]
+
+class Job(NamedTuple):
+    """The blocks that one experiment of a run still needs."""
+
+    place: int  # among the run's experiments
+    problem: Problem
+    blocks: list[range]
+
+
+class Workers(NamedTuple):
+    """Somewhere that blocks can be computed."""
+
+    take: Callable[[Job], Submit]  # hands a job's problem over
     capacity: Callable[[], int]  # how many blocks to have submitted at once, which may change
 
 
 def completed_blocks(
-    workers: Workers, blocks: Iterable[range]
-) -> Generator[tuple[range, Tables], None, None]:
-    """Each block's tables, as they finish. Closing this cancels the blocks that have not begun."""
-    waiting, running = iter(blocks), dict[Future[Tables], range]()
+    workers: Workers, jobs: Iterable[Job]
+) -> Generator[tuple[int, Tables], None, None]:
+    """The place of each block's job and its tables, as they finish.
+
+    A job is drawn from `jobs` only once there is room for it. Closing this cancels the blocks that
+    have not begun.
+    """
+
+    def submissions() -> Iterator[tuple[Future[Tables], int]]:
+        for job in jobs:
+            submit = workers.take(job)
+            yield from ((submit(sets), job.place) for sets in job.blocks)
+
+    waiting, running = submissions(), dict[Future[Tables], int]()
     try:
         while True:
-            room = max(workers.capacity() - len(running), 0)
-            running |= {workers.submit(sets): sets for sets in itertools.islice(waiting, room)}
+            running.update(itertools.islice(waiting, max(workers.capacity() - len(running), 0)))
             if not running:
                 return
             # The timeout lets a cluster that has grown be given more before anything finishes.
@@ -79,24 +99,26 @@ def at_each_point(
 
 
 @contextlib.contextmanager
-def on_threads(problem: Problem, count: int) -> Iterator[Workers]:
+def on_threads(count: int) -> Iterator[Workers]:
     """Threads of this process."""
     with stoppable_threads(count) as (threads, stop):
-        yield Workers(
-            submit=lambda sets: threads.submit(run_block, problem, sets, stop),
-            capacity=lambda: TASKS_PER_THREAD * count,
-        )
+
+        def take(job: Job) -> Submit:
+            return lambda sets: threads.submit(run_block, job.problem, sets, stop)
+
+        yield Workers(take, capacity=lambda: TASKS_PER_THREAD * count)
 
 
 @contextlib.contextmanager
-def on_executor(problem: Problem, executor: Executor) -> Iterator[Workers]:
+def on_executor(executor: Executor) -> Iterator[Workers]:
     """Any executor. It has no way to share data, so each task carries the pickled problem."""
-    pickled = pickle.dumps(problem)
+
+    def take(job: Job) -> Submit:
+        pickled = pickle.dumps(job.problem)
+        return lambda sets: executor.submit(run_remotely, source_hash(), pickled, sets, stop)
+
     with stop_flag() as stop:
-        yield Workers(
-            submit=lambda sets: executor.submit(run_remotely, source_hash(), pickled, sets, stop),
-            capacity=lambda: _TASKS_FOR_AN_EXECUTOR,
-        )
+        yield Workers(take, capacity=lambda: _TASKS_FOR_AN_EXECUTOR)
 
 
 def run_remotely(callers_hash: str, pickled: bytes, sets: range, stop: Array) -> Tables:
@@ -111,4 +133,4 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-_unpickle = functools.lru_cache(maxsize=1)(pickle.loads)
+_unpickle = functools.lru_cache(maxsize=2)(pickle.loads)  # the blocks of two jobs can interleave

@@ -8,7 +8,7 @@ import pytest
 
 import analysis
 import simulate
-from analysis.estimates.point import with_rough_excess
+from analysis.estimates.point import with_derived_columns
 from analysis.estimates.statistics import tail
 from benchmarks.calibration import one_unit_truth, outcome
 from simulate.models.problem import problem_of
@@ -20,7 +20,7 @@ RUNS = 300
 def calibrate(spec, truth, sets):
     """A short `make calibrate`, for a spec with one point."""
     problem = problem_of(spec)
-    return outcome(problem, with_rough_excess(problem, run(spec)), truth, sets=sets, runs=RUNS)
+    return outcome(problem, with_derived_columns(problem, run(spec)), truth, sets=sets, runs=RUNS)
 
 
 def one_unit(size, method="exact", pool=30_000):

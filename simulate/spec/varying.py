@@ -1,0 +1,180 @@
+"""Expanding [vary] and `sweep.draws` into the experiments of a study."""
+
+import contextlib
+import itertools
+import math
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from simulate.errors import SpecError
+from simulate.experiment import Experiment
+from simulate.spec.following import changed, of_student, unasked_move, without_student_changes
+from simulate.spec.keys import VARY, nest, show
+from simulate.spec.resolution import Resolution, Unresolved
+from simulate.spec.resolve import resolve
+from simulate.spec.values import MAX_EXPERIMENTS
+from simulate.study import Member, Study, Value
+
+MAX_COORDINATES = 5 * 10**7  # experiments × units × inputs
+_FAILURES_TOLD = 12  # settings, after which the rest are not tried
+
+
+class _Setting(NamedTuple):
+    """One combination of the varied values, and its first draw."""
+
+    values: dict[str, Any]
+    spec: Resolution
+    experiment: Experiment
+
+    @property
+    def draws(self) -> int:
+        return self.spec.written("sweep.draws")
+
+
+def is_study(typed: Mapping[str, Any]) -> bool:
+    """Whether these keys ask for more than one experiment."""
+    return typed.get("sweep.draws", 1) != 1 or any(key.startswith(VARY) for key in typed)
+
+
+def expand(written: Resolution) -> Study:
+    """Resolve every experiment of a study, or raise a SpecError with what is wrong with any."""
+    typed = written.typed
+    varied = {key.removeprefix(VARY): typed[key] for key in typed if key.startswith(VARY)}
+    base = written.with_keys({key: typed[key] for key in typed if not key.startswith(VARY)})
+    _require_few(math.prod(map(len, varied.values())), "combinations of values")
+    settings = list(_first_draws(base, varied))
+    count = sum(setting.draws for setting in settings)
+    _require_few(count, "experiments, draws included")
+    for setting in settings:
+        _require_small(setting.experiment, count)
+    _require_one_target(base, settings)
+
+    columns = {key: _column(key, settings, len(varied[key])) for key in varied}
+    members, drawn = [], False
+    for index, setting in enumerate(settings):
+        labels = {key: column[index] for key, column in columns.items()}
+        members.append(Member(setting.experiment, labels, draw=0))
+        for draw in range(1, setting.draws):
+            experiment = resolve(changed(base.for_draw(draw), setting.values))
+            members.append(Member(experiment, labels, draw))
+            drawn |= experiment != setting.experiment
+    if len(members) > len(settings) and not drawn:
+        raise SpecError(
+            "sweep.draws: nothing is drawn, since every centre and weight is given (as in a spec "
+            "that was loaded already, or stored). For more training sets, raise sweep.training_sets"
+        )
+    return Study(tuple(members), _document(base, settings, varied), base.folder.resolve())
+
+
+def _first_draws(base: Resolution, varied: dict[str, list[Any]]) -> Iterator[_Setting]:
+    combinations = list(itertools.product(*varied.values()))
+    where: dict[str, list[dict[str, Any]]] = {}  # the settings that have each problem
+    tried = failed = 0
+    for combination in combinations:
+        values = dict(zip(varied, combination, strict=True))
+        spec, tried = changed(base, values), tried + 1
+        try:
+            experiment = resolve(spec)
+        except SpecError as error:
+            for problem in error.problems:
+                where.setdefault(problem, []).append(values)
+            if (failed := failed + 1) == _FAILURES_TOLD:
+                break
+        else:
+            _require_small(experiment, len(combinations))
+            yield _Setting(values, spec, experiment)
+    if where:
+        raise SpecError(*(_placed(problem, places, tried) for problem, places in where.items()))
+
+
+def _placed(problem: str, settings: list[dict[str, Any]], tried: int) -> str:
+    """Name the first setting that has a problem, unless all have it or it names its own value."""
+    if len(settings) == tried or problem.partition(" = ")[0] in settings[0]:
+        return problem
+    shown = ", ".join(f"{key} = {show(value)}" for key, value in settings[0].items())
+    return f"{problem} (where {shown})"
+
+
+def _require_few(count: int, what: str) -> None:
+    if count > MAX_EXPERIMENTS:
+        raise SpecError(f"vary: {count:,} {what}; a study may have {MAX_EXPERIMENTS:,} experiments")
+
+
+def _require_small(experiment: Experiment, count: int) -> None:
+    student = experiment.student
+    if count * student.units * student.inputs > MAX_COORDINATES:
+        raise SpecError(
+            f"vary: {count:,} experiments of up to {student.units:,} units of {student.inputs:,} "
+            f"inputs; experiments × units × inputs may be at most {MAX_COORDINATES:,}"
+        )
+
+
+def _require_one_target(base: Resolution, settings: list[_Setting]) -> None:
+    """Settings that differ only in their student must share a target, which is also the spec's."""
+    keys = of_student(settings[0].values)
+    first: dict[tuple[int, ...], list[Resolution]] = {}
+    for setting in settings if keys else []:
+        others = tuple(id(value) for key, value in setting.values.items() if key not in keys)
+        if others not in first:
+            first[others] = [without_student_changes(base, setting.values), setting.spec]
+        for before in first[others]:
+            if move := unasked_move(before, setting.spec):
+                raise SpecError(f"{VARY}{', '.join(keys)}: {move}")
+
+
+def _column(key: str, settings: list[_Setting], count: int) -> list[Value]:
+    """Each setting's value of a key: numbers if all are single numbers, and otherwise text."""
+    values = [_label(key, setting) for setting in settings]
+    if len({type(value) for value in values}) > 1 or isinstance(values[0], tuple):
+        values = [_as_text(value) for value in values]
+    if len(set(values)) < count:
+        raise SpecError(f"{VARY}{key}: a value is repeated, or two of them mean the same")
+    return values
+
+
+def _label(key: str, setting: _Setting) -> Any:
+    value = setting.spec.written(key)
+    if isinstance(value, str | Path):  # which may stand for another number in every draw
+        return str(value)
+    value = setting.experiment.in_columns().get(key, value)
+    return value[0] if isinstance(value, tuple) and len(value) == 1 else value
+
+
+def _as_text(value: Any) -> str:
+    if isinstance(value, tuple):
+        items = [
+            f"[{_as_text(item)}]" if isinstance(item, tuple) else _as_text(item) for item in value
+        ]
+        return ", ".join(items) or "none"
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+
+
+def _document(
+    base: Resolution, settings: list[_Setting], varied: dict[str, list[Any]]
+) -> dict[str, Any]:
+    """The study's tables as they were written, less what ties them to a folder or to pandas."""
+    keys = {}
+    for key in base.typed:
+        with contextlib.suppress(Unresolved):  # a key that every setting replaces may be wrong
+            in_use = key in settings[0].spec.typed and key not in varied
+            keys[key] = _portable(settings[0].spec if in_use else base, key, by_path=False)
+    vary = {}
+    for key, values in varied.items():
+        specs = {id(setting.values[key]): setting.spec for setting in settings}
+        vary[key] = [_portable(specs[id(value)], key, by_path=True) for value in values]
+    return nest(keys) | ({"vary": vary} if vary else {})
+
+
+def _portable(spec: Resolution, key: str, *, by_path: bool) -> Any:
+    """A key's value, with a table of centres written out unless it may be named `by_path`."""
+    value = spec.written(key)
+    if key == "data.table":
+        return spec[key]
+    if key == "data.file":
+        return spec["data.table"].keys["file"]
+    if isinstance(value, Path) and by_path:
+        return str((spec.folder / value.expanduser()).resolve())
+    return spec[key].tolist() if isinstance(value, Path | pd.DataFrame) else spec.typed[key]

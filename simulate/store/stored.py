@@ -1,0 +1,102 @@
+"""The results of one experiment in a run folder.
+
+Each table of results is a folder of parts, inside which each experiment of a study has a folder of
+its own. A block of sets is done once its part of `samples` is there, so that is written last.
+"""
+
+import logging
+from collections.abc import Callable
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+
+from simulate.models.problem import Problem, problem_of
+from simulate.store import files, parts
+from simulate.store.record import Entry
+from simulate.store.samples import SamplesReader, labelled
+from simulate.study import Member
+
+TABLES = ("networks", "samples")  # in the order in which a block's parts are written
+_SET_ASIDE = "set-aside"
+
+log = logging.getLogger(__name__)
+
+
+class StoredExperiment:
+    """Reads and writes the parts that carry one entry's stamp."""
+
+    def __init__(self, run_folder: Path, entry: Entry, member: Member) -> None:
+        self._run_folder, self.entry, self.member = run_folder, entry, member
+
+    @property
+    def blocks(self) -> list[range]:
+        """The sets that the names of its parts claim."""
+        return list(parts.list_parts(self._folder("samples")).values())
+
+    @property
+    def reached(self) -> int:
+        """The number after that of the last stored set."""
+        return max((sets.stop for sets in self.blocks), default=0)
+
+    def problem(self) -> Problem:
+        """The experiment with its model, which takes the stored ε₀ where there is one."""
+        return problem_of(self.member.spec, self.entry.findings)
+
+    def samples(self, *, repair: bool) -> dict[range, pa.Table]:
+        """The sound parts, without their labels.
+
+        Args:
+            repair: Also set the others aside, delete drafts, and bring the labels up to date in
+                the parts of a study that has gained a key. The folder must be locked.
+        """
+        if repair:
+            for draft in (
+                path for name in TABLES for path in self._folder(name).glob(".sets-*.tmp")
+            ):
+                draft.unlink()
+        return self._parts("samples", SamplesReader(self.member.spec).conform, repair=repair)
+
+    def table(self, name: str) -> pd.DataFrame | None:
+        """One of the other TABLES, or None if it has no sound part."""
+        found = self._parts(name, lambda table, _: table, repair=False).values()
+        return pa.concat_tables(found, promote_options="default").to_pandas() if found else None
+
+    def store(self, tables: dict[str, tuple[range, pa.Table]]) -> None:
+        """Write a part of each of some TABLES, given the sets that it covers and its rows."""
+        for name in sorted(tables, key=TABLES.index):
+            sets, table = tables[name]
+            content = parts.encode(labelled(table, self.member.labels), self.entry.stamp)
+            files.write(self._folder(name) / parts.part_name(sets), content)
+
+    def _folder(self, table: str) -> Path:
+        return self._run_folder / table / self.entry.folder
+
+    def _parts(
+        self, name: str, conform: Callable[[pa.Table, range], pa.Table], *, repair: bool
+    ) -> dict[range, pa.Table]:
+        """A table's sound parts, in order. Any other is named, and is never deleted."""
+        tables, covered = {}, 0
+        for path, sets in parts.list_parts(self._folder(name)).items():
+            try:
+                if not covered <= sets.start < sets.stop <= self.member.spec.sweep.training_sets:
+                    raise ValueError("its sets are stored twice, or are not in the sweep")
+                table = parts.decode(path.read_bytes(), self.entry.stamp)
+                tables[sets], covered = conform(labelled(table, {}), sets), sets.stop
+            except ValueError as error:
+                action = "it is left out"
+                if repair:
+                    moved = files.move_into(self._run_folder / _SET_ASIDE, path)
+                    action = f"it is now {moved}, and any sets that are missing are computed again"
+                log.warning("%s cannot be used (%s): %s", path, error, action)
+            else:
+                if repair and _has_other_labels(table, self.member):
+                    self.store({name: (sets, table)})
+        return tables
+
+
+def _has_other_labels(table: pa.Table, member: Member) -> bool:
+    first, expected = table[:1], labelled(table[:1], member.labels)
+    if first.schema != expected.schema:
+        return True
+    return any(first[name] != expected[name] for name in member.labels)

@@ -1,0 +1,117 @@
+"""A study: the experiments that a spec's [vary] and `sweep.draws` expand into."""
+
+import copy
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from simulate.dataset import READING_KEYS, Dataset, stored_names
+from simulate.experiment import Experiment
+
+Value = bool | int | float | str  # of a varied key, as a column shows it
+
+
+@dataclass(frozen=True, repr=False)
+class Member:
+    """One experiment of a study.
+
+    Attributes:
+        spec: The experiment, which `simulate.run` can also run alone.
+        setting: Its value of each varied key.
+        draw: Which draw of the centres and the target it has, from 0. None outside a study.
+        findings: The `Model.findings` that a run folder holds for it, if it came from one.
+    """
+
+    spec: Experiment
+    setting: Mapping[str, Value] = field(default_factory=dict)
+    draw: int | None = None
+    findings: Mapping[str, Any] = field(default_factory=dict, compare=False)
+
+    @property
+    def labels(self) -> dict[str, Value]:
+        """The columns that tell its rows from those of the study's other experiments."""
+        return {**self.setting} | ({} if self.draw is None else {"draw": self.draw})
+
+    def __repr__(self) -> str:
+        return f"<{in_words(self.labels)}: {self.spec!r}>"
+
+
+@dataclass(frozen=True, repr=False)
+class Study:
+    """What `simulate.load_spec` returns for a spec with [vary], or with several `sweep.draws`.
+
+    Attributes:
+        experiments: One for each combination of the varied values, and each draw. Each has its
+            `setting`, its `draw` and its resolved `spec`.
+
+    Example:
+        >>> import simulate
+        >>> study = simulate.load_spec("linear", {"vary": {"student.widths": [1, 2]}})
+        >>> study
+        <Study: 2 experiments, over student.widths (2 values)>
+        >>> study.experiments[1].setting, study.experiments[1].spec.student.widths[0]
+        ({'student.widths': 2.0}, 2.0)
+    """
+
+    experiments: tuple[Member, ...]
+    _document: Mapping[str, Any] = field(compare=False)  # its tables as they were written
+    _folder: Path = field(compare=False)  # where the paths in those start
+
+    @property
+    def keys(self) -> list[str]:
+        """The varied keys, by their dotted names."""
+        return list(self.experiments[0].setting)
+
+    @property
+    def draws(self) -> int:
+        """How many draws each setting has, at most."""
+        return 1 + max(member.draw or 0 for member in self.experiments)
+
+    def values(self, key: str) -> list[Value]:
+        """Those of one varied key, in the order in which they were written."""
+        return list(dict.fromkeys(member.setting[key] for member in self.experiments))
+
+    def to_toml(self, *, data_file: str | None = None) -> str:
+        """The text of a spec for this study.
+
+        Data are named by their file, or, if all experiments share them, by `data_file` for the
+        copy that a run folder holds. A DataFrame has no file but such a copy.
+        """
+        tables = {name: copy.copy(table) for name, table in self._document.items()}
+        data, vary = tables.get("data", {}), tables.get("vary", {})
+        names = stored_names(datasets_of(self))
+        if "data.table" in vary:
+            vary["data.file"] = [names[table.checksum] for table in vary.pop("data.table")]
+        if "table" in data:
+            data["file"] = names.get(data.pop("table").checksum, "")
+        if data_file and len(names) == 1 and "data.file" not in vary:
+            kept = {key: value for key, value in data.items() if key not in READING_KEYS}
+            tables["data"] = kept | {"file": data_file}
+        return tomli_w.dumps(tables)
+
+    def __repr__(self) -> str:
+        over = [f"{key} ({len(self.values(key))} values)" for key in self.keys]
+        over += [f"{self.draws} draws"] * (self.draws > 1)
+        return f"<Study: {len(self.experiments):,} experiments, over {' × '.join(over)}>"
+
+
+def members_of(spec: Experiment | Study) -> tuple[Member, ...]:
+    """The experiments of a study, or a single one that has no labels."""
+    return spec.experiments if isinstance(spec, Study) else (Member(spec),)
+
+
+def datasets_of(spec: Experiment | Study) -> dict[str, Dataset]:
+    """The different tables that it learns from, by their checksums."""
+    every = (member.spec.data for member in members_of(spec))
+    return {data.table.checksum: data.table for data in every if data}
+
+
+def in_words(labels: Mapping[str, Any]) -> str:
+    """As in "student.units = 8, draw = 2"."""
+    return ", ".join(
+        f"{key} = {value:.6g}" if isinstance(value, float) else f"{key} = {value}"
+        for key, value in labels.items()
+    )
