@@ -4,12 +4,12 @@ from .estimates.closeness import rank_theories as rank_theories
 from .estimates.runs import load_runs as load_runs
 from .estimates.selection import rank_settings as rank_settings
 from .estimates.summary import summarise as summarise
-from .figures.curves import plot_collapse as plot_collapse
-from .figures.curves import plot_excess as plot_excess
-from .figures.curves import plot_generalisation as plot_generalisation
-from .figures.curves import plot_learning_coefficient as plot_learning_coefficient
-from .figures.curves import plot_ratio as plot_ratio
-from .figures.curves import plot_training as plot_training
+from .figures.learning_curves import plot_collapse as plot_collapse
+from .figures.learning_curves import plot_excess as plot_excess
+from .figures.learning_curves import plot_generalisation as plot_generalisation
+from .figures.learning_curves import plot_learning_coefficient as plot_learning_coefficient
+from .figures.learning_curves import plot_ratio as plot_ratio
+from .figures.learning_curves import plot_training as plot_training
 from .figures.distribution import plot_distribution as plot_distribution
 from .figures.gaps import plot_causes as plot_causes
 from .figures.gaps import plot_gap_map as plot_gap_map
@@ -18,3 +18,5 @@ from .figures.networks import plot_networks as plot_networks
 from .planning import examples_needed as examples_needed
 from .report.page import write_report as write_report
 from .theories import theory_table as theory_table
+from .figures.curves import plot_curves as plot_curves
+from .figures.maps import plot_map as plot_map

@@ -23,6 +23,6 @@ def sketch(name, figure):
 def quick_figures(monkeypatch, request):
     """Most of a small report's time goes into its figures, and the theory behind its map."""
     monkeypatch.setattr("analysis.figures.gaps._MAP_SIZE", 3)
-    monkeypatch.setitem(importlib.import_module("analysis.figures.style")._STYLE, "pdf.fonttype", 3)
+    monkeypatch.setitem(importlib.import_module("analysis.figures.style")._TRUE_TYPE, "pdf.fonttype", 3)
     if not request.node.get_closest_marker("real_figures"):
         monkeypatch.setattr("analysis.report.page.render", sketch)

@@ -1,125 +1,172 @@
-"""Learning curves, measured and predicted. All take the summary, or some of its rows."""
+"""Any measured column against any axis of a sweep or a study, with the theories beside it."""
 
+import itertools
+from typing import Any, NamedTuple
+
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from analysis.estimates.closeness import TOLERANCE
-from analysis.figures.style import GREY, axes_or_new, finish, held_fixed, key, line, points, series
-from theory.curves import CURVES
+from analysis.figures.marks import OPEN, draw_points, explain_points, side_by_side
+from analysis.figures.names import axis_label, setting_label
+from analysis.figures.scales import Abscissa, finish
+from analysis.figures.series import colours, other_dimensions
+from analysis.figures.style import GREY, axes_or_new, key, title
+from analysis.figures.table import Methods, points_of, require_summary
+from analysis.figures.theory_lines import Theories, chosen, draw_lines, predicted
+from simulate.methods import METHODS
 
-_EXAMPLES = "training examples $P$"
-_EXCESS = r"excess error $\epsilon_g - \epsilon_0$"
+_ERRORS = ("eps_", "excess", "ratio", "rmse", "held_out")  # how the columns on a log axis start
+_MARKERS = "os^Dv<>ph"
+_ENSEMBLES = {"high_t": ("high-$T$ ensemble", "D"), "held_out": ("held-out rows", "s")}
+_FLOOR_SHOWN = 30  # ε₀ is drawn if the least error is under this many times it
 
 
-def plot_generalisation(summary: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """Plot ε_g against P: measurements with one standard error, and theories as lines.
+class _Curve(NamedTuple):
+    """Rows that differ only along x, in the order of their places."""
+
+    rows: pd.DataFrame
+    colour: Any
+    marker: str
+
+    def along(self, values: pd.Series) -> pd.Series:
+        """Its own share of a column, by place, with a break before and after any place apart."""
+        line = pd.Series(values[self.rows.index].to_numpy(), self.rows["place"].to_numpy())
+        apart = self.rows["apart"].to_numpy()
+        breaks = line.rolling(2).mean()[1:][apart[1:] | apart[:-1]] * np.nan
+        return pd.concat([breaks, line]).sort_index(kind="stable")
+
+
+def plot_curves(
+    summary: pd.DataFrame,
+    ax: Axes | None = None,
+    *,
+    x: str = "P",
+    y: str = "eps_g",
+    colour: str | None = None,
+    theories: Theories = None,
+    methods: Methods = None,
+) -> Axes:
+    """Plot a measured column against P, α, T or a varied key, with theories as lines.
+
+    Bars are one standard error. A point with no mean is a dash at its median, on bands that hold
+    50% and 90% of the sets. Any other flagged point is a cross on the bottom edge.
 
     Args:
-        summary: From `summarise` or `load_runs`, or some of those rows.
-        ax: The Axes to draw on, which are also returned. By default a new figure is made.
+        summary: From `summarise`, `load_runs` or `theory_table`, or some of those rows.
+        ax: The Axes to draw on, which are also returned. By default a new figure is made, 3.4
+            inches wide.
+        x: "P", "alpha", "T", "alpha_beta", or a key such as "student.widths".
+        y: Any column of numbers, such as "eps_bayes" or "log_evidence".
+        colour: The column that colours tell apart, by default the one with the most values.
+            Whatever else differs between the curves is told apart by markers.
+        theories: Names such as "cavity" and "high_t", or "all", or [] for none. The default is the
+            theory nearest to the points, and eq. 18, each if it explains a third of them.
+        methods: Names, or "all". The default is the best method that has a mean at each point.
+
+    Example:
+        >>> import analysis
+        >>> table = analysis.theory_table("realizable")
+        >>> plot_curves(table, x="T", y="eps_bayes", theories="replica").get_xlabel()
+        'temperature $T$'
     """
-    ax = _against_examples(summary, "eps_g", ax)
-    if len(known := summary["eps_0"].dropna()) and (eps_0 := known.iloc[0]) > 0:
-        ax.axhline(eps_0, color=GREY, linestyle=":", linewidth=1, label=r"$\epsilon_0$")
-    return finish(ax, _EXAMPLES, r"generalisation error $\epsilon_g$")
-
-
-def plot_training(summary: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """Plot the training error ε_t = ⟨E⟩/P against P. In the high-T limit it equals ε_g.
-
-    Args:
-        summary: From `summarise` or `load_runs`, or some of those rows.
-        ax: The Axes to draw on, which are also returned. By default a new figure is made.
-    """
-    theories = {name: summary.get(f"{name}_eps_t", summary[name]) for name in CURVES}
+    require_summary(summary, x, y, *filter(None, [colour]))
+    rows = points_of(summary, y, methods).dropna(subset=x)
+    names = chosen(rows, y, theories)
+    ax, abscissa = axes_or_new(ax), Abscissa(x, rows[x])
+    if rows.empty:
+        return finish(ax, axis_label(x), axis_label(y))
     # An interpolating fit has ε_t = 0 but for rounding, which would stretch a log axis absurdly.
-    ax = _against_examples(summary.assign(**theories), "eps_t", ax)
-    return finish(
-        ax, _EXAMPLES, r"training error $\epsilon_t$", log_y=bool((summary["T"] > 0).all())
-    )
+    log_y = y.startswith(_ERRORS) and not (y == "eps_t" and (rows["T"] == 0).any())
+    rows = rows.assign(place=rows[x].map(abscissa.places), apart=rows[x].isin(abscissa.apart))
+    rows = rows.assign(apart=rows["apart"] | (not abscissa.is_numeric)).sort_values("place")
+    curves = _split(ax, rows, x, colour, by_method=methods is not None)
+
+    points = pd.concat([curve.rows[curve.rows["kind"] != ""] for curve in curves], keys=range(len(curves)))
+    if len(points):
+        points["place"] = side_by_side(points.reset_index(drop=True), abscissa, log_y=log_y).to_numpy()
+        for number, own in points.groupby(level=0):
+            draw_points(ax, own, curves[number].colour, curves[number].marker)
+        explain_points(ax, points)
+    _draw_theories(ax, rows, curves, y, names)
+    if x in ("P", "alpha", "student.units"):
+        _mark_interpolation(ax, curves, x)
+    abscissa.label(ax)
+    return finish(ax, axis_label(x), axis_label(y), log_y=log_y)
 
 
-def plot_excess(summary: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """Plot the excess error ε_g - ε₀ against P on log axes, where eq. 18 has slope -1.
+def _split(
+    ax: Axes, rows: pd.DataFrame, x: str, colour: str | None, *, by_method: bool
+) -> list[_Curve]:
+    """The curves, with entries in the legend that tell them apart, and a title for the rest."""
+    fixed = other_dimensions(rows, x)
+    varying = [name for name in fixed if rows[name].nunique() > 1]
+    colour = colour or max(varying, key=lambda name: rows[name].nunique(), default=None)
+    by_value = colours(ax, colour, rows[colour]) if colour else {}
+    if constant := {name: rows[name].iloc[0] for name in fixed if name not in (*varying, colour)}:
+        text, verbatim = setting_label(constant)
+        title(ax, text, verbatim=verbatim)
+    marked = [
+        name for name in varying if rows.groupby(colour)[name].nunique().max() > 1
+    ]  # those that the colour does not settle
+    kinds = [name for name in ("ensemble", *["method"] * by_method) if name in rows]
 
-    Args:
-        summary: From `summarise` or `load_runs`, or some of those rows.
-        ax: The Axes to draw on, which are also returned. By default a new figure is made.
-    """
-    return finish(_against_examples(_as_excess(summary), "excess", ax), _EXAMPLES, _EXCESS)
-
-
-def plot_ratio(summary: pd.DataFrame, ax: Axes | None = None, tolerance: float = TOLERANCE) -> Axes:
-    """Plot (ε_g - ε₀) / (qT/2P) against P. Eq. 18 holds inside the band around 1.
-
-    Args:
-        summary: From `summarise` or `load_runs`, or some of those rows.
-        ax: The Axes to draw on, which are also returned. By default a new figure is made.
-        tolerance: The band's half width.
-    """
-    ax = axes_or_new(ax)
-    ax.axhspan(
-        1 - tolerance, 1 + tolerance, color="0.9", label=f"within {100 * tolerance:g}%", zorder=0
-    )
-    rows = _as_excess(summary[summary["T"] > 0])
-    scaled = {name: rows[name] / rows["high_t"] for name in CURVES}
-    rows = rows.assign(ratio_median=rows["excess_median"] / rows["high_t"], **scaled)
-    return finish(_against_examples(rows, "ratio", ax), _EXAMPLES, "excess error / eq. 18's")
-
-
-def plot_collapse(summary: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """Plot the excess error against αβ = P/qT, on which alone it depends in the high-T limit.
-
-    Args:
-        summary: From `summarise` or `load_runs`, or some of those rows.
-        ax: The Axes to draw on, which are also returned. By default a new figure is made.
-    """
-    ax, rows = axes_or_new(ax), _as_excess(summary[summary["T"] > 0]).sort_values("alpha_beta")
-    for colour, group in series(ax, rows, "T" if held_fixed(rows) == "T" else "alpha"):
-        points(ax, group, "alpha_beta", "excess", colour)
-        ok = group[group["status"] == "ok"].drop_duplicates("alpha_beta")
-        ax.plot(ok["alpha_beta"], ok["excess"], color=colour, linewidth=0.6)
-    line(ax, rows["alpha_beta"], rows["high_t"], "black", "eq. 18", "--")
-    if ((rows["high_t_prior"] / rows["high_t"] - 1).abs() > 1e-3).any():
-        line(ax, rows["alpha_beta"], rows["high_t_prior"], "black", "with the prior", ":")
-    return finish(ax, r"$\alpha\beta = P/qT$", _EXCESS)
+    curves, shapes = [], itertools.cycle(_MARKERS)
+    for _, alike in rows.groupby([*marked, *kinds] or np.zeros(len(rows))):
+        first = alike.iloc[0]
+        words, marker = _kind_of_point(first, rows, by_method=by_method) if kinds else ("", "")
+        setting, verbatim = setting_label({name: first[name] for name in marked})
+        marker = next(shapes) if marked else marker
+        if (alike["kind"] == "mean").any() and len(curves) < len(_MARKERS) * max(len(by_value), 1):
+            words = "" if setting and words == "simulation" else words
+            label = ", ".join(filter(None, [setting, words.replace("$", "") if verbatim else words]))
+            key(ax, label, verbatim=verbatim, marker=marker, **OPEN)
+        for _, own in alike.groupby(colour or np.zeros(len(alike))):
+            curves.append(_Curve(own, by_value[own[colour].iloc[0]] if colour else "C0", marker))
+    return curves
 
 
-def plot_learning_coefficient(summary: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """Plot (P/T)(ε_g - ε₀) against P/T, beside the q/2 of eq. 18.
-
-    Args:
-        summary: From `summarise` or `load_runs`, or some of those rows.
-        ax: The Axes to draw on, which are also returned. By default a new figure is made.
-    """
-    ax, rows = axes_or_new(ax), _as_excess(summary[summary["T"] > 0])
-    load = rows["P"] / rows["T"]
-    rows = rows.assign(load=load, learning_coefficient_median=load * rows["excess_median"])
-    for colour, group in series(ax, rows, held_fixed(rows)):
-        points(ax, group, "load", "learning_coefficient", colour)
-    ax.axhline((load * rows["high_t"]).median(), color=GREY, linestyle="--", linewidth=1.1)
-    key(ax, "$q/2$", linestyle="--", linewidth=1.1)
-    ax.set_ylim(0, 1.1 * ax.get_ylim()[1])
-    return finish(ax, "$P/T$", r"$(P/T)\,(\epsilon_g - \epsilon_0)$", log_y=False)
+def _kind_of_point(row: pd.Series, rows: pd.DataFrame, *, by_method: bool) -> tuple[str, str]:
+    """The words and the marker for a row's ensemble, and perhaps its method."""
+    on_table = "whole table" if (rows["ensemble"] == "held_out").any() else "simulation"
+    words, marker = _ENSEMBLES.get(row["ensemble"], (on_table, "o"))
+    if not by_method:
+        return words, marker
+    method = row["method"].replace("_", " ")
+    if rows["ensemble"].nunique() == 1:
+        return method, METHODS[row["method"]].marker
+    kinds = rows[["ensemble", "method"]].drop_duplicates().to_numpy().tolist()
+    place = kinds.index([row["ensemble"], row["method"]])
+    return f"{words}, {method}", _MARKERS[place % len(_MARKERS)]
 
 
-def _against_examples(rows: pd.DataFrame, y: str, ax: Axes | None) -> Axes:
-    """Points from the column `y`, and lines from eq. 18 and the best theory that has values."""
-    ax = axes_or_new(ax)
-    best = next(
-        (name for name in ("cavity", "replica", "high_t_prior") if rows[name].notna().any()), None
-    )
-    for colour, group in series(ax, rows, held_fixed(rows)):
-        points(ax, group, "P", y, colour)
-        theory = group.groupby("P")[list(CURVES)].first()
-        sizes = theory.index.to_series()
-        line(ax, sizes, theory["high_t"], GREY if y == "ratio" else colour, "eq. 18", "--")
-        if best:
-            line(ax, sizes, theory[best], colour, best, "-")
-    return ax
+def _draw_theories(
+    ax: Axes, rows: pd.DataFrame, curves: list[_Curve], y: str, names: list[str]
+) -> None:
+    lines = {name: predicted(rows, y, name) for name in names}
+    explained = pd.DataFrame(lines, index=rows.index).notna().any(axis=1)
+    is_theory = "status" not in rows and y in rows
+    for curve in curves:
+        if not explained[curve.rows.index].any():  # then a faint line guides the eye
+            values = curve.along(rows["value"].where((rows["kind"] == "mean") | is_theory))
+            ax.plot(values.index, values, color=curve.colour, linewidth=0.6, alpha=0.5)
+    if y in ("eps_g", "eps_bayes") and "eps_0" in rows:
+        least = pd.DataFrame(lines | {"measured": rows["value"]}).min().min()
+        lines["eps_0"] = rows["eps_0"].where(_FLOOR_SHOWN * rows["eps_0"] > max(least, 0))
+    for name, values in lines.items():
+        draw_lines(ax, name, [(curve.colour, curve.along(values)) for curve in curves])
 
 
-def _as_excess(summary: pd.DataFrame) -> pd.DataFrame:
-    summary = summary[summary["ensemble"] != "held_out"]  # which has no ε₀
-    theories = {name: summary[name] - summary["eps_0"] for name in CURVES}
-    return summary.assign(excess_se=summary["eps_g_se"], **theories)
+def _mark_interpolation(ax: Axes, curves: list[_Curve], x: str) -> None:
+    """A vertical line wherever a curve passes as many examples as parameters."""
+    found: dict[float, list[Any]] = {}
+    for rows, colour, _ in curves:
+        if rows["alpha"].min() <= 1 <= rows["alpha"].max() and len(rows) > 1:
+            first = rows.iloc[0]
+            place = first[x] * first["alpha"] ** (1 if x == "student.units" else -1)
+            found.setdefault(round(place, 6), []).append(colour)
+    adaptive = all(rows["high_t_prior"].isna().all() and rows["high_t"].notna().any() for rows, *_ in curves)
+    for place, shared in found.items():
+        look: Any = {"linewidth": 2.5, "alpha": 0.18, "zorder": 0}
+        ax.axvline(place, color=GREY if len(found) == 1 else shared[0], **look)
+        key(ax, f"$P = {'q' if adaptive else 'k'}$", marker="|", markersize=7, markeredgewidth=2.5, alpha=0.25)

@@ -8,7 +8,12 @@ from matplotlib.axes import Axes
 
 from analysis.estimates.summary import leading
 from analysis.estimates.tails import pilots
-from analysis.figures.style import GREY, SYMBOLS, axes_or_new, finish, held_fixed, key, series
+from analysis.figures.marks import OPEN
+from analysis.figures.names import setting_label
+from analysis.figures.scales import finish, log_scale
+from analysis.figures.series import colours, held_fixed
+from analysis.figures.style import GREY, axes_or_new, key, title
+from analysis.figures.table import require_summary
 from simulate.experiment import Point
 from simulate.models.problem import Problem
 from simulate.spec.loading import Source, load_problem
@@ -33,6 +38,7 @@ def plot_distribution(
             longest tail is drawn. Give it the rows of one T to choose another.
         ax: The Axes to draw on, which are also returned. By default a new figure is made.
     """
+    require_summary(summary, "status")
     if not (found := distributions(load_problem(spec), summary)):
         raise ValueError("the distribution needs a fixed basis, and quenched points with a pilot")
     rows = leading(summary, "quenched").set_index(["P", "T"], drop=False).loc[list(found)]
@@ -44,19 +50,21 @@ def plot_distribution(
     value = rows[held][rows["reach"].idxmax()]
     curve = rows[rows[held] == value]
     step, peak = math.ceil(len(curve) / _MOST_CURVES), curve["excess_median"].argmax()
-    for colour, group in series(ax, curve.iloc[peak % step :: step], "P"):
-        row = group.iloc[0]
-        distribution = row["distribution"]
+    curve = curve.iloc[peak % step :: step]
+    by_size = colours(ax, "P", curve["P"])
+    for _, row in curve.iterrows():
+        distribution, colour = row["distribution"], by_size[row["P"]]
         values, chances = distribution.values, distribution.survival - distribution.weights / 2
         shown = (chances < 1 - _SMALLEST_SHOWN) & (values > 0)
-        ax.plot(values[shown], chances[shown], color=colour, linewidth=1.1)
+        ax.plot(values[shown], chances[shown], color=colour, linewidth=0.9)
         if row["status"] == "ok" and row["excess"] > 0:
             chance = np.interp(row["excess"], values, chances)
-            ax.plot(row["excess"], chance, "o", color=colour, markersize=5)
-            key(ax, "the mean", marker="o")
+            ax.plot(row["excess"], chance, marker="o", color=colour, **OPEN)
+            key(ax, "the mean", marker="o", **OPEN)
     sets = rows["training_sets"].max()
-    ax.axhline(1 / sets, color=GREY, linestyle=":", linewidth=1, label=f"one in {sets:,} sets")
-    ax.set_title(f"{SYMBOLS[held]} = {value:.4g}", loc="left", fontsize=10)
+    ax.axhline(1 / sets, color=GREY, linestyle=":", linewidth=0.8, label=f"one in {sets:,} sets")
+    title(ax, setting_label({held: value})[0])
+    log_scale(ax, "x")
     return finish(ax, "excess error on one training set", "chance of a larger one")
 
 

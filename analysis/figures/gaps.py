@@ -11,15 +11,12 @@ from matplotlib.ticker import NullFormatter
 
 from analysis.estimates.closeness import TOLERANCE, furthest
 from analysis.estimates.summary import leading
-from analysis.figures.style import (
-    GREY,
-    SYMBOLS,
-    axes_or_new,
-    finish,
-    held_fixed,
-    key,
-    readable_ticks,
-)
+from analysis.figures.marks import OPEN
+from analysis.figures.names import axis_label, setting_label
+from analysis.figures.scales import finish, log_scale
+from analysis.figures.series import other_dimensions, with_plain_labels
+from analysis.figures.style import GREY, axes_or_new, colour_bar, key, title
+from analysis.figures.table import require_summary
 from analysis.theories import working_theory
 from simulate.models.problem import Problem
 from simulate.numerics.blas import one_blas_thread
@@ -45,30 +42,28 @@ def plot_causes(summary: pd.DataFrame, ax: Axes | None = None) -> Axes:
         summary: From `summarise`, of a run with the method `exact` or `splitting`.
         ax: The Axes to draw on, which are also returned. By default a new figure is made.
     """
-    ax, rows = axes_or_new(ax), leading(summary, "quenched").dropna(subset=["ratio", "gap_kappa"])
+    require_summary(summary, "gap_kappa")
+    rows = leading(with_plain_labels(summary), "quenched").dropna(subset=["ratio", "gap_kappa"])
     if rows.empty:
         raise ValueError(
             "the causes need quenched rows of `exact` or `splitting` that are ok, at T > 0"
         )
-    held = held_fixed(rows)
-    value = furthest(rows)[held]
-    rows = rows[rows[held] == value].sort_values("P")
+    ax, curve = axes_or_new(ax), furthest(rows)[other_dimensions(rows, "P")]
+    rows = rows[(rows[curve.index] == curve).all(axis=1)].sort_values("P")
     limit = rows["excess"] / rows["ratio"]
     ax.axhline(0, color="0.8", linewidth=0.8)
-    total: Any = {
-        "color": "black",
-        "marker": "o",
-        "fillstyle": "none",
-        "markersize": 7,
-        "linewidth": 0.8,
-    }
-    ax.errorbar(rows["P"], rows["ratio"] - 1, rows["ratio_se"], label="the whole gap", **total)
+    joined = OPEN | {"linestyle": "-", "linewidth": 0.8}
+    total = joined | {"color": "black", "marker": "o", "markersize": 6}
+    ax.errorbar(rows["P"], rows["ratio"] - 1, rows["ratio_se"], **total)
+    key(ax, "the whole gap", **total)
     for name, (label, colour, marker) in _CAUSES.items():
-        error = rows.get(f"{name}_se", 0) / limit
-        look: Any = {"color": colour, "marker": marker, "markersize": 4, "linewidth": 1.1}
-        ax.errorbar(rows["P"], rows[name] / limit, error, label=label, **look)
-    ax.set_title(f"{SYMBOLS[held]} = {value:.4g}", loc="left", fontsize=10)
-    return finish(ax, "training examples $P$", "gap / eq. 18's excess error", log_y=False)
+        look = joined | {"color": colour, "marker": marker, "markersize": 3}
+        ax.errorbar(rows["P"], rows[name] / limit, rows.get(f"{name}_se", 0) / limit, **look)
+        key(ax, label, **look)
+    text, verbatim = setting_label(curve.to_dict())
+    title(ax, text, verbatim=verbatim)
+    log_scale(ax, "x")
+    return finish(ax, axis_label("P"), "gap / eq. 18's excess error", log_y=False)
 
 
 def plot_gap_map(
@@ -85,6 +80,7 @@ def plot_gap_map(
         ax: The Axes to draw on, which are also returned. By default a new figure is made.
         tolerance: The |ratio - 1| at which contours are drawn.
     """
+    require_summary(summary, "status")
     basis, rows = load_problem(spec).model.basis, leading(summary, "quenched").query("T > 0")
     if not basis or rows.empty:
         raise ValueError("the map needs a fixed basis, and quenched rows at T > 0")
@@ -115,22 +111,21 @@ def plot_gap_map(
                     [np.log(level)],
                     colors="black",
                     linestyles=style,
-                    linewidths=1,
+                    linewidths=0.8,
                 )
-                key(ax, f"{level - 1:+.0%} ({name})", linestyle=style, linewidth=1, color="black")
+                label = rf"${100 * (level - 1):+.3g}\%$ by {name} theory"
+                key(ax, label, linestyle=style, linewidth=0.8, color="black")
     ok, flagged = rows[rows["status"] == "ok"], rows[rows["status"] != "ok"]
-    ax.scatter(rows["alpha"], rows["T"], 100, "white")  # a halo, to show against dark colours
+    ax.scatter(rows["alpha"], rows["T"], 42, "white")  # a halo, to show against dark colours
     dots = ax.scatter(
-        ok["alpha"], ok["T"], 55, ok["ratio"], edgecolors=GREY, linewidths=0.7, **colours
+        ok["alpha"], ok["T"], 24, ok["ratio"], edgecolors=GREY, linewidths=0.5, **colours
     )
-    key(ax, "measured", marker="o", fillstyle="none")
+    key(ax, "simulation", marker="o", **OPEN)
     if len(flagged):
-        ax.plot(flagged["alpha"], flagged["T"], "x", color="black", label="flagged")
-    bar = ax.figure.colorbar(dots, ax=ax, extend="both", label="excess error / eq. 18's")
+        ax.plot(flagged["alpha"], flagged["T"], marker="x", color="black", label="no value", **OPEN)
+    bar = colour_bar(ax, dots, axis_label("ratio"), extend="both")
     ticks = [Fraction(step) ** power for power in range(-2, 3)]
     bar.set_ticks([*map(float, ticks)], labels=[*map(str, ticks)])
     bar.ax.yaxis.set_minor_formatter(NullFormatter())
-    ax.set(xscale="log", yscale="log", xlabel=r"$\alpha = P/k$", ylabel="temperature $T$")
-    readable_ticks(ax)
-    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=4, columnspacing=1)
-    return ax
+    log_scale(ax, "x")
+    return finish(ax, axis_label("alpha"), axis_label("T"))

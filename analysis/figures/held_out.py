@@ -8,15 +8,18 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from analysis.estimates.closeness import series_column
-from analysis.estimates.summary import leading
-from analysis.figures.style import GREY, axes_or_new, finish, key, points, series
+from analysis.figures.marks import OPEN, draw_points, explain_points, side_by_side
+from analysis.figures.scales import Abscissa, finish, log_scale
+from analysis.figures.series import colours
+from analysis.figures.style import AS_TEXT, GREY, axes_or_new, key
+from analysis.figures.table import points_of, require_summary
 from analysis.forecast import forecast_curves
 from simulate.models.problem import Problem
 from simulate.spec.loading import Source, load_problem
 
 _THEORY = {"rmse": "held_out_rmse", "eps_bayes": "held_out_eps_bayes", "eps_g": "held_out"}
-_IN_DOUBT: Any = {"marker": (6, 2, 0), "markersize": 7, "linestyle": "", "markeredgewidth": 0.7}
-_LONGEST_NAME = 32
+_IN_DOUBT: Any = {"marker": (6, 2, 0), "markersize": 5, "linestyle": "", "markeredgewidth": 0.5}
+_LONGEST_NAME = 20
 
 
 def plot_held_out(
@@ -33,6 +36,7 @@ def plot_held_out(
         ax: The Axes to draw on, which are also returned. By default a new figure is made.
         column: "rmse" or "eps_bayes" for the mean predictor, or "eps_g" for a network drawn at T.
     """
+    require_summary(summary)
     problem = load_problem(spec)
     if not (data := problem.experiment.data):
         raise ValueError("only a spec with [data] has held-out errors")
@@ -40,9 +44,17 @@ def plot_held_out(
         raise ValueError(f"column must be one of {', '.join(_THEORY)}, not {column!r}")
     ax = axes_or_new(ax)
     held, size = series_column(problem.experiment), problem.model.population.size
-    curves, measured = forecast_curves(problem), leading(summary, "held_out")
-    for colour, curve in series(ax, curves.assign(**{held: curves["curve"]}), held):
-        points(ax, measured[measured[held] == curve["curve"].iloc[0]], "P", column, colour)
+    curves = forecast_curves(problem)
+    by_value = colours(ax, held, curves["curve"])
+    if "ensemble" in summary and len(rows := summary[summary["ensemble"] == "held_out"]):
+        points = points_of(rows, column, None).assign(place=lambda points: points["P"])
+        points["place"] = side_by_side(points, Abscissa("P", points["P"]), log_y=True)
+        for fixed, own in points.groupby(held):
+            draw_points(ax, own, by_value[fixed], "o")
+        key(ax, "simulation", marker="o", **OPEN)
+        explain_points(ax, points)
+    for fixed, curve in curves.groupby("curve"):
+        colour = by_value[fixed]
         value, error = curve[_THEORY[column]], curve[f"{_THEORY[column]}_se"]
         if (value := value.where(np.isfinite(value))).isna().all():
             continue
@@ -51,18 +63,19 @@ def plot_held_out(
             (curve["P"] <= size, "theory", "-"),
             (curve["P"] >= size, "forecast", "--"),
         ):
-            ax.plot(curve["P"][part], value[part], color=colour, linestyle=style, linewidth=1.1)
-            key(ax, label, linestyle=style, linewidth=1.1)
-        key(ax, "± one standard error", linestyle="-", linewidth=8, alpha=0.2)
+            ax.plot(curve["P"][part], value[part], color=colour, linestyle=style, linewidth=0.8)
+            key(ax, label, linestyle=style, linewidth=0.8)
+        key(ax, "the table's luck", linestyle="-", linewidth=6, alpha=0.2)
         if (doubtful := (curve["held_out_note"] != "") & value.notna()).any():
             ax.plot(curve["P"][doubtful], value[doubtful], color=colour, **_IN_DOUBT)
             key(ax, "theory in doubt", **_IN_DOUBT)
-    ax.axvline(size, color=GREY, linestyle=":", linewidth=1, label=f"the table's {size:,} rows")
+    ax.axvline(size, color=GREY, linestyle=":", linewidth=0.8, label=f"all {size:,} rows")
+    log_scale(ax, "x")
 
     subscript = "g" if column == "eps_g" else r"\mathrm{bayes}"
     finish(ax, "training examples $P$", rf"held-out error $\epsilon_{subscript}$")
     if column == "rmse":
-        ax.set_ylabel(f"held-out RMSE of {short_name(data.label)}", parse_math=False, usetex=False)
+        ax.set_ylabel(f"held-out RMSE of {short_name(data.label)}", **AS_TEXT)
     return ax
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from analysis.figures.held_out import short_name
-from analysis.figures.style import GREY, axes_or_new, key
+from analysis.figures.style import AS_TEXT, GREY, axes_or_new, colour_bar, key, legend_below
 from simulate.experiment import Data, Experiment
 from simulate.sets.selection import select
 from simulate.spec.loading import Source, load_experiment
@@ -17,7 +17,6 @@ from theory.networks import Array, Network, Target
 
 _REACH, _TICKS = 3.0, 161
 _MOST_ROWS = 3000  # of a table, to show
-_AS_TEXT: Any = {"parse_math": False, "usetex": False}
 _STUDENT = "#009E73"
 
 
@@ -51,7 +50,7 @@ def draw_networks(
     else:
         assert experiment.target
         _beside_target(ax, experiment.target.rule, students, examples)
-    ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, columnspacing=1)
+    legend_below(ax)
     return ax
 
 
@@ -67,14 +66,14 @@ def _beside_data(
         short_name(name) + scaled for name in (*table.input_names, data.label)
     ]
     if len(ticks) == 1:
-        ax.plot(inputs[:, 0], labels, ".", color="0.75", markersize=3, label="the table")
+        ax.plot(inputs[:, 0], labels, ".", color="0.75", markersize=2, label="the table")
         _draw_curves(ax, ticks[0], students, examples)
     else:
-        dots = ax.scatter(inputs[:, 0], inputs[:, 1], s=9, c=labels, cmap="RdBu_r")
-        ax.figure.colorbar(dots, ax=ax).set_label(names[-1], **_AS_TEXT)
+        dots = ax.scatter(inputs[:, 0], inputs[:, 1], s=4, c=labels, cmap="RdBu_r")
+        colour_bar(ax, dots, names[-1]).ax.yaxis.label.set(**AS_TEXT)
         _draw_contours(ax, ticks, students, np.linspace(labels.min(), labels.max(), 10))
-    ax.set_xlabel(x_name, **_AS_TEXT)
-    ax.set_ylabel(y_name, **_AS_TEXT)
+    ax.set_xlabel(x_name, **AS_TEXT)
+    ax.set_ylabel(y_name, **AS_TEXT)
 
 
 def _beside_target(
@@ -83,17 +82,17 @@ def _beside_target(
     ticks = np.linspace(-_REACH, _REACH, _TICKS)
     if students[0].centres.shape[1] == 1:
         _draw_curves(ax, ticks, students, examples)
-        ax.plot(ticks, target(ticks[:, None]), color="black", label="target")
+        ax.plot(ticks, target(ticks[:, None]), color="black", linewidth=1, label="target")
         ax.set(xlabel="$x$", ylabel="output", xlim=(-_REACH, _REACH))
         return
     wanted = _on_plane(target, np.array([ticks, ticks]))
     levels = np.linspace(-1, 1, 10) * (np.abs(wanted).max() or 1)
     filled = ax.contourf(ticks, ticks, wanted, levels, cmap="RdBu_r")
-    ax.figure.colorbar(filled, ax=ax, label="target", format="%.2g")
+    colour_bar(ax, filled, "target", format="%.2g")
     _draw_contours(ax, np.array([ticks, ticks]), students, levels)
     if isinstance(target, Network):
-        ax.plot(*target.centres.T, "+", color="gold", markersize=13, label="target's centres")
-    ax.set(xlabel="$x_1$", ylabel="$x_2$", xlim=(-_REACH, _REACH), ylim=(-_REACH, _REACH), aspect=1)
+        ax.plot(*target.centres.T, "+", color="gold", markersize=9, label="target's centres")
+    ax.set(xlabel="$x_1$", ylabel="$x_2$", xlim=(-_REACH, _REACH), ylim=(-_REACH, _REACH))
 
 
 def _draw_curves(
@@ -101,9 +100,9 @@ def _draw_curves(
 ) -> None:
     if examples:
         inputs, labels = examples
-        ax.plot(inputs[:, 0], labels, "o", color=GREY, markersize=3, label="examples")
+        ax.plot(inputs[:, 0], labels, "o", color=GREY, markersize=2, label="examples")
     for student in students:
-        ax.plot(ticks, student(ticks[:, None]), color=_STUDENT, alpha=0.35, linewidth=0.8)
+        ax.plot(ticks, student(ticks[:, None]), color=_STUDENT, alpha=0.35, linewidth=0.6)
     key(ax, "trained networks", color=_STUDENT, linestyle="-")
 
 
@@ -112,7 +111,7 @@ def _draw_contours(ax: Axes, ticks: Array, students: list[Network], levels: Arra
     ax.contour(*ticks, found, levels, colors="black", linewidths=0.6, linestyles="-")
     key(ax, "one trained network", color="black", linestyle="-", linewidth=0.6)
     centres = np.vstack([student.centres for student in students])
-    ax.plot(*centres.T, ".", color=_STUDENT, markersize=4, label="trained centres")
+    ax.plot(*centres.T, ".", color=_STUDENT, markersize=3, label="trained centres")
 
 
 def _on_plane(rule: Target, ticks: Array) -> Array:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from analysis.figures.style import new_axes, render, styled
+from analysis.figures.style import default_settings, new_axes, render
 from theory.networks import Array, Network
 from theory.populations.gaussian.overlaps import generalisation_error
 
@@ -16,7 +16,7 @@ _TICKS = 49
 
 def paper_figures() -> dict[str, bytes]:
     """The files of the four figures, by name."""
-    with styled():
+    with default_settings():
         pairs = [("centre", "weight"), ("width", "weight"), ("width", "centre")]
         surfaces = [_typical_network(), *(_error_surface(*pair) for pair in pairs)]
         files = [render(f"figure-{number}", ax.figure) for number, ax in enumerate(surfaces, 1)]
@@ -48,10 +48,12 @@ def _error_surface(first: str, second: str) -> Any:
 
 def _surface(x: Array, y: Array, z: Array, x_label: str, y_label: str, z_label: str) -> Any:
     ax = new_axes(projection="3d")
-    ax.figure.set_size_inches(5.2, 4.4)
+    ax.figure.set_size_inches(3.4, 3.0)
     ax.plot_surface(x, y, z, cmap="viridis", edgecolor="0.2", linewidth=0.15)
     ax.set(xlabel=x_label, ylabel=y_label, zlabel=z_label)
     ax.locator_params(nbins=5)
+    ax.tick_params(pad=-1)
+    ax.xaxis.labelpad = ax.yaxis.labelpad = ax.zaxis.labelpad = -3
     ax.set_box_aspect(None, zoom=0.9)
     ax.view_init(elev=28, azim=-125)
     return ax

@@ -1,0 +1,63 @@
+"""What columns and their values are called on an axis and in a legend."""
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+# By column: its words, and its symbol.
+_NAMES = {
+    "P": ("training examples", "P"),
+    "T": ("temperature", "T"),
+    "alpha": ("examples per parameter", r"\alpha"),
+    "alpha_beta": ("", r"\alpha\beta"),
+    "P/T": ("", "P/T"),
+    "eps_g": ("generalisation error", r"\epsilon_g"),
+    "eps_t": ("training error", r"\epsilon_t"),
+    "eps_0": ("least possible error", r"\epsilon_0"),
+    "eps_bayes": ("error of the mean predictor", ""),
+    "rmse": ("RMSE of the mean predictor", ""),
+    "excess": ("excess error", r"\epsilon_g - \epsilon_0"),
+    "ratio": ("excess error / eq. 18's", ""),
+    "learning_coefficient": ("", r"(P/T)\,(\epsilon_g - \epsilon_0)"),
+    "log_evidence": ("log evidence", ""),
+    "student.units": ("units", "k"),
+    "student.inputs": ("inputs", "p"),
+    "student.widths": ("width", r"\sigma"),
+    "prior.weights": ("prior on the weights", r"\sigma_\alpha"),
+    "target.noise": ("label noise", "s"),
+}
+_LONGEST_VALUE = 22
+
+
+def axis_label(column: str) -> str:
+    """As in "temperature $T$"."""
+    words, symbol = _NAMES.get(column, (_spelt_out(column), ""))
+    return f"{words} ${symbol}$".strip() if symbol else words
+
+
+def is_number(value: Any) -> bool:
+    """Whether it has a place on a scale, as True and False have not."""
+    return isinstance(value, Real) and not isinstance(value, bool | np.bool_)
+
+
+def value_label(value: Any) -> str:
+    """A number in four digits, or the ends of a text."""
+    if is_number(value):
+        return f"{value:.0f}" if 1e3 <= value < 1e6 and not value % 1 else f"{value:.4g}"
+    text, half = " ".join(str(value).split()), _LONGEST_VALUE // 2 - 1
+    return text if len(text) <= _LONGEST_VALUE else f"{text[:half]}…{text[-half:]}"
+
+
+def setting_label(values: dict[str, Any]) -> tuple[str, bool]:
+    """As in "$T$ = 0.1, $k$ = 8", and whether it holds a user's text, and so has no markup."""
+    verbatim = not all(map(is_number, values.values()))
+    parts = []
+    for column, value in values.items():
+        symbol = "" if verbatim else _NAMES.get(column, ("", ""))[1]
+        parts.append(f"{f'${symbol}$' if symbol else _spelt_out(column)} = {value_label(value)}")
+    return ", ".join(parts), verbatim
+
+
+def _spelt_out(column: str) -> str:
+    return column.removeprefix("student.").replace(".", " ").replace("_", " ")

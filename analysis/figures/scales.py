@@ -1,0 +1,113 @@
+"""Choosing and labelling a figure's axes."""
+
+import math
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
+
+from analysis.figures.names import is_number, value_label
+from analysis.figures.style import AS_TEXT, key, legend_below
+
+_LARGEST_SHOWN = 1e100  # the ticks of a longer log axis can overflow
+_ALWAYS_LOG = ("P", "T", "alpha", "alpha_beta", "P/T")
+_APART = 0.16  # the distance of 0 or inf from the other values, as a share of their span
+_MOST_TICKS = 8
+
+
+class Abscissa:
+    """Where a column's values lie along the x axis.
+
+    Numbers are on a log or a linear scale, whichever spaces them more evenly. A value that has no
+    place there, such as T = 0 or a flat prior, gets a tick of its own beyond the end. Anything but
+    numbers is spaced evenly.
+
+    Attributes:
+        places: By value.
+        apart: The values that no line should be drawn to.
+    """
+
+    def __init__(self, column: str, values: pd.Series) -> None:
+        distinct = list(dict.fromkeys(values))
+        self.is_numeric = all(map(is_number, distinct))
+        self.log, self.apart = False, []
+        self.places: dict[Any, float] = {value: place for place, value in enumerate(distinct)}
+        if self.is_numeric:
+            self._place_numbers(column, sorted(distinct))
+
+    def _place_numbers(self, column: str, values: list[float]) -> None:
+        positive = [value for value in values if 0 < value < math.inf]
+        if positive and min(values) >= 0:
+            self.log = column in _ALWAYS_LOG or _unevenness(np.log(positive)) < _unevenness(positive)
+        inner = positive if self.log else [value for value in values if math.isfinite(value)]
+        self.places = {value: value for value in inner}
+        self.apart = [value for value in values if value not in self.places]
+        low, high = self.linear(np.array([min(inner, default=0), max(inner, default=0)]))
+        gap = _APART * (high - low) or 1.0
+        for value in self.apart:
+            self.places[value] = float(self.actual(np.array(high + gap if value > 0 else low - gap)))
+
+    def linear(self, places: np.ndarray) -> np.ndarray:
+        """In units that are proportional to the distance on the page."""
+        return np.log(places) if self.log else places
+
+    def actual(self, linear: np.ndarray) -> np.ndarray:
+        """The inverse of `linear`."""
+        return np.exp(linear) if self.log else linear
+
+    def label(self, ax: Axes) -> None:
+        """Set the scale and the ticks, once all is drawn."""
+        if not self.is_numeric:
+            shown = list(self.places)[:: math.ceil(len(self.places) / _MOST_TICKS)]
+            _name_ticks(ax, {self.places[value]: value_label(value) for value in shown})
+            ax.set_xlim(-0.5, len(self.places) - 0.5)
+            return
+        if self.log:
+            log_scale(ax, "x")
+        elif all(place % 1 == 0 for place in self.places.values()):
+            ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 4, 5, 10]))
+        if self.apart:
+            inner = [value for value in self.places if value not in self.apart]
+            shown = inner[:: math.ceil(len(inner) / (_MOST_TICKS - 3)) or 1] + self.apart
+            names = {self.places[value]: f"{value:.3g}".replace("inf", "∞") for value in shown}
+            _name_ticks(ax, names)
+
+
+def log_scale(ax: Axes, name: str) -> None:
+    """Make the axis "x" or "y" logarithmic, in plain numbers if it has few powers of ten."""
+    axis, data = getattr(ax, f"{name}axis"), ax.dataLim
+    if getattr(data, f"{name}1") > _LARGEST_SHOWN:
+        low = np.clip(getattr(data, f"minpos{name}") / 2, 1 / _LARGEST_SHOWN, _LARGEST_SHOWN / 10)
+        ax.set(**{f"{name}lim": (low, _LARGEST_SHOWN)})
+        key(ax, "over $10^{100}$: off the scale")
+    ax.set(**{f"{name}scale": "log"})
+    low, high = getattr(ax, f"get_{name}lim")()
+    if high < 200 * low:
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5)) if high > 5 * low else MaxNLocator(5))
+        axis.set_major_formatter("{x:.10g}")
+        axis.set_minor_formatter(NullFormatter())
+
+
+def finish(ax: Axes, x_label: str, y_label: str, *, log_y: bool = True) -> Axes:
+    """Labels, the legend, and a log y axis unless that would hide a measurement."""
+    drawn = np.concatenate([[], *(bars.lines[0].get_ydata() for bars in ax.containers)])  # type: ignore[attr-defined]
+    if log_y and 0 < ax.dataLim.y1 < math.inf and not (drawn <= 0).any():
+        log_scale(ax, "y")
+    ax.set(xlabel=x_label, ylabel=y_label)
+    legend_below(ax)
+    return ax
+
+
+def _name_ticks(ax: Axes, names: dict[float, str]) -> None:
+    ax.set_xticks(list(names), list(names.values()), **AS_TEXT)
+    ax.set_xticks([], minor=True)
+    if max(map(len, names.values())) * len(names) > 48:
+        for text in ax.get_xticklabels():
+            text.set(rotation=20, horizontalalignment="right", rotation_mode="anchor")
+
+
+def _unevenness(values: Any) -> float:
+    steps = np.diff(values)
+    return float(steps.std() / steps.mean()) if len(steps) > 1 else 0.0

@@ -1,0 +1,80 @@
+"""Splitting a table's rows into curves, and telling those apart by colour."""
+
+import math
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from analysis.estimates.summary import label_columns
+from analysis.figures.names import is_number, setting_label
+from analysis.figures.style import key
+
+_APART = {0: "#D55E00", math.inf: "#CC79A7"}  # a limit must not look like a small or large value
+_MOST_NAMED = 9  # of the colours, in the legend
+
+
+def held_fixed(rows: pd.DataFrame) -> str:
+    """What is fixed along each learning curve: whichever of T and αβ takes fewer values."""
+    fewer = rows["alpha_beta"].nunique() < rows["T"].nunique()
+    return "alpha_beta" if fewer and rows["T"].all() else "T"
+
+
+def size_fixed(rows: pd.DataFrame) -> str:
+    """Likewise, whichever of P and α the sweep was given."""
+    return "alpha" if rows["alpha"].nunique() < rows["P"].nunique() else "P"
+
+
+def with_plain_labels(rows: pd.DataFrame) -> pd.DataFrame:
+    """The rows, in which each column that names an experiment is all numbers or all text."""
+    mixed = [
+        name
+        for name in label_columns(rows)
+        if not all(is_number(value) and not pd.isna(value) for value in rows[name])
+    ]
+    return rows.assign(**{name: rows[name].map(str) for name in mixed})
+
+
+def other_dimensions(rows: pd.DataFrame, *shown: str) -> list[str]:
+    """The columns that are fixed along a curve, when those `shown` vary along it.
+
+    A column that only repeats the others is left out, as `run` does if each run has its own width.
+    """
+    labels = [name for name in label_columns(rows) if name not in shown]
+    along = [name for name in shown if name in label_columns(rows)]
+
+    def count(columns: list[str]) -> int:
+        return len(rows[columns].drop_duplicates()) if columns else 1
+
+    def worth(name: str) -> tuple[bool, bool]:
+        return pd.api.types.is_numeric_dtype(rows[name]), name == "run"
+
+    for name in sorted(reversed(labels), key=worth):
+        if count([*along, *(each for each in labels if each != name)]) == count([*along, *labels]):
+            labels.remove(name)
+
+    free = [size_fixed(rows), held_fixed(rows)]
+    for name in (name for name in shown if name not in along):
+        of_size = name in ("P", "alpha") or (name != "T" and "T" in free)
+        if free:
+            free.remove(free[0] if of_size else free[-1])
+    return [*labels, *free]
+
+
+def colours(ax: Axes, column: str, values: pd.Series) -> dict[Any, Any]:
+    """A colour for each value, with entries in the legend."""
+    distinct = list(dict.fromkeys(values))
+    if all(map(is_number, distinct)):
+        distinct.sort()
+        inner = [value for value in distinct if value not in _APART]
+        ramp = mpl.colormaps["viridis"](np.linspace(0.05, 0.82, len(inner)))
+        by_value = dict(zip(inner, ramp, strict=True)) | _APART
+    else:
+        by_value = {value: f"C{place}" for place, value in enumerate(distinct)}
+    named = np.linspace(0, len(distinct) - 1, min(len(distinct), _MOST_NAMED)).round().astype(int)
+    for value in (distinct[place] for place in named):
+        label, verbatim = setting_label({column: value})
+        key(ax, label, verbatim=verbatim, color=by_value[value], linewidth=3, linestyle="-")
+    return by_value

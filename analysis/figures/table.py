@@ -1,0 +1,70 @@
+"""Checking the table that a plot is given, and choosing its rows."""
+
+import difflib
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from analysis.estimates.point import QUANTILES
+from analysis.estimates.summary import label_columns
+from analysis.figures.marks import measurements
+from analysis.figures.series import with_plain_labels
+from analysis.figures.theory_lines import excess_unit
+from simulate.methods import METHODS
+
+Methods = str | Sequence[str] | None
+
+OF_THE_EXCESS = ("excess", "ratio", "learning_coefficient")
+_PREDICTED = ("eps_g", "eps_t", "eps_bayes", "rmse", *OF_THE_EXCESS)
+_KINDS = {"mean": 0, "median": 1, "lost": 2, "": 3}  # the most telling first
+
+
+def require_summary(table: pd.DataFrame, *columns: str) -> None:
+    """Raise a ValueError unless it is a summary or a table of theory, and has these columns."""
+    if not isinstance(table, pd.DataFrame):
+        raise TypeError(f"expected the DataFrame that `summarise` gives, not {type(table).__name__}")
+    if "set" in table and "alpha" not in table:
+        raise ValueError("these are samples: plot `analysis.summarise(spec, samples)`")
+    for name in ("P", "T", "alpha", "alpha_beta", *columns):
+        if name not in table and not (name in _PREDICTED and "status" not in table):
+            close = difflib.get_close_matches(str(name), [*map(str, table.columns)], n=1)
+            hint = f"; did you mean {close[0]!r}?" if close else ""
+            raise ValueError(f"the table has no column {name!r}{hint}")
+
+
+def points_of(table: pd.DataFrame, y: str, methods: Methods) -> pd.DataFrame:
+    """The rows of `measurements` to draw. In a table of theory, none has a `kind`.
+
+    Args:
+        methods: "all", some names, or None for the best method that has a value at each point.
+    """
+    if y in table and not pd.api.types.is_numeric_dtype(table[y]) and len(table):
+        raise ValueError(f"the column {y!r} does not hold numbers")
+    rows = with_plain_labels(table.reset_index(drop=True))
+    if "status" not in rows:
+        return rows.assign(kind="", value=rows.get(y, np.nan))
+    if y in OF_THE_EXCESS:
+        rows = _with_quantiles(rows[rows["ensemble"] != "held_out"], y)  # which has no ε₀
+    rows = measurements(rows, y)
+    if methods == "all":
+        return rows
+    if methods is not None:
+        names = [methods] if isinstance(methods, str) else list(methods)
+        if absent := [name for name in names if name not in set(table["method"])]:
+            present = ", ".join(table["method"].unique())
+            raise ValueError(f"the table has no rows of the method {absent[0]!r}, only of {present}")
+        return rows[rows["method"].isin(names)]
+    ranks = rows["method"].map({name: method.rank for name, method in METHODS.items()})
+    best_first = rows.iloc[np.lexsort([ranks, rows["kind"].map(_KINDS)])]
+    return best_first.drop_duplicates([*label_columns(rows), "ensemble", "P", "T"]).sort_index()
+
+
+def _with_quantiles(rows: pd.DataFrame, y: str) -> pd.DataFrame:
+    """A summary.csv of release 0.1.0 has the error and most quantiles only for ε_g."""
+    columns = {"excess_se": rows["eps_g_se"]}
+    for level in QUANTILES:
+        excess = rows.get(f"excess_{level}", rows.get(f"eps_g_{level}", np.nan) - rows["eps_0"])
+        columns[f"{y}_{level}"] = excess * excess_unit(rows, y)
+    rows = rows.assign(**columns)
+    return rows if y == "excess" else rows[rows["T"] > 0]

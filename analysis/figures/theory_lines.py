@@ -1,0 +1,98 @@
+"""Which theories a figure shows, and how."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from analysis.figures.style import GREY, key
+from theory.curves import CURVES
+
+Theories = str | Sequence[str] | None
+
+# By name: its words in the legend, and its line.
+_LOOKS: dict[str, tuple[str, Any]] = {
+    "high_t": ("high-$T$ limit (eq. 18)", (0, (3.5, 2))),
+    "high_t_prior": ("high $T$, with the prior", (0, (1, 1))),
+    "asymptotic": ("large-$P$ theory", (0, (4, 1, 1, 1, 1, 1))),
+    "annealed": ("annealed theory", (0, (2, 3))),
+    "replica": ("replica theory", "-."),
+    "cavity": ("cavity theory", "-"),
+    "held_out": ("held-out theory", (0, (7, 1))),
+    "eps_0": (r"least error $\epsilon_0$", (0, (1, 2.5))),
+}
+_WIDTH = 0.8
+_EXPLAINS, _ENOUGH = 0.15, 1 / 3  # within this share of the value, at this share of the points
+_NO_BETTER = 0.01  # in the mean miss, so that the fuller theory is kept
+
+
+def predicted(rows: pd.DataFrame, y: str, name: str) -> pd.Series:
+    """A theory's value for the column `y` on each row, or NaN where it has none."""
+    column = {"eps_t": f"{name}_eps_t", "eps_bayes": f"{name}_eps_bayes", "rmse": f"{name}_rmse"}
+    column |= dict.fromkeys(["eps_g", "excess", "ratio", "learning_coefficient"], name)
+    if name.startswith("high_t"):
+        column["eps_t"] = name
+    values = rows.get(column.get(y, ""), pd.Series(np.nan, rows.index)).astype(float)
+    if y in ("excess", "ratio", "learning_coefficient"):
+        values = (values - rows["eps_0"]) * excess_unit(rows, y)
+    if name == "held_out" and "ensemble" in rows:
+        values = values.where(rows["ensemble"] == "held_out")
+    return values.where(np.isfinite(values))
+
+
+def excess_unit(rows: pd.DataFrame, y: str) -> pd.Series | float:
+    """What the excess error is multiplied by to give the column `y`."""
+    if y == "ratio":
+        return 1 / (rows["high_t"] - rows["eps_0"]).where(rows["T"] > 0)
+    return rows["P"] / rows["T"].where(rows["T"] > 0) if y == "learning_coefficient" else 1.0
+
+
+def chosen(rows: pd.DataFrame, y: str, theories: Theories) -> list[str]:
+    """The caller's theories, checked, or else those that explain these rows of `measurements`."""
+    known = [*CURVES, "held_out"]
+    if theories is not None:
+        names = known if theories == "all" else [theories] if isinstance(theories, str) else theories
+        for name in names:
+            if name not in known:
+                raise ValueError(f"there is no theory {name!r}; they are {', '.join(known)}")
+        return list(names)
+    available = [name for name in reversed(CURVES) if predicted(rows, y, name).notna().any()]
+    means = rows[(rows["kind"] == "mean") & (rows["value"] != 0)]
+    if means.empty:
+        return [*available[:1], "high_t", "held_out"]
+    names = []
+    for _, group in means.groupby("ensemble", sort=False):
+        misses = pd.DataFrame({name: _misses(group, y, name) for name in ["held_out", *available]})
+        explaining = misses.loc[:, (misses <= _EXPLAINS).mean() >= _ENOUGH].clip(upper=1).mean()
+        names += explaining.index[explaining <= explaining.min() + _NO_BETTER][:1].tolist()
+        names += ["high_t"] * ("high_t" in explaining)
+    return list(dict.fromkeys(names))
+
+
+def draw_lines(ax: Axes, name: str, curves: list[tuple[Any, pd.Series]]) -> None:
+    """A theory along each curve, given its colour and its values by place.
+
+    A line that several colours share is drawn once, in grey. A lone value is a dash.
+    """
+    label, style = _LOOKS.get(name, (f"{name.replace('_', ' ')} theory", (0, (5, 3))))
+    lines: dict[tuple[str, ...], tuple[Any, pd.Series]] = {}
+    for colour, values in curves:
+        if values.notna().any():
+            shape = tuple(f"{place:.6g} {value:.6g}" for place, value in values.items())
+            shared = shape in lines and not np.array_equal(lines[shape][0], colour)
+            lines[shape] = GREY if shared else colour, values
+    for colour, values in lines.values():
+        look: Any = {"color": colour, "linewidth": _WIDTH, "markeredgewidth": _WIDTH}
+        ax.plot(values.index, values, linestyle=style, **look)
+        lone = values[values.notna() & values.shift(1).isna() & values.shift(-1).isna()]
+        if len(lone):
+            ax.plot(lone.index, lone, "_", markersize=12, **look)
+        key(ax, label, linestyle=style, linewidth=_WIDTH)
+
+
+def _misses(means: pd.DataFrame, y: str, name: str) -> pd.Series:
+    """How far a theory lies outside two standard errors, as a share of the value."""
+    outside = (predicted(means, y, name) - means["value"]).abs() - 2 * means["error"].fillna(0)
+    return (outside.clip(lower=0) / means["value"].abs()).fillna(np.inf)
