@@ -111,7 +111,9 @@ def datasets_of(spec: Experiment | Study) -> dict[str, Dataset]:
 
 def in_words(labels: Mapping[str, Any]) -> str:
     """As in "student.units = 8, draw = 2"."""
-    return ", ".join(
-        f"{key} = {value:.6g}" if isinstance(value, float) else f"{key} = {value}"
-        for key, value in labels.items()
-    )
+    return ", ".join(f"{key} = {as_written(value)}" for key, value in labels.items())
+
+
+def as_written(value: Any) -> str:
+    """One value of a key, in no more than six digits."""
+    return f"{value:.6g}" if isinstance(value, float) else str(value)

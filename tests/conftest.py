@@ -1,4 +1,3 @@
-import importlib
 import io
 import os
 
@@ -23,6 +22,5 @@ def sketch(name, figure):
 def quick_figures(monkeypatch, request):
     """Most of a small report's time goes into its figures, and the theory behind its map."""
     monkeypatch.setattr("analysis.figures.gaps._MAP_SIZE", 3)
-    monkeypatch.setitem(importlib.import_module("analysis.figures.style")._TRUE_TYPE, "pdf.fonttype", 3)
     if not request.node.get_closest_marker("real_figures"):
         monkeypatch.setattr("analysis.report.page.render", sketch)

@@ -13,6 +13,8 @@ from simulate.presets import PRESETS
 
 Changes = list[tuple[str, Any]]
 
+_MOST_LINES = 100  # of results to print; a longer table is left to summary.csv
+
 
 def dispatch(command: str, options: dict[str, Any]) -> int:
     """The exit status: 2 for bad input, 1 for any other failure."""
@@ -70,7 +72,8 @@ def report(folder: str, tolerance: float | None) -> None:
     from analysis.report.tables import short_table, theory_notes
 
     summary, verdict = write_report(folder, tolerance or TOLERANCE)
-    print(short_table(summary).to_string(index=False), end="\n\n")
+    if len(table := short_table(summary)) <= _MOST_LINES:
+        print(table.to_string(index=False), end="\n\n")
     for paragraph in verdict:
         print(paragraph if "\n" in paragraph else textwrap.fill(paragraph, 100), end="\n\n")
     for note in theory_notes(summary):
@@ -86,7 +89,6 @@ def theory(
     import simulate
     from analysis.report import data
     from analysis.report.tables import theory_notes
-    from simulate.study import members_of
 
     if measure and examples_for is None:
         raise SpecError("--measure needs --examples-for EPS_G; `rbfcurves run` measures a sweep")
@@ -107,12 +109,8 @@ def theory(
         print(shown.to_string(index=False, na_rep="", float_format="{:.5g}".format))
         for note in theory_notes(table):
             complain(f"note: {note}")
-    said: list[str] = []
-    for member in members_of(spec):
-        if (used := member.spec.data) and not member.draw:
-            said += [*data.what_was_read(used), *data.hopeful(used, member.spec.student.units)]
-    if said:
-        complain("note: " + " ".join(dict.fromkeys(said)))
+    if said := data.notes(spec):
+        complain("note: " + " ".join(said))
 
 
 def validate() -> int:

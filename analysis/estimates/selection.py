@@ -1,19 +1,23 @@
 """Which setting is best at each P, and whether the others can be told from it."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import pandas as pd
 from scipy.special import stdtrit
 
 from analysis.estimates.point import log_evidence
+from analysis.estimates.provenance import KEYS
 from analysis.estimates.statistics import crossed_error
 from analysis.estimates.summary import label_columns, leading
 
 CRITERIA = ("eps_bayes", "eps_g", "log_evidence")
-_AXES = ("sweep.examples", "sweep.alpha", "sweep.temperature", "sweep.alpha_beta")
+AXES = ("sweep.examples", "sweep.alpha", "sweep.temperature", "sweep.alpha_beta")
 _FEATURES = ("data.inputs", "data.ignore", "data.lags")
+_NOT_JUDGED = {"behind": math.nan, "behind_se": math.nan, "tied": False}
+
+_Values = Callable[[pd.Series], pd.DataFrame]  # of a summary's row, by draw and set
 
 
 def choices(keys: Iterable[str]) -> list[str]:
@@ -27,7 +31,7 @@ def choices(keys: Iterable[str]) -> list[str]:
 
 def conditions(keys: Iterable[str]) -> list[str]:
     """Those that change the task or its measurement, so that settings compete only within one."""
-    return [key for key in keys if not choices([key]) and key not in _AXES]
+    return [key for key in keys if not choices([key]) and key not in AXES]
 
 
 def contenders(summary: pd.DataFrame) -> pd.DataFrame:
@@ -73,36 +77,49 @@ def rank_settings(
     by = by or main_error(summary)
     if by not in CRITERIA:
         raise ValueError(f"by must be one of {', '.join(CRITERIA)}, not {by!r}")
-    keys, rows = label_columns(summary), contenders(summary)
+    keys, rows = label_columns(summary), contenders(summary.reset_index(drop=True))
     if missing := set(keys) - set(samples.columns):
         raise ValueError(
             f"the samples have no column {min(missing)}, so they are not this summary's"
         )
-    samples = samples.assign(log_evidence=log_evidence(samples), draw=samples.get("draw", 0))
-    point = [*keys, "ensemble", "method", "P", "T"]
-    by_point = samples[list(dict.fromkeys([*point, "draw", "set", by]))].groupby(point)
-
-    def values(row: pd.Series) -> pd.DataFrame:
-        sets = by_point.get_group(tuple(row[point]))
-        return sets.pivot(index="draw", columns="set", values=by)
-
-    ranked = []
-    for _, rivals in rows.groupby([*conditions(keys), "P"]):
-        judged = rivals[f"{by}_se"].notna()
-        ordered = rivals[judged].sort_values(by, ascending=by != "log_evidence", kind="stable")
-        best = values(ordered.iloc[0]) if len(ordered) else None
-        ranked += [{**row, **_behind(row, values(row) - best, by)} for _, row in ordered.iterrows()]
-        ranked += [{**row, "tied": False} for _, row in rivals[~judged].iterrows()]
+    groups = rows.groupby([*conditions(keys), "P"])
+    by_point = _by_point(samples, rows, by)
+    ranked = [_compared(by_point, rivals, by) for _, rivals in groups]
     first = list(dict.fromkeys([*conditions(keys), "P", *keys, "T"]))
     rest = [by, f"{by}_se", "behind", "behind_se", "tied", "status", "ensemble", "method"]
-    return pd.DataFrame(ranked, columns=[*first, *rest])
+    return pd.concat(ranked, ignore_index=True)[[*first, *rest]]
+
+
+def compare(samples: pd.DataFrame, rows: pd.DataFrame, by: str) -> pd.DataFrame:
+    """Any rows of a summary, the best first, with the columns that `rank_settings` adds."""
+    return _compared(_by_point(samples, rows, by), rows, by)
+
+
+def _by_point(samples: pd.DataFrame, rows: pd.DataFrame, by: str) -> _Values:
+    samples = samples.assign(log_evidence=log_evidence(samples), draw=samples.get("draw", 0))
+    point = [*label_columns(rows), *KEYS]
+    groups = samples[list(dict.fromkeys([*point, "draw", "set", by]))].groupby(point)
+
+    def values(row: pd.Series) -> pd.DataFrame:
+        return groups.get_group(tuple(row[point])).pivot(index="draw", columns="set", values=by)
+
+    return values
+
+
+def _compared(values: _Values, rivals: pd.DataFrame, by: str) -> pd.DataFrame:
+    judged = rivals[f"{by}_se"].notna()
+    ordered = rivals[judged].sort_values(by, ascending=by != "log_evidence", kind="stable")
+    best = values(ordered.iloc[0]) if len(ordered) else None
+    gaps = [_behind(row, values(row) - best, by) for _, row in ordered.iterrows()]
+    rows = pd.concat([ordered, rivals[~judged]])
+    return rows.join(pd.DataFrame(gaps + [_NOT_JUDGED] * (len(rows) - len(gaps)), rows.index))
 
 
 def _behind(row: pd.Series, differences: pd.DataFrame, by: str) -> dict[str, Any]:
     """From the differences on each (draw, set) that both settings have."""
     differences = differences.dropna(how="all").dropna(axis=1, how="all")
     if differences.empty:
-        return {"behind": math.nan, "behind_se": math.nan, "tied": False}
+        return _NOT_JUDGED
     behind = differences.mean(axis=1).mean() * (-1 if by == "log_evidence" else 1) + 0.0
     error = crossed_error(differences, drawn=row["ensemble"] != "high_t").total
     freedom = min((count - 1 for count in differences.shape if count > 1), default=1)

@@ -15,14 +15,15 @@ from simulate.models.problem import Problem, problem_of
 from simulate.progress import if_slow
 from simulate.spec.loading import Source, load_problem, load_spec
 from simulate.store.samples import is_label
-from simulate.study import Study
+from simulate.study import Study, Value
 
 
 class StudySummary(NamedTuple):
-    """The tables of summary.csv and by_draw.csv."""
+    """The tables of summary.csv and by_draw.csv, and each warning with its labels."""
 
     pooled: pd.DataFrame
     by_draw: pd.DataFrame
+    warnings: list[tuple[dict[str, Value], str]]
 
 
 def summarise(
@@ -64,21 +65,23 @@ def summarise(
 
 def summarise_study(study: Study, samples: pd.DataFrame) -> StudySummary:
     """Both tables. Experiments that have no samples yet have no rows."""
-    pooled, by_draw = [], []
+    pooled, by_draw, warnings = [], [], []
     parts = if_slow(split_samples(study, samples), "summary", "experiment")
     for setting, group in itertools.groupby(parts, key=lambda part: part[0].setting):
         draws = []
         for member, own in group:
-            draws.append(estimate(problem_of(member.spec, member.findings), own))
+            problem = problem_of(member.spec, member.findings)
+            if problem.model.warning:
+                warnings.append((member.labels, problem.model.warning))
+            draws.append(estimate(problem, own))
             rows = [point.row for point in draws[-1].values()]
             by_draw.append(with_labels(pd.DataFrame(rows, columns=COLUMNS), member.labels))
         pooled.append(with_labels(pool(draws), setting))
-    if not pooled:
-        return StudySummary(
-            pd.DataFrame(columns=[*study.keys, *POOLED_COLUMNS]),
-            pd.DataFrame(columns=[*study.keys, "draw", *COLUMNS]),
-        )
-    return StudySummary(pd.concat(pooled, ignore_index=True), pd.concat(by_draw, ignore_index=True))
+    pooled = pooled or [pd.DataFrame(columns=[*study.keys, *POOLED_COLUMNS])]
+    by_draw = by_draw or [pd.DataFrame(columns=[*study.keys, "draw", *COLUMNS])]
+    return StudySummary(
+        pd.concat(pooled, ignore_index=True), pd.concat(by_draw, ignore_index=True), warnings
+    )
 
 
 def label_columns(table: pd.DataFrame) -> list[str]:

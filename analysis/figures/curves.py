@@ -82,9 +82,13 @@ def plot_curves(
     rows = rows.assign(apart=rows["apart"] | (not abscissa.is_numeric)).sort_values("place")
     curves = _split(ax, rows, x, colour, by_method=methods is not None)
 
-    points = pd.concat([curve.rows[curve.rows["kind"] != ""] for curve in curves], keys=range(len(curves)))
+    points = pd.concat(
+        [curve.rows[curve.rows["kind"] != ""] for curve in curves], keys=range(len(curves))
+    )
     if len(points):
-        points["place"] = side_by_side(points.reset_index(drop=True), abscissa, log_y=log_y).to_numpy()
+        points["place"] = side_by_side(
+            points.reset_index(drop=True), abscissa, log_y=log_y
+        ).to_numpy()
         for number, own in points.groupby(level=0):
             draw_points(ax, own, curves[number].colour, curves[number].marker)
         explain_points(ax, points)
@@ -119,7 +123,9 @@ def _split(
         marker = next(shapes) if marked else marker
         if (alike["kind"] == "mean").any() and len(curves) < len(_MARKERS) * max(len(by_value), 1):
             words = "" if setting and words == "simulation" else words
-            label = ", ".join(filter(None, [setting, words.replace("$", "") if verbatim else words]))
+            label = ", ".join(
+                filter(None, [setting, words.replace("$", "") if verbatim else words])
+            )
             key(ax, label, verbatim=verbatim, marker=marker, **OPEN)
         for _, own in alike.groupby(colour or np.zeros(len(alike))):
             curves.append(_Curve(own, by_value[own[colour].iloc[0]] if colour else "C0", marker))
@@ -165,8 +171,17 @@ def _mark_interpolation(ax: Axes, curves: list[_Curve], x: str) -> None:
             first = rows.iloc[0]
             place = first[x] * first["alpha"] ** (1 if x == "student.units" else -1)
             found.setdefault(round(place, 6), []).append(colour)
-    adaptive = all(rows["high_t_prior"].isna().all() and rows["high_t"].notna().any() for rows, *_ in curves)
+    adaptive = all(
+        rows["high_t_prior"].isna().all() and rows["high_t"].notna().any() for rows, *_ in curves
+    )
     for place, shared in found.items():
         look: Any = {"linewidth": 2.5, "alpha": 0.18, "zorder": 0}
         ax.axvline(place, color=GREY if len(found) == 1 else shared[0], **look)
-        key(ax, f"$P = {'q' if adaptive else 'k'}$", marker="|", markersize=7, markeredgewidth=2.5, alpha=0.25)
+        key(
+            ax,
+            f"$P = {'q' if adaptive else 'k'}$",
+            marker="|",
+            markersize=7,
+            markeredgewidth=2.5,
+            alpha=0.25,
+        )

@@ -14,7 +14,7 @@ from analysis.estimates.summary import leading
 from analysis.figures.marks import OPEN
 from analysis.figures.names import axis_label, setting_label
 from analysis.figures.scales import finish, log_scale
-from analysis.figures.series import other_dimensions, with_plain_labels
+from analysis.figures.series import other_dimensions, through, with_plain_labels
 from analysis.figures.style import GREY, axes_or_new, colour_bar, key, title
 from analysis.figures.table import require_summary
 from analysis.theories import working_theory
@@ -49,7 +49,7 @@ def plot_causes(summary: pd.DataFrame, ax: Axes | None = None) -> Axes:
             "the causes need quenched rows of `exact` or `splitting` that are ok, at T > 0"
         )
     ax, curve = axes_or_new(ax), furthest(rows)[other_dimensions(rows, "P")]
-    rows = rows[(rows[curve.index] == curve).all(axis=1)].sort_values("P")
+    rows = through(rows, curve, "P").sort_values("P")
     limit = rows["excess"] / rows["ratio"]
     ax.axhline(0, color="0.8", linewidth=0.8)
     joined = OPEN | {"linestyle": "-", "linewidth": 0.8}

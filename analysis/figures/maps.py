@@ -64,7 +64,9 @@ def plot_map(
 
     for axis, ticks in (ax.xaxis, cells.columns), (ax.yaxis, cells.index):
         every = math.ceil(len(ticks) / _MOST_TICKS)
-        names = [f"{tick:.3g}" if is_number(tick) and tick % 1 else value_label(tick) for tick in ticks]
+        names = [
+            f"{tick:.3g}" if is_number(tick) and tick % 1 else value_label(tick) for tick in ticks
+        ]
         axis.set_ticks(range(0, len(ticks), every), names[::every], **AS_TEXT)
     text, verbatim = setting_label({name: rows[name].iloc[0] for name in fixed})
     title(ax, text, verbatim=verbatim)

@@ -1,7 +1,6 @@
 """What trained networks look like beside their target or their data, for one or two inputs."""
 
 import math
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes

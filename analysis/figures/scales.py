@@ -40,14 +40,18 @@ class Abscissa:
     def _place_numbers(self, column: str, values: list[float]) -> None:
         positive = [value for value in values if 0 < value < math.inf]
         if positive and min(values) >= 0:
-            self.log = column in _ALWAYS_LOG or _unevenness(np.log(positive)) < _unevenness(positive)
+            self.log = column in _ALWAYS_LOG or _unevenness(np.log(positive)) < _unevenness(
+                positive
+            )
         inner = positive if self.log else [value for value in values if math.isfinite(value)]
         self.places = {value: value for value in inner}
         self.apart = [value for value in values if value not in self.places]
         low, high = self.linear(np.array([min(inner, default=0), max(inner, default=0)]))
         gap = _APART * (high - low) or 1.0
         for value in self.apart:
-            self.places[value] = float(self.actual(np.array(high + gap if value > 0 else low - gap)))
+            self.places[value] = float(
+                self.actual(np.array(high + gap if value > 0 else low - gap))
+            )
 
     def linear(self, places: np.ndarray) -> np.ndarray:
         """In units that are proportional to the distance on the page."""

@@ -51,7 +51,7 @@ def other_dimensions(rows: pd.DataFrame, *shown: str) -> list[str]:
     def worth(name: str) -> tuple[bool, bool]:
         return pd.api.types.is_numeric_dtype(rows[name]), name == "run"
 
-    for name in sorted(reversed(labels), key=worth):
+    for name in sorted(labels[::-1], key=worth):
         if count([*along, *(each for each in labels if each != name)]) == count([*along, *labels]):
             labels.remove(name)
 
@@ -61,6 +61,12 @@ def other_dimensions(rows: pd.DataFrame, *shown: str) -> list[str]:
         if free:
             free.remove(free[0] if of_size else free[-1])
     return [*labels, *free]
+
+
+def through(rows: pd.DataFrame, centre: pd.Series, *free: str) -> pd.DataFrame:
+    """The rows that differ from one of them only along the `free` columns."""
+    fixed = other_dimensions(rows, *free)
+    return rows[(rows[fixed] == centre[fixed]).all(axis=1)]
 
 
 def colours(ax: Axes, column: str, values: pd.Series) -> dict[Any, Any]:

@@ -23,7 +23,9 @@ _KINDS = {"mean": 0, "median": 1, "lost": 2, "": 3}  # the most telling first
 def require_summary(table: pd.DataFrame, *columns: str) -> None:
     """Raise a ValueError unless it is a summary or a table of theory, and has these columns."""
     if not isinstance(table, pd.DataFrame):
-        raise TypeError(f"expected the DataFrame that `summarise` gives, not {type(table).__name__}")
+        raise TypeError(
+            f"expected the DataFrame that `summarise` gives, not {type(table).__name__}"
+        )
     if "set" in table and "alpha" not in table:
         raise ValueError("these are samples: plot `analysis.summarise(spec, samples)`")
     for name in ("P", "T", "alpha", "alpha_beta", *columns):
@@ -53,7 +55,9 @@ def points_of(table: pd.DataFrame, y: str, methods: Methods) -> pd.DataFrame:
         names = [methods] if isinstance(methods, str) else list(methods)
         if absent := [name for name in names if name not in set(table["method"])]:
             present = ", ".join(table["method"].unique())
-            raise ValueError(f"the table has no rows of the method {absent[0]!r}, only of {present}")
+            raise ValueError(
+                f"the table has no rows of the method {absent[0]!r}, only of {present}"
+            )
         return rows[rows["method"].isin(names)]
     ranks = rows["method"].map({name: method.rank for name, method in METHODS.items()})
     best_first = rows.iloc[np.lexsort([ranks, rows["kind"].map(_KINDS)])]

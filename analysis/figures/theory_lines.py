@@ -53,7 +53,9 @@ def chosen(rows: pd.DataFrame, y: str, theories: Theories) -> list[str]:
     """The caller's theories, checked, or else those that explain these rows of `measurements`."""
     known = [*CURVES, "held_out"]
     if theories is not None:
-        names = known if theories == "all" else [theories] if isinstance(theories, str) else theories
+        names = (
+            known if theories == "all" else [theories] if isinstance(theories, str) else theories
+        )
         for name in names:
             if name not in known:
                 raise ValueError(f"there is no theory {name!r}; they are {', '.join(known)}")

@@ -8,23 +8,31 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from analysis.estimates.summary import leading
-from analysis.figures import curves, gaps
+from analysis.figures import gaps
+from analysis.figures import learning_curves as plots
+from analysis.figures.curves import plot_curves
 from analysis.figures.distribution import distributions, plot_distribution
 from analysis.figures.held_out import plot_held_out
 from analysis.figures.networks import draw_networks
+from analysis.figures.series import held_fixed
 from simulate.ensembles import ENSEMBLES
 from simulate.models.problem import Problem
 from simulate.sets.training_sets import TrainingSets
 from simulate.store.networks import networks_in
 
 _SHOWN_EXAMPLES = 4096  # at most
+_ALIKE = 0.05  # two errors that differ by under this share would give the same figure
+_WIDE = 0.5  # the standard deviation of the excess over sets, as a share of its mean
 
 
 class Entry(NamedTuple):
+    """A figure. One that is not `telling` can be drawn, but says nothing that the others do not."""
+
     name: str
     question: str
     caption: str
     draw: Callable[..., Axes]  # takes ax=
+    telling: bool = True
 
 
 def catalogue(
@@ -32,14 +40,21 @@ def catalogue(
 ) -> Iterator[Entry]:
     """The figures that this summary, and these rows of the table `networks`, can fill."""
     if problem.experiment.data:
-        yield from _held_out(problem, summary)
+        yield from held_out_curves(problem, summary)
     if len(whole := summary[summary["ensemble"] != "held_out"]):
-        yield from _against_the_limit(problem, whole, tolerance)
+        yield from learning_curves(whole, tolerance)
+        yield from _explanations(problem, whole, tolerance)
     if networks is not None:
         yield from _trained_networks(problem, leading(summary).iloc[0], networks)
 
 
-def _held_out(problem: Problem, summary: pd.DataFrame) -> Iterator[Entry]:
+def mean_differs(rows: pd.DataFrame) -> bool:
+    """Whether the mean predictor's error is known, and anywhere unlike ε_g."""
+    return bool((rows["eps_bayes"] < (1 - _ALIKE) * rows["eps_g"]).any())
+
+
+def held_out_curves(problem: Problem, summary: pd.DataFrame) -> Iterator[Entry]:
+    """The figures of a table's errors on fresh rows."""
     if problem.model.basis:
         yield Entry(
             "forecast",
@@ -54,75 +69,99 @@ def _held_out(problem: Problem, summary: pd.DataFrame) -> Iterator[Entry]:
             "How does a network trained at T do on fresh rows?",
             "The held-out ε_g, which includes the thermal noise in the parameters.",
             partial(plot_held_out, problem, summary, column="eps_g"),
+            telling=not problem.model.basis or mean_differs(summary),
         )
 
 
-def _against_the_limit(
-    problem: Problem, summary: pd.DataFrame, tolerance: float
-) -> Iterator[Entry]:
+def learning_curves(summary: pd.DataFrame, tolerance: float) -> Iterator[Entry]:
+    """The figures that need nothing but a summary."""
     comparable = summary[(summary["T"] > 0) & summary["eps_0"].notna()]
-    quenched = leading(comparable, "quenched")
+    x = "P" if summary["P"].nunique() > 1 or summary["T"].nunique() == 1 else "T"
+    against = partial(plot_curves, summary, x=x)
+    is_curve = summary[x].nunique() > 1
     if len(comparable):
         yield Entry(
             "ratio",
             "How close is eq. 18?",
             "The measured excess error over eq. 18's. Bars in every figure are one standard error.",
-            partial(curves.plot_ratio, summary, tolerance=tolerance),
-        )
-    if (quenched["status"] != "improper").any() and problem.model.basis:
-        yield Entry(
-            "gap-map",
-            "Where does it hold?",
-            "The same ratio over α and T: theory in the background, measurements in the circles.",
-            partial(gaps.plot_gap_map, problem, summary, tolerance=tolerance),
-        )
-    if quenched["gap_kappa"].notna().any():
-        yield Entry(
-            "causes",
-            "Why does it fail?",
-            "The three parts of the gap, which add up to it, on the curve of the furthest point.",
-            partial(gaps.plot_causes, summary),
+            partial(plots.plot_ratio, summary, tolerance=tolerance),
+            telling=summary["ratio"].notna().any(),
         )
     yield Entry(
         "generalisation",
         "How does the generalisation error fall?",
-        "Points are measured, and lines are theory.",
-        partial(curves.plot_generalisation, summary),
-    )
-    yield Entry(
-        "training",
-        "What is the training error?",
-        "In the high-temperature limit it equals the generalisation error.",
-        partial(curves.plot_training, summary),
+        "Points are measured, and lines are the theories that explain them.",
+        against,
     )
     if summary["eps_0"].notna().all():
         yield Entry(
             "excess",
             "How fast is the best network approached?",
             "Eq. 18 is a power law in P at fixed T, and a constant at fixed αβ.",
-            partial(curves.plot_excess, summary),
+            partial(against, y="excess"),
+            telling=is_curve and (summary["eps_0"] > _ALIKE * summary["eps_g"]).any(),
         )
-    if distributions(problem, summary):
+    if mean_differs(summary):
+        yield Entry(
+            "mean-predictor",
+            "How good is the mean predictor?",
+            "The error of the thermal mean of the output: for a fixed basis, ridge regression.",
+            partial(against, y="eps_bayes"),
+            telling=is_curve,
+        )
+    yield Entry(
+        "training",
+        "What is the training error?",
+        "In the high-temperature limit it equals the generalisation error.",
+        partial(against, y="eps_t"),
+        telling=is_curve and ((summary["eps_t"] / summary["eps_g"] - 1).abs() > _ALIKE).any(),
+    )
+    if comparable["T"].nunique() > 1:
+        yield Entry(
+            "collapse",
+            "Do the curves collapse onto the limit?",
+            "In the limit the error depends on αβ alone. At fixed αβ, T grows in step with α.",
+            partial(plots.plot_collapse, leading(summary)),
+            telling=held_fixed(comparable) == "alpha_beta" and summary["P"].nunique() > 1,
+        )
+
+
+def _explanations(problem: Problem, summary: pd.DataFrame, tolerance: float) -> Iterator[Entry]:
+    quenched = leading(summary[(summary["T"] > 0) & summary["eps_0"].notna()], "quenched")
+    miss = (quenched["ratio"] - 1).abs()
+    if (quenched["status"] != "improper").any() and problem.model.basis:
+        is_plane = min(quenched["P"].nunique(), quenched[held_fixed(quenched)].nunique()) > 1
+        yield Entry(
+            "gap-map",
+            "Where does eq. 18 hold?",
+            "The ratio over α and T: theory in the background, measurements in the circles.",
+            partial(gaps.plot_gap_map, problem, summary, tolerance=tolerance),
+            telling=is_plane and miss.min() <= tolerance < miss.max(),
+        )
+    if quenched["gap_kappa"].notna().any():
+        yield Entry(
+            "causes",
+            "Why does eq. 18 fail?",
+            "The three parts of the gap, which add up to it, on the curve of the furthest point.",
+            partial(gaps.plot_causes, summary),
+            telling=quenched["P"].nunique() > 1 and miss.max() > tolerance,
+        )
+    if found := distributions(problem, summary):
         yield Entry(
             "distribution",
             "How much do training sets differ?",
             "How often one set's excess error exceeds a value, on the curve with the longest tail. "
             "The further the mean lies down a curve, the rarer are the sets that make it.",
             partial(plot_distribution, problem, summary),
-        )
-    if comparable["T"].nunique() > 1:
-        yield Entry(
-            "collapse",
-            "Do the curves collapse onto the limit?",
-            "In the limit the error depends on αβ alone. At fixed αβ, T grows in step with α.",
-            partial(curves.plot_collapse, leading(summary)),
+            telling=max(each.spread for each in found.values()) > _WIDE,
         )
     if problem.experiment.student.adaptive:
         yield Entry(
             "learning-coefficient",
             "How many parameters count?",
             "A regular network tends to q/2, and one with spare units to less.",
-            partial(curves.plot_learning_coefficient, summary),
+            partial(plots.plot_learning_coefficient, summary),
+            telling=summary["learning_coefficient"].notna().any(),
         )
 
 

@@ -8,9 +8,12 @@ from scipy.special import stdtrit
 from analysis.report.wording import counted, span
 from simulate.ensembles import ENSEMBLES
 from simulate.methods import METHODS
-from simulate.models.problem import Problem
 
 FEW_SETS = 20
+ONE_NETWORK = (
+    "The error bars are for this network only. Where centres or weights are drawn at random, "
+    "other draws can differ by far more, and sweep.draws averages over them."
+)
 _AGREES = 4.0  # standard errors, for the largest of many z
 
 
@@ -35,11 +38,9 @@ def samplers(summary: pd.DataFrame) -> Iterator[str]:
             yield "Where replicas make no round trip, a mode that no chain began in can be missed."
 
 
-def caveats(problem: Problem, summary: pd.DataFrame) -> Iterator[str]:
+def caveats(summary: pd.DataFrame) -> Iterator[str]:
     """Sentences on too few sets, and on every flagged row."""
-    sweep, done = problem.experiment.sweep, summary["training_sets"].min()
-    if done < sweep.training_sets:
-        yield f"This run is partial: {done:,} of {sweep.training_sets:,} sets are stored."
+    done = summary["training_sets"].min()
     drawn = summary[[ENSEMBLES[name].draws_sets for name in summary["ensemble"]]]
     if done == 1 and len(drawn):
         yield "One training set gives no quenched error bar: raise sweep.training_sets."
@@ -48,8 +49,6 @@ def caveats(problem: Problem, summary: pd.DataFrame) -> Iterator[str]:
             f"With only {done} sets the error bars are rough: "
             f"a 95% interval is at least ±{stdtrit(done - 1, 0.975):.1f} of them."
         )
-    if problem.model.warning:
-        yield f"Note that {problem.model.warning}."
     flagged = summary[summary["status"] != "ok"]
     for (status, advice), rows in flagged.groupby(["status", "advice"]):
         verb = "is" if len(rows) == 1 else "are"

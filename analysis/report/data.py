@@ -1,5 +1,6 @@
 """What a run on a table found, what was read, and why its held-out errors may be hopeful."""
 
+import itertools
 import math
 from collections.abc import Iterator
 
@@ -10,9 +11,10 @@ from analysis.estimates.closeness import series_column
 from analysis.estimates.summary import leading
 from analysis.forecast import MULTIPLES, as_rmse, forecast_curves
 from analysis.report.wording import counted, place, with_error
-from simulate.experiment import Data
+from simulate.experiment import Data, Experiment
 from simulate.models.problem import Problem
 from simulate.sets.selection import select
+from simulate.study import Study, members_of
 
 _LITTLE = 0.05  # as a share of the RMSE
 _NOTICEABLE = 0.03  # units per row
@@ -73,6 +75,16 @@ def curve_table(problem: Problem, summary: pd.DataFrame) -> tuple[str, pd.DataFr
     for note in dict.fromkeys(curves["held_out_note"][curves["P"].isin(sizes)]):
         text += f" A star marks a doubt of the theory: {note}." if note else ""
     return text, pd.DataFrame(lines, columns=["T", "P", "simulated", "theory", ""])
+
+
+def notes(spec: Experiment | Study) -> list[str]:
+    """The sentences of `what_was_read` and `hopeful`, each once, for any data that a spec has."""
+    most_units: dict[Data, int] = {}
+    for member in members_of(spec):
+        if data := member.spec.data:
+            most_units[data] = max(most_units.get(data, 0), member.spec.student.units)
+    said = [(*what_was_read(data), *hopeful(data, units)) for data, units in most_units.items()]
+    return list(dict.fromkeys(itertools.chain(*said)))
 
 
 def what_was_read(data: Data) -> Iterator[str]:

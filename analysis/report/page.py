@@ -8,16 +8,22 @@ import jinja2
 import pandas as pd
 
 from analysis.estimates.closeness import TOLERANCE
-from analysis.estimates.summary import summarise
-from analysis.figures.style import new_axes, render, styled
-from analysis.report.catalogue import catalogue
+from analysis.estimates.summary import summarise, summarise_study
+from analysis.figures.style import default_settings, new_axes, render
+from analysis.report.catalogue import Entry, catalogue
+from analysis.report.findings import Finding, as_paragraphs
+from analysis.report.study import describe_study, study_verdict
+from analysis.report.study_catalogue import study_catalogue
 from analysis.report.tables import full_table, theory_notes
-from analysis.report.verdict import Finding, as_paragraphs, describe, verdict
+from analysis.report.verdict import describe, verdict
 from simulate.errors import RunFolderError
 from simulate.models.problem import Problem
 from simulate.store.files import as_text
 from simulate.store.folder import RunFolder
+from simulate.study import Study
 from simulate.sweep.trajectory import retrain_networks
+
+_MOST_ROWS = 500  # of the summary, to show on the page
 
 
 class Report(NamedTuple):
@@ -26,9 +32,21 @@ class Report(NamedTuple):
     summary: pd.DataFrame
     verdict: list[str]
 
+    def __repr__(self) -> str:
+        return f"<Report of {len(self.summary):,} rows: {self.verdict[0]}>"
+
+
+class _Contents(NamedTuple):
+    tables: dict[str, pd.DataFrame]  # by the names of their files
+    description: str
+    findings: list[Finding]
+    figures: list[Entry]
+
 
 def write_report(folder: str | os.PathLike[str], tolerance: float = TOLERANCE) -> Report:
     """Write summary.csv, figures/ and report.html from the samples in a run folder.
+
+    A study with several draws also gets by_draw.csv.
 
     Args:
         folder: A run folder of any release so far, finished or not.
@@ -45,34 +63,67 @@ def write_report(folder: str | os.PathLike[str], tolerance: float = TOLERANCE) -
         samples = run.open().samples()
         if samples.empty:
             raise RunFolderError(f"{run.path} has no samples yet: run the sweep first")
-        problem = run.problem()
-        summary = summarise(problem, samples)
-        findings = verdict(problem, samples, summary, tolerance)
+        if isinstance(run.spec, Study):
+            contents = _of_study(run.spec, samples, tolerance)
+        else:
+            contents = _of_experiment(run, samples, tolerance)
         if run.record.kept:
             count = run.record.kept[-1].sets
             kept = f"Other code made {count:,} of these sets, which --keep-samples kept."
-            findings.append(Finding(kept))
+            contents.findings.append(Finding(kept))
 
-        files, figures = {"summary.csv": summary.to_csv(index=False).encode()}, []
-        for entry in catalogue(problem, summary, _networks(run, problem), tolerance):
-            with styled():
-                files |= render(f"figures/{entry.name}", entry.draw(ax=new_axes()).figure)
-            figures.append((entry, base64.b64encode(files[f"figures/{entry.name}.png"]).decode()))
+        files = {
+            name: table.to_csv(index=False).encode() for name, table in contents.tables.items()
+        }
+        for entry in contents.figures:
+            # A figure that the folder has already is kept up to date, since a paper may use it.
+            if entry.telling or f"figures/{entry.name}.pdf" in run.record.files:
+                with default_settings():
+                    files |= render(f"figures/{entry.name}", entry.draw(ax=new_axes()).figure)
+        run.publish(files | {"report.html": _page(run, contents, files).encode()})
+    return Report(contents.tables["summary.csv"], as_paragraphs(contents.findings))
 
-        leading = 1 if problem.experiment.data else 0  # the held-out curve comes before all else
-        pages = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
-        page = pages.get_template("report.html.jinja").render(
-            name=as_text(run.path.resolve().name),
-            experiment=describe(problem),
-            findings=findings,
-            leading_figures=figures[:leading],
-            figures=figures[leading:],
-            table=full_table(summary),
-            notes=theory_notes(summary),
-            spec=run.record.spec,
-        )
-        run.publish(files | {"report.html": page.encode()})
-    return Report(summary, as_paragraphs(findings))
+
+def _of_experiment(run: RunFolder, samples: pd.DataFrame, tolerance: float) -> _Contents:
+    problem = run.problem()
+    summary = summarise(problem, samples)
+    return _Contents(
+        {"summary.csv": summary},
+        describe(problem),
+        verdict(problem, samples, summary, tolerance),
+        list(catalogue(problem, summary, _networks(run, problem), tolerance)),
+    )
+
+
+def _of_study(study: Study, samples: pd.DataFrame, tolerance: float) -> _Contents:
+    tables = summarise_study(study, samples)
+    return _Contents(
+        {"summary.csv": tables.pooled}
+        | ({"by_draw.csv": tables.by_draw} if study.draws > 1 else {}),
+        describe_study(study, tables.pooled),
+        study_verdict(study, samples, tables, tolerance),
+        list(study_catalogue(study, tables, tolerance)),
+    )
+
+
+def _page(run: RunFolder, contents: _Contents, files: dict[str, bytes]) -> str:
+    summary = contents.tables["summary.csv"]
+    figures = [
+        (entry, base64.b64encode(files[f"figures/{entry.name}.png"]).decode())
+        for entry in contents.figures
+        if entry.telling
+    ]
+    pages = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
+    return pages.get_template("report.html.jinja").render(
+        name=as_text(run.path.resolve().name),
+        description=contents.description,
+        findings=contents.findings,
+        figures=figures,
+        table=full_table(summary.head(_MOST_ROWS)),
+        rows=len(summary),
+        notes=theory_notes(summary),
+        spec=run.record.spec,
+    )
 
 
 def _networks(run: RunFolder, problem: Problem) -> pd.DataFrame | None:

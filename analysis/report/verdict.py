@@ -1,8 +1,7 @@
 """What a run found, in sentences and small tables built from its numbers."""
 
 import math
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterator
 
 import pandas as pd
 
@@ -16,6 +15,7 @@ from analysis.estimates.closeness import (
 )
 from analysis.estimates.summary import comparable
 from analysis.report import checks, data
+from analysis.report.findings import Finding, paragraph
 from analysis.report.wording import about, counted, place, rough, with_error
 from simulate.ensembles import ENSEMBLES
 from simulate.models.problem import Problem
@@ -34,13 +34,6 @@ _CAUSES = {
 }
 
 
-class Finding(NamedTuple):
-    """A paragraph, and perhaps a table of text that it introduces."""
-
-    text: str
-    table: pd.DataFrame | None = None
-
-
 def verdict(
     problem: Problem, samples: pd.DataFrame, summary: pd.DataFrame, tolerance: float
 ) -> list[Finding]:
@@ -48,17 +41,9 @@ def verdict(
     return [
         *_on_data(problem, summary),
         *_on_the_limit(problem, samples, summary[summary["ensemble"] != "held_out"], tolerance),
-        *_paragraph(checks.samplers(summary)),
-        *_paragraph(checks.caveats(problem, summary)),
+        *paragraph(checks.samplers(summary)),
+        *paragraph([*_unfinished(problem, summary), *checks.caveats(summary), checks.ONE_NETWORK]),
     ]
-
-
-def as_paragraphs(findings: list[Finding]) -> list[str]:
-    """Plain text, in which a table is a paragraph of aligned lines."""
-    paragraphs: list[str] = []
-    for text, table in findings:
-        paragraphs += [text] if table is None else [text, table.to_string(index=False)]
-    return paragraphs
 
 
 def describe(problem: Problem) -> str:
@@ -87,9 +72,9 @@ def describe(problem: Problem) -> str:
 
 def _on_data(problem: Problem, summary: pd.DataFrame) -> Iterator[Finding]:
     if table := problem.experiment.data:
-        yield from _paragraph(data.opening(problem, summary))
-        yield from _paragraph(data.hopeful(table, problem.experiment.student.units))
-        yield from _paragraph(data.what_was_read(table))
+        yield from paragraph(data.opening(problem, summary))
+        yield from paragraph(data.hopeful(table, problem.experiment.student.units))
+        yield from paragraph(data.what_was_read(table))
         if curves := data.curve_table(problem, summary):
             yield Finding(*curves)
 
@@ -98,19 +83,16 @@ def _on_the_limit(
     problem: Problem, samples: pd.DataFrame, summary: pd.DataFrame, tolerance: float
 ) -> Iterator[Finding]:
     if len(summary):
-        rows = comparable(summary)
-        yield from _paragraph(_opening(problem, rows, tolerance))
+        rows, on_table = comparable(summary), problem.experiment.data is not None
+        yield from paragraph(against_the_limit(rows, tolerance, on_table=on_table))
         yield from _onsets(problem, rows, tolerance)
         yield from _causes(problem, rows, tolerance)
         yield from _ranking(problem, samples, summary)
-        yield from _paragraph(_coefficient(problem, summary))
+        yield from paragraph(_coefficient(problem, summary))
 
 
-def _paragraph(sentences: Iterable[str]) -> list[Finding]:
-    return [Finding(text)] if (text := " ".join(sentences)) else []
-
-
-def _opening(problem: Problem, points: pd.DataFrame, tolerance: float) -> Iterator[str]:
+def against_the_limit(points: pd.DataFrame, tolerance: float, *, on_table: bool) -> Iterator[str]:
+    """How many of these `comparable` rows are close to eq. 18, and which is furthest."""
     yield (
         "The high-temperature limit (eq. 18 of Holden & Niranjan) says that training q parameters "
         "on P examples at temperature T leaves an error qT/2P in excess of the best possible."
@@ -119,7 +101,7 @@ def _opening(problem: Problem, points: pd.DataFrame, tolerance: float) -> Iterat
     if rows.empty:
         yield "No point can be compared with it: that needs T > 0, a known ε₀ and the status ok."
         return
-    where = "On the whole table, training rows included," if problem.experiment.data else "Here"
+    where = "On the whole table, training rows included," if on_table else "Here"
     if not ENSEMBLES[rows["ensemble"].iloc[0]].draws_sets:
         where = "In the high-T ensemble, which trains on no real set of examples,"
     close = _are_close(rows, tolerance).sum()
@@ -130,7 +112,7 @@ def _opening(problem: Problem, points: pd.DataFrame, tolerance: float) -> Iterat
         f"at {close} of {counted(len(rows), 'point')}{others}."
     )
     worst, reason = furthest(rows), ""
-    if problem.model.basis and close < len(rows) and not math.isnan(worst["gap_kappa"]):
+    if close < len(rows) and not math.isnan(worst["gap_kappa"]):
         main_cause = max(_CAUSES, key=lambda name: worst[name] * math.copysign(1, worst["gap"]))
         reason = f", mostly because {_CAUSES[main_cause][1]}"
     yield (
@@ -247,6 +229,14 @@ def _coefficient(problem: Problem, summary: pd.DataFrame) -> Iterator[str]:
             yield f"It has nearly settled ({moved}), so it estimates the learning coefficient."
         else:
             yield "It is the learning coefficient only once it stops moving as P/T grows."
+
+
+def _unfinished(problem: Problem, summary: pd.DataFrame) -> Iterator[str]:
+    wanted, done = problem.experiment.sweep.training_sets, summary["training_sets"].min()
+    if done < wanted:
+        yield f"This run is partial: {done:,} of {wanted:,} sets are stored."
+    if problem.model.warning:
+        yield f"Note that {problem.model.warning}."
 
 
 def _are_close(rows: pd.DataFrame, tolerance: float) -> pd.Series:

@@ -4,6 +4,9 @@ import math
 
 import pandas as pd
 
+from simulate.store.samples import is_label
+from simulate.study import in_words
+
 
 def with_error(value: float, error: float) -> str:
     """value ± error, rounded to two digits of the error."""
@@ -35,8 +38,9 @@ def about(size: float) -> str:
 
 
 def place(row: pd.Series) -> str:
-    """A row's point."""
-    return f"P = {row['P']:,}, T = {row['T']:.4g}"
+    """A row's point, after its setting if it is a study's."""
+    setting = in_words({name: value for name, value in row.items() if is_label(str(name))})
+    return f"{setting}, " * bool(setting) + f"P = {row['P']:,}, T = {row['T']:.4g}"
 
 
 def counted(count: int, noun: str) -> str:

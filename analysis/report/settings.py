@@ -1,0 +1,155 @@
+"""Which of a study's settings is best, and how far behind the others are."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from analysis.estimates.selection import (
+    choices,
+    compare,
+    conditions,
+    contenders,
+    main_error,
+    rank_settings,
+)
+from analysis.estimates.summary import label_columns
+from analysis.figures.series import through
+from analysis.report.findings import Finding, paragraph
+from analysis.report.wording import counted, place, with_error
+from simulate.study import as_written, in_words
+
+_IN_WORDS = {"eps_bayes": "the mean predictor's error", "eps_g": "ε_g"}
+_MOST_LINES = 40  # of a table
+
+
+def best_row(summary: pd.DataFrame) -> pd.Series:
+    """The row that the report's tables and figures pass through.
+
+    It has the least error at the largest P that has an error bar, in the first of the conditions.
+    """
+    rows, by = contenders(summary), main_error(summary)
+    if rows[f"{by}_se"].notna().any():
+        rows = rows.dropna(subset=f"{by}_se")
+    for key in conditions(label_columns(rows)):
+        rows = rows[rows[key] == rows[key].iloc[0]]
+    return rows.sort_values(["P", by], ascending=[False, True], kind="stable").iloc[0]
+
+
+def best_settings(samples: pd.DataFrame, summary: pd.DataFrame) -> Iterator[Finding]:
+    """The winners by error and by evidence, where the study leaves a modeller any choice."""
+    keys, by = label_columns(summary), main_error(summary)
+    tasks, chosen = (
+        [*conditions(keys), "P"],
+        [key for key in choices(keys) if summary[key].nunique() > 1],
+    )
+    if not chosen:
+        return
+    if summary.groupby([*tasks, *chosen])["T"].nunique().max() > 1:
+        chosen.append("T")
+    ranks = {name: rank_settings(samples, summary, name) for name in (by, "log_evidence")}
+    ranks = {name: table for name, table in ranks.items() if table["behind"].notna().any()}
+    if by not in ranks:
+        yield Finding("No setting has an error bar, so none can be called the best.")
+    else:
+        yield from paragraph(_headline(ranks, best_row(summary)[tasks], chosen))
+    for name, table in ranks.items():
+        winners = [_winner(rivals, name, tasks, chosen) for _, rivals in table.groupby(tasks)]
+        if name == by:
+            held_out = " on held-out rows" * (table["ensemble"].iloc[0] == "held_out")
+            text = (
+                f"The best setting at each P, by {_IN_WORDS[by]}{held_out}. All settings train on "
+                "the same sets, so the error of a difference is a paired one:"
+            )
+        else:
+            text = "By the evidence, which needs only the training set, and takes T for its noise:"
+        yield _shortened(text, pd.DataFrame(winners), "`analysis.rank_settings` gives them all")
+
+
+def differences(samples: pd.DataFrame, summary: pd.DataFrame) -> Iterator[Finding]:
+    """For each varied key, the error at each of its values with all else held, and the steps."""
+    by, centre = main_error(summary), best_row(summary)
+    for key in label_columns(summary):
+        rows = through(contenders(summary), centre, key)
+        if rows[key].nunique() < 2 or rows[f"{by}_se"].isna().all():
+            continue
+        rows = compare(samples, rows, by).loc[rows.index]
+        table = pd.DataFrame(
+            {
+                key: [*map(as_written, rows[key])],
+                by: [_estimate(row, by) for _, row in rows.iterrows()],
+                "above the least by": [_behind(row) for _, row in rows.iterrows()],
+            }
+        )
+        held = place(centre.drop(key)) if rows["P"].nunique() == 1 else f"α = {centre['alpha']:.4g}"
+        text = f"How {_IN_WORDS[by]} depends on {key}, at {held}, with paired errors:"
+        yield _shortened(text, table, "summary.csv has them all")
+
+
+def _headline(ranks: dict[str, pd.DataFrame], task: pd.Series, chosen: list[str]) -> Iterator[str]:
+    (by, rivals), *others = (
+        (name, table[(table[task.index] == task).all(axis=1)]) for name, table in ranks.items()
+    )
+    best, judged = rivals.iloc[0], rivals.dropna(subset="behind")
+    yield (
+        f"At {in_words(task.to_dict())}, {_IN_WORDS[by]} is least with {_setting(best, chosen)}, "
+        f"where it is {_estimate(best, by)}."
+    )
+    if len(judged) > 1:
+        second, ties = judged.iloc[1], judged["tied"].sum() - 1
+        margin = with_error(second["behind"], second["behind_se"])
+        verdict = "which is within the errors" if second["tied"] else "a clear margin"
+        yield f"The runner-up, {_setting(second, chosen)}, is behind by {margin}, {verdict}."
+        if more := ties - second["tied"]:
+            yield f"The best is also within the errors of {counted(more, 'other setting')}."
+    if unjudged := len(rivals) - len(judged):
+        yield f"That leaves out {counted(unjudged, 'setting')} with no error bar."
+    for _, by_evidence in others:
+        if by_evidence["behind"].notna().any():
+            picked = _setting(by_evidence.iloc[0], chosen)
+            agrees = picked == _setting(best, chosen)
+            yield f"The evidence picks {'the same' if agrees else picked}."
+    for key in chosen:
+        tried = rivals[key]
+        ordered = pd.api.types.is_numeric_dtype(tried) and tried.nunique() > 2
+        if ordered and best[key] in (tried.min(), tried.max()) and 0 < best[key] < float("inf"):
+            yield f"The best {key} is at an end of those tried, so a better one may lie beyond."
+
+
+def _winner(rivals: pd.DataFrame, by: str, tasks: list[str], chosen: list[str]) -> dict[str, str]:
+    judged = rivals.dropna(subset="behind")
+    line = {key: as_written(rivals[key].iloc[0]) for key in tasks}
+    line |= dict.fromkeys([f"best {', '.join(chosen)}", by, "runner-up", "behind by"], "")
+    line["within the errors"] = "no error bars"
+    if len(judged):
+        best, ties = judged.iloc[0], judged["tied"].sum() - 1
+        line |= {f"best {', '.join(chosen)}": _values(best, chosen), by: _estimate(best, by)}
+        line["within the errors"] = counted(ties, "other") if ties else "no other"
+        if unjudged := len(rivals) - len(judged):
+            line["within the errors"] += f"; {unjudged} not judged"
+    if len(judged) > 1:
+        line |= {"runner-up": _values(judged.iloc[1], chosen), "behind by": _behind(judged.iloc[1])}
+    return line
+
+
+def _setting(row: pd.Series, keys: list[str]) -> str:
+    return in_words(row[keys].to_dict())
+
+
+def _values(row: pd.Series, keys: list[str]) -> str:
+    return ", ".join(as_written(row[key]) for key in keys)
+
+
+def _estimate(row: pd.Series, by: str) -> str:
+    if pd.isna(row[f"{by}_se"]) and row["status"] != "ok":
+        return row["status"]
+    return with_error(row[by], row[f"{by}_se"])
+
+
+def _behind(row: pd.Series) -> str:
+    return "" if pd.isna(row["behind"]) else with_error(row["behind"], row["behind_se"])
+
+
+def _shortened(text: str, table: pd.DataFrame, rest: str) -> Finding:
+    if len(table) > _MOST_LINES:
+        text = f"{text[:-1]}. These are {_MOST_LINES} of {len(table):,} lines, and {rest}:"
+    return Finding(text, table.head(_MOST_LINES))

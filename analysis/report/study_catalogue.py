@@ -1,0 +1,118 @@
+"""Which figures a study gets. Each is a slice through its best setting."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import pandas as pd
+
+from analysis.estimates.selection import AXES, choices, contenders, main_error
+from analysis.estimates.summary import StudySummary, label_columns
+from analysis.figures.curves import plot_curves
+from analysis.figures.maps import plot_map
+from analysis.figures.series import held_fixed, other_dimensions, size_fixed, through
+from analysis.report.catalogue import Entry, held_out_curves, learning_curves, mean_differs
+from analysis.report.settings import best_row
+from analysis.report.study import best_member, problem_for, rows_of
+from simulate.study import Study, in_words
+
+_FEWEST_CELLS = 3  # along each side of a map
+_MOST_COLOURS = 6
+
+
+def study_catalogue(study: Study, tables: StudySummary, tolerance: float) -> Iterator[Entry]:
+    """The figures that a study's summary can fill."""
+    summary, best = _without_axes(tables.pooled), best_member(study, tables.pooled)
+    centre = best_row(summary)
+    keys = [key for key in label_columns(summary) if summary[key].nunique() > 1]
+    for key in keys:
+        yield from _against(key, summary, centre)
+    yield from _map(keys, summary, centre)
+
+    size = size_fixed(summary)
+    if keys and summary[size].nunique() > 1:
+        rows = _thinned(through(contenders(summary), centre, size, keys[0]), keys[0], centre)
+        yield Entry(
+            "generalisation",
+            "How does the generalisation error fall?",
+            f"The learning curves for values of {keys[0]}.",
+            partial(plot_curves, rows, x=size, colour=keys[0]),
+        )
+    elif not keys:
+        yield from learning_curves(summary, tolerance)
+    if study.draws > 1 and summary[size].nunique() > 1:
+        yield Entry(
+            "draws",
+            "How much do the draws differ?",
+            "The learning curve of each draw. A bar here is for that one network.",
+            partial(
+                plot_curves,
+                through(contenders(_without_axes(tables.by_draw)), centre, size, "draw"),
+                x=size,
+                colour="draw",
+                theories=[],
+            ),
+        )
+    if best.spec.data and len(rows := rows_of(best, tables.by_draw)):
+        for entry in held_out_curves(problem_for(best), rows):
+            yield entry._replace(caption=f"{entry.caption} For {in_words(best.labels)}.")
+
+
+def _against(key: str, summary: pd.DataFrame, centre: pd.Series) -> Iterator[Entry]:
+    def slice_in(colours: list[str]) -> tuple[pd.DataFrame, str | None]:
+        colour = next((name for name in colours if rivals[name].nunique() > 1), None)
+        if not colour:
+            return through(rivals, centre, key), None
+        return _thinned(through(rivals, centre, key, colour), colour, centre), colour
+
+    rivals, name = contenders(summary), key.replace(".", "-").replace("_", "-")
+    size, others = size_fixed(rivals), other_dimensions(rivals, key)
+    rows, colour = slice_in([size, *others])
+    yield Entry(
+        f"generalisation-by-{name}",
+        f"How does the error depend on {key}?",
+        "Points are measured, with one standard error, and lines are theory.",
+        partial(plot_curves, rows, x=key, colour=colour),
+    )
+    if mean_differs(rows):
+        yield Entry(
+            f"mean-predictor-by-{name}",
+            f"How does the mean predictor depend on {key}?",
+            "The error of the thermal mean of the output, which leaves out the thermal noise.",
+            partial(plot_curves, rows, x=key, y="eps_bayes", colour=colour),
+        )
+    rows, colour = slice_in([name for name in others if name in label_columns(rivals)])
+    if choices([key]) and rows["log_evidence"].notna().sum() > 1:
+        yield Entry(
+            f"evidence-by-{name}",
+            f"Which {key} does the evidence pick?",
+            "The log probability of the labels, if their noise has variance T. Higher is better.",
+            partial(plot_curves, rows, x=key, y="log_evidence", colour=colour),
+        )
+
+
+def _map(keys: list[str], summary: pd.DataFrame, centre: pd.Series) -> Iterator[Entry]:
+    """Over two keys, or else over the one key and the temperature."""
+    sides = [*keys, held_fixed(summary)]
+    sides = [name for name in sides if summary[name].nunique() >= _FEWEST_CELLS][:2]
+    sides = sides if len(sides) == 2 else keys[:2]
+    if len(sides) == 2:
+        rows = through(contenders(summary), centre, *sides)
+        yield Entry(
+            "map",
+            f"How do {sides[0]} and {sides[1]} act together?",
+            "The error over both, with all else at the best setting.",
+            partial(plot_map, rows, x=sides[0], y=sides[1], value=main_error(summary)),
+        )
+
+
+def _thinned(rows: pd.DataFrame, colour: str, centre: pd.Series) -> pd.DataFrame:
+    """The rows of no more values of a column than colours tell apart, the centre's among them."""
+    values = list(rows[colour].unique())
+    every = -(-len(values) // _MOST_COLOURS)
+    return rows[rows[colour].isin(values[values.index(centre[colour]) % every :: every])]
+
+
+def _without_axes(summary: pd.DataFrame) -> pd.DataFrame:
+    """A varied "sweep.examples" or "sweep.temperature" only repeats the column P or T."""
+    rows = summary.drop(columns=[key for key in AXES if key in summary])
+    return rows.drop_duplicates([*label_columns(rows), "ensemble", "method", "P", "T"])
