@@ -115,7 +115,8 @@ def _split(
     ]  # those that the colour does not settle
     kinds = [name for name in ("ensemble", *["method"] * by_method) if name in rows]
 
-    curves, shapes = [], itertools.cycle(_MARKERS)
+    curves: list[_Curve] = []
+    shapes = itertools.cycle(_MARKERS)
     for _, alike in rows.groupby([*marked, *kinds] or np.zeros(len(rows))):
         first = alike.iloc[0]
         words, marker = _kind_of_point(first, rows, by_method=by_method) if kinds else ("", "")

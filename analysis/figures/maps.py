@@ -48,13 +48,13 @@ def plot_map(
 
     ax = axes_or_new(ax)
     low, high = (grid.min(), grid.max()) if grid.count() else (0, 1)
-    norm = (LogNorm if 0 < 10 * low < high else Normalize)(low, high)
-    greater_is_better = value == "log_evidence"
+    greater_is_better, lowest_shown = value == "log_evidence", low
     if greater_is_better and grid.count():  # which falls without bound, far from the best
-        norm.vmin = np.quantile(grid.compressed(), 0.25)
+        lowest_shown = np.quantile(grid.compressed(), 0.25)
+    norm = (LogNorm if 0 < 10 * low < high else Normalize)(lowest_shown, high)
     colours = "viridis" if greater_is_better else "viridis_r"
     mesh = ax.pcolormesh(*map(np.arange, grid.shape[::-1]), grid, cmap=colours, norm=norm)
-    colour_bar(ax, mesh, axis_label(value), extend="min" if norm.vmin > low else "neither")
+    colour_bar(ax, mesh, axis_label(value), extend="min" if lowest_shown > low else "neither")
     if grid.count() and value in CRITERIA:
         row, column = np.unravel_index((-grid if greater_is_better else grid).argmin(), grid.shape)
         ax.plot(column, row, "*", color="black", markersize=6, label="the best")

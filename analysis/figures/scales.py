@@ -32,7 +32,8 @@ class Abscissa:
     def __init__(self, column: str, values: pd.Series) -> None:
         distinct = list(dict.fromkeys(values))
         self.is_numeric = all(map(is_number, distinct))
-        self.log, self.apart = False, []
+        self.log = False
+        self.apart: list[float] = []
         self.places: dict[Any, float] = {value: place for place, value in enumerate(distinct)}
         if self.is_numeric:
             self._place_numbers(column, sorted(distinct))

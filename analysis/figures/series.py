@@ -48,10 +48,10 @@ def other_dimensions(rows: pd.DataFrame, *shown: str) -> list[str]:
     def count(columns: list[str]) -> int:
         return len(rows[columns].drop_duplicates()) if columns else 1
 
-    def worth(name: str) -> tuple[bool, bool]:
-        return pd.api.types.is_numeric_dtype(rows[name]), name == "run"
+    def worth(name: str) -> tuple[bool, bool, int]:
+        return pd.api.types.is_numeric_dtype(rows[name]), name == "run", -labels.index(name)
 
-    for name in sorted(labels[::-1], key=worth):
+    for name in sorted(labels, key=worth):
         if count([*along, *(each for each in labels if each != name)]) == count([*along, *labels]):
             labels.remove(name)
 

@@ -28,8 +28,9 @@ class PaperFigure(Figure):
     """A figure that is saved fit for print, whatever the user's settings."""
 
     def savefig(self, *arguments: Any, **options: Any) -> None:
+        options.setdefault("dpi", _PRINT_DPI)
         with mpl.rc_context(_TRUE_TYPE):
-            super().savefig(*arguments, **{"dpi": _PRINT_DPI} | options)
+            super().savefig(*arguments, **options)
 
 
 def default_settings() -> AbstractContextManager[None]:
