@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import lapack, solve_triangular
 
-from theory.networks import Array, Target, as_units, require_same_inputs
+from theory.networks import Array, Target, activations, as_units, require_same_inputs
 from theory.populations.gaussian.population import as_population
 from theory.populations.population import Population
-from theory.whitening import Nodes, Spectrum, whitened_nodes
+from theory.whitening import Refinements, Spectrum, has_settled, whitened_nodes
 
 _SMALLEST_SCALE = 1e-150  # whose square is still a float
 _RARELY_HIT, _FEWEST_ROWS_HIT = 1e-4, 2
@@ -148,12 +148,22 @@ class FixedBasis:
     @cached_property
     def _leverage_moments(self) -> tuple[float, float]:
         """E[h²]/k and E[r²h]/k."""
-        found = nodes_of(self) if self.certain else None
-        if not (found and found.resolved.all()):
-            return math.nan, math.nan
-        leverage = (found.features**2).sum(axis=1)
-        weights = found.weights * leverage / self.rank
-        return float(weights @ leverage), float(weights @ found.residuals**2)
+        found = best_sound = math.nan, math.nan
+        for nodes in nodes_of(self) if self.certain else ():
+            if not nodes.resolved.all():
+                break
+            leverage = np.vecdot(nodes.features, nodes.features)
+            weights = nodes.weights * leverage / self.rank
+            coarser, found = found, (float(weights @ leverage), float(weights @ nodes.residuals**2))
+            if has_settled(coarser, found):
+                return found
+            if nodes.sound:
+                best_sound = found
+        return best_sound
+
+    def features(self, inputs: Array) -> Array:
+        """ψ = φ/√k, of shape (n, k), on inputs of shape (n, p)."""
+        return activations(inputs, self.centres, self.widths) / self.units**0.5
 
     def error(self, weights: ArrayLike) -> float:
         """ε of the student with these weights, of shape (k,): eq. 14, free of cancellation."""
@@ -167,13 +177,13 @@ class FixedBasis:
 
 
 @lru_cache(maxsize=2)  # they are too large for every basis to keep its own
-def nodes_of(basis: FixedBasis) -> Nodes | None:
-    """The nodes on which averages with no closed form are taken, if any are fine enough."""
-    return whitened_nodes(
-        basis.population,
-        basis.centres,
-        basis.widths,
+def nodes_of(basis: FixedBasis) -> Refinements:
+    """The nodes on which averages with no closed form are taken, the coarsest first."""
+    nodes = whitened_nodes(
+        basis.population.quadratures(basis.centres, basis.widths),
+        basis.features,
         spectrum=basis.spectrum,
         norms=basis.norms,
         realizable=basis.realizable,
     )
+    return Refinements(nodes)

@@ -1,14 +1,20 @@
 """A population's quadrature nodes, in the coordinates in which a basis is white."""
 
+import itertools
+import threading
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from theory.networks import Array, activations
-from theory.populations.population import ROUNDING, Population
+from theory.networks import Array
+from theory.populations.population import ROUNDING, Quadrature
 
-_GOOD, _ACCEPTABLE = 0.025, 0.05  # rms error in the eigenvalues of E[zz'], which are all 1
+_GOOD, _SOUND, _USABLE = 0.025, 0.05, 0.5  # rms error in the eigenvalues of E[zz'], which are all 1
+_LEAST_SEEN = 0.1  # any of those eigenvalues, or the rule has missed a direction
 _RESOLVED = 1e4 * ROUNDING
+_SETTLED = 0.005  # the relative change in an answer from one rule to the next
 
 
 class Spectrum(NamedTuple):
@@ -26,37 +32,62 @@ class Nodes(NamedTuple):
     features: Array
     residuals: Array
     resolved: Array  # the directions of the spectrum that `features` holds; rounding hides the rest
+    sound: bool  # whether their answer may be taken even if a coarser rule's differs from it
+
+
+class Refinements:
+    """Ever finer `Nodes`. Each is made when it is first asked for, by any thread, and then kept."""
+
+    def __init__(self, nodes: Iterator[Nodes]) -> None:
+        self._made: list[Nodes] = []
+        self._rest, self._lock = nodes, threading.Lock()
+
+    def __iter__(self) -> Iterator[Nodes]:
+        for level in itertools.count():
+            with self._lock:
+                if level == len(self._made):
+                    self._made.extend(itertools.islice(self._rest, 1))
+            if level == len(self._made):
+                return
+            yield self._made[level]
+
+
+def has_settled(coarser: ArrayLike, finer: ArrayLike) -> bool:
+    """Whether two rules agree so well on some numbers that no finer one is needed."""
+    return bool(np.isclose(coarser, finer, rtol=_SETTLED, atol=0).all())
 
 
 def whitened_nodes(
-    population: Population,
-    centres: Array,
-    widths: Array,
+    rules: Iterable[Quadrature],
+    features_at: Callable[[Array], Array],
     *,
     spectrum: Spectrum,
     norms: Array,
     realizable: bool,
-) -> Nodes | None:
-    """The coarsest nodes that reproduce a basis's known second moments, if any do."""
+) -> Iterator[Nodes]:
+    """The nodes of each rule, up to the first that reproduces the known second moments well.
+
+    Args:
+        features_at: ψ, with a row for each row of inputs.
+        norms: E[ψ_i²]^(1/2) of each feature.
+    """
     scales, directions, goal = spectrum
     resolved = scales > np.maximum(_RESOLVED * (norms @ np.abs(directions)), 1e-150)
-    if not resolved.any():
-        return None
-    whitening = directions[:, resolved] / (scales[resolved] * len(centres) ** 0.5)
-    mismatch = np.inf
-    for rule in population.quadratures(centres, widths):
-        features = activations(rule.inputs, centres, widths) @ whitening
+    whitening = directions[:, resolved] / scales[resolved]
+    for rule in rules if resolved.any() else ():
+        features = features_at(rule.inputs) @ whitening
         variances, axes = np.linalg.eigh(features.T * rule.weights @ features)
         mismatch = np.sqrt(np.mean((variances - 1) ** 2))
-        if mismatch < _GOOD:
-            break
-    if not mismatch < _ACCEPTABLE:
-        return None
+        if not (mismatch < _USABLE and variances[0] > _LEAST_SEEN):
+            continue
 
-    # Make the known moments exact, E[zz'] = I and E[zr] = 0, so that the large-P limit is too.
-    residuals = np.zeros(len(features))
-    if not realizable:
-        residuals = rule.labels - features @ goal[resolved]
-    features = features @ (axes / np.sqrt(variances)) @ axes.T
-    residuals -= features @ (rule.weights * residuals @ features)
-    return Nodes(rule.weights, features, residuals, resolved)
+        # Make the known moments exact, E[zz'] = I and E[zr] = 0, so that the large-P limit is too.
+        residuals = np.zeros(len(features))
+        if not realizable:
+            residuals = rule.labels - features @ goal[resolved]
+        features = features @ ((axes / np.sqrt(variances)) @ axes.T)
+        residuals -= features @ (rule.weights * residuals @ features)
+        sound = mismatch < _SOUND and not rule.rough
+        yield Nodes(rule.weights, features, residuals, resolved, sound)
+        if sound and mismatch < _GOOD:
+            return

@@ -78,6 +78,7 @@ def plot_curves(
         return finish(ax, axis_label(x), axis_label(y))
     # An interpolating fit has ε_t = 0 but for rounding, which would stretch a log axis absurdly.
     log_y = y.startswith(_ERRORS) and not (y == "eps_t" and (rows["T"] == 0).any())
+    log_y = log_y and not (rows[rows["kind"] == "median"].get("median", pd.Series()) <= 0).any()
     rows = rows.assign(place=rows[x].map(abscissa.places), apart=rows[x].isin(abscissa.apart))
     rows = rows.assign(apart=rows["apart"] | (not abscissa.is_numeric)).sort_values("place")
     curves = _split(ax, rows, x, colour, by_method=methods is not None)
@@ -157,7 +158,8 @@ def _draw_theories(
         if not explained[curve.rows.index].any():  # then a faint line guides the eye
             values = curve.along(rows["value"].where((rows["kind"] == "mean") | is_theory))
             ax.plot(values.index, values, color=curve.colour, linewidth=0.6, alpha=0.5)
-    if y in ("eps_g", "eps_bayes") and "eps_0" in rows:
+    shared = "eps_0" in rows and rows.groupby("place")["eps_0"].nunique().max() == 1
+    if y in ("eps_g", "eps_bayes") and shared:  # a floor for each curve would crowd the figure
         least = pd.DataFrame(lines | {"measured": rows["value"]}).min().min()
         lines["eps_0"] = rows["eps_0"].where(_FLOOR_SHOWN * rows["eps_0"] > max(least, 0))
     for name, values in lines.items():

@@ -10,6 +10,7 @@ from matplotlib.colors import LogNorm, Normalize
 from analysis.estimates.selection import CRITERIA, contenders
 from analysis.figures.marks import OPEN
 from analysis.figures.names import axis_label, is_number, setting_label, value_label
+from analysis.figures.scales import plain_log_ticks
 from analysis.figures.series import other_dimensions
 from analysis.figures.style import AS_TEXT, axes_or_new, colour_bar, key, legend_below, title
 from analysis.figures.table import points_of, require_summary
@@ -54,10 +55,13 @@ def plot_map(
     norm = (LogNorm if 0 < 10 * low < high else Normalize)(lowest_shown, high)
     colours = "viridis" if greater_is_better else "viridis_r"
     mesh = ax.pcolormesh(*map(np.arange, grid.shape[::-1]), grid, cmap=colours, norm=norm)
-    colour_bar(ax, mesh, axis_label(value), extend="min" if lowest_shown > low else "neither")
+    bar = colour_bar(ax, mesh, axis_label(value), extend="min" if lowest_shown > low else "neither")
+    if isinstance(norm, LogNorm):
+        plain_log_ticks(bar.ax.yaxis, low, high)
     if grid.count() and value in CRITERIA:
         row, column = np.unravel_index((-grid if greater_is_better else grid).argmin(), grid.shape)
-        ax.plot(column, row, "*", color="black", markersize=6, label="the best")
+        best = "the greatest" if greater_is_better else "the least"
+        ax.plot(column, row, "*", color="black", markersize=6, label=best)
     if grid.count() < grid.size:
         ax.plot(*np.nonzero(grid.mask)[::-1], marker="x", color="black", **OPEN)
         key(ax, "no mean", marker="x", **OPEN)
@@ -65,7 +69,7 @@ def plot_map(
     for axis, ticks in (ax.xaxis, cells.columns), (ax.yaxis, cells.index):
         every = math.ceil(len(ticks) / _MOST_TICKS)
         names = [
-            f"{tick:.3g}" if is_number(tick) and tick % 1 else value_label(tick) for tick in ticks
+            f"{tick:.3g}" if is_number(tick) and tick < 1e3 else value_label(tick) for tick in ticks
         ]
         axis.set_ticks(range(0, len(ticks), every), names[::every], **AS_TEXT)
     text, verbatim = setting_label({name: rows[name].iloc[0] for name in fixed})

@@ -11,7 +11,7 @@ from analysis.figures.scales import Abscissa
 from analysis.figures.style import GREY, key
 
 OPEN: Any = {"markersize": 3.6, "fillstyle": "none", "markeredgewidth": 0.7, "linestyle": ""}
-_MARKER_HEIGHT, _MARKER_WIDTH = 0.024, 0.017  # as shares of the axes
+_MARKER_HEIGHT, _MARKER_WIDTH, _WIDEST_CLUSTER = 0.024, 0.017, 0.1  # as shares of the axes
 _BANDS = [("q05", "q95", 0.16), ("q25", "q75", 0.34)]
 _BAND_WIDTH = 4.5  # points
 
@@ -55,7 +55,8 @@ def side_by_side(points: pd.DataFrame, abscissa: Abscissa, *, log_y: bool) -> pd
     for _, column in low.sort_values().groupby(places):
         reach = high[column.index].cummax().shift(fill_value=-np.inf) + height
         for _, cluster in column.groupby((column > reach).cumsum()):
-            step = min(_MARKER_WIDTH * np.ptp(ticks), 0.7 * np.diff(ticks).min() / len(cluster))
+            room = min(0.7 * np.diff(ticks).min(), _WIDEST_CLUSTER * np.ptp(ticks))
+            step = min(_MARKER_WIDTH * np.ptp(ticks), room / len(cluster))
             places[cluster.index.sort_values()] += step * (
                 np.arange(len(cluster)) - (len(cluster) - 1) / 2
             )

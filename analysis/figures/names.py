@@ -44,7 +44,8 @@ def is_number(value: Any) -> bool:
 def value_label(value: Any) -> str:
     """A number in four digits, or the ends of a text."""
     if is_number(value):
-        return f"{value:.0f}" if 1e3 <= value < 1e6 and not value % 1 else f"{value:.4g}"
+        whole = 1e3 <= value < 1e6 and not value % 1
+        return f"{value:.0f}" if whole else f"{value:.4g}".replace("inf", "∞")
     text, half = " ".join(str(value).split()), _LONGEST_VALUE // 2 - 1
     return text if len(text) <= _LONGEST_VALUE else f"{text[:half]}…{text[-half:]}"
 

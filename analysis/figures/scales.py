@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from analysis.figures.names import is_number, value_label
@@ -81,14 +82,18 @@ class Abscissa:
 
 
 def log_scale(ax: Axes, name: str) -> None:
-    """Make the axis "x" or "y" logarithmic, in plain numbers if it has few powers of ten."""
+    """Make the axis "x" or "y" logarithmic."""
     axis, data = getattr(ax, f"{name}axis"), ax.dataLim
     if getattr(data, f"{name}1") > _LARGEST_SHOWN:
         low = np.clip(getattr(data, f"minpos{name}") / 2, 1 / _LARGEST_SHOWN, _LARGEST_SHOWN / 10)
         ax.set(**{f"{name}lim": (low, _LARGEST_SHOWN)})
         key(ax, "over $10^{100}$: off the scale")
     ax.set(**{f"{name}scale": "log"})
-    low, high = getattr(ax, f"get_{name}lim")()
+    plain_log_ticks(axis, *getattr(ax, f"get_{name}lim")())
+
+
+def plain_log_ticks(axis: Axis, low: float, high: float) -> None:
+    """Label a log axis in plain numbers, if it has few powers of ten."""
     if high < 200 * low:
         axis.set_major_locator(LogLocator(subs=(1, 2, 5)) if high > 5 * low else MaxNLocator(5))
         axis.set_major_formatter("{x:.10g}")

@@ -69,7 +69,7 @@ def chosen(rows: pd.DataFrame, y: str, theories: Theories) -> list[str]:
         misses = pd.DataFrame({name: _misses(group, y, name) for name in ["held_out", *available]})
         explaining = misses.loc[:, (misses <= _EXPLAINS).mean() >= _ENOUGH].clip(upper=1).mean()
         names += explaining.index[explaining <= explaining.min() + _NO_BETTER][:1].tolist()
-        names += ["high_t"] * ("high_t" in explaining)
+        names += ["high_t"] * ("high_t" in explaining and y != "eps_bayes")  # where it is just ε₀
     return list(dict.fromkeys(names))
 
 
@@ -96,5 +96,8 @@ def draw_lines(ax: Axes, name: str, curves: list[tuple[Any, pd.Series]]) -> None
 
 def _misses(means: pd.DataFrame, y: str, name: str) -> pd.Series:
     """How far a theory lies outside two standard errors, as a share of the value."""
-    outside = (predicted(means, y, name) - means["value"]).abs() - 2 * means["error"].fillna(0)
+    error = means["error"].fillna(0)
+    if "draw_share" in means:  # the theory is averaged over the same draws
+        error = error * np.sqrt(1 - means["draw_share"].fillna(0))
+    outside = (predicted(means, y, name) - means["value"]).abs() - 2 * error
     return (outside.clip(lower=0) / means["value"].abs()).fillna(np.inf)

@@ -8,6 +8,7 @@ import pandas as pd
 from analysis.estimates.selection import AXES, choices, contenders, main_error
 from analysis.estimates.summary import StudySummary, label_columns
 from analysis.figures.curves import plot_curves
+from analysis.figures.draws import plot_draws
 from analysis.figures.maps import plot_map
 from analysis.figures.series import held_fixed, other_dimensions, size_fixed, through
 from analysis.report.catalogue import Entry, held_out_curves, learning_curves, mean_differs
@@ -43,13 +44,12 @@ def study_catalogue(study: Study, tables: StudySummary, tolerance: float) -> Ite
         yield Entry(
             "draws",
             "How much do the draws differ?",
-            "The learning curve of each draw. A bar here is for that one network.",
+            "The mean over draws, whose bars include their scatter, and each draw's own curve.",
             partial(
-                plot_curves,
+                plot_draws,
+                through(contenders(summary), centre, size),
                 through(contenders(_without_axes(tables.by_draw)), centre, size, "draw"),
                 x=size,
-                colour="draw",
-                theories=[],
             ),
         )
     if best.spec.data and len(rows := rows_of(best, tables.by_draw)):

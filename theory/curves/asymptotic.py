@@ -3,16 +3,16 @@
 import math
 
 from theory.curves.prediction import (
+    NO_QUADRATURE,
     PERFECT,
     Errors,
     NoAnswer,
     curve,
     interpolates_exactly,
-    nodes,
     require_enough_examples,
     unexplained,
 )
-from theory.fixed_basis import FixedBasis
+from theory.fixed_basis import FixedBasis, nodes_of
 
 
 @curve
@@ -27,7 +27,9 @@ def asymptotic(basis: FixedBasis, examples: float, temperature: float) -> Errors
         return PERFECT
     require_enough_examples(basis, examples, temperature)
     kappa, t_eff = basis.kappa, basis.t_eff
-    if math.isnan(kappa) and nodes(basis):
+    if math.isnan(kappa):
+        if all(nodes.resolved.all() for nodes in nodes_of(basis)):
+            raise NoAnswer(NO_QUADRATURE)
         raise NoAnswer("float64 cannot resolve the leverage of so ill-conditioned a basis")
     share = basis.rank / (2 * examples)
     eps_t = unexplained(basis) / 2 + share * (temperature - t_eff)

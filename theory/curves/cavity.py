@@ -1,6 +1,8 @@
 """The cavity solution, which assumes nothing about the distribution of the features."""
 
 import math
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +15,7 @@ from theory.curves.cavity_equations import (
 )
 from theory.curves.occupations import Continuum, WithReplacement
 from theory.curves.prediction import (
+    NO_QUADRATURE,
     PERFECT,
     Errors,
     NoAnswer,
@@ -20,8 +23,10 @@ from theory.curves.prediction import (
     at_each,
     curve,
     interpolates_exactly,
+    require_enough_examples,
 )
-from theory.fixed_basis import FixedBasis
+from theory.fixed_basis import FixedBasis, nodes_of
+from theory.whitening import has_settled
 
 LARGE_FLUCTUATION = 0.02
 FLUCTUATES = "the fluctuations that it neglects are large, so it can be far too low or too high"
@@ -44,19 +49,7 @@ def cavity(basis: FixedBasis, examples: float, temperature: float) -> Errors:
     """
     if interpolates_exactly(basis, examples, temperature):
         return PERFECT
-    response = _response(basis, examples, temperature)
-    fits, (weights, *_, resolved) = solve_fits(basis, response), response.nodes
-    of_the_mean = fits.bias @ fits.bias + fits.scatter.trace()
-    of_the_mean += np.sum(basis.spectrum.goal[~resolved] ** 2)
-    thermal = response.thermal * response.covariance.trace() + response.variance[~resolved].sum()
-    excess = of_the_mean + thermal
-    occupation, solved_at = response.occupation, response.solved_at
-    if not occupation.discrete and scatter_shares(response, fits).max() > _LARGEST_SHARE * excess:
-        raise NoAnswer("rare inputs dominate the cavity average, which may be infinite")
-
-    fitted = occupation.trained(solved_at, response.own) * fits.misses
-    shaken = response.thermal * solved_at * response.counts * response.kept * response.own
-    return Errors(excess / 2, excess_bayes=of_the_mean / 2, eps_t=weights @ (fitted + shaken) / 2)
+    return _solve(basis, examples, temperature).errors
 
 
 def cavity_fluctuation(basis: FixedBasis, examples: Values, temperature: Values) -> Values:
@@ -81,13 +74,53 @@ def cavity_fluctuation(basis: FixedBasis, examples: Values, temperature: Values)
         if interpolates_exactly(basis, examples, temperature):
             return 0.0
         try:
-            return fluctuation(_response(basis, examples, temperature))
+            return fluctuation(_solve(basis, examples, temperature).response)
         except NoAnswer:
             return math.nan
 
     return at_each(at_point, examples, temperature)
 
 
-def _response(basis: FixedBasis, examples: float, temperature: float) -> Response:
+class _Solution(NamedTuple):
+    response: Response
+    errors: Errors
+
+
+@lru_cache(maxsize=2)
+def _solve(basis: FixedBasis, examples: float, temperature: float) -> _Solution:
+    """On finer and finer nodes, each from the solution on the last, until the answer settles."""
     drawing = WithReplacement if basis.population.size < math.inf else Continuum
-    return solve_response(basis, examples, temperature, drawing)
+    occupation = drawing(examples, basis.population.size)
+    require_enough_examples(basis, occupation.distinct, temperature)
+    coarser: _Solution | None = None
+    outcome: _Solution | NoAnswer = NoAnswer(NO_QUADRATURE)
+    for nodes in nodes_of(basis):
+        try:
+            near = coarser.response if coarser else None
+            response = solve_response(basis, nodes, occupation, temperature, near)
+            found = _Solution(response, _errors(basis, response))
+        except NoAnswer as failure:
+            coarser, outcome = None, failure
+            continue
+        if coarser and has_settled(coarser.errors.excess, found.errors.excess):
+            return found
+        coarser, outcome = found, found if nodes.sound else NoAnswer(NO_QUADRATURE)
+    if isinstance(outcome, NoAnswer):
+        raise outcome
+    return outcome
+
+
+def _errors(basis: FixedBasis, response: Response) -> Errors:
+    fits, nodes = solve_fits(basis, response), response.nodes
+    of_the_mean = fits.bias @ fits.bias + fits.scatter.trace()
+    of_the_mean += np.sum(basis.spectrum.goal[~nodes.resolved] ** 2)
+    thermal = response.thermal * response.covariance.trace()
+    excess = of_the_mean + thermal + response.variance[~nodes.resolved].sum()
+    occupation, solved_at = response.occupation, response.solved_at
+    if not occupation.discrete and scatter_shares(response, fits).max() > _LARGEST_SHARE * excess:
+        raise NoAnswer("rare inputs dominate the cavity average, which may be infinite")
+
+    fitted = occupation.trained(solved_at, response.own) * fits.misses
+    shaken = response.thermal * solved_at * response.counts * response.kept * response.own
+    eps_t = nodes.weights @ (fitted + shaken) / 2
+    return Errors(excess / 2, excess_bayes=of_the_mean / 2, eps_t=eps_t)

@@ -6,13 +6,12 @@ that T = 0 is no special case.
 
 import math
 from collections.abc import Callable
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from theory.curves.occupations import Occupation
-from theory.curves.prediction import NoAnswer, nodes, require_enough_examples
+from theory.curves.prediction import NoAnswer
 from theory.curves.replica import renormalised_temperature
 from theory.fixed_basis import FixedBasis
 from theory.networks import Array
@@ -56,14 +55,19 @@ class Fits(NamedTuple):
     misses: Array  # Q: at each node, the mean squared residual on the sets that it is not in
 
 
-@lru_cache(maxsize=2)
 def solve_response(
-    basis: FixedBasis, examples: float, temperature: float, drawing: type[Occupation]
+    basis: FixedBasis,
+    found: Nodes,
+    occupation: Occupation,
+    temperature: float,
+    near: Response | None = None,
 ) -> Response:
-    """G = (λ + Σ w ψψ')⁻¹, where each weight w depends on the leverage that G gives its node."""
-    occupation = drawing(examples, basis.population.size)
-    require_enough_examples(basis, occupation.distinct, temperature)
-    found, scales = nodes(basis), basis.spectrum.scales
+    """G = (λ + Σ w ψψ')⁻¹, where each weight w depends on the leverage that G gives its node.
+
+    Args:
+        near: The solution on coarser nodes, to start from.
+    """
+    examples, scales = occupation.examples, basis.spectrum.scales
     least_squares = basis.flat or (temperature == 0 and occupation.distinct > basis.rank)
     solved_at = 1.0 if least_squares else temperature
     variance = np.full(len(scales), np.inf) if least_squares else (basis.prior * scales) ** 2
@@ -91,10 +95,13 @@ def solve_response(
     def update(logs: Array) -> Array:
         return np.log(occupation.counts(solved_at, given(np.exp(logs)).own))
 
-    guess = solved_at
-    if not least_squares:
-        guess = renormalised_temperature(variance, occupation.distinct, temperature)
-    start = found.features**2 @ (1 / (precision + examples / guess)) + _TINY
+    if near:
+        start = _quadratic_forms(found.features, near.covariance) + _TINY
+    else:
+        guess = solved_at
+        if not least_squares:
+            guess = renormalised_temperature(variance, occupation.distinct, temperature)
+        start = found.features**2 @ (1 / (precision + examples / guess)) + _TINY
     logs = _fixed_point(update, np.log(occupation.counts(solved_at, start)))
     with np.errstate(divide="ignore"):
         response = given(np.exp(logs))
@@ -105,7 +112,7 @@ def solve_response(
 
 def solve_fits(basis: FixedBasis, response: Response) -> Fits:
     """Q_i E[d]² = (y_i - ψ_i'm)² + Σ_(j≠i) (ψ_i'Gψ_j)² v_j Q_j, where m is the mean fit."""
-    (_, features, residuals, resolved), covariance = response.nodes, response.covariance
+    (_, features, residuals, resolved, _), covariance = response.nodes, response.covariance
     pull = (response.rates * response.counts * residuals) @ features
     bias = covariance @ (pull - basis.spectrum.goal[resolved] / response.variance[resolved])
     of_the_mean = (residuals - features @ bias) ** 2 + basis.noise**2

@@ -8,8 +8,8 @@ import numpy as np
 from theory.curves.cavity import FLUCTUATES, LARGE_FLUCTUATION
 from theory.curves.cavity_equations import Response, fluctuation, solve_fits, solve_response
 from theory.curves.occupations import WithoutReplacement
-from theory.curves.prediction import NoAnswer, checked_point
-from theory.fixed_basis import FixedBasis
+from theory.curves.prediction import NO_QUADRATURE, NoAnswer, checked_point, require_enough_examples
+from theory.fixed_basis import FixedBasis, nodes_of
 from theory.networks import Array
 
 _MANY_ROWS = 0.05
@@ -49,7 +49,11 @@ def held_out(basis: FixedBasis, examples: float, temperature: float) -> Forecast
     """
     examples, temperature = checked_point(examples, temperature)
     try:
-        response = solve_response(basis, examples, temperature, WithoutReplacement)
+        require_enough_examples(basis, examples, temperature)
+        if not (rows := next(iter(nodes_of(basis)), None)):
+            raise NoAnswer(NO_QUADRATURE)
+        occupation = WithoutReplacement(examples, basis.population.size)
+        response = solve_response(basis, rows, occupation, temperature)
         misses = solve_fits(basis, response).misses
         if not misses.mean() >= 0:
             raise NoAnswer("the table has too few rows for its units to forecast so far")

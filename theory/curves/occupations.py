@@ -34,7 +34,8 @@ class Occupation(ABC):
     distinct: float
 
     def __init__(self, examples: float, size: float) -> None:
-        self.distinct, self.rate = examples, examples / size
+        self.examples = self.distinct = examples
+        self.rate = examples / size
 
     @abstractmethod
     def counts(self, temperature: float, own: Array) -> Array:

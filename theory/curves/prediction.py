@@ -7,8 +7,9 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from theory.fixed_basis import FixedBasis, nodes_of
-from theory.whitening import Nodes
+from theory.fixed_basis import FixedBasis
+
+NO_QUADRATURE = "the quadrature over inputs did not converge"
 
 Values = Any  # a number, or an array of them
 
@@ -143,13 +144,6 @@ def checked_point(examples: float, temperature: float) -> tuple[float, float]:
     if not 0 <= temperature < math.inf:
         raise ValueError(f"temperature must be finite and at least 0, not {temperature}")
     return float(examples), float(temperature)
-
-
-def nodes(basis: FixedBasis) -> Nodes:
-    """Nodes that reproduce the basis's second moments, or NoAnswer where none were found."""
-    if (found := nodes_of(basis)) is None:
-        raise NoAnswer("the quadrature over inputs did not converge")
-    return found
 
 
 def unexplained(basis: FixedBasis) -> float:

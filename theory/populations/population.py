@@ -35,6 +35,7 @@ class Quadrature(NamedTuple):
     inputs: Array  # (nodes, p)
     labels: Array  # (nodes,), without noise
     weights: Array  # (nodes,)
+    rough: bool = False  # whether it is so small that only a finer rule can vouch for its answer
 
 
 class Population(ABC):

@@ -8,7 +8,8 @@ from scipy.special import logsumexp, ndtri
 from theory.networks import Array, Target, squared_distances
 from theory.populations.population import Quadrature
 
-_COUNTS = (2**13, 2**15, 2**17)
+_COUNTS = (2**11, 2**12, 2**13, 2**14, 2**15, 2**17)
+_FEWEST_TRUSTED = 2**13
 _MAX_ENTRIES = 2**25  # in an array over nodes
 
 
@@ -19,7 +20,7 @@ def quadratures(centres: Array, widths: Array, target: Target) -> Iterator[Quadr
     for count in _COUNTS:
         if count * columns <= _MAX_ENTRIES:
             points, weights = _importance_sample(centres, widths, count)
-            yield Quadrature(inputs=points, labels=target(points), weights=weights)
+            yield Quadrature(points, target(points), weights, rough=count < _FEWEST_TRUSTED)
 
 
 def _importance_sample(centres: Array, widths: Array, count: int) -> tuple[Array, Array]:
