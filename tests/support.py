@@ -22,6 +22,15 @@ EXPECTED = pd.read_csv(REFERENCE / "expected.csv")
 SAMPLERS = ["langevin", "metropolis", "mala", "hmc"]
 GO_ON = np.zeros(1, dtype=bool)  # a flag for stopping, which is never set
 COMMAND = [str(Path(sys.executable).with_name("rbfcurves"))]
+LOOPBACK = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": None}
+SMALL_STUDY = {
+    "seed": 3,
+    "student": {"inputs": 2, "units": 4},
+    "target": {"units": 3, "widths": 1.2, "noise": 0.1},
+    "prior": {"weights": 2},
+    "sweep": {"examples": [16, 64], "temperature": 0.1, "training_sets": 20, "methods": "exact"},
+    "vary": {"student.widths": [0.7, 1.5]},
+}
 
 
 def case(name, **tables):

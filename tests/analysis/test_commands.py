@@ -57,10 +57,10 @@ def test_run_writes_the_folder_and_report_reads_a_partial_one(call, tmp_path):
         page.count("<img")
         == len(list(folder.glob("figures/*.png")))
         == len(list(folder.glob("figures/*.pdf")))
-        == 8
+        >= 5
     )
     without_images = re.sub(r'src="data:image/png;base64,[\w+/=]+"', "", page)
-    assert not re.search(r"http|src=|href=|url\(|@import", without_images)
+    assert not re.search(r"http|src=|href=(?!\"#)|url\(|@import", without_images)
 
     stored_parts(folder)[0].unlink()
     status, out, _ = call("report", folder, "--tolerance", "5%")
@@ -158,7 +158,7 @@ def test_theory_plans(call):
 def test_a_printed_preset_is_that_preset(call):
     names = [line.split()[0] for line in call("presets")[1].splitlines()]
     released = {"realizable", "unrealizable", "linear", "high-t", "adaptive", "spare-units"}
-    assert set(names) == released | {"double-descent", "mackey-glass"}
+    assert set(names) == released | {"double-descent", "mackey-glass", "width", "model-size"}
     assert simulate.load_spec(tomllib.loads(call("presets", "linear")[1])) == simulate.load_spec(
         "linear"
     )

@@ -16,9 +16,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 from analysis.cli import main
 from simulate.errors import ClusterError
 from simulate.sweep import block, cluster, workers
-from tests.support import COMMAND, GO_ON, case, run, stored_parts, wait_for
-
-LOOPBACK = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": None}
+from tests.support import COMMAND, GO_ON, LOOPBACK, case, run, stored_parts, wait_for
 
 
 def blas_threads():

@@ -1,0 +1,172 @@
+"""Pooled draws, the mean predictor, the evidence, and the choice between settings."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pandas.testing import assert_frame_equal
+from scipy import stats
+
+import analysis
+import theory
+from analysis.cli import main
+from analysis.estimates.statistics import crossed_error
+from simulate import fixed_basis, load_spec
+from tests.support import EXPECTED, SMALL_STUDY, awkward, case, draw_set, run, summary_of
+
+
+@pytest.fixture(scope="module")
+def study():
+    study = load_spec(SMALL_STUDY, {"sweep.draws": 4})
+    samples = run(study)
+    return study, samples, analysis.summarise(study, samples)
+
+
+def test_each_draw_has_its_own_runs_summary_and_the_pool_is_their_mean(study):
+    spec, samples, pooled = study
+    by_draw, labels = analysis.summarise(spec, samples, by_draw=True), ["student.widths", "draw"]
+    own = by_draw.query("`student.widths` == 1.5 and draw == 2").drop(columns=labels)
+    assert_frame_equal(own.reset_index(drop=True), summary_of(spec.experiments[6].spec))
+
+    columns, point = ["eps_g", "eps_bayes", "eps_0", "cavity"], ["student.widths", "P"]
+    means = by_draw.groupby(point)[columns].mean()
+    assert_frame_equal(pooled.set_index(point)[columns], means)
+    assert_frame_equal(
+        analysis.theory_table(spec).set_index(point)[columns[2:]], means[columns[2:]]
+    )
+    ok = pooled.set_index(point).query("status == 'ok'")
+    assert len(ok) >= 2
+    assert (ok["eps_g_se"] >= by_draw.groupby(point)["eps_g"].sem()[ok.index] * (1 - 1e-12)).all()
+    assert set(pooled["draws"]) == {4}
+
+
+@pytest.mark.parametrize("sizes", [(1, 1, 1), (1, 0.01, 1), (0.05, 2, 1), (0.3, 0.3, 5)])
+def test_the_crossed_error_has_the_known_variance(sizes):
+    """Of a mean of a_draw + b_set + c, for 20 draws and 30 sets."""
+    random, (draws, sets, rest) = np.random.default_rng(0), sizes
+    found = []
+    for _ in range(400):
+        values = draws * random.normal(size=(20, 1)) + sets * random.normal(size=30)
+        values = pd.DataFrame(values + rest * random.normal(size=(20, 30)))
+        found.append(crossed_error(values, drawn=True).total ** 2)
+    truth = draws**2 / 20 + sets**2 / 30 + rest**2 / 600
+    assert 1 - 4 * stats.sem(found) / truth < np.mean(found) / truth < 1.3  # its floor is cautious
+
+
+def test_the_pooled_interval_covers_a_long_runs_mean_and_one_draws_does_not():
+    """A run is 20 draws and 25 sets, chosen from a pool of 300 by 500."""
+    sweep = {"examples": 64, "draws": 300, "training_sets": 500}
+    samples = run(load_spec(SMALL_STUDY, {"student.widths": 1.5, "sweep": sweep}))
+    pool = samples.pivot(index="draw", columns="set", values="eps_g").to_numpy()
+    random, pooled, single = np.random.default_rng(0), [], []
+    for _ in range(1000):
+        values = pool[np.ix_(random.integers(300, size=20), random.integers(500, size=25))]
+        error = crossed_error(pd.DataFrame(values), drawn=True).total
+        pooled.append(abs(values.mean() - pool.mean()) < stats.t.ppf(0.975, 19) * error)
+        single.append(abs(values[0].mean() - pool.mean()) < 2.06 * stats.sem(values[0]))
+    assert np.mean(pooled) >= 0.88
+    assert np.mean(single) < 0.5
+
+
+def test_the_reference_mean_predictor_and_evidence_by_every_method():
+    methods = ["splitting", "exact", "langevin", "metropolis", "mala", "hmc"]
+    spec = case("noisy", sweep={"examples": 64, "methods": methods, "training_sets": 100})
+    summary = summary_of(spec)
+    for column in "eps_bayes", "log_evidence":
+        wanted = EXPECTED.query("case == 'noisy' and column == @column").iloc[0]
+        error = np.hypot(summary[f"{column}_se"], wanted["se"])
+        assert ((summary[column] - wanted["value"]).abs() < 4 * error).all()
+    assert ((summary["eps_g"] - summary["eps_bayes"]) > 10 * summary["eps_bayes_se"]).all()
+    assert summary["cavity_eps_bayes"][0] == pytest.approx(summary["eps_bayes"][0], rel=0.1)
+
+
+def test_the_evidence_is_the_gaussian_density_of_the_labels():
+    spec = case("noisy", sweep={"examples": 12, "methods": "exact", "training_sets": 1})
+    inputs, labels = draw_set(spec, 0, 12)
+    features = fixed_basis(spec).features(inputs)
+    density = stats.multivariate_normal(cov=9 * features @ features.T + 0.04 * np.eye(12))
+    assert summary_of(spec)["log_evidence"][0] == pytest.approx(density.logpdf(labels), rel=1e-9)
+
+
+@given(st.integers(1, 7) | st.integers(12, 40))
+def test_at_zero_temperature_the_mean_predictor_is_the_minimum_norm_fit(size):
+    sweep = {"examples": size, "temperature": 0, "methods": "exact", "training_sets": 1}
+    spec = case("noisy", sweep=sweep)
+    basis, (inputs, labels) = fixed_basis(spec), draw_set(spec, 0, size)
+    weights = np.linalg.lstsq(basis.features(inputs), labels)[0]
+    assert run(spec)["eps_bayes"][0] == pytest.approx(basis.error(weights), rel=1e-6)
+
+
+def test_the_evidence_picks_the_variance_of_the_noise():
+    sweep = {"examples": 512, "temperature": [0.02, 0.03, 0.04, 0.055, 0.08], "methods": "exact"}
+    spec = case("noisy", sweep=sweep)
+    samples = run(spec)
+    ranks = analysis.rank_settings(samples, analysis.summarise(spec, samples), "log_evidence")
+    assert (ranks["T"][0], ranks["tied"].sum()) == (pytest.approx(spec.target.noise**2), 1)
+
+
+def test_with_the_target_held_its_own_width_wins_and_differences_are_paired():
+    sweep = {"examples": 256, "temperature": 0.01}
+    spec = awkward(
+        "inherited-widths",
+        target={"follow": False},
+        sweep=sweep,
+        vary={"student.widths": [0.5, 1, 2]},
+    )
+    samples = run(spec)
+    ranks = analysis.rank_settings(samples, analysis.summarise(spec, samples))
+    assert ranks["student.widths"][0] == 1
+    by_set = samples.pivot(index="set", columns="student.widths", values="eps_bayes")
+    difference = by_set[ranks["student.widths"][1]] - by_set[1]
+    assert ranks["behind"][1] == pytest.approx(difference.mean())
+    assert ranks["behind_se"][1] == pytest.approx(difference.sem())
+
+
+@pytest.mark.parametrize("name", ["high_t_prior", "asymptotic", "annealed", "replica", "cavity"])
+def test_each_theorys_mean_predictor_at_large_p(name):
+    """Least squares on noisy labels has the excess k s² / 2P, which the high-T limit leaves out."""
+    basis = fixed_basis(case("noisy", prior={"weights": 100}))
+    found = getattr(theory, name)(basis, 10**5, 0.04).eps_bayes
+    expected = 8 * 0.04 / 2e5
+    assert found == pytest.approx(0 if name == "high_t_prior" else expected, abs=0.01 * expected)
+
+
+def test_a_studys_report(tmp_path, capsys):
+    spec = load_spec(SMALL_STUDY, {"sweep.draws": 3, "sweep.examples": [64, 256]})
+    (tmp_path / "in.toml").write_text(spec.to_toml())
+    assert main(["run", str(tmp_path / "in.toml"), "--out", str(tmp_path / "run")]) == 0
+    said, page = (
+        " ".join(capsys.readouterr().out.split()),
+        (tmp_path / "run/report.html").read_text(),
+    )
+    summary, by_draw = (pd.read_csv(tmp_path / "run" / f"{n}.csv") for n in ("summary", "by_draw"))
+    assert (len(summary), len(by_draw)) == (4, 12)
+    best = summary.query("P == 256").nsmallest(1, "eps_bayes")["student.widths"].item()
+    assert f"error is least with student.widths = {best}," in said
+    assert re.search(r"The draws make \d+%", said)
+    assert "The evidence picks" in said
+    assert "for this network only" not in said
+    assert set(re.findall(r'href="#([^"]+)"', page)) == set(re.findall(r'id="([^"]+)"', page))
+    assert (tmp_path / "run/figures/generalisation-by-student-widths.pdf").exists()
+    assert analysis.load_runs(tmp_path / "run")["eps_g"].tolist() == pytest.approx(summary["eps_g"])
+
+
+def test_settings_that_cannot_be_told_apart_are_said_to_be(tmp_path):
+    run(
+        load_spec(
+            SMALL_STUDY,
+            {
+                "vary.student.widths": [1.5],
+                "vary.prior.weights": [3, 3.001],
+                "sweep.examples": 256,
+                "target.noise": 1,
+            },
+        ),
+        tmp_path,
+    )
+    said = " ".join(analysis.write_report(tmp_path).verdict)
+    assert "which is within the errors" in said
+    assert "for this network only" in said

@@ -1,0 +1,82 @@
+"""A study is its experiments' own runs, however it was stopped, grown or distributed."""
+
+import json
+import signal
+import subprocess
+
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster
+from pandas.testing import assert_frame_equal
+
+import simulate
+from simulate import RunFolderError, load_spec
+from tests.support import COMMAND, LOOPBACK, SMALL_STUDY, run, wait_for
+
+LABELS = ["student.widths", "draw"]
+
+
+def assert_single_runs(study, samples):
+    groups = samples.groupby(LABELS, sort=False)
+    assert len(groups) == len(study.experiments)
+    for member in study.experiments:
+        own = groups.get_group(tuple(member.labels.values())).drop(columns=LABELS)
+        assert_frame_equal(own.reset_index(drop=True), run(member.spec), check_exact=True)
+
+
+def parts(folder):
+    return {path: path.stat().st_mtime_ns for path in folder.glob("samples/*/sets-*.parquet")}
+
+
+def test_it_grows_by_values_draws_and_sets_without_redoing_any(tmp_path):
+    changes, stored = {"sweep.methods": ["exact", "langevin"], "sweep.training_sets": 3}, {}
+    for change in (
+        {},
+        {"vary.student.widths": [0.4, 1.5, 0.7]},
+        {"sweep.draws": 2},
+        {"sweep.training_sets": 5},
+    ):
+        study = load_spec(SMALL_STUDY, changes := changes | change)
+        samples = run(study, tmp_path)
+        assert stored.items() < parts(tmp_path).items()
+        stored = parts(tmp_path)
+    assert_single_runs(study, samples)
+    assert simulate.load_run(tmp_path)[0] == study
+    assert_frame_equal(simulate.load_run(tmp_path)[1], samples)
+    assert len(pd.read_parquet(tmp_path / "samples")) == len(samples)
+
+
+def test_a_single_run_grows_into_a_study_which_cannot_shrink(tmp_path):
+    run(load_spec(SMALL_STUDY, {"student.widths": 1.5}), tmp_path)
+    study = load_spec(SMALL_STUDY)
+    assert_single_runs(study, run(study, tmp_path))
+    assert [
+        each["sets"] for each in json.loads((tmp_path / "run.json").read_text())["timings"]
+    ] == [20, 20]
+    with pytest.raises(RunFolderError, match="can grow, but not shrink"):
+        run(load_spec(SMALL_STUDY, {"vary.student.widths": [0.7, 3]}), tmp_path)
+
+
+def test_it_goes_on_after_a_kill(tmp_path):
+    slow = {"methods": "metropolis", "examples": 16, "training_sets": 8, "draws": 2}
+    study = load_spec(SMALL_STUDY, {"sweep": slow, "sampler.steps": 100_000})
+    expected = run(study)  # which also compiles
+    (tmp_path / "in.toml").write_text(study.to_toml())
+    command = [*COMMAND, "run", "in.toml", "--out", "run", "--workers", "1"]
+    with subprocess.Popen(command, cwd=tmp_path) as process:
+        wait_for(lambda: parts(tmp_path / "run"))
+        process.send_signal(signal.SIGKILL)
+    kept = parts(tmp_path / "run")
+    assert 0 < len(simulate.load_run(tmp_path / "run")[1]) < len(expected)
+    assert_frame_equal(run(study, tmp_path / "run"), expected, check_exact=True)
+    assert kept.items() < parts(tmp_path / "run").items()
+
+
+def test_on_dask_it_gives_the_local_table_under_one_bar(capsys):
+    study = load_spec(SMALL_STUDY, {"sweep.draws": 2})
+    options = {"n_workers": 2, "threads_per_worker": 1, "processes": False, **LOOPBACK}
+    with LocalCluster(**options) as local, Client(local) as client:
+        samples = simulate.run(study, executor=client.get_executor())
+    assert_single_runs(study, samples)
+    progress = capsys.readouterr().err
+    assert (progress.count(" 0/80 "), progress.count(" 0/20 "), "80/80" in progress) == (1, 0, True)
