@@ -57,6 +57,7 @@ scaling: $(VENV)/.has-base ## measure start-up, and how time and memory grow
 
 calibrate: $(VENV)/.has-base ## measure how often an `ok` error bar misses the truth
 	$(BIN)/python -m benchmarks.calibration $(ARGS)
+	$(BIN)/python -m benchmarks.coverage
 
 accuracy: $(VENV)/.has-base ## measure how near the cavity theory comes on random networks
 	$(BIN)/python -m benchmarks.accuracy $(ARGS)

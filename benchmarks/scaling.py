@@ -15,6 +15,9 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+import analysis
 import simulate
 from benchmarks import cases
 
@@ -74,6 +77,27 @@ def _table_to_report(rows: int) -> tuple[float, float]:
     return seconds, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
 
 
+def _study_overhead() -> tuple[float, float]:
+    """The seconds of a stored study of 100 experiments, and of their simulation and theory."""
+    spec = {
+        "student": {"inputs": 2, "units": 8},
+        "target": {"units": 5, "widths": 1.0},
+        "sweep": {"examples": [32, 128], "temperature": 0.1, "training_sets": 50},
+    }
+    analysis.summarise(spec, simulate.run(spec, progress=False))  # to load the kernels
+    start = time.perf_counter()
+    for width in np.geomspace(0.51, 2.01, 100):
+        single = simulate.load_spec(spec, {"student.widths": width})
+        simulate.run(single, progress=False)
+        analysis.theory_table(single)
+    middle = time.perf_counter()
+    with tempfile.TemporaryDirectory() as scratch:
+        study = simulate.load_spec(spec, {"vary.student.widths": np.geomspace(0.5, 2, 100)})
+        simulate.run(study, scratch, progress=False)
+        analysis.theory_table(study)
+    return time.perf_counter() - middle, middle - start
+
+
 def _apart(measure: Callable[..., tuple[float, float]], *arguments: Any) -> tuple[float, float]:
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(measure, *arguments).result()
@@ -90,6 +114,9 @@ def main() -> None:
     for rows in _TABLE_ROWS:
         seconds, megabytes = _apart(_table_to_report, rows)
         print(f"| {rows:,} | {seconds:.0f} | {megabytes:.0f} |")
+
+    together, apart = _apart(_study_overhead)
+    print(f"\n100 experiments: {together:.1f} s as a stored study, {apart:.1f} s one by one")
 
     print("\n| Command | Seconds |\n|---|---|")
     print(f"| `rbfcurves --help` | {_wall('--help'):.2f} |")

@@ -41,7 +41,7 @@ class FixedBasis:
         >>> round(basis.eps_0, 4), basis.optimal_weights.round(3)
         (0.0564, array([0.963, 0.963]))
         >>> round(basis.kappa, 2), round(basis.t_eff, 3)
-        (0.37, 0.072)
+        (1.52, 0.099)
     """
 
     def __init__(

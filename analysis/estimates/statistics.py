@@ -18,6 +18,7 @@ _SUSPECT_INDEX, _INFINITE_VARIANCE = 0.25, 0.5
 _MAX_VARIANCE_SHARE = 0.8  # of any one set
 _CALIBRATED_SETS = 200
 _JACKKNIFE_GROUPS = 50
+_Z_95, _MOST_WIDENING = 1.96, 0.2
 
 
 class Tail(NamedTuple):
@@ -47,13 +48,15 @@ def crossed_error(values: pd.DataFrame, *, drawn: bool) -> CrossedError:
 
         error² = (MS_draws + MS_sets - MS_rest) / DS,
 
-    and it is never put below what either of the first two alone would give.
+    and it is never put below what either of the first two alone would give. The draws' part is
+    widened for their skewness.
 
     Args:
         drawn: Whether the columns are training sets, of which one gives no error at all.
     """
     shared = values.dropna(axis=1).to_numpy()
-    of_draws = standard_error(values.mean(axis=1).to_numpy())
+    by_draw = values.mean(axis=1).to_numpy()
+    of_draws = standard_error(by_draw) * _widening(by_draw)
     of_sets = standard_error(shared.mean(axis=0))
     if len(values) == 1:
         return CrossedError(of_sets, math.nan)
@@ -67,6 +70,20 @@ def crossed_error(values: pd.DataFrame, *, drawn: bool) -> CrossedError:
     draws, sets, both = (of_draws / scale) ** 2, (of_sets / scale) ** 2, (rest**2).mean() / freedom
     variance = max(draws + sets - both, 1.0)
     return CrossedError(scale * math.sqrt(variance), max(draws - both, 0.0) / variance)
+
+
+def _widening(values: Array) -> float:
+    """How much longer the long side of a 95% interval is for a skewed mean (Johnson, 1978).
+
+    A sample that shows more skewness than the limit allows has met a large value, and has a wide
+    error already.
+    """
+    deviations = values - values.mean()
+    if not 0 < (scale := np.abs(deviations).max()) < math.inf:
+        return 1.0
+    skewness = np.mean((deviations / scale) ** 3) / np.mean((deviations / scale) ** 2) ** 1.5
+    lengthening = abs(skewness) * (2 * _Z_95**2 + 1) / (6 * _Z_95 * math.sqrt(len(values)))
+    return 1 + min(lengthening, _MOST_WIDENING)
 
 
 def tail(excess: Array) -> Tail:

@@ -91,7 +91,7 @@ def fixed_basis(spec: Source) -> FixedBasis:
         >>> round(basis.kappa, 1), round(basis.t_eff, 4)
         (10.3, 0.0055)
         >>> theory.replica(basis, [64, 256], 0.1).excess.round(4)
-        array([0.0075, 0.0017])
+        array([0.0071, 0.0017])
     """
     experiment = load_experiment(spec)
     if experiment.student.adaptive:

@@ -18,6 +18,7 @@ from simulate.store.samples import SamplesReader, labelled
 from simulate.study import Member
 
 TABLES = ("networks", "samples")  # in the order in which a block's parts are written
+_UNLABELLED = ("networks",)  # whose `draw` is a chain's, and not a study's
 _SET_ASIDE = "set-aside"
 
 log = logging.getLogger(__name__)
@@ -66,7 +67,8 @@ class StoredExperiment:
         """Write a part of each of some TABLES, given the sets that it covers and its rows."""
         for name in sorted(tables, key=TABLES.index):
             sets, table = tables[name]
-            content = parts.encode(labelled(table, self.member.labels), self.entry.stamp)
+            table = table if name in _UNLABELLED else labelled(table, self.member.labels)
+            content = parts.encode(table, self.entry.stamp)
             files.write(self._folder(name) / parts.part_name(sets), content)
 
     def _folder(self, table: str) -> Path:
@@ -82,7 +84,8 @@ class StoredExperiment:
                 if not covered <= sets.start < sets.stop <= self.member.spec.sweep.training_sets:
                     raise ValueError("its sets are stored twice, or are not in the sweep")
                 table = parts.decode(path.read_bytes(), self.entry.stamp)
-                tables[sets], covered = conform(labelled(table, {}), sets), sets.stop
+                own = table if name in _UNLABELLED else labelled(table, {})
+                tables[sets], covered = conform(own, sets), sets.stop
             except ValueError as error:
                 action = "it is left out"
                 if repair:

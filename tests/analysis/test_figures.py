@@ -135,7 +135,7 @@ def test_the_report_ignores_the_users_settings(tmp_path):
 def test_a_notebook_shows_every_figure(tmp_path, monkeypatch):
     monkeypatch.delenv("MPLBACKEND")
     cells = [
-        "import analysis\ntable = analysis.theory_table('realizable')\nanalysis.plot_excess(table);",
+        "import analysis\ntable = analysis.theory_table('linear')\nanalysis.plot_excess(table);",
         "analysis.plot_map(table, x='P', y='T', value='cavity');",
         "import matplotlib.pyplot as plt\nplt.plot([1, 2]);",
         "analysis.plot_ratio(table);",

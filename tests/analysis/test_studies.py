@@ -154,19 +154,13 @@ def test_a_studys_report(tmp_path, capsys):
     assert analysis.load_runs(tmp_path / "run")["eps_g"].tolist() == pytest.approx(summary["eps_g"])
 
 
-def test_settings_that_cannot_be_told_apart_are_said_to_be(tmp_path):
-    run(
-        load_spec(
-            SMALL_STUDY,
-            {
-                "vary.student.widths": [1.5],
-                "vary.prior.weights": [3, 3.001],
-                "sweep.examples": 256,
-                "target.noise": 1,
-            },
-        ),
-        tmp_path,
-    )
+def test_mirror_images_cannot_be_told_apart(tmp_path):
+    spec = {
+        "target": {"centres": [[0.0]], "weights": [1.0], "widths": 1},
+        "sweep": {"examples": 256, "temperature": 0.1, "methods": "exact"},
+        "vary": {"student.centres": [[[0.5]], [[-0.5]]]},
+    }
+    run(spec, tmp_path)
     said = " ".join(analysis.write_report(tmp_path).verdict)
     assert "which is within the errors" in said
     assert "for this network only" in said
