@@ -12,7 +12,8 @@ PRESETS := $(basename $(notdir $(wildcard simulate/presets/*.toml)))
 GALLERY := unrealizable/excess unrealizable/ratio unrealizable/gap-map realizable/causes \
 	linear/training high-t/collapse adaptive/ratio adaptive/networks \
 	double-descent/generalisation double-descent/distribution \
-	spare-units/learning-coefficient spare-units/networks mackey-glass/forecast
+	spare-units/learning-coefficient spare-units/networks mackey-glass/forecast \
+	width/generalisation-by-student-widths model-size/generalisation-by-student-units
 
 .PHONY: help run sweeps figures validate gallery test lint bench scaling calibrate accuracy \
 	forecast pins clean

@@ -74,10 +74,12 @@ class Abscissa:
             log_scale(ax, "x")
         elif all(place % 1 == 0 for place in self.places.values()):
             ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 4, 5, 10]))
-        if self.apart:
+        values = list(self.places)
+        too_narrow = self.log and len(values) <= _MOST_TICKS and max(values) < 5 * min(values)
+        if self.apart or too_narrow:  # where round numbers would be few, or bunched at one end
             inner = [value for value in self.places if value not in self.apart]
             shown = inner[:: math.ceil(len(inner) / (_MOST_TICKS - 3)) or 1] + self.apart
-            names = {self.places[value]: f"{value:.3g}".replace("inf", "∞") for value in shown}
+            names = {self.places[value]: f"{value:.{3 if value < 1e3 else 7}g}".replace("inf", "∞") for value in shown}
             _name_ticks(ax, names)
 
 

@@ -81,7 +81,8 @@ def _against(key: str, summary: pd.DataFrame, centre: pd.Series) -> Iterator[Ent
             partial(plot_curves, rows, x=key, y="eps_bayes", colour=colour),
         )
     rows, colour = slice_in([name for name in others if name in label_columns(rivals)])
-    if choices([key]) and rows["log_evidence"].notna().sum() > 1:
+    same_labels = rows["P"].nunique() == 1  # or the evidences are of different data
+    if choices([key]) and same_labels and rows["log_evidence"].notna().sum() > 1:
         yield Entry(
             f"evidence-by-{name}",
             f"Which {key} does the evidence pick?",
