@@ -1,11 +1,14 @@
 from .estimates.closeness import high_t_onset as high_t_onset
 from .estimates.closeness import learning_coefficient as learning_coefficient
 from .estimates.closeness import rank_theories as rank_theories
+from .estimates.dynamics import summarise_dynamics as summarise_dynamics
 from .estimates.runs import load_runs as load_runs
 from .estimates.selection import rank_settings as rank_settings
+from .estimates.stopping import stopping_times as stopping_times
 from .estimates.summary import summarise as summarise
 from .figures.curves import plot_curves as plot_curves
 from .figures.distribution import plot_distribution as plot_distribution
+from .figures.dynamics import plot_dynamics as plot_dynamics
 from .figures.gaps import plot_causes as plot_causes
 from .figures.gaps import plot_gap_map as plot_gap_map
 from .figures.held_out import plot_held_out as plot_held_out

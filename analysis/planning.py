@@ -168,7 +168,8 @@ def _simulate(experiment: Experiment, size: int, temperature: float, floor: floa
         method = min(experiment.sweep.methods, key=lambda name: METHODS[name].rank)
     sweep = {"examples": size, "temperature": temperature, "methods": method}
     ensemble = "held_out" if experiment.data else "quenched"
-    spec = load_experiment(experiment, {"sweep": sweep | {"ensembles": ensemble}})
+    in_equilibrium = experiment.model_copy(update={"dynamics": None})
+    spec = load_experiment(in_equilibrium, {"sweep": sweep | {"ensembles": ensemble}})
     row = summarise(spec, run(spec, progress=False)).iloc[0]
     unbounded = row["status"] == "heavy_tail" and math.isnan(row["eps_g"])
     if unbounded or row["eps_g"] == math.inf:

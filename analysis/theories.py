@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from analysis.forecast import FORECAST, forecast_at
-from simulate.experiment import Point
+from simulate.experiment import Experiment, Point
 from simulate.models.problem import Problem, problem_of
 from simulate.numerics.blas import one_blas_thread
 from simulate.progress import if_slow
@@ -114,13 +114,19 @@ def working_theory(basis: FixedBasis) -> str:
     return "replica"
 
 
-def _row(problem: Problem, point: Point) -> dict[str, Any]:
-    (experiment, model), (size, temperature) = problem, point
+def place_on_grid(experiment: Experiment, point: Point) -> dict[str, Any]:
+    """The columns `P`, `T`, `alpha` and `alpha_beta`."""
+    size, temperature = point
     alpha = size / experiment.student.parameters
     alpha_beta = alpha / temperature if temperature else math.inf
     if experiment.sweep.alpha_beta:  # the value asked for, so that rows group by it
         alpha_beta = min(experiment.sweep.alpha_beta, key=lambda asked: abs(asked - alpha_beta))
-    row: dict[str, Any] = {"P": size, "T": temperature, "alpha": alpha, "alpha_beta": alpha_beta}
+    return {"P": size, "T": temperature, "alpha": alpha, "alpha_beta": alpha_beta}
+
+
+def _row(problem: Problem, point: Point) -> dict[str, Any]:
+    (experiment, model), (size, temperature) = problem, point
+    row = place_on_grid(experiment, point)
     excesses = [f"{name}_excess" for name in CURVES]
     row |= dict.fromkeys([*CURVES, *TRAINING, *MEAN_PREDICTOR, *excesses], math.nan)
     row |= {"eps_0": model.eps_0} | forecast_at(problem, size, temperature)

@@ -4,8 +4,10 @@ from .experiment import Spec as Spec
 from .generated import make_table as make_table
 from .spec.loading import fixed_basis as fixed_basis
 from .spec.loading import load_spec as load_spec
+from .store.folder import load_dynamics as load_dynamics
 from .store.folder import load_run as load_run
 from .study import Study as Study
 from .sweep.run import run as run
+from .sweep.run import run_dynamics as run_dynamics
 from .sweep.trajectory import Trajectory as Trajectory
 from .sweep.trajectory import train as train

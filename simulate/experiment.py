@@ -138,6 +138,15 @@ class SamplerSettings(Table):
     start: Literal["dispersed", "target"]
 
 
+class DynamicsSettings(Table):
+    """How training is followed in time. The times are in increasing order."""
+
+    times: Numbers
+    start: Literal["zero", "prior"] | Numbers
+    methods: tuple[str, ...]
+    step: float | None = None
+
+
 class Scenario(NamedTuple):
     """What learns what: all that theory and simulation share, whatever is swept or sampled."""
 
@@ -176,6 +185,7 @@ class Experiment(Table):
     prior: Prior
     sweep: Sweep
     sampler: SamplerSettings
+    dynamics: DynamicsSettings | None = None
 
     @property
     def scenario(self) -> Scenario:

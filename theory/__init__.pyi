@@ -7,6 +7,7 @@ from .curves.high_temperature import high_t as high_t
 from .curves.high_temperature import high_t_prior as high_t_prior
 from .curves.high_temperature import log_z0 as log_z0
 from .curves.prediction import Prediction as Prediction
+from .curves.relaxation import high_t_in_time as high_t_in_time
 from .curves.replica import replica as replica
 from .fixed_basis import FixedBasis as FixedBasis
 from .networks import LinearTarget as LinearTarget

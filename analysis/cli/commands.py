@@ -72,7 +72,7 @@ def report(folder: str, tolerance: float | None) -> None:
     from analysis.report.tables import short_table, theory_notes
 
     summary, verdict = write_report(folder, tolerance or TOLERANCE)
-    if len(table := short_table(summary)) <= _MOST_LINES:
+    if len(summary) and len(table := short_table(summary)) <= _MOST_LINES:
         print(table.to_string(index=False), end="\n\n")
     for paragraph in verdict:
         print(paragraph if "\n" in paragraph else textwrap.fill(paragraph, 100), end="\n\n")

@@ -53,7 +53,8 @@ def make_parser() -> argparse.ArgumentParser:
             "--tolerance",
             type=_share,
             metavar="SHARE",
-            help="how near eq. 18 counts as close, as a share of its excess error (default: 0.1)",
+            help="how near eq. 18 or equilibrium counts as close, as a share of its excess error "
+            "(default: 0.1)",
         )
     theory.add_argument("--csv", action="store_true", help="every column, at full precision")
     theory.add_argument(

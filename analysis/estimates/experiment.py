@@ -53,6 +53,8 @@ def summarise_experiment(problem: Problem, samples: pd.DataFrame) -> pd.DataFram
 
 def estimate(problem: Problem, samples: pd.DataFrame) -> dict[tuple[Any, ...], Estimate]:
     """By its ensemble, method, P and T, each point that has samples."""
+    if "time" in samples:
+        raise ValueError("these are paths, which `summarise_dynamics` takes")
     require_own_samples(problem, samples)
     theory = predictions(problem).set_index(["P", "T"], drop=False)
     groups = dict(iter(with_derived_columns(problem, samples).groupby(KEYS, sort=False)))

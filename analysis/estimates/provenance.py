@@ -11,9 +11,9 @@ KEYS = ["ensemble", "method", "P", "T"]
 
 def require_own_samples(problem: Problem, samples: pd.DataFrame) -> None:
     """Raise ValueError if rows are repeated, or were made for another scenario or grid."""
-    if "draw" in samples and samples.duplicated([*KEYS, "set"]).any():
+    repeated = samples[samples.duplicated([*KEYS, "set", *samples.columns.intersection(["time"])])]
+    if "draw" in samples and len(repeated):
         raise ValueError("these are the samples of a study, and the spec is a single experiment")
-    repeated = samples[samples.duplicated([*KEYS, "set"])]
     if len(repeated):
         first = repeated.iloc[0]
         raise ValueError(

@@ -43,7 +43,7 @@ def load_runs(*folders: Folder | Iterable[Folder]) -> pd.DataFrame:
     tables = []
     for folder, run, values in zip(paths, runs, shared, strict=True):
         spec = run.spec if isinstance(run.spec, Study) else run.stored[0].problem()
-        summary = summarise(spec, run.samples())
+        summary = summarise(spec, run.rows("samples"))
         labels = {key: values.get(key) for key in columns if key not in summary}
         table = with_labels(summary, {"run": as_text(Path(folder))} | labels)
         tables.append(table[list(dict.fromkeys(["run", *columns, *summary.columns]))])

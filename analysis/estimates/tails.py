@@ -23,7 +23,7 @@ from simulate.splitting.pilot import FEWEST_SETS, Pilot
 from simulate.sweep.workers import at_each_point, cores, stop_flag
 from theory.curves.prediction import Diverges, require_enough_examples
 
-_MAX_MISS_RATE = 0.09  # of a 95% interval
+MAX_MISS_RATE = 0.09  # of a 95% interval
 _AFFORDABLE = 6e-4  # seconds a set, for a pilot that `splitting` does not need anyway
 _MORE_SETS = (100, 1_000, 10_000, 100_000)  # that advice may propose
 _MIN_HITS = 10  # expected on one unit, over all the sets
@@ -63,9 +63,9 @@ def doubt(problem: Problem, sets: pd.DataFrame, *, unreached: bool) -> str:
         holds = False
     elif _has_levels(sets):  # a repeat is then a product of many shares, and so about log-normal
         repeats = _log_normal(round(_spread_of_repeats(problem, point, sets), 2))
-        holds = repeats.miss_rate(len(sets)) <= _MAX_MISS_RATE
+        holds = repeats.miss_rate(len(sets)) <= MAX_MISS_RATE
     elif pilot and pilot.distribution:
-        holds = pilot.distribution.miss_rate(_sets_solved(sets)) <= _MAX_MISS_RATE
+        holds = pilot.distribution.miss_rate(_sets_solved(sets)) <= MAX_MISS_RATE
     else:
         holds = not tail(sets["rough_excess"].to_numpy()).heavy
     return "" if holds else f"rare sets dominate the mean: {_remedy(problem, sets, pilot)}"
@@ -151,6 +151,6 @@ def _remedy(problem: Problem, sets: pd.DataFrame, pilot: Pilot | None) -> str:
     if pilot and pilot.distribution:
         for count in _MORE_SETS:
             more_seen = count > len(sets) and _meet_a_unit(problem, count * int(sets["P"].iloc[0]))
-            if more_seen and pilot.distribution.miss_rate(count) <= _MAX_MISS_RATE:
+            if more_seen and pilot.distribution.miss_rate(count) <= MAX_MISS_RATE:
                 return f'add "splitting" to sweep.methods, or {more} to {count}'
     return 'add "splitting" to sweep.methods'

@@ -12,6 +12,7 @@ _NAMES = {
     "alpha": ("examples per parameter", r"\alpha"),
     "alpha_beta": ("", r"\alpha\beta"),
     "P/T": ("", "P/T"),
+    "time": ("training time", "t"),
     "eps_g": ("generalisation error", r"\epsilon_g"),
     "eps_t": ("training error", r"\epsilon_t"),
     "eps_0": ("least possible error", r"\epsilon_0"),

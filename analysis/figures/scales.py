@@ -1,6 +1,7 @@
 """Choosing and labelling a figure's axes."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,9 +14,9 @@ from analysis.figures.names import is_number, value_label
 from analysis.figures.style import AS_TEXT, key, legend_below
 
 _LARGEST_SHOWN = 1e100  # the ticks of a longer log axis can overflow
-_ALWAYS_LOG = ("P", "T", "alpha", "alpha_beta", "P/T")
+_ALWAYS_LOG = ("P", "T", "alpha", "alpha_beta", "P/T", "time")
 _APART = 0.16  # the distance of 0 or inf from the other values, as a share of their span
-_MOST_TICKS = 8
+_MOST_TICKS, _MANY_DECADES = 8, 200
 
 
 class Abscissa:
@@ -74,13 +75,21 @@ class Abscissa:
             log_scale(ax, "x")
         elif all(place % 1 == 0 for place in self.places.values()):
             ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 4, 5, 10]))
-        values = list(self.places)
-        too_narrow = self.log and len(values) <= _MOST_TICKS and max(values) < 5 * min(values)
-        if self.apart or too_narrow:  # where round numbers would be few, or bunched at one end
-            inner = [value for value in self.places if value not in self.apart]
-            shown = inner[:: math.ceil(len(inner) / (_MOST_TICKS - 3)) or 1] + self.apart
-            names = {self.places[value]: f"{value:.{3 if value < 1e3 else 7}g}".replace("inf", "∞") for value in shown}
-            _name_ticks(ax, names)
+        inner = [value for value in self.places if value not in self.apart]
+        if self.log and self.apart and max(inner) > _MANY_DECADES * min(inner):
+            powers = range(
+                math.ceil(math.log10(min(inner))), math.floor(math.log10(max(inner))) + 1
+            )
+            names = {10.0**power: f"$10^{{{power}}}$" for power in _thinned(powers)}
+            _name_ticks(ax, names | self._in_digits(self.apart), is_markup=True)
+        elif self.apart:
+            _name_ticks(ax, self._in_digits([*_thinned(inner), *self.apart]))
+        elif self.log and len(inner) <= _MOST_TICKS and max(inner) < 5 * min(inner):
+            _name_ticks(ax, self._in_digits(inner))  # round numbers would bunch at one end
+
+    def _in_digits(self, values: list[float]) -> dict[float, str]:
+        digits = {value: f"{value:.{3 if value < 1e3 else 7}g}" for value in values}
+        return {self.places[value]: text.replace("inf", "∞") for value, text in digits.items()}
 
 
 def log_scale(ax: Axes, name: str) -> None:
@@ -112,10 +121,14 @@ def finish(ax: Axes, x_label: str, y_label: str, *, log_y: bool = True) -> Axes:
     return ax
 
 
-def _name_ticks(ax: Axes, names: dict[float, str]) -> None:
-    ax.set_xticks(list(names), list(names.values()), **AS_TEXT)
+def _thinned(values: Sequence[Any]) -> Sequence[Any]:
+    return values[:: math.ceil(len(values) / (_MOST_TICKS - 2)) or 1]
+
+
+def _name_ticks(ax: Axes, names: dict[float, str], *, is_markup: bool = False) -> None:
+    ax.set_xticks(list(names), list(names.values()), **({} if is_markup else AS_TEXT))
     ax.set_xticks([], minor=True)
-    if max(map(len, names.values())) * len(names) > 48:
+    if not is_markup and max(map(len, names.values())) * len(names) > 48:
         for text in ax.get_xticklabels():
             text.set(rotation=20, horizontalalignment="right", rotation_mode="anchor")
 

@@ -8,11 +8,13 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from analysis.estimates.selection import AXES
 from analysis.estimates.summary import label_columns
 from analysis.figures.names import is_number, setting_label
 from analysis.figures.style import key
 
 _APART = {0: "#D55E00", math.inf: "#CC79A7"}  # a limit must not look like a small or large value
+_MOST_COLOURS = 6
 _MOST_NAMED = 9  # of the colours, in the legend
 
 
@@ -56,7 +58,7 @@ def other_dimensions(rows: pd.DataFrame, *shown: str) -> list[str]:
             labels.remove(name)
 
     free = [size_fixed(rows), held_fixed(rows)]
-    for name in (name for name in shown if name not in along):
+    for name in (name for name in shown if name not in (*along, "time")):
         of_size = name in ("P", "alpha") or (name != "T" and "T" in free)
         if free:
             free.remove(free[0] if of_size else free[-1])
@@ -67,6 +69,24 @@ def through(rows: pd.DataFrame, centre: pd.Series, *free: str) -> pd.DataFrame:
     """The rows that differ from one of them only along the `free` columns."""
     fixed = other_dimensions(rows, *free)
     return rows[(rows[fixed] == centre[fixed]).all(axis=1)]
+
+
+def thinned(rows: pd.DataFrame, colour: str, centre: pd.Series) -> pd.DataFrame:
+    """The rows of no more values of a column than colours tell apart, the centre's among them."""
+    values = list(rows[colour].unique())
+    every = -(-len(values) // _MOST_COLOURS)
+    return rows[rows[colour].isin(values[values.index(centre[colour]) % every :: every])]
+
+
+def without_axes(summary: pd.DataFrame) -> pd.DataFrame:
+    """A varied "sweep.examples" or "sweep.temperature" only repeats the column P or T."""
+    rows = summary.drop(columns=[key for key in AXES if key in summary])
+    return rows.drop_duplicates([*point_columns(rows), "method"])
+
+
+def point_columns(rows: pd.DataFrame) -> list[str]:
+    """Those that tell one method's rows apart."""
+    return [*label_columns(rows), "ensemble", "P", "T", *rows.columns.intersection(["time"])]
 
 
 def colours(ax: Axes, column: str, values: pd.Series) -> dict[Any, Any]:

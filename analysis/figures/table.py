@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 
 from analysis.estimates.point import QUANTILES
-from analysis.estimates.summary import label_columns
 from analysis.figures.marks import measurements
-from analysis.figures.series import with_plain_labels
+from analysis.figures.series import point_columns, with_plain_labels
 from analysis.figures.theory_lines import excess_unit
 from simulate.methods import METHODS
 
@@ -27,7 +26,10 @@ def require_summary(table: pd.DataFrame, *columns: str) -> None:
             f"expected the DataFrame that `summarise` gives, not {type(table).__name__}"
         )
     if "set" in table and "alpha" not in table:
-        raise ValueError("these are samples: plot `analysis.summarise(spec, samples)`")
+        kind, call = (
+            ("paths", "summarise_dynamics") if "time" in table else ("samples", "summarise")
+        )
+        raise ValueError(f"these are {kind}: plot `analysis.{call}(spec, {kind})`")
     for name in ("P", "T", "alpha", "alpha_beta", *columns):
         if name not in table and not (name in _PREDICTED and "status" not in table):
             close = difflib.get_close_matches(str(name), [*map(str, table.columns)], n=1)
@@ -61,7 +63,7 @@ def points_of(table: pd.DataFrame, y: str, methods: Methods) -> pd.DataFrame:
         return rows[rows["method"].isin(names)]
     ranks = rows["method"].map({name: method.rank for name, method in METHODS.items()})
     best_first = rows.iloc[np.lexsort([ranks, rows["kind"].map(_KINDS)])]
-    return best_first.drop_duplicates([*label_columns(rows), "ensemble", "P", "T"]).sort_index()
+    return best_first.drop_duplicates(point_columns(rows)).sort_index()
 
 
 def _with_quantiles(rows: pd.DataFrame, y: str) -> pd.DataFrame:

@@ -21,6 +21,7 @@ _LOOKS: dict[str, tuple[str, Any]] = {
     "replica": ("replica theory", "-."),
     "cavity": ("cavity theory", "-"),
     "held_out": ("held-out theory", (0, (7, 1))),
+    "equilibrium": ("in equilibrium", (0, (7, 2))),
     "eps_0": (r"least error $\epsilon_0$", (0, (1, 2.5))),
 }
 _WIDTH = 0.8
@@ -51,7 +52,7 @@ def excess_unit(rows: pd.DataFrame, y: str) -> pd.Series | float:
 
 def chosen(rows: pd.DataFrame, y: str, theories: Theories) -> list[str]:
     """The caller's theories, checked, or else those that explain these rows of `measurements`."""
-    known = [*CURVES, "held_out"]
+    known = [*CURVES, "held_out", *rows.columns.intersection(["equilibrium"])]
     if theories is not None:
         names = (
             known if theories == "all" else [theories] if isinstance(theories, str) else theories

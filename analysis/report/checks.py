@@ -14,7 +14,7 @@ ONE_NETWORK = (
     "The error bars are for this network only. Where centres or weights are drawn at random, "
     "other draws can differ by far more, and sweep.draws averages over them."
 )
-_AGREES = 4.0  # standard errors, for the largest of many z
+AGREES = 4.0  # standard errors, for the largest of many z
 
 
 def samplers(summary: pd.DataFrame) -> Iterator[str]:
@@ -49,10 +49,15 @@ def caveats(summary: pd.DataFrame) -> Iterator[str]:
             f"With only {done} sets the error bars are rough: "
             f"a 95% interval is at least ±{stdtrit(done - 1, 0.975):.1f} of them."
         )
+    yield from flags(summary, "row")
+
+
+def flags(summary: pd.DataFrame, noun: str) -> Iterator[str]:
+    """A sentence for each status and advice among the flagged rows."""
     flagged = summary[summary["status"] != "ok"]
     for (status, advice), rows in flagged.groupby(["status", "advice"]):
         verb = "is" if len(rows) == 1 else "are"
-        yield f"{len(rows)} of {counted(len(summary), 'row')} {verb} {status}: {advice}."
+        yield f"{len(rows)} of {counted(len(summary), noun)} {verb} {status}: {advice}."
 
 
 def _agreement(method: str, rows: pd.DataFrame) -> Iterator[str]:
@@ -60,7 +65,7 @@ def _agreement(method: str, rows: pd.DataFrame) -> Iterator[str]:
     z = rows["z_exact"].drop(failed.index).dropna().abs()
     parts = [f"is flagged {status} at {count}" for status, count in failed.value_counts().items()]
     if len(z):
-        relation = "agrees with" if z.max() < _AGREES else "departs from"
+        relation = "agrees with" if z.max() < AGREES else "departs from"
         parts.insert(0, f"{relation} exact (largest |z| {z.max():.1f}) at {len(z)}")
     if parts:
         parts[0] += f" of {counted(len(rows), 'point')}"

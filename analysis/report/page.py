@@ -8,11 +8,13 @@ import jinja2
 import pandas as pd
 
 from analysis.estimates.closeness import TOLERANCE
+from analysis.estimates.dynamics import dynamics_table
 from analysis.estimates.summary import summarise, summarise_study
 from analysis.figures.style import default_settings, new_axes, render
 from analysis.report.catalogue import Entry, catalogue
+from analysis.report.dynamics import dynamics_figures, dynamics_verdict
 from analysis.report.findings import Finding, as_paragraphs
-from analysis.report.study import describe_study, study_verdict
+from analysis.report.study import describe_study, problem_for, study_verdict
 from analysis.report.study_catalogue import study_catalogue
 from analysis.report.tables import full_table, theory_notes
 from analysis.report.verdict import describe, verdict
@@ -46,11 +48,11 @@ class _Contents(NamedTuple):
 def write_report(folder: str | os.PathLike[str], tolerance: float = TOLERANCE) -> Report:
     """Write summary.csv, figures/ and report.html from the samples in a run folder.
 
-    A study with several draws also gets by_draw.csv.
+    A study with several draws also gets by_draw.csv, and a run with [dynamics] dynamics.csv.
 
     Args:
         folder: A run folder of any release so far, finished or not.
-        tolerance: How near eq. 18 counts as close, as a share of its excess error.
+        tolerance: How near eq. 18 or equilibrium counts as close, as a share of its excess error.
 
     Returns:
         (summary, verdict): the table that `summarise` gives, and a list of paragraphs. Those of
@@ -60,13 +62,22 @@ def write_report(folder: str | os.PathLike[str], tolerance: float = TOLERANCE) -
         RunFolderError: It is not a run folder, has no samples yet, or is in use.
     """
     with RunFolder(folder).locked() as run:
-        samples = run.open().samples()
-        if samples.empty:
+        samples, paths = run.open().rows("samples"), run.rows("dynamics")
+        if samples.empty and paths.empty:
             raise RunFolderError(f"{run.path} has no samples yet: run the sweep first")
-        if isinstance(run.spec, Study):
-            contents = _of_study(run.spec, samples, tolerance)
+        spec = run.spec if isinstance(run.spec, Study) else run.problem()
+        if samples.empty:  # as for an adaptive network at T = 0
+            first = spec if isinstance(spec, Problem) else problem_for(spec.experiments[0])
+            contents = _Contents({"summary.csv": summarise(spec, samples)}, describe(first), [], [])
+        elif isinstance(spec, Study):
+            contents = _of_study(spec, samples, tolerance)
         else:
             contents = _of_experiment(run, samples, tolerance)
+        if len(paths):
+            dynamics = dynamics_table(spec, paths, (samples, contents.tables["summary.csv"]))
+            contents.tables["dynamics.csv"] = dynamics
+            contents.findings[:0] = dynamics_verdict(dynamics, tolerance)
+            contents.figures[:0] = dynamics_figures(dynamics)
         if run.record.kept:
             count = run.record.kept[-1].sets
             kept = f"Other code made {count:,} of these sets, which --keep-samples kept."
@@ -119,7 +130,8 @@ def _page(run: RunFolder, contents: _Contents, files: dict[str, bytes]) -> str:
         description=contents.description,
         findings=contents.findings,
         figures=figures,
-        table=full_table(summary.head(_MOST_ROWS)),
+        table=full_table(summary.head(_MOST_ROWS)) if len(summary) else None,
+        has_dynamics="dynamics.csv" in contents.tables,
         rows=len(summary),
         notes=theory_notes(summary),
         spec=run.record.spec,

@@ -5,24 +5,30 @@ from functools import partial
 
 import pandas as pd
 
-from analysis.estimates.selection import AXES, choices, contenders, main_error
+from analysis.estimates.selection import choices, contenders, main_error
 from analysis.estimates.summary import StudySummary, label_columns
 from analysis.figures.curves import plot_curves
 from analysis.figures.draws import plot_draws
 from analysis.figures.maps import plot_map
-from analysis.figures.series import held_fixed, other_dimensions, size_fixed, through
+from analysis.figures.series import (
+    held_fixed,
+    other_dimensions,
+    size_fixed,
+    thinned,
+    through,
+    without_axes,
+)
 from analysis.report.catalogue import Entry, held_out_curves, learning_curves, mean_differs
 from analysis.report.settings import best_row
 from analysis.report.study import best_member, problem_for, rows_of
 from simulate.study import Study, in_words
 
 _FEWEST_CELLS = 3  # along each side of a map
-_MOST_COLOURS = 6
 
 
 def study_catalogue(study: Study, tables: StudySummary, tolerance: float) -> Iterator[Entry]:
     """The figures that a study's summary can fill."""
-    summary, best = _without_axes(tables.pooled), best_member(study, tables.pooled)
+    summary, best = without_axes(tables.pooled), best_member(study, tables.pooled)
     centre = best_row(summary)
     keys = [key for key in label_columns(summary) if summary[key].nunique() > 1]
     for key in keys:
@@ -31,7 +37,7 @@ def study_catalogue(study: Study, tables: StudySummary, tolerance: float) -> Ite
 
     size = size_fixed(summary)
     if keys and summary[size].nunique() > 1:
-        rows = _thinned(through(contenders(summary), centre, size, keys[0]), keys[0], centre)
+        rows = thinned(through(contenders(summary), centre, size, keys[0]), keys[0], centre)
         yield Entry(
             "generalisation",
             "How does the generalisation error fall?",
@@ -48,7 +54,7 @@ def study_catalogue(study: Study, tables: StudySummary, tolerance: float) -> Ite
             partial(
                 plot_draws,
                 through(contenders(summary), centre, size),
-                through(contenders(_without_axes(tables.by_draw)), centre, size, "draw"),
+                through(contenders(without_axes(tables.by_draw)), centre, size, "draw"),
                 x=size,
             ),
         )
@@ -62,7 +68,7 @@ def _against(key: str, summary: pd.DataFrame, centre: pd.Series) -> Iterator[Ent
         colour = next((name for name in colours if rivals[name].nunique() > 1), None)
         if not colour:
             return through(rivals, centre, key), None
-        return _thinned(through(rivals, centre, key, colour), colour, centre), colour
+        return thinned(through(rivals, centre, key, colour), colour, centre), colour
 
     rivals, name = contenders(summary), key.replace(".", "-").replace("_", "-")
     size, others = size_fixed(rivals), other_dimensions(rivals, key)
@@ -104,16 +110,3 @@ def _map(keys: list[str], summary: pd.DataFrame, centre: pd.Series) -> Iterator[
             "The error over both, with all else at the best setting.",
             partial(plot_map, rows, x=sides[0], y=sides[1], value=main_error(summary)),
         )
-
-
-def _thinned(rows: pd.DataFrame, colour: str, centre: pd.Series) -> pd.DataFrame:
-    """The rows of no more values of a column than colours tell apart, the centre's among them."""
-    values = list(rows[colour].unique())
-    every = -(-len(values) // _MOST_COLOURS)
-    return rows[rows[colour].isin(values[values.index(centre[colour]) % every :: every])]
-
-
-def _without_axes(summary: pd.DataFrame) -> pd.DataFrame:
-    """A varied "sweep.examples" or "sweep.temperature" only repeats the column P or T."""
-    rows = summary.drop(columns=[key for key in AXES if key in summary])
-    return rows.drop_duplicates([*label_columns(rows), "ensemble", "method", "P", "T"])

@@ -4,13 +4,15 @@ import math
 from typing import NamedTuple
 
 from simulate.mcmc.chains import Chains, Info, Window
-from simulate.mcmc.diagnostics import RunningSums, add_draws
+from simulate.mcmc.diagnostics import RunningSums, add_draws, blank_sums
 from simulate.mcmc.potential import VIRIAL, Potential
 from simulate.mcmc.samplers.sampler import Move, State
 from simulate.mcmc.tempering import exchange
 from simulate.numerics.linalg import copy, dot
 from theory.jit import kernel, spliced
 from theory.networks import Array
+
+_NO_SUMS = blank_sums(systems=1, chains=1, draws=1, averaged=0, watched=0)
 
 
 class Dynamics(NamedTuple):
@@ -22,10 +24,10 @@ class Dynamics(NamedTuple):
 
 
 def advance(
-    dynamics: Dynamics, chains: Chains, window: Window, info: Info, sums: RunningSums
+    dynamics: Dynamics, chains: Chains, window: Window, info: Info, sums: RunningSums | None = None
 ) -> None:
     """Run a window, filling `info`. If that has columns, each draw is observed into `sums`."""
-    _advance(dynamics, chains, window, info, sums)
+    _advance(dynamics, chains, window, info, sums or _NO_SUMS)
     if dynamics.stop[0]:
         raise InterruptedError("the chains were stopped")
 
@@ -50,7 +52,7 @@ def _advance(
         for draw in range(draws):
             steps = min(window.thin, window.steps - draw * window.thin)
             for rung in range(rungs):
-                state = _state(chains, info, system, chain, rung)
+                state = state_of(chains, info, system, chain, rung)
                 energy, size, accepted = energies[rung], step_sizes[rung], 0.0
                 for _ in range(steps):
                     if dynamics.stop[0]:
@@ -83,7 +85,8 @@ def _advance(
 
 
 @spliced
-def _state(chains: Chains, info: Info, system: int, chain: int, rung: int) -> State:
+def state_of(chains: Chains, info: Info, system: int, chain: int, rung: int) -> State:
+    """One chain at one rung, as a move takes it."""
     return State(
         system=system,
         dimension=chains.dimension,

@@ -21,7 +21,6 @@ DRAWS = 512  # per chain, by default
 _WINDOWS = np.array([1, 1, 2, 2, 4, 6, 10, 6]) / 32  # shares of the warm-up
 _MAX_WINDOW_DRAWS = 512
 _SLOTS = 32  # draws that are observed together
-_NO_SUMS = blank_sums(systems=1, chains=1, draws=1, averaged=0, watched=0)
 
 
 class Measurement(NamedTuple):
@@ -140,7 +139,7 @@ class Run:
         columns = sums.origin.shape[1] + self.density.recorded if sums else 0
         info = blank_info(self.chains, slots=max(slots, 1), columns=columns)
         dynamics = Dynamics(sampler.move, self.density.potential, self.stop)
-        advance(dynamics, self.chains, window, info, sums or _NO_SUMS)
+        advance(dynamics, self.chains, window, info, sums)
         self._fail(~np.isfinite(info.energies.sum(axis=(1, 2))), Status.DIVERGED)
         return info
 

@@ -25,6 +25,21 @@ class Task(NamedTuple):
     batch: Batch
     stop: Array
 
+    @property
+    def eps_offset(self) -> float:
+        """The constant that measured errors leave out."""
+        return 0.0 if self.ensemble.holds_out else self.problem.model.eps_offset
+
+
+def error_columns(task: Task, *, eps: Array, energy: Array) -> dict[str, Array | float]:
+    """`eps_g`, `excess` and `eps_t`, from averages as `ClosedForm` has them."""
+    eps_0 = math.nan if task.ensemble.holds_out else task.problem.model.eps_0
+    return {
+        "eps_g": task.eps_offset + eps,
+        "excess": eps + (task.eps_offset - eps_0),
+        "eps_t": energy / task.batch.point.examples,
+    }
+
 
 class Rows:
     """A method's rows of the samples table for one batch. What is not filled in stays NaN.
@@ -32,7 +47,6 @@ class Rows:
     Attributes:
         status: For each set. It starts as the batch's own.
         columns: Arrays over sets, by name.
-        eps_offset: The constant that measured errors leave out.
         networks: Parameters drawn on the batch's first set, if the method has any to show.
     """
 
@@ -41,10 +55,6 @@ class Rows:
         self.status = task.batch.status.copy()
         self.columns: dict[str, Array] = {}
         self.networks: dict[str, Array] | None = None
-        model = task.problem.model
-        self.eps_offset, self._eps_0 = model.eps_offset, model.eps_0
-        if task.ensemble.holds_out:
-            self.eps_offset, self._eps_0 = 0.0, math.nan
         if (infinite := (self.status == Status.IMPROPER) & task.batch.infinite).any():
             self.fill(
                 infinite, eps_g=math.inf, excess=math.nan if task.ensemble.holds_out else math.inf
@@ -59,13 +69,8 @@ class Rows:
 
     def fill_errors(self, places: Array, *, eps: Array, eps_bayes: Array, energy: Array) -> None:
         """Write `eps_g`, `excess`, `eps_bayes` and `eps_t`, from averages as `ClosedForm` has."""
-        self.fill(
-            places,
-            eps_g=self.eps_offset + eps,
-            excess=eps + (self.eps_offset - self._eps_0),
-            eps_bayes=self.eps_offset + eps_bayes,
-            eps_t=energy / self._task.batch.point.examples,
-        )
+        errors = error_columns(self._task, eps=eps, energy=energy)
+        self.fill(places, eps_bayes=self._task.eps_offset + eps_bayes, **errors)
 
     def fill_closed_form(self, places: Array, averages: ClosedForm) -> None:
         """Write the errors, `excess_clean` and `log_z`, from exact averages for these places."""

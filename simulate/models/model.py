@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -20,6 +20,8 @@ from theory.networks import Array
 # A model's own columns start at WATCHED.
 EPS, ENERGY, WATCHED = VIRIAL + 1, VIRIAL + 2, VIRIAL + 3
 
+Start = str | tuple[float, ...]  # as in `dynamics.start`
+
 
 class Posterior(Density):
     """The Gibbs density p(w) exp(-E/T) of each of some sets, in coordinates that suit a sampler.
@@ -36,6 +38,10 @@ class Posterior(Density):
     @abstractmethod
     def parameters(self, draws: Draws) -> dict[str, Array]:
         """The adapted "weights", "centres" and "widths" of one set, over (chain, draw, ...)."""
+
+    @abstractmethod
+    def first_positions(self, start: Start, streams: Array, count: int) -> Array:
+        """Where `count` paths start on each set, in plain coordinates, as `starts` gives them."""
 
     def mean_predictor_error(self, half_means: Array) -> Array:
         """`ClosedForm.eps_bayes`, from `ThermalAverages.half_means`, where a model can give it."""
@@ -56,6 +62,14 @@ class ClosedForm(NamedTuple):
         return ClosedForm(*(column[places] for column in self))
 
 
+class Moment(NamedTuple):
+    """Averages over the paths on each set, at one time. They are as `ClosedForm` has them."""
+
+    status: Array
+    eps: Array
+    energy: Array
+
+
 @dataclass(kw_only=True)
 class Batch(ABC):
     """Consecutive sets at one point of the sweep, ready for any method.
@@ -73,6 +87,14 @@ class Batch(ABC):
     @abstractmethod
     def posteriors(self, settings: SamplerSettings) -> Iterator[tuple[Array, Posterior]]:
         """The sets that are OK, some at a time: their places in `sets`, and their densities."""
+
+    @abstractmethod
+    def plain_posteriors(self, temperature: float) -> Iterator[tuple[Array, Posterior]]:
+        """Likewise for every set, on the parameters themselves. These may have no equilibrium."""
+
+    def relaxation(self, start: Start, times: Sequence[float]) -> Iterator[Moment]:
+        """The exact averages at each time. Only a model whose densities are Gaussian has them."""
+        raise NotImplementedError
 
     def closed_form(self) -> ClosedForm:
         """The exact thermal averages. Only a model whose densities are Gaussian has them."""

@@ -66,8 +66,9 @@ def override(values: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str,
         replaced += [key for other in KEYS_OF_KIND if other != kind for key in KEYS_OF_KIND[other]]
     fixed_only = {name for name, method in METHODS.items() if method.needs_fixed_basis}
     adapts = _words(changes.get("student.adapt")) - {"weights"}
-    if adapts and _words(values.get("sweep.methods")) & fixed_only:
-        replaced.append("sweep.methods")
+    for key in "sweep.methods", "dynamics.methods":
+        if adapts and _words(values.get(key)) & fixed_only:
+            replaced.append(key)
     replaced += [VARY + key for key in (*replaced, *changes)]
     return {key: value for key, value in values.items() if key not in replaced} | {**changes}
 
@@ -103,7 +104,9 @@ def _words(value: Any) -> set[str]:
 def _flatten(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for name, value in table.items():
         is_key = _key(f"{prefix}{name}").removeprefix(VARY) in FIELDS  # whose table is a range
-        if isinstance(value, Mapping) and not is_key:
+        if isinstance(value, Mapping) and not value and _key(f"{prefix}{name}") == "dynamics":
+            yield "dynamics.start", "zero"  # so that its missing times are refused
+        elif isinstance(value, Mapping) and not is_key:
             yield from _flatten(value, f"{prefix}{name}.")
         elif value is not None:
             yield f"{prefix}{name}", value

@@ -10,7 +10,7 @@ from simulate.ensembles import ENSEMBLES
 from simulate.errors import SpecError
 from simulate.experiment import Experiment, Point, count_parameters
 from simulate.methods import METHODS
-from simulate.spec import data, networks
+from simulate.spec import data, dynamics, networks
 from simulate.spec.keys import ALTERNATIVES, nest
 from simulate.spec.resolution import Resolution, Rule, Unresolved
 from simulate.spec.values import MAX_EXAMPLES
@@ -173,8 +173,9 @@ def _check_every_point_has_rows(spec: Resolution) -> None:
         if not any(method.applies(ENSEMBLES[name], Point(1, 1.0)) for method in methods):
             spec.refuse("sweep.methods", f'none has rows in the ensemble "{name}": add "exact"')
         frozen = any(method.applies(ENSEMBLES[name], Point(1, 0.0)) for method in methods)
-        if 0 in (spec["sweep.temperature"] or ()) and not frozen:
-            spec.refuse("sweep.temperature", 'T = 0 needs a fixed basis and the method "exact"')
+        if 0 in (spec["sweep.temperature"] or ()) and not (frozen or dynamics.has_dynamics(spec)):
+            advice = 'T = 0 needs a fixed basis and the method "exact", or else [dynamics]'
+            spec.refuse("sweep.temperature", advice)
 
 
 _DATA_RULES: dict[str, Rule] = {
@@ -212,4 +213,5 @@ _RULES: dict[str, Rule] = {
     "sweep.draws": _used_up,
     "sampler.chains": _chains,
     "sampler.tempering": _tempering,
+    **dynamics.RULES,
 }

@@ -22,6 +22,7 @@ from simulate.dataset import Dataset
 LARGEST, SMALLEST = 1e30, 1e-30  # so that products of a few values stay inside float64
 MAX_INPUTS, MAX_UNITS, MAX_EXAMPLES = 10_000, 4_000, 10**12
 MAX_EXPERIMENTS = 5_000  # in a study
+MAX_TIMES = 1_000
 DATA_LAYOUTS = ("kmeans", "rows")
 LAYOUTS = ("gaussian", "grid", *DATA_LAYOUTS)  # the ways to make centres without listing them
 
@@ -100,6 +101,10 @@ def _form_of_coefficients(value: Any) -> str:
     return "drawn" if isinstance(value, str) and word(value) == "gaussian" else "listed"
 
 
+def _form_of_start(value: Any) -> str:
+    return "named" if isinstance(value, str) else "listed"
+
+
 AsWord = BeforeValidator(word)
 Whole = Annotated[int, BeforeValidator(_rounded_if_nearly_whole), BeforeValidator(_not_boolean)]
 Real = Annotated[float, BeforeValidator(_not_boolean)]
@@ -133,6 +138,11 @@ Columns = Annotated[tuple[Column, ...], BeforeValidator(_listed)]
 Coefficients = Annotated[
     Annotated[Literal["gaussian"], AsWord, Tag("drawn")] | Annotated[List[Finite], Tag("listed")],
     Discriminator(_form_of_coefficients),
+]
+Start = Annotated[
+    Annotated[Literal["zero", "prior"], AsWord, Tag("named")]
+    | Annotated[List[Finite], Tag("listed")],
+    Discriminator(_form_of_start),
 ]
 
 

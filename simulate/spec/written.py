@@ -13,11 +13,13 @@ from pydantic.fields import FieldInfo
 from simulate.ensembles import ENSEMBLES
 from simulate.experiment import Table
 from simulate.methods import METHODS
+from simulate.methods.dynamics import PATH_METHODS
 from simulate.spec.values import (
     LARGEST,
     MAX_EXAMPLES,
     MAX_EXPERIMENTS,
     MAX_INPUTS,
+    MAX_TIMES,
     MAX_UNITS,
     SMALLEST,
     AsWord,
@@ -32,6 +34,7 @@ from simulate.spec.values import (
     Positive,
     PositiveOrInf,
     Size,
+    Start,
     Whole,
     name_in,
 )
@@ -127,6 +130,15 @@ class WrittenSampler(Table):
     )
 
 
+class WrittenDynamics(Table):
+    times: Distinct[NonNegative] | None = _expects(
+        f"up to {MAX_TIMES:,} different numbers, each 0 or {_RANGE}", max_length=MAX_TIMES
+    )
+    start: Start = _expects('"zero", "prior", or a weight for each unit', "zero")
+    methods: Distinct[Annotated[str, AsWord, name_in(PATH_METHODS)]] | None = _some_of(PATH_METHODS)
+    step: Positive | None = _expects(_POSITIVE)
+
+
 class WrittenSpec(Table):
     seed: Whole = _whole(0, 2**63 - 1, default=0)
     data: WrittenData = Field(default_factory=WrittenData)
@@ -135,6 +147,7 @@ class WrittenSpec(Table):
     prior: WrittenPrior = Field(default_factory=WrittenPrior)
     sweep: WrittenSweep = Field(default_factory=WrittenSweep)
     sampler: WrittenSampler = Field(default_factory=WrittenSampler)
+    dynamics: WrittenDynamics = Field(default_factory=WrittenDynamics)
 
 
 TABLES: dict[str, Any] = {

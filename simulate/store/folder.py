@@ -34,10 +34,10 @@ from simulate.store.record import (
 )
 from simulate.store.resuming import START_AGAIN, match_stored, with_this_code
 from simulate.store.samples import concatenate
-from simulate.store.stored import TABLES, StoredExperiment
+from simulate.store.stored import SCHEMAS, TABLES, StoredExperiment
 from simulate.study import Study, datasets_of, members_of
 
-_DERIVED = ["summary.csv", "by_draw.csv", "report.html"]
+_DERIVED = ["summary.csv", "by_draw.csv", "dynamics.csv", "report.html"]
 _RESERVED = ("run.json", "spec.toml", *TABLES, *_DERIVED, "figures")
 _PATIENCE = 10.0  # seconds between two writings of a study's findings
 
@@ -60,7 +60,19 @@ def load_run(path: str | os.PathLike[str]) -> tuple[Experiment | Study, pd.DataF
         RunFolderError: It is not a run folder, or its run.json is damaged or too new.
     """
     folder = RunFolder(path).open()
-    return folder.spec, folder.samples()
+    return folder.spec, folder.rows("samples")
+
+
+def load_dynamics(path: str | os.PathLike[str]) -> pd.DataFrame:
+    """Read the paths in a run folder, as `run_dynamics` gives them. Without [dynamics] it has none.
+
+    Args:
+        path: The folder that `simulate.run` or `rbfcurves run` wrote.
+
+    Raises:
+        RunFolderError: It is not a run folder, or its run.json is damaged or too new.
+    """
+    return RunFolder(path).open().rows("dynamics")
 
 
 class RunFolder:
@@ -104,9 +116,11 @@ class RunFolder:
             self._holds(members[0].spec)
         return self
 
-    def samples(self) -> pd.DataFrame:
-        """The rows of the sound parts."""
-        return concatenate((each.member, each.samples(repair=False)) for each in self.stored)
+    def rows(self, name: str) -> pd.DataFrame:
+        """Those of the sound parts of "samples" or of "dynamics"."""
+        return concatenate(
+            ((each.member, each.rows(name)) for each in self.stored), SCHEMAS[name]()
+        )
 
     @contextlib.contextmanager
     def locked(self, *, create: bool = False) -> Iterator[Self]:
@@ -125,8 +139,8 @@ class RunFolder:
 
     def begin(
         self, spec: Experiment | Study, source_hash: str, *, overwrite: bool, keep_samples: bool
-    ) -> list[dict[range, pa.Table]]:
-        """Make the folder ready, and return the samples that each experiment has already."""
+    ) -> list[dict[str, dict[range, pa.Table]]]:
+        """Make the folder ready, and return what each experiment has already, by table."""
         tables, members = datasets_of(spec), members_of(spec)
         holds_run = self._holds_a_run(tables, overwrite=overwrite)
         unchanged = holds_run and not overwrite and self.spec == spec
@@ -164,7 +178,7 @@ class RunFolder:
         files.remove(self.path, sorted({*earlier_data} - {*self._data_files().values()}))
         if not (unchanged and (self.path / "spec.toml").exists()):  # which may have notes in it
             files.write(self.path / "spec.toml", self.record.spec.encode())
-        return [each.samples(repair=True) for each in self.stored]
+        return [each.repaired() for each in self.stored]
 
     def problem(self, place: int = 0) -> Problem:
         """One experiment with its model. Its ε₀, and what was found on the way, are then kept.

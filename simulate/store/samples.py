@@ -1,7 +1,7 @@
 """The samples table: a row for each set, ensemble, method, P and T."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
@@ -10,9 +10,10 @@ import pyarrow as pa
 from simulate.ensembles import ENSEMBLES
 from simulate.experiment import Experiment
 from simulate.methods import METHODS
-from simulate.methods.method import SHARED_COLUMNS, Rows
+from simulate.methods.method import SHARED_COLUMNS
 from simulate.status import STATUSES
 from simulate.study import Member
+from theory.networks import Array
 
 KEY_FIELDS = [
     pa.field("ensemble", pa.string()),
@@ -62,17 +63,36 @@ def samples_schema() -> pa.Schema:
     )
 
 
-class SamplesBuilder:
-    """The rows of a block of sets, as they are filled in."""
+class _Filled(Protocol):
+    status: Array
+    columns: dict[str, Array]
 
-    def __init__(self, experiment: Experiment, sets: range) -> None:
-        self._sets, self._scenario = sets, experiment.scenario.fingerprint
-        self._keys = {key: index for index, key in enumerate(row_keys(experiment))}
-        shape = len(sets), len(self._keys)
+
+class TableBuilder:
+    """The rows of a block of sets, as they are filled in.
+
+    Args:
+        times: If there are any, each key has a row for each of them.
+    """
+
+    def __init__(
+        self,
+        experiment: Experiment,
+        sets: range,
+        keys: list[RowKey],
+        schema: pa.Schema,
+        *,
+        times: tuple[float, ...] = (),
+    ) -> None:
+        self._sets, self._scenario, self._schema = sets, experiment.scenario.fingerprint, schema
+        self._keys = {key: index for index, key in enumerate(keys)}
+        self._labels = [(*key, time) for key in keys for time in times] if times else keys
+        shape = len(sets), len(keys), *[len(times)] * bool(times)
         self._status = np.zeros(shape, dtype=int)
-        self._columns = {name: np.full(shape, np.nan) for name in measured_columns()}
+        measured = schema.names[schema.names.index("status") + 1 : -1]
+        self._columns = {name: np.full(shape, np.nan) for name in measured}
 
-    def add(self, key: RowKey, sets: range, rows: Rows) -> None:
+    def add(self, key: RowKey, sets: range, rows: _Filled) -> None:
         """Take one method's rows for some of the block's sets."""
         first = sets.start - self._sets.start
         place = slice(first, first + len(sets)), self._keys[key]
@@ -82,15 +102,22 @@ class SamplesBuilder:
 
     def table(self) -> pa.Table:
         """The rows, set by set."""
-        which_key = np.tile(np.arange(len(self._keys)), len(self._sets))
+        if not self._labels:
+            return self._schema.empty_table()
+        which_key = np.tile(np.arange(len(self._labels)), len(self._sets))
         arrays = [
-            *(pa.array(labels).take(which_key) for labels in zip(*self._keys, strict=True)),
-            np.repeat(self._sets, len(self._keys)),
+            *(pa.array(labels).take(which_key) for labels in zip(*self._labels, strict=True)),
+            np.repeat(self._sets, len(self._labels)),
             pa.array(STATUSES).take(self._status.ravel()),
             *(column.ravel() for column in self._columns.values()),
             pa.repeat(self._scenario, len(which_key)),
         ]
-        return pa.table(arrays, schema=samples_schema())
+        return pa.table(arrays, schema=self._schema)
+
+
+def samples_builder(experiment: Experiment, sets: range) -> TableBuilder:
+    """Room for the samples of a block of sets."""
+    return TableBuilder(experiment, sets, row_keys(experiment), samples_schema())
 
 
 class SamplesReader:
@@ -138,13 +165,13 @@ def is_label(column: str) -> bool:
     return "." in column or column in ("run", "seed", "draw")
 
 
-def concatenate(experiments: Iterable[tuple[Member, dict[range, pa.Table]]]) -> pd.DataFrame:
+def concatenate(
+    experiments: Iterable[tuple[Member, dict[range, pa.Table]]], schema: pa.Schema
+) -> pd.DataFrame:
     """The rows of each experiment's blocks, in the order of their sets, and with its labels."""
     tables = []
     for member, blocks in experiments:
         ordered = [blocks[sets] for sets in sorted(blocks, key=lambda sets: sets.start)]
-        own = pa.concat_tables(
-            [samples_schema().empty_table(), *ordered], promote_options="default"
-        )
+        own = pa.concat_tables([schema.empty_table(), *ordered], promote_options="default")
         tables.append(labelled(own, member.labels))
     return pa.concat_tables(tables, promote_options="default").to_pandas()

@@ -4,6 +4,7 @@ Each table of results is a folder of parts, inside which each experiment of a st
 its own. A block of sets is done once its part of `samples` is there, so that is written last.
 """
 
+import functools
 import logging
 from collections.abc import Callable
 from pathlib import Path
@@ -13,12 +14,14 @@ import pyarrow as pa
 
 from simulate.models.problem import Problem, problem_of
 from simulate.store import files, parts
+from simulate.store.paths import PATHS_SCHEMA, conform_paths
 from simulate.store.record import Entry
-from simulate.store.samples import SamplesReader, labelled
+from simulate.store.samples import SamplesReader, labelled, samples_schema
 from simulate.study import Member
 
-TABLES = ("networks", "samples")  # in the order in which a block's parts are written
+TABLES = ("networks", "dynamics", "samples")  # in the order in which a block's parts are written
 _UNLABELLED = ("networks",)  # whose `draw` is a chain's, and not a study's
+SCHEMAS = {"samples": samples_schema, "dynamics": lambda: PATHS_SCHEMA}  # of the tables by set
 _SET_ASIDE = "set-aside"
 
 log = logging.getLogger(__name__)
@@ -44,19 +47,31 @@ class StoredExperiment:
         """The experiment with its model, which takes the stored ε₀ where there is one."""
         return problem_of(self.member.spec, self.entry.findings)
 
-    def samples(self, *, repair: bool) -> dict[range, pa.Table]:
-        """The sound parts, without their labels.
+    def rows(self, name: str, *, repair: bool = False) -> dict[range, pa.Table]:
+        """The sound parts of one of SCHEMAS, without their labels."""
+        spec = self.member.spec
+        if name == "samples":
+            return self._parts(name, SamplesReader(spec).conform, repair=repair)
+        conform = functools.partial(conform_paths, spec)
+        return self._parts(name, conform, repair=repair) if spec.dynamics else {}
 
-        Args:
-            repair: Also set the others aside, delete drafts, and bring the labels up to date in
-                the parts of a study that has gained a key. The folder must be locked.
+    def repaired(self) -> dict[str, dict[range, pa.Table]]:
+        """The `rows` of each of SCHEMAS, for the blocks that are whole. The folder must be locked.
+
+        Other parts are set aside, drafts are deleted, and the labels are brought up to date in the
+        parts of a study that has gained a key.
         """
-        if repair:
-            for draft in (
-                path for name in TABLES for path in self._folder(name).glob(".sets-*.tmp")
-            ):
-                draft.unlink()
-        return self._parts("samples", SamplesReader(self.member.spec).conform, repair=repair)
+        for draft in (path for name in TABLES for path in self._folder(name).glob(".sets-*.tmp")):
+            draft.unlink()
+        found = {name: self.rows(name, repair=True) for name in SCHEMAS}
+        if self.member.spec.dynamics:
+            for sets in found["samples"].keys() ^ found["dynamics"].keys():
+                name = "samples" if sets in found["samples"] else "dynamics"
+                del found[name][sets]
+                path = self._folder(name) / parts.part_name(sets)
+                moved = files.move_into(self._run_folder / _SET_ASIDE, path)
+                log.warning("%s is only half of a block, which is computed again", moved)
+        return found
 
     def table(self, name: str) -> pd.DataFrame | None:
         """One of the other TABLES, or None if it has no sound part."""

@@ -8,13 +8,18 @@ import psutil
 from simulate.ensembles import ENSEMBLES
 from simulate.errors import SpecError
 from simulate.experiment import Experiment, Point
+from simulate.mcmc.paths import MOST_STEPS
 from simulate.mcmc.run import DRAWS
 from simulate.mcmc.tempering import MAX_RUNGS
 from simulate.methods import METHODS
+from simulate.methods.dynamics import PATH_METHODS
+from simulate.methods.dynamics.method import paths_per_set, settings_of
+from simulate.store.paths import path_keys
 from simulate.store.samples import row_keys
 
 _BLOCKS_PER_THREAD, _BLOCKS_FOR_AN_EXECUTOR, _MAX_BLOCKS = 8, 64, 4096
 _SHORTEST, _LONGEST = 0.03, 3.0  # seconds in a block
+_MOST_STEPS_IN_ALL = 10**11
 _ROW_BYTES = 600  # in the tables that a run and its summary hold at once
 
 
@@ -34,7 +39,7 @@ def blocks(experiment: Experiment, done: list[range], *, threads: int, among: in
 
 def require_memory(experiments: list[Experiment], *, threads: int) -> None:
     """Raise a SpecError that names the key to lower, if a run cannot fit in this machine."""
-    rows = sum(each.sweep.training_sets * len(row_keys(each)) for each in experiments)
+    rows = sum(each.sweep.training_sets * _rows_per_set(each) for each in experiments)
     working = (_working_memory(each, threads) for each in experiments)
     needs = max(working, key=lambda each: sum(each.values()))
     needs["sweep.training_sets"] = _ROW_BYTES * rows
@@ -45,6 +50,37 @@ def require_memory(experiments: list[Experiment], *, threads: int) -> None:
             f"and the machine has {memory / 1e9:,.0f} GB: "
             f"lower {max(needs, key=needs.__getitem__)}, or use fewer workers"
         )
+
+
+def require_few_steps(experiments: list[Experiment]) -> None:
+    """Raise a SpecError with the estimate, if a time in [dynamics] needs absurdly many steps."""
+    total = seconds = longest = 0.0
+    for experiment in experiments:
+        for key in path_keys(experiment):
+            method, point = PATH_METHODS[key.method], Point(key.examples, key.temperature)
+            steps, sets = method.steps(experiment, point), experiment.sweep.training_sets
+            total += steps * paths_per_set(experiment, point) * sets
+            seconds += method.seconds(experiment, point) * sets
+            if steps > longest:
+                longest, dearest, at = steps, experiment, key
+    if longest > MOST_STEPS or total > _MOST_STEPS_IN_ALL:
+        remedies = ["lower the last time", "lower sweep.training_sets" * (longest <= MOST_STEPS)]
+        if settings_of(dearest).step or at.method == "metropolis":
+            remedies.append("raise dynamics.step")
+        if not dearest.student.adaptive:
+            remedies.append('set dynamics.methods = ["exact"], which reaches any time')
+        advice = ", or ".join(filter(None, remedies))
+        raise SpecError(
+            f"dynamics.times: to reach {settings_of(dearest).times[-1]:g} at P = {at.examples}, "
+            f"T = {at.temperature:g}, {at.method} needs about {longest:.1e} steps a path. The run "
+            f"needs {total:.1e} in all, or some {seconds / 3600:,.0f} CPU hours, and the limits "
+            f"are {MOST_STEPS:.0e} and {_MOST_STEPS_IN_ALL:.0e}: {advice}"
+        )
+
+
+def _rows_per_set(experiment: Experiment) -> int:
+    times = len(experiment.dynamics.times) if experiment.dynamics else 0
+    return len(row_keys(experiment)) + times * len(path_keys(experiment))
 
 
 def _working_memory(experiment: Experiment, threads: int) -> dict[str, int]:
@@ -74,7 +110,15 @@ def _gaps(count: int, done: list[range]) -> list[range]:
 def _seconds_per_set(experiment: Experiment) -> float:
     units, inputs = experiment.student.units, experiment.student.inputs
     drawing = 1e-9 * experiment.grid[-1].examples * (3 * inputs + units + units**2 / 50)
-    return drawing + sum(
-        METHODS[key.method].seconds(experiment, Point(key.examples, key.temperature))
-        for key in row_keys(experiment)
+    following = sum(
+        PATH_METHODS[key.method].seconds(experiment, Point(key.examples, key.temperature))
+        for key in path_keys(experiment)
+    )
+    return (
+        drawing
+        + following
+        + sum(
+            METHODS[key.method].seconds(experiment, Point(key.examples, key.temperature))
+            for key in row_keys(experiment)
+        )
     )

@@ -7,12 +7,15 @@ import os
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
+from dataclasses import replace
+from typing import NamedTuple
 
 import pandas as pd
 import pyarrow as pa
 
 from simulate.ensembles import ENSEMBLES
-from simulate.experiment import Point
+from simulate.errors import SpecError
+from simulate.experiment import Experiment, Point
 from simulate.methods import METHODS
 from simulate.models.problem import Problem, problem_of
 from simulate.numerics.blas import one_blas_thread
@@ -20,7 +23,8 @@ from simulate.progress import progress_bar
 from simulate.spec.loading import Source, load_spec
 from simulate.store.folder import RunFolder
 from simulate.store.samples import concatenate, row_keys
-from simulate.study import Member, in_words, members_of
+from simulate.store.stored import SCHEMAS
+from simulate.study import Member, Study, in_words, members_of
 from simulate.sweep import cluster, costs
 from simulate.sweep.block import source_hash
 from simulate.sweep.workers import (
@@ -35,6 +39,14 @@ from simulate.sweep.workers import (
 from theory.networks import Array
 
 log = logging.getLogger(__name__)
+
+
+class _Options(NamedTuple):
+    workers: int | None
+    executor: Executor | None
+    overwrite: bool
+    keep_samples: bool
+    progress: bool
 
 
 def run(
@@ -54,7 +66,8 @@ def run(
     Args:
         spec: A preset's name, the path of a TOML file, a dict, a `Spec` or a `Study`.
         out: A run folder. Results are stored there as they finish, and what is stored already is
-            not done again. Without one, nothing is written.
+            not done again. That includes the paths of any [dynamics]. Without one, nothing is
+            written.
         workers: How many threads to use. The default is one per core.
         executor: In place of threads, any `concurrent.futures` executor, such as a Dask client's
             `get_executor()`.
@@ -68,7 +81,8 @@ def run(
         averages them over sets. A study's rows start with a column for each varied key, and `draw`.
 
     Raises:
-        SpecError: The spec is wrong, or needs more memory than the machine has.
+        SpecError: The spec is wrong, or needs more memory than the machine has, or more steps
+            than the limit.
         RunFolderError: `out` holds something else, or is in use.
 
     Example:
@@ -77,20 +91,63 @@ def run(
         >>> samples.groupby("P")["eps_g"].mean().round(4).to_dict()
         {16: 0.0449, 64: 0.0037}
     """
+    options = _Options(workers, executor, overwrite, keep_samples, progress)
+    return _sweep(load_spec(spec), out, options, wanted="samples")
+
+
+def run_dynamics(
+    spec: Source,
+    out: str | os.PathLike[str] | None = None,
+    *,
+    workers: int | None = None,
+    executor: Executor | None = None,
+    overwrite: bool = False,
+    keep_samples: bool = False,
+    progress: bool = True,
+) -> pd.DataFrame:
+    """Follow training in time on every set of a sweep, as the spec's [dynamics] asks.
+
+    It takes the arguments of `run`. With `out` the two fill the same folder with both of their
+    tables, so whichever is called second only reads.
+
+    Returns:
+        The paths: a row for each set, ensemble, method, P, T and `time`, with `eps_g` and `eps_t`
+        averaged over the thermal noise. `analysis.summarise_dynamics` averages them over sets.
+
+    Example:
+        >>> dynamics = {"times": [0, 100, 1e6], "methods": "exact"}
+        >>> spec = load_spec("early-stopping", {"dynamics": dynamics, "sweep.temperature": 0.004})
+        >>> run_dynamics(spec, progress=False).groupby("time")["eps_g"].mean().round(3).to_dict()
+        {0.0: 0.032, 100.0: 0.009, 1000000.0: 0.018}
+    """
     spec = load_spec(spec)
+    if not all(member.spec.dynamics for member in members_of(spec)):
+        raise SpecError("dynamics.times: needed to follow training, as in [0, 1, 10, 100]")
+    options = _Options(workers, executor, overwrite, keep_samples, progress)
+    return _sweep(spec, out, options, wanted="dynamics")
+
+
+def _sweep(
+    spec: Experiment | Study, out: str | os.PathLike[str] | None, options: _Options, *, wanted: str
+) -> pd.DataFrame:
+    workers, executor, overwrite, keep_samples, progress = options
     if workers is not None and (executor is not None or workers < 1):
         raise ValueError("workers must be at least 1, and cannot be given with an executor")
     if overwrite and keep_samples:
         raise ValueError("overwrite discards the samples that keep_samples keeps: choose one")
     threads = 0 if executor else workers or cores()
     members = members_of(spec)
+    if out is None:
+        members = tuple(replace(each, spec=_only_for(wanted, each.spec)) for each in members)
     costs.require_memory([member.spec for member in members], threads=threads)
+    costs.require_few_steps([member.spec for member in members])
 
     with contextlib.ExitStack() as stack:
         folder, done = None, [dict[range, pa.Table]() for _ in members]
         if out is not None:
             folder = stack.enter_context(RunFolder(out).locked(create=True))
-            done = folder.begin(spec, source_hash(), overwrite=overwrite, keep_samples=keep_samples)
+            held = folder.begin(spec, source_hash(), overwrite=overwrite, keep_samples=keep_samples)
+            done = [tables[wanted] for tables in held]
 
         started, total = time.monotonic(), sum(each.spec.sweep.training_sets for each in members)
         stored = sum(len(sets) for blocks in done for sets in blocks)
@@ -103,12 +160,20 @@ def run(
             for place, tables in stack.enter_context(contextlib.closing(finished)):
                 if folder:
                     folder.stored[place].store(tables)
-                sets, samples = tables["samples"]
-                done[place][sets] = samples
+                sets, rows = tables[wanted]
+                done[place][sets] = rows
                 bar.update(len(sets))
             if folder:
                 folder.note_timing(total - stored, time.monotonic() - started)
-    return concatenate(zip(members, done, strict=True))
+    return concatenate(zip(members, done, strict=True), SCHEMAS[wanted]())
+
+
+def _only_for(table: str, experiment: Experiment) -> Experiment:
+    """Without the work for the other table, which no folder would keep."""
+    if table == "samples":
+        return experiment.model_copy(update={"dynamics": None})
+    sweep = experiment.sweep.model_copy(update={"methods": ()})
+    return experiment.model_copy(update={"sweep": sweep})
 
 
 def _jobs(

@@ -84,6 +84,8 @@ def train(
     experiment = load_experiment(spec, {"sweep": sweep | {"ensembles": ensemble}})
     if not isinstance(sampling := METHODS[experiment.sweep.methods[0]], Sampling):
         raise SpecError(f'method = "{sampling.name}": it has no trajectory; choose a sampler')
+    if not temperature:
+        raise SpecError("temperature = 0: a sampler needs T > 0; `run_dynamics` has gradient flow")
     if training_set < 0 or training_set % 1:
         raise SpecError(f"training_set = {training_set}: expected a whole number, at least 0")
     if not 1 <= thin <= (experiment.sampler.steps or DRAWS) / 4 or thin % 1:
@@ -117,7 +119,7 @@ def _train(problem: Problem, method: Sampling, sets: range, thin: int, stop: Arr
 
     posterior = density.parameters(draws) | {
         "energy": draws.values[..., ENERGY] + density.energy_offset[0],
-        "eps": draws.values[..., EPS] + density.eps_offset[0] + rows.eps_offset,
+        "eps": draws.values[..., EPS] + density.eps_offset[0] + task.eps_offset,
     }
     averages: dict[str, Any] = {name: float(values[0]) for name, values in rows.columns.items()}
     averages["status"] = STATUSES[rows.status[0]]

@@ -7,7 +7,7 @@ from simulate.mcmc.potential import Potential
 from simulate.mcmc.samplers.hamiltonian import MALA
 from simulate.mcmc.samplers.sampler import Sampler, State, push
 from simulate.numerics.streams import fill_normal
-from theory.jit import compiled_methods, spliced_method
+from theory.jit import compiled_methods, inlined, spliced, spliced_method
 
 
 @compiled_methods
@@ -22,14 +22,27 @@ class LeimkuhlerMatthews(NamedTuple):
     def step(
         self, potential: Potential, state: State, energy: float, size: float
     ) -> tuple[float, float]:
-        half = math.sqrt(size / 2)
-        push(state.momentum, -half, state.metric, state.gradient)
-        push(state.position, half, state.metric, state.momentum)
+        before_noise(state, size)
         fill_normal(state.stream, state.momentum[: state.dimension])
-        push(state.position, half, state.metric, state.momentum)
-        energy = potential.evaluate(state.system, state.position, state.gradient, state.beta)
-        push(state.momentum, -half, state.metric, state.gradient)
-        return energy, 1.0
+        return after_noise(potential, state, size), 1.0
+
+
+@inlined
+def before_noise(state: State, size: float) -> None:
+    """The first half of a step."""
+    half = math.sqrt(size / 2)
+    push(state.momentum, -half, state.metric, state.gradient)
+    push(state.position, half, state.metric, state.momentum)
+
+
+@spliced
+def after_noise(potential: Potential, state: State, size: float) -> float:
+    """The second half, once `momentum` holds the new noise. Returns the new U."""
+    half = math.sqrt(size / 2)
+    push(state.position, half, state.metric, state.momentum)
+    energy = potential.evaluate(state.system, state.position, state.gradient, state.beta)
+    push(state.momentum, -half, state.metric, state.gradient)
+    return energy
 
 
 LANGEVIN = Sampler(

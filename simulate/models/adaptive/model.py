@@ -79,8 +79,8 @@ class AdaptiveModel(Model):
         # The closed-form ε is a difference of terms as large as the target's power and the prior's.
         largest = self.population.power + self.scenario.prior.weights**2
         for point in grid:
-            rounding = ROUNDING * largest * point.examples / point.temperature
-            status = Status.ILL_CONDITIONED if rounding > _MAX_ROUNDING else Status.OK
+            blurred = ROUNDING * largest * point.examples > _MAX_ROUNDING * point.temperature
+            status = Status.ILL_CONDITIONED if blurred else Status.OK
             yield AdaptiveBatch(
                 point=point,
                 sets=sets,
@@ -100,16 +100,26 @@ class AdaptiveBatch(Batch):
     error_weights: ErrorWeights
 
     def posteriors(self, settings: SamplerSettings) -> Iterator[tuple[Array, Posterior]]:
+        sound, dispersed = np.flatnonzero(self.status == Status.OK), settings.start == "dispersed"
+        return self._each(sound, self.point, collapsed=settings.precondition, dispersed=dispersed)
+
+    def plain_posteriors(self, temperature: float) -> Iterator[tuple[Array, Posterior]]:
+        point = self.point._replace(temperature=temperature)
+        return self._each(np.arange(len(self.sets)), point, collapsed=False, dispersed=False)
+
+    def _each(
+        self, places: Array, point: Point, *, collapsed: bool, dispersed: bool
+    ) -> Iterator[tuple[Array, Posterior]]:
         model = self.model
-        for place in np.flatnonzero(self.status == Status.OK):
+        for place in places:
             posterior = AdaptivePosterior(
                 model.scenario,
                 model.population,
                 self.energy_of(self.sets[place]),
-                point=self.point,
+                point=point,
                 error_weights=self.error_weights,
-                collapsed=settings.precondition,
+                collapsed=collapsed,
                 best=model.fit.network,
-                dispersed=settings.start == "dispersed",
+                dispersed=dispersed,
             )
             yield np.array([place]), posterior

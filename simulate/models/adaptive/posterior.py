@@ -5,7 +5,7 @@ import numpy as np
 from simulate.experiment import Point, Scenario
 from simulate.mcmc.chains import Draws
 from simulate.models.adaptive.potential import AdaptivePotential
-from simulate.models.model import Posterior
+from simulate.models.model import Posterior, Start
 from simulate.numerics.lanes import matrix
 from simulate.numerics.streams import normals
 from simulate.sets.population import ErrorWeights
@@ -92,6 +92,18 @@ class AdaptivePosterior(Posterior):
         first = self._student.units if self._collapsed else 0  # z has no memory of the weights
         positions[:, : self._starts_at_best, first:] = self._best_position[first:]
         return positions
+
+    def first_positions(self, start: Start, streams: Array, count: int) -> Array:
+        """Centres and widths start as the spec gives them, unless they are drawn from the prior."""
+        if start == "prior":
+            return self._prior_mean + self.scales * normals(streams, count, self.dimension)
+        student = self._student
+        position = self._position(
+            weights=0.0 if isinstance(start, str) else np.array(start),
+            centres=np.array(student.centres),
+            log_widths=np.log(student.widths),
+        )
+        return np.tile(position, (1, count, 1))
 
     def parameters(self, draws: Draws) -> dict[str, Array]:
         units, inputs = self._student.units, self._student.inputs

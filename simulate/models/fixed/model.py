@@ -1,7 +1,7 @@
 """A student of which only the weights adapt."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,13 +12,15 @@ from simulate.models.fixed import closed_form, gaussian
 from simulate.models.fixed.closed_form import Averages
 from simulate.models.fixed.expansion import expand
 from simulate.models.fixed.potential import Coordinates, QuadraticPosterior
+from simulate.models.fixed.relaxation import averages_in_time
 from simulate.models.fixed.statistics import statistic_of_average, statistics_of_sets
-from simulate.models.model import Batch, ClosedForm, Model, Posterior
+from simulate.models.model import Batch, ClosedForm, Model, Moment, Posterior, Start
 from simulate.sets.population import DrawablePopulation, ErrorWeights
 from simulate.sets.training_sets import GivenSets, TrainingSets
 from simulate.splitting.pilot import Pilot
 from simulate.splitting.repeats import Plan
 from simulate.status import Status
+from theory.curves.relaxation import first_weights
 from theory.fixed_basis import FixedBasis
 from theory.networks import Array
 
@@ -160,38 +162,66 @@ class FixedBatch(Batch):
 
     def closed_form(self) -> ClosedForm:
         model, averages, temperature = self.model, self.averages, self.point.temperature
-        eps, eps_bayes, weights = averages.eps, averages.eps_bayes, self.error_weights
-        if weights.held_out:
-            with np.errstate(invalid="ignore"):  # an unresolved set may hold inf
-                eps = weights.eps * (model.basis.floor + eps) - weights.energy * averages.energy
-                eps_bayes = weights.eps * (model.basis.floor + eps_bayes)
-                eps_bayes -= weights.energy * averages.energy_bayes
         clean = closed_form.resolved_clean_excess(model.basis, model.expansion, averages)
         return ClosedForm(
-            eps=eps,
-            eps_bayes=eps_bayes,
+            eps=self._measured(averages.eps, averages.energy),
+            eps_bayes=self._measured(averages.eps_bayes, averages.energy_bayes),
             energy=averages.energy + self.energy_offset,
-            excess_clean=clean * math.nan if weights.held_out else clean,
+            excess_clean=clean * math.nan if self.error_weights.held_out else clean,
             log_z=averages.log_z - (self.energy_offset / temperature if temperature else 0.0),
         )
+
+    def relaxation(self, start: Start, times: Sequence[float]) -> Iterator[Moment]:
+        basis, expansion = self.model.basis, self.model.expansion
+        first = first_weights(start, units=basis.units, prior=basis.prior)
+        for averages in averages_in_time(
+            expansion, self.statistics, times, point=self.point, prior=basis.prior, start=first
+        ):
+            resolved = closed_form.is_resolved(basis, expansion, averages)
+            yield Moment(
+                status=np.where(resolved, Status.OK, Status.ILL_CONDITIONED),
+                eps=self._measured(averages.eps, averages.energy),
+                energy=averages.energy + self.energy_offset,
+            )
 
     def posteriors(self, settings: SamplerSettings) -> Iterator[tuple[Array, Posterior]]:
         sound = np.flatnonzero(self.status == Status.OK)
         together = max(_CHAINS_TOGETHER // settings.chains, 1)
         for first in range(0, len(sound), together):
             places = sound[first : first + together]
-            posterior = QuadraticPosterior(
-                self.model.expansion,
-                self.statistics[places],
-                self._coordinates(places, plain=not settings.precondition),
-                temperature=self.point.temperature,
-                prior=self.model.basis.prior,
-                error_weights=self.error_weights,
-                floor=self.model.basis.floor,
-                energy_offset=self.energy_offset,
-                from_target=settings.start == "target",
+            coordinates = self._coordinates(places, plain=not settings.precondition)
+            posterior = self._posterior(
+                places, coordinates, self.point.temperature, from_target=settings.start == "target"
             )
             yield places, posterior
+
+    def plain_posteriors(self, temperature: float) -> Iterator[tuple[Array, Posterior]]:
+        places, units = np.arange(len(self.sets)), self.model.basis.units
+        axes = np.broadcast_to(np.eye(units), (len(places), units, units))
+        shifts = Coordinates(origin=np.zeros((len(places), units)), axes=axes, plain=True)
+        yield places, self._posterior(places, shifts, temperature, from_target=False)
+
+    def _measured(self, eps: Array, energy: Array) -> Array:
+        """`ClosedForm.eps`, from ε less its floor, and from E."""
+        if not (weights := self.error_weights).held_out:
+            return eps
+        with np.errstate(invalid="ignore"):  # an unresolved set may hold inf
+            return weights.eps * (self.model.basis.floor + eps) - weights.energy * energy
+
+    def _posterior(
+        self, places: Array, coordinates: Coordinates, temperature: float, *, from_target: bool
+    ) -> Posterior:
+        return QuadraticPosterior(
+            self.model.expansion,
+            self.statistics[places],
+            coordinates,
+            temperature=temperature,
+            prior=self.model.basis.prior,
+            error_weights=self.error_weights,
+            floor=self.model.basis.floor,
+            energy_offset=self.energy_offset,
+            from_target=from_target,
+        )
 
     def _coordinates(self, places: Array, *, plain: bool) -> Coordinates:
         """This is all that a sampler takes from the Gaussians. Their mean keeps x small."""

@@ -16,7 +16,7 @@ import numpy as np
 
 from simulate.mcmc.chains import Draws
 from simulate.models.fixed.expansion import Expansion
-from simulate.models.model import ENERGY, EPS, WATCHED, Posterior
+from simulate.models.model import ENERGY, EPS, WATCHED, Posterior, Start
 from simulate.numerics.lanes import (
     LANES,
     load,
@@ -30,6 +30,7 @@ from simulate.numerics.lanes import (
 from simulate.numerics.linalg import multiply, times
 from simulate.numerics.streams import normals
 from simulate.sets.population import ErrorWeights
+from theory.curves.relaxation import first_weights
 from theory.jit import compiled_methods
 from theory.networks import Array
 
@@ -166,8 +167,15 @@ class QuadraticPosterior(Posterior):
             return 2 * normals(streams, count, self.dimension)
         # Plain training knows nothing of the answer: it starts from the prior, or from N(0, 1).
         spread = self._prior if self._prior < math.inf else 1.0
-        weights = spread * normals(streams, count, self.dimension)
-        return weights - (self._reference + origin)[:, None]
+        return self._around(0.0, spread, streams, count)
+
+    def first_positions(self, start: Start, streams: Array, count: int) -> Array:
+        weights, spread = first_weights(start, units=self.dimension, prior=self._prior)
+        return self._around(weights, spread, streams, count)
+
+    def _around(self, weights: Array | float, spread: float, streams: Array, count: int) -> Array:
+        drawn = weights + spread * normals(streams, count, self.dimension)
+        return drawn - (self._reference + self._coordinates.origin)[:, None]
 
     def parameters(self, draws: Draws) -> dict[str, Array]:
         (origin,), (axes,), _ = self._coordinates

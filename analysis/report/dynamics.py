@@ -1,0 +1,152 @@
+"""What a report says and draws of training in time."""
+
+import math
+from collections.abc import Iterator
+from functools import partial
+
+import pandas as pd
+
+from analysis.estimates.stopping import stopping_times
+from analysis.estimates.summary import label_columns
+from analysis.figures.dynamics import plot_dynamics
+from analysis.figures.series import other_dimensions, thinned, through, without_axes
+from analysis.report import checks
+from analysis.report.catalogue import Entry
+from analysis.report.findings import Finding, paragraph
+from analysis.report.wording import counted, number, place, with_error
+from simulate.ensembles import ENSEMBLES
+from simulate.study import as_written
+
+_MOST_LINES = 24
+
+
+def dynamics_verdict(dynamics: pd.DataFrame, tolerance: float) -> list[Finding]:
+    """The best stopping times, the times to equilibrium, and how the methods fared."""
+    stops = _leading(stopping_times(dynamics, tolerance))
+    findings = paragraph(_headline(_most_telling(stops), tolerance))
+    if len(stops) > 1:
+        text = (
+            "For each path, the best of the measured times, how far the error there lies under "
+            f"equilibrium's, and the time to come within {100 * tolerance:.3g}% of equilibrium."
+        )
+        text += f" These are the first {_MOST_LINES}." * (len(stops) > _MOST_LINES)
+        findings.append(Finding(text, _table(stops.head(_MOST_LINES))))
+    return findings + paragraph([*_methods(dynamics), *checks.flags(dynamics, "dynamics row")])
+
+
+def dynamics_figures(dynamics: pd.DataFrame) -> Iterator[Entry]:
+    """Slices through the path that the verdict opens with."""
+    dynamics = without_axes(dynamics)
+    stop = _most_telling(_leading(stopping_times(dynamics)))
+    point = stop[[*label_columns(dynamics), "P", "T"]]
+    own = dynamics[(dynamics[point.index] == point).all(axis=1)]
+    dimensions = other_dimensions(dynamics, "time")
+    rows, colour = own, next((name for name in dimensions if dynamics[name].nunique() > 1), None)
+    if colour:
+        rows = thinned(through(dynamics, own.iloc[0], "time", colour), colour, own.iloc[0])
+    lines = "Lines are the high-T limit, where the basis is fixed, and the value in equilibrium."
+    for name, y, question in (
+        ("generalisation", "eps_g", "How does the generalisation error change with time?"),
+        ("training", "eps_t", "How does the training error change with time?"),
+    ):
+        draw = partial(plot_dynamics, rows, y=y, colour=colour, methods=None if colour else "all")
+        yield Entry(f"{name}-in-time", question, f"Time is counted per example. {lines}", draw)
+    if colour and own["method"].nunique() > 1:
+        yield Entry(
+            "methods-in-time",
+            "Do the methods take the same path?",
+            "Langevin should match exact. Metropolis lags behind unless its step is small.",
+            partial(plot_dynamics, own, methods="all"),
+            telling=(own["method"] == "metropolis").any() or own["z_exact"].abs().max() > 3,
+        )
+
+
+def _leading(stops: pd.DataFrame) -> pd.DataFrame:
+    """Langevin's path is exact's, so it is left out where that is known."""
+    point = [stops[name] for name in (*label_columns(stops), "ensemble", "P", "T")]
+    has_exact = (stops["method"] == "exact").groupby(point).transform("any")
+    return stops[~has_exact | (stops["method"] != "langevin")]
+
+
+def _most_telling(stops: pd.DataFrame) -> pd.Series:
+    """Where stopping pays most, on fresh rows if any are held out, or else the slowest path."""
+    order = stops.assign(
+        judged=stops["best_time"].notna(),
+        fresh=stops["ensemble"] == "held_out",
+        drawn=stops["ensemble"] != "high_t",
+        share=(stops["gain"] / stops["equilibrium"]).where(stops["pays"], 0.0),
+        slow=stops["settled"].fillna(-1.0),
+    ).sort_values(["judged", "fresh", "drawn", "share", "slow"], ascending=False, kind="stable")
+    return stops.loc[order.index[0]]
+
+
+def _headline(stop: pd.Series, tolerance: float) -> Iterator[str]:
+    where = f"At {place(stop)}"
+    if stop["ensemble"] != "quenched":
+        where += f", in the {ENSEMBLES[stop['ensemble']].label} ensemble"
+    if math.isnan(stop["best_time"]):
+        yield f"{where}, no time has an error that can be trusted."
+        return
+    least, time = with_error(stop["eps_g"], stop["eps_g_se"]), f"t = {stop['best_time']:.3g}"
+    if math.isnan(stop["equilibrium"]):
+        yield f"{where}, the generalisation error is least at {time}, where it is {least}."
+        yield "There is no equilibrium value with an error bar to compare it with."
+        return
+    if stop["pays"]:
+        gain, share = with_error(stop["gain"], stop["gain_se"]), stop["gain"] / stop["equilibrium"]
+        yield f"{where}, training is best stopped at {time}, where the error is {least}."
+        yield f"That gains {gain}, or {share:.0%}, on its {stop['equilibrium']:.3g} in equilibrium."
+    else:
+        yield f"{where}, stopping early gains nothing that can be told from the errors."
+        yield f"The least error is {least} at {time}, and equilibrium has {stop['equilibrium']:.3g}."
+    excess = "error" if stop["ensemble"] == "held_out" else "excess error"
+    yield f"The time to come within {100 * tolerance:.3g}% of that {excess} is {_settled(stop)}."
+
+
+def _settled(stop: pd.Series) -> str:
+    if math.isnan(stop["settled"]):
+        return "unknown"
+    found = f"between {stop['settled_after']:.3g} and {stop['settled']:.3g}"
+    if stop["settled"] == math.inf:
+        found = f"not seen by {stop['last_time']:.3g}"
+    elif math.isnan(stop["settled_after"]):
+        found = f"at most {stop['settled']:.3g}"
+    if stop["settled_low"] < stop["settled"]:
+        return f"{found} (or {stop['settled_low']:.3g}, within the errors)"
+    return found + " (only within the errors)" * bool(stop["settled_high"] > stop["settled"])
+
+
+def _table(stops: pd.DataFrame) -> pd.DataFrame:
+    varying = [name for name in ("ensemble", "method") if stops[name].nunique() > 1]
+    table = stops[[*label_columns(stops), *varying, "P", "T"]].map(as_written)
+    rows = [row for _, row in stops.iterrows()]
+    table["best time"] = ["" if pd.isna(time) else f"{time:.3g}" for time in stops["best_time"]]
+    table["eps_g"] = [
+        number(row["eps_g"]) and with_error(row["eps_g"], row["eps_g_se"]) for row in rows
+    ]
+    table["gain"] = [
+        with_error(row["gain"], row["gain_se"]) if row["pays"] else number(row["gain"]) and "none"
+        for row in rows
+    ]
+    return table.assign(**{"time to equilibrium": [*map(_settled, rows)]})
+
+
+def _methods(dynamics: pd.DataFrame) -> Iterator[str]:
+    langevin = dynamics.query("method == 'langevin' and status == 'ok' and eps_g > 0")
+    if len(z := langevin["z_exact"].dropna().abs()):
+        relation = "agrees with" if z.max() < checks.AGREES else "departs from"
+        yield (
+            f"In time, langevin {relation} exact (largest |z| {z.max():.1f}) "
+            f"at {counted(len(z), 'point')}."
+        )
+    if len(langevin):
+        bias = (langevin["step_bias"].abs() / langevin["eps_g"]).max()
+        yield (
+            f"Langevin took up to {langevin['steps'].max():,.0f} steps a path. Halving them moves "
+            f"its error by {100 * bias:.2g}% at most."
+        )
+    if len(acceptance := dynamics["acceptance"].dropna()):
+        yield (
+            f"Metropolis accepted {acceptance.min():.0%} to {acceptance.max():.0%} of its steps. "
+            "It lags behind Langevin by about the share that it refuses."
+        )

@@ -1,0 +1,112 @@
+"""The compiled loop that takes a Langevin path and its twin from one time to a later one.
+
+A mode that is still relaxing at time τ has a rate near 1/τ. So a step of GRADE × τ leaves about
+the same relative bias at every time, and steps may grow until stability bounds them. They are held
+constant over a *stretch*, which starts from fresh noise. Its first step then lasts only half of
+its size, in its drift and its noise alike.
+"""
+
+import math
+from typing import NamedTuple
+
+from simulate.mcmc.chains import Chains, Info
+from simulate.mcmc.loop import state_of
+from simulate.mcmc.potential import Potential
+from simulate.mcmc.samplers.langevin import after_noise, before_noise
+from simulate.mcmc.samplers.sampler import State, push
+from simulate.numerics.linalg import clear, copy, dot
+from simulate.numerics.streams import fill_normal
+from theory.jit import kernel, spliced
+from theory.networks import Array
+
+GRADE = 2e-3
+_STRETCH = 256  # whole steps
+_POWER_ITERATIONS, _NUDGE = 4, 1e-5
+
+
+class Pace(NamedTuple):
+    """How paths get from `start` to `end`. A path that needs over `most_steps` is given up."""
+
+    start: float
+    end: float
+    step: float  # of the twin, or NaN to choose it
+    reach: float  # the largest step × curvature to choose
+    stiffness: Array  # each system's largest curvature, or the least to allow for if it is measured
+    measures_stiffness: bool
+    stiffest: Array  # the direction in which it was last found, for each position
+    steps: Array  # taken by each path and its twin together, over (system, chain)
+    most_steps: int
+    stop: Array
+
+
+@kernel
+def advance_twins(potential: Potential, chains: Chains, info: Info, pace: Pace) -> None:
+    """Rung 0 is the path and rung 1 its twin. A lost path leaves NaN in `info.energies`."""
+    systems, count = pace.steps.shape
+    for index in range(systems * count):
+        system, chain = index // count, index % count
+        energies, now = info.energies[system, chain], pace.start
+        path, twin = (
+            state_of(chains, info, system, chain, 0),
+            state_of(chains, info, system, chain, 1),
+        )
+        while now < pace.end and math.isfinite(energies[0] + energies[1]) and not pace.stop[0]:
+            fill_normal(path.stream, path.momentum[: path.dimension])
+            copy(path.momentum, twin.momentum)
+            stiffness = pace.stiffness[system]
+            for rung in range(2):
+                state = twin if rung else path
+                potential.evaluate(system, state.position, state.gradient, state.beta)
+                if pace.measures_stiffness:
+                    direction = pace.stiffest[system, chain, rung]
+                    stiffness = max(stiffness, _largest_curvature(potential, state, direction))
+
+            size = pace.step
+            if math.isnan(size):
+                size = min(pace.reach / stiffness, GRADE * max(now, 1 / stiffness))
+            left = pace.end - now
+            if not (pace.steps[system, chain] < pace.most_steps and left / size < 1e15):
+                energies[0] = math.nan
+                break
+            stretches = math.ceil(left / size / _STRETCH)
+            length = left / max(stretches, 1)
+            steps = math.ceil(length / size + 0.5)
+            energies[0], energies[1] = _stretch(potential, path, twin, length, steps)
+            pace.steps[system, chain] += 3 * steps
+            now = now + length if stretches > 1 else pace.end
+
+
+@spliced
+def _stretch(
+    potential: Potential, path: State, twin: State, length: float, steps: int
+) -> tuple[float, float]:
+    """Take `steps` steps of the twin, and twice as many of the path. Returns their U."""
+    half, whole = length / (2 * steps - 0.5), length / (steps - 0.5)
+    energy = twin_energy = 0.0
+    for _ in range(steps):
+        before_noise(twin, whole)
+        clear(twin.momentum[None])
+        for _ in range(2):
+            before_noise(path, half)
+            fill_normal(path.stream, path.momentum[: path.dimension])
+            push(twin.momentum, math.sqrt(0.5), twin.metric, path.momentum)
+            energy = after_noise(potential, path, half)
+        twin_energy = after_noise(potential, twin, whole)
+    return energy, twin_energy
+
+
+@spliced
+def _largest_curvature(potential: Potential, state: State, direction: Array) -> float:
+    """By power iteration on differences of ∇U, from the last direction and a little noise."""
+    push(direction, 0.1 / math.sqrt(state.dimension), state.metric, state.momentum)
+    curvature = math.sqrt(dot(direction, direction))
+    for _ in range(_POWER_ITERATIONS):
+        copy(state.position, state.proposal)
+        push(state.proposal, _NUDGE / curvature, state.metric, direction)
+        potential.evaluate(state.system, state.proposal, state.proposal_gradient, state.beta)
+        for i in range(state.dimension):
+            direction[i] = (state.proposal_gradient[i] - state.gradient[i]) / _NUDGE
+        curvature = math.sqrt(dot(direction, direction)) + 1e-150
+    for i in range(state.dimension):
+        direction[i] /= curvature
+    return curvature

@@ -1,0 +1,56 @@
+"""How steep and how curved the training energy is, roughly, before any training."""
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+
+from simulate.experiment import Experiment, Point, Scenario
+from simulate.methods.dynamics.method import settings_of
+from simulate.models.model import Start
+from simulate.sets import population_of
+from simulate.sets.training_sets import TrainingSets
+from theory.curves.relaxation import first_weights
+from theory.networks import activations
+
+_EXAMPLES = 256
+
+
+class Landscape(NamedTuple):
+    """Of the energy per example, with the prior. Its curvatures are rates of relaxation."""
+
+    fastest_in_weights: float  # the largest curvature, with the basis as the spec gives it
+    fastest: float  # a guess at the largest in any parameter, on the way
+    total: float  # a guess at the sum of all the curvatures
+    first_error: float  # ε at time 0
+
+
+def landscape(experiment: Experiment, point: Point) -> Landscape:
+    """From a few examples of its own, which are the same for every seed."""
+    found = _without_prior(experiment.scenario, settings_of(experiment).start)
+    prior = experiment.prior
+    narrowest = min(filter(None, [prior.weights, prior.centres, prior.log_widths]))
+    pull = point.temperature / (point.examples * narrowest**2)
+    return Landscape(
+        fastest_in_weights=found.fastest_in_weights + pull,
+        fastest=found.fastest + pull,
+        total=found.total + pull * experiment.student.parameters,
+        first_error=found.first_error,
+    )
+
+
+@functools.lru_cache(maxsize=8)
+def _without_prior(scenario: Scenario, start: Start) -> Landscape:
+    student, population = scenario.student, population_of(scenario)
+    inputs, labels = TrainingSets(population, seed=-1, numbers=range(1)).draw(0, _EXAMPLES)
+    features = activations(inputs, np.array(student.centres), np.array(student.widths))
+    features /= student.units**0.5
+    weights, spread = first_weights(start, units=student.units, prior=scenario.prior.weights)
+
+    fastest = np.linalg.norm(features, ord=2) ** 2 / _EXAMPLES + np.finfo(float).tiny ** 0.25
+    total = np.sum(features**2) / _EXAMPLES
+    first_error = (np.mean((features @ weights - labels) ** 2) + spread**2 * total) / 2
+    # Moving a unit by its own width changes the output by about the unit's share of it.
+    in_basis = student.adaptive * 2 * population.power * (1 + 1 / min(student.widths) ** 2)
+    total += in_basis * (1 + student.inputs)
+    return Landscape(fastest, fastest + in_basis, total, first_error)

@@ -1,0 +1,126 @@
+"""Following training by the samplers' own steps, on the parameters themselves."""
+
+import math
+from abc import abstractmethod
+
+import numpy as np
+
+from simulate.experiment import Experiment, Point
+from simulate.mcmc.paths import REACH, LangevinPaths, MetropolisPaths, Paths
+from simulate.mcmc.twins import GRADE
+from simulate.methods.dynamics.landscape import landscape
+from simulate.methods.dynamics.method import PathMethod, PathRows, paths_per_set, settings_of
+from simulate.methods.method import Task
+from simulate.models.model import ENERGY, EPS, Moment, Posterior
+from simulate.numerics.streams import streams
+from simulate.status import Status
+from theory.networks import Array
+
+# Gradient flow takes the same steps, at a T so low that its noise and prior are lost in rounding.
+FROZEN = 1e-120
+_BLOWN_UP = 1e100  # an error whose square the analysis could soon not hold
+_METROPOLIS_CLIMB = 0.3  # s |∇U| at the start, at most, where the step is not given
+
+
+class Stepping(PathMethod):
+    """Each set's row is a mean over `sampler.chains` independent paths."""
+
+    def follow(self, task: Task) -> PathRows:
+        experiment, point = task.problem.experiment, task.batch.point
+        rows, settings = PathRows(task), settings_of(experiment)
+        temperature, count = point.temperature or FROZEN, paths_per_set(experiment, point)
+        clock = temperature / point.examples  # the samplers' time in a unit of ours
+        shared = experiment.seed, "path", task.ensemble.name, self.name, *point
+
+        for places, posterior in task.batch.plain_posteriors(temperature):
+            keys = [(*shared, task.batch.sets[place]) for place in places]
+            positions = posterior.first_positions(settings.start, streams(keys), count)
+            own = streams((*key, chain) for key in keys for chain in range(count))
+            own = own.reshape(len(keys), count, *own.shape[1:])
+            paths = self.paths(task, posterior, positions, own, clock=clock)
+            for when, time in enumerate(settings.times):
+                paths.advance_to(time * clock)
+                moment, columns = _measure(paths, posterior, point.examples)
+                rows.fill(places, when, moment, **columns)
+        return rows
+
+    @abstractmethod
+    def paths(
+        self, task: Task, posterior: Posterior, positions: Array, own: Array, *, clock: float
+    ) -> Paths:
+        """Its paths from these positions, on their `own` streams."""
+
+    def seconds(self, experiment: Experiment, point: Point) -> float:
+        student = experiment.student
+        nanoseconds = 30 + 2 * student.units + student.units**2 / 10
+        if student.adaptive:
+            nanoseconds = 300 + point.examples * student.units
+        steps = paths_per_set(experiment, point) * self.steps(experiment, point)
+        return 1e-5 * len(settings_of(experiment).times) + steps * nanoseconds / 1e9
+
+
+class Langevin(Stepping):
+    """Its step grows with time until stability bounds it, and its bias is measured."""
+
+    name = "langevin"
+
+    def paths(
+        self, task: Task, posterior: Posterior, positions: Array, own: Array, *, clock: float
+    ) -> Paths:
+        experiment = task.problem.experiment
+        return LangevinPaths(
+            posterior,
+            positions,
+            own,
+            step=(settings_of(experiment).step or math.nan) * clock,
+            stop=task.stop,
+            least_stiffness=landscape(experiment, task.batch.point).fastest_in_weights / clock,
+        )
+
+    def steps(self, experiment: Experiment, point: Point) -> float:
+        settings = settings_of(experiment)
+        if settings.step:
+            return 3 * settings.times[-1] / settings.step
+        relaxations = settings.times[-1] * landscape(experiment, point).fastest
+        growing = math.log1p(min(relaxations, 1 / GRADE)) / GRADE
+        return 3 * (growing + relaxations / REACH[not experiment.student.adaptive])
+
+
+class Metropolis(Stepping):
+    """A step of standard deviation s lasts s² P / 2T. It is a dynamics of its own."""
+
+    name, reaches_zero_temperature = "metropolis", False
+
+    def paths(
+        self, task: Task, posterior: Posterior, positions: Array, own: Array, *, clock: float
+    ) -> Paths:
+        step = self._step(task.problem.experiment, task.batch.point)
+        return MetropolisPaths(posterior, positions, own, step=step * clock, stop=task.stop)
+
+    def steps(self, experiment: Experiment, point: Point) -> float:
+        return settings_of(experiment).times[-1] / self._step(experiment, point)
+
+    def _step(self, experiment: Experiment, point: Point) -> float:
+        """The given one, or one digit of that at which most proposals are accepted throughout."""
+        if step := settings_of(experiment).step:
+            return step
+        found, load = landscape(experiment, point), point.examples / point.temperature
+        squared_slope = 2 * load * found.fastest * found.first_error + found.total  # |∇U|² / load
+        return float(f"{_METROPOLIS_CLIMB**2 / (2 * squared_slope):.1g}")
+
+
+def _measure(paths: Paths, posterior: Posterior, examples: int) -> tuple[Moment, dict[str, Array]]:
+    """The means over each set's paths, and the other columns of its row."""
+    values = np.stack([draws.values[..., [EPS, ENERGY]] for draws in paths.observe()])
+    lost = paths.blown_up | ~(np.abs(values) < _BLOWN_UP).all(axis=(1, 2, 3))
+    values[lost] = 0.0
+    own, count = values[:, :, 0], values.shape[1]
+    eps, energy = own.mean(axis=1).T
+    errors = own.std(axis=1, ddof=1) / count**0.5 if count > 1 else np.full(own[:, 0].shape, np.nan)
+    columns = {"eps_g_se": errors[:, 0], "eps_t_se": errors[:, 1] / examples}
+    columns |= {"steps": paths.steps.mean(axis=1), "acceptance": paths.acceptance}
+    if paths.copies > 1:
+        bias = (values[:, :, 1] - own).mean(axis=1)
+        columns |= {"step_bias": bias[:, 0], "eps_t_step_bias": bias[:, 1] / examples}
+    status = np.where(lost, Status.DIVERGED, Status.OK)
+    return Moment(status, eps + posterior.eps_offset, energy + posterior.energy_offset), columns

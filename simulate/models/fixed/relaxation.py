@@ -1,0 +1,61 @@
+"""Langevin training of a fixed basis on a set, which is an Ornstein-Uhlenbeck process.
+
+With A = (Ψ'Ψ + λ)/P, the weights are Gaussian at every time, with the mean and covariance
+
+    m(t) = e^(-At) m(0) + A⁻¹ (1 - e^(-At)) Ψ'y / P
+    C(t) = e^(-At) C(0) e^(-At) + (T/P) A⁻¹ (1 - e^(-2At))
+
+The modes come from the singular values of the set's R, which keep twice the digits that A would.
+"""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from simulate.experiment import Point
+from simulate.models.fixed.closed_form import Averages, blank_averages
+from simulate.models.fixed.expansion import Expansion
+from theory.curves.relaxation import relax
+from theory.networks import Array
+
+
+def averages_in_time(
+    expansion: Expansion,
+    statistics: Array,
+    times: Sequence[float],
+    *,
+    point: Point,
+    prior: float,
+    start: tuple[Array, float],
+) -> Iterator[Averages]:
+    """`eps`, `energy` and what bounds their rounding, at each time.
+
+    Args:
+        start: The mean and the standard deviation of the weights at time 0.
+    """
+    (examples, temperature), (weights, deviation) = point, start
+    units, ridge = len(weights), temperature / prior**2
+    left, scales, modes = np.linalg.svd(statistics[:, :units, :units])
+    residuals = np.vecdot(left.mT, statistics[:, None, :units, units])
+    unfitted = statistics[:, units, units] ** 2
+    rates = (scales**2 + ridge) / examples
+    forces = (scales * residuals - ridge * modes @ expansion.reference) / examples
+    first = modes @ (weights - expansion.reference)
+    outputs = modes @ expansion.factor.T
+    gains = np.vecdot(outputs, outputs)
+    # A singular value is only known to a rounding of the largest, so each force is too.
+    force_scale = scales[:, 0] * np.linalg.norm(residuals, axis=1) / examples
+
+    for time in times:
+        kept, gained, spread = relax(rates, time)
+        means = kept * first + gained * forces
+        variances = (deviation * kept) ** 2 + temperature / examples * spread
+        misses = np.vecdot(outputs.mT, means[:, None]) + expansion.offset
+        unlearnt = scales * means - residuals
+        sizes = np.vecdot(np.abs(means) + np.sqrt(variances), np.abs(modes) @ expansion.norms)
+        yield blank_averages(len(statistics))._replace(
+            eps=(np.vecdot(misses, misses) + np.vecdot(gains, variances)) / 2,
+            energy=(np.vecdot(unlearnt, unlearnt) + np.vecdot(scales**2, variances) + unfitted) / 2,
+            condition=np.sqrt(rates[:, 0] * gained[:, -1]),
+            magnitude=sizes + force_scale * np.vecdot(np.sqrt(gains), gained),
+        )
