@@ -10,6 +10,7 @@ import pandas as pd
 SETS, CHAINS = 64, 4
 STEPS, WARMUP = 4000, 200  # per chain, on the fixed basis
 THIN = {"mala": 4, "metropolis": 7}  # steps between measurements of ε and E: ours at this length
+RELAXATION = {"times": [10, 100, 1000, 4000], "step": 1.0, "methods": "langevin"}
 EXACT_SETS = {512: 4096, 8192: 256}
 GRADIENTS = 20_000
 TABLE_ROWS = 2000

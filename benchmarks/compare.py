@@ -96,6 +96,10 @@ def _rows(cache: str) -> dict[str, Row]:
     )
     peers["emcee"] = _in_process("numpy_peers.emcee_ess")
     rows["fixed-ess"] = Row("ESS/s", 8, _in_process("ours.fixed_ess", "langevin"), peers)
+    peers = {}
+    for name in _GENERATORS:
+        peers |= _jax(f"lax.scan, {name}", "relaxation", name)
+    rows["relaxation"] = Row("steps/s", 4, _in_process("ours.relaxation"), peers)
     for size in 512, 8192:
         peers = {
             f"NumPy, {n} at a time": _in_process("numpy_peers.exact", size, n) for n in (2, 8, 32)

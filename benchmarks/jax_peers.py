@@ -10,7 +10,17 @@ import numpy as np
 
 from benchmarks import cases
 from benchmarks.cases import Attempt, effective_samples, over_draws, over_sets, timed
-from benchmarks.numpy_peers import UNITS, measure, whitened
+from benchmarks.numpy_peers import (
+    EXAMPLES,
+    RIDGE,
+    SIGMA,
+    TEMPERATURE,
+    UNITS,
+    WEIGHTS,
+    grams,
+    measure,
+    whitened,
+)
 
 jax.config.update("jax_enable_x64", True)
 
@@ -63,6 +73,42 @@ def fixed_ess(seed: int, method: str, generator: str) -> Attempt:
     eps, seconds = timed(lambda: _eps(seed, method, length, 1, generator))
     ess = sum(effective_samples(one) for one in eps.transpose(1, 2, 0))
     return over_sets(ess / seconds, eps.mean(axis=(0, 2)))
+
+
+@jax.jit
+def _relax(key: Any, curvature: Any, slope: Any) -> Any:
+    """ε over (time, set, chain), from zero weights: two half steps, and a whole one of a twin."""
+    size = cases.RELAXATION["step"] * TEMPERATURE / EXAMPLES
+
+    def move(position: Any, noises: Any, size: float) -> Any:
+        gradient = position @ curvature + slope
+        return position - size * gradient + (size / 2) ** 0.5 * noises
+
+    def step(state: Any, key: Any) -> Any:
+        path, noise, twin, twin_noise = state
+        first, second = jax.random.normal(key, (2, *path.shape))
+        path = move(move(path, noise + first, size / 2), first + second, size / 2)
+        both = (first + second) / 2**0.5
+        return (path, second, move(twin, twin_noise + both, size), both), None
+
+    misses = jnp.broadcast_to(-WEIGHTS, (cases.SETS, cases.CHAINS, UNITS))
+    state, found = (misses, 0 * misses, misses, 0 * misses), []
+    for length in np.diff(cases.RELAXATION["times"], prepend=0) / cases.RELAXATION["step"]:
+        key, own = jax.random.split(key)
+        state, _ = jax.lax.scan(step, state, jax.random.split(own, round(length)))
+        found.append(((state[0] @ SIGMA) * state[0]).sum(axis=-1) / 2)
+    return jnp.stack(found)
+
+
+def relaxation(seed: int, generator: str) -> Attempt:
+    def last_errors() -> Any:
+        curvature = grams(np.random.default_rng(seed), cases.SETS, EXAMPLES) + RIDGE * np.eye(UNITS)
+        key = jax.random.key(seed, impl=generator)
+        return np.asarray(_relax(key, curvature / TEMPERATURE, RIDGE * WEIGHTS / TEMPERATURE))[-1]
+
+    eps, seconds = timed(last_errors)
+    count = 3 * cases.RELAXATION["times"][-1] / cases.RELAXATION["step"]
+    return over_sets(eps.size * count / seconds, eps.mean(axis=1))
 
 
 def first_result() -> Attempt:

@@ -42,6 +42,14 @@ def fixed_ess(seed: int, method: str) -> Attempt:
     return over_sets(ess / seconds, samples["eps_g"])
 
 
+def relaxation(seed: int) -> Attempt:
+    """Every step counts, the twin's too. The answer is the error at the last time."""
+    spec = simulate.load_spec(cases.FIXED, {"seed": seed, "dynamics": cases.RELAXATION})
+    paths, seconds = timed(lambda: simulate.run_dynamics(spec, workers=1, progress=False))
+    last = paths[paths["time"] == paths["time"].max()]
+    return over_sets(cases.CHAINS * last["steps"].sum() / seconds, last["eps_g"])
+
+
 def exact(seed: int, examples: int) -> Attempt:
     sweep = {"methods": "exact", "examples": examples, "training_sets": cases.EXACT_SETS[examples]}
     samples, seconds = _run(simulate.load_spec(cases.FIXED, {"seed": seed, "sweep": sweep}))

@@ -23,8 +23,8 @@ _NEGLIGIBLE = 0.5  # of a pooled error: what draws with a heavy tail may add to 
 _ADVICE = {
     "heavy_tail": "rare sets dominate the mean: raise sweep.training_sets, or use the quantiles",
     "unmixed": "the step's bias exceeds the error: lower dynamics.step",
-    "diverged": "a path blew up, or grew too stiff to follow: lower dynamics.step, or the last time",
-    "ill_conditioned": "float64 cannot resolve the error at so late a time: stop earlier, or raise T",
+    "diverged": "a path blew up, or grew too stiff: lower dynamics.step, or the last time",
+    "ill_conditioned": "float64 cannot resolve the error by this time: stop earlier, or raise T",
 }
 
 

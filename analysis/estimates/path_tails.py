@@ -26,7 +26,7 @@ _AFFORDABLE = 1.5e-3  # seconds a set
 
 
 def unseen_error(problem: Problem, rows: pd.DataFrame) -> float:
-    """Zero if these rows' plain error bar holds. If not, the real one, or inf if that is unknown."""
+    """Zero if these rows' plain error bar holds. If not, the real one, or inf where unknown."""
     first = rows.iloc[0]
     if not first["time"]:  # training has not looked at the sets yet
         return 0.0

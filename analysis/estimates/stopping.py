@@ -11,8 +11,8 @@ from analysis.estimates.summary import label_columns
 
 _CLEAR = 3.0  # standard errors, since the best of many times is picked
 _COLUMNS = [
-    *("settled", "settled_after", "settled_low", "settled_high"),
-    *("best_time", "eps_g", "eps_g_se", "equilibrium", "gain", "gain_se", "pays", "last_time"),
+    *("best_time", "eps_g", "eps_g_se", "equilibrium", "gain", "gain_se", "pays"),
+    *("unsettled", "settled", "last_time"),
 ]
 
 
@@ -27,12 +27,11 @@ def stopping_times(dynamics: pd.DataFrame, tolerance: float = TOLERANCE) -> pd.D
             there is no ε₀, as for held-out rows, it is a share of the error itself.
 
     Returns:
-        A row per `ensemble`, `method`, `P` and `T`, and per setting of a study. `settled` is the
-        time from which every one up to `last_time` is "ok" and that near, and `settled_after` is
-        the time before it. It is inf if there is none, and empty if there is no `equilibrium`.
-        `settled_low` and `settled_high` give each time two standard errors either way. `best_time`
-        has the least `eps_g`, which is under equilibrium's by `gain`, with the paired error
-        `gain_se`. `pays` says that the gain is over three of those.
+        A row per `ensemble`, `method`, `P` and `T`, and per setting of a study. `best_time` has
+        the least `eps_g`, which is under the `equilibrium` value by `gain`, with the paired error
+        `gain_se`. `pays` says that the gain is over three of those. `unsettled` is the last time
+        that is further from equilibrium than the tolerance, by as much. `settled` is the first time
+        after it that is within the tolerance, or inf if there is none up to `last_time`.
     """
     if not 0 < tolerance < 1:
         raise ValueError(f"tolerance must be between 0 and 1, not {tolerance}")
@@ -50,12 +49,11 @@ def _settling(path: pd.DataFrame, tolerance: float) -> dict[str, float]:
     row = path[["equilibrium", "time"]].iloc[-1].rename({"time": "last_time"}).to_dict()
     if math.isnan(row["equilibrium"]):
         return row
-    path = path.iloc[::-1]
     allowed = tolerance * (path["equilibrium"] - path["eps_0"].fillna(0)).abs()
-    miss, margin = path["gain"].abs(), 2 * path["gain_se"].fillna(0)
-    for name, slack in ("settled", 0), ("settled_low", margin), ("settled_high", -margin):
-        row[name] = min(path["time"][(miss <= allowed + slack).cummin()], default=math.inf)
-    return row | {"settled_after": path["time"][path["time"] < row["settled"]].max()}
+    miss, times = path["gain"].abs(), path["time"]
+    unsettled = times[miss > allowed + _CLEAR * path["gain_se"].fillna(0)].max()
+    later = times[(miss <= allowed) & ~(times <= unsettled)]
+    return row | {"unsettled": unsettled, "settled": min(later, default=math.inf)}
 
 
 def _best(path: pd.DataFrame) -> dict[str, Any]:

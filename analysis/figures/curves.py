@@ -155,7 +155,7 @@ def _draw_theories(
     explained = pd.DataFrame(lines, index=rows.index).notna().any(axis=1)
     is_theory = "status" not in rows and y in rows
     for curve in curves:
-        if not explained[curve.rows.index].any():  # then a faint line guides the eye
+        if "time" in rows or not explained[curve.rows.index].any():  # a faint line guides the eye
             values = curve.along(rows["value"].where((rows["kind"] == "mean") | is_theory))
             ax.plot(values.index, values, color=curve.colour, linewidth=0.6, alpha=0.5)
     shared = "eps_0" in rows and rows.groupby("place")["eps_0"].nunique().max() == 1

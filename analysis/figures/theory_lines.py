@@ -52,7 +52,7 @@ def excess_unit(rows: pd.DataFrame, y: str) -> pd.Series | float:
 
 def chosen(rows: pd.DataFrame, y: str, theories: Theories) -> list[str]:
     """The caller's theories, checked, or else those that explain these rows of `measurements`."""
-    known = [*CURVES, "held_out", *rows.columns.intersection(["equilibrium"])]
+    known = [*CURVES, "held_out"] + ["equilibrium"] * ("equilibrium" in rows)
     if theories is not None:
         names = (
             known if theories == "all" else [theories] if isinstance(theories, str) else theories

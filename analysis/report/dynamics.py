@@ -13,7 +13,7 @@ from analysis.figures.series import other_dimensions, thinned, through, without_
 from analysis.report import checks
 from analysis.report.catalogue import Entry
 from analysis.report.findings import Finding, paragraph
-from analysis.report.wording import counted, number, place, with_error
+from analysis.report.wording import about, counted, number, place, with_error
 from simulate.ensembles import ENSEMBLES
 from simulate.study import as_written
 
@@ -87,18 +87,19 @@ def _headline(stop: pd.Series, tolerance: float) -> Iterator[str]:
     if math.isnan(stop["best_time"]):
         yield f"{where}, no time has an error that can be trusted."
         return
-    least, time = with_error(stop["eps_g"], stop["eps_g_se"]), f"t = {stop['best_time']:.3g}"
+    least, time = with_error(stop["eps_g"], stop["eps_g_se"]), f"t = {_time(stop['best_time'])}"
     if math.isnan(stop["equilibrium"]):
         yield f"{where}, the generalisation error is least at {time}, where it is {least}."
         yield "There is no equilibrium value with an error bar to compare it with."
         return
+    settled = f"{stop['equilibrium']:.3g}"
     if stop["pays"]:
         gain, share = with_error(stop["gain"], stop["gain_se"]), stop["gain"] / stop["equilibrium"]
         yield f"{where}, training is best stopped at {time}, where the error is {least}."
-        yield f"That gains {gain}, or {share:.0%}, on its {stop['equilibrium']:.3g} in equilibrium."
+        yield f"That gains {gain}, or {share:.0%}, on its {settled} in equilibrium."
     else:
         yield f"{where}, stopping early gains nothing that can be told from the errors."
-        yield f"The least error is {least} at {time}, and equilibrium has {stop['equilibrium']:.3g}."
+        yield f"The least error is {least} at {time}, against {settled} in equilibrium."
     excess = "error" if stop["ensemble"] == "held_out" else "excess error"
     yield f"The time to come within {100 * tolerance:.3g}% of that {excess} is {_settled(stop)}."
 
@@ -106,21 +107,22 @@ def _headline(stop: pd.Series, tolerance: float) -> Iterator[str]:
 def _settled(stop: pd.Series) -> str:
     if math.isnan(stop["settled"]):
         return "unknown"
-    found = f"between {stop['settled_after']:.3g} and {stop['settled']:.3g}"
     if stop["settled"] == math.inf:
-        found = f"not seen by {stop['last_time']:.3g}"
-    elif math.isnan(stop["settled_after"]):
-        found = f"at most {stop['settled']:.3g}"
-    if stop["settled_low"] < stop["settled"]:
-        return f"{found} (or {stop['settled_low']:.3g}, within the errors)"
-    return found + " (only within the errors)" * bool(stop["settled_high"] > stop["settled"])
+        return f"not seen by {_time(stop['last_time'])}"
+    if math.isnan(stop["unsettled"]):
+        return f"at most {_time(stop['settled'])}"
+    return f"between {_time(stop['unsettled'])} and {_time(stop['settled'])}"
+
+
+def _time(time: float) -> str:
+    return "" if math.isnan(time) else about(time) if 100 <= time < 1e7 else f"{time:.3g}"
 
 
 def _table(stops: pd.DataFrame) -> pd.DataFrame:
     varying = [name for name in ("ensemble", "method") if stops[name].nunique() > 1]
     table = stops[[*label_columns(stops), *varying, "P", "T"]].map(as_written)
     rows = [row for _, row in stops.iterrows()]
-    table["best time"] = ["" if pd.isna(time) else f"{time:.3g}" for time in stops["best_time"]]
+    table["best time"] = stops["best_time"].map(_time)
     table["eps_g"] = [
         number(row["eps_g"]) and with_error(row["eps_g"], row["eps_g_se"]) for row in rows
     ]
@@ -140,11 +142,11 @@ def _methods(dynamics: pd.DataFrame) -> Iterator[str]:
             f"at {counted(len(z), 'point')}."
         )
     if len(langevin):
-        bias = (langevin["step_bias"].abs() / langevin["eps_g"]).max()
-        yield (
-            f"Langevin took up to {langevin['steps'].max():,.0f} steps a path. Halving them moves "
-            f"its error by {100 * bias:.2g}% at most."
-        )
+        seen = langevin[langevin["step_bias"].abs() > checks.AGREES * langevin["step_bias_se"]]
+        bias = (seen["step_bias"].abs() / seen["eps_g"]).max()
+        yield f"Langevin took up to {about(langevin['steps'].max())} steps a path."
+        if len(seen):
+            yield f"Their bias is up to {100 * bias:.2g}% of the error, and is in the error bars."
     if len(acceptance := dynamics["acceptance"].dropna()):
         yield (
             f"Metropolis accepted {acceptance.min():.0%} to {acceptance.max():.0%} of its steps. "

@@ -69,7 +69,7 @@ class Paths(ABC):
     @property
     def blown_up(self) -> Array:
         """For each system, whether any of its paths has been lost."""
-        return ~np.isfinite(self._info.energies).all(axis=(1, 2))
+        return ~np.isfinite(self._info.energies.sum(axis=(1, 2)))
 
     @property
     def acceptance(self) -> Array:
