@@ -64,6 +64,10 @@ def run(spec, *arguments, **options):
     return simulate.run(spec, *arguments, progress=False, **options)
 
 
+def follow(spec, *arguments, **options):
+    return simulate.run_dynamics(spec, *arguments, progress=False, **options)
+
+
 def summary_of(spec):
     return analysis.summarise(spec, run(spec))
 

@@ -98,13 +98,20 @@ def spliced_method(method: Function) -> Function:
     return method
 
 
+def inlined_method(method: Function) -> Function:
+    """Likewise, as `inlined` is. A large one should do nothing but call a `routine`."""
+    method.__dict__["inlined"] = True
+    return method
+
+
 def _declare_method(name: str, signature: Callable[..., Any]) -> None:
     @functools.wraps(signature)
     def choose(self: Any, *_: Any) -> Any:
         return getattr(self.instance_class, name, None)
 
     inline = "always" if getattr(signature, "spliced", False) else "never"
-    overload_method(_RecordType, name, jit_options=_INNER, strict=False, inline=inline)(choose)
+    options = _INNER | {"forceinline": getattr(signature, "inlined", False)}
+    overload_method(_RecordType, name, jit_options=options, strict=False, inline=inline)(choose)
 
 
 def cpu_features() -> str:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from simulate.mcmc.potential import VIRIAL
+from simulate.numerics.lanes import LANES, item, load, store, zeros
 from theory.jit import kernel, routine
 from theory.networks import Array
 
@@ -73,13 +74,26 @@ def add_draws(running: RunningSums, system: int, chain: int, first: int, values:
         if (first + n) * len(batches) >= (batch + 1) * running.draws:
             batch += 1
         for column in range(batches.shape[1]):
-            batches[batch, column] += values[n, column] - origin[column]
-        half = 2 * chain + (2 * (first + n) >= running.draws)
-        row, sums, squares = values[n], running.sums[system, half], running.squares[system, half]
-        for column in range(len(origin)):
-            offset = row[column] - origin[column]
-            sums[column] += offset
-            squares[column] += offset * offset
+            batches[batch, column] += item(values, n, column) - origin[column]
+
+    middle = min(max((running.draws + 1) // 2 - first, 0), len(values))
+    for second, rows in enumerate((values[:middle], values[middle:])):
+        sums, squares = running.sums[system], running.squares[system]
+        half, whole = 2 * chain + second, len(origin) - len(origin) % LANES
+        for column in range(0, whole, LANES):
+            start, plain, squared = load(origin[None], 0, column), zeros(), zeros()
+            for n in range(len(rows)):
+                offsets = load(rows, n, column) - start
+                plain, squared = plain + offsets, squared + offsets * offsets
+            store(sums, half, column, load(sums, half, column) + plain)
+            store(squares, half, column, load(squares, half, column) + squared)
+        for column in range(whole, len(origin)):
+            one_sum = one_square = 0.0
+            for n in range(len(rows)):
+                offset = item(rows, n, column) - origin[column]
+                one_sum, one_square = one_sum + offset, one_square + offset * offset
+            sums[half, column] += one_sum
+            squares[half, column] += one_square
 
 
 def estimate(running: RunningSums) -> Estimates:

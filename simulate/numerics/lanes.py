@@ -21,6 +21,7 @@ LANES = 16 if "+avx512f" in cpu_features() else 8  # two registers, to hide the 
 
 Lanes = Any  # such values exist only in compiled code
 _FLOATS = ir.VectorType(ir.DoubleType(), LANES)
+_TO_FLOATS = _FLOATS.as_pointer()
 _WORDS = ir.VectorType(ir.IntType(64), LANES)
 _FUSE = ("contract",)  # explicit flags also keep out a caller's `reassoc`, which would ruin `decay`
 
@@ -83,8 +84,7 @@ def _broadcast(builder: Any, value: Any) -> Any:
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     kind = signature.args[0]
     array = context.make_array(kind)(context, builder, arguments[0])
-    pointer = cgutils.get_item_pointer(context, builder, kind, array, arguments[1:3])
-    return builder.bitcast(pointer, _FLOATS.as_pointer())
+    return cgutils.get_item_pointer(context, builder, kind, array, arguments[1:3])
 
 
 def _define(name: str, instruction: str, lanes: Any, scalar: Any) -> None:
@@ -128,9 +128,20 @@ def load(typing: Any, array: Any, row: Any, column: Any) -> Any:
     """array[row, column : column + LANES] of a `matrix`."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, signature, arguments), align=8, typ=_FLOATS)
+        pointer = builder.bitcast(_address(context, builder, signature, arguments), _TO_FLOATS)
+        return builder.load(pointer, align=8, typ=_FLOATS)
 
     return _floats(array, types.intp, types.intp), emit
+
+
+@intrinsic
+def item(typing: Any, array: Any, row: Any, column: Any) -> Any:
+    """array[row, column], without Numba's test for an index that counts from the end."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_address(context, builder, signature, arguments))
+
+    return types.float64(array, types.intp, types.intp), emit
 
 
 @intrinsic
@@ -138,7 +149,8 @@ def store(typing: Any, array: Any, row: Any, column: Any, value: Any) -> Any:
     """array[row, column : column + LANES] = value."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        builder.store(arguments[3], _address(context, builder, signature, arguments), align=8)
+        pointer = builder.bitcast(_address(context, builder, signature, arguments), _TO_FLOATS)
+        builder.store(arguments[3], pointer, align=8)
         return context.get_dummy_value()
 
     return types.none(array, types.intp, types.intp, _floats), emit

@@ -6,7 +6,7 @@ Triangles are upper triangular.
 
 import math
 
-from simulate.numerics.lanes import LANES, Lanes, load, store, total, zeros
+from simulate.numerics.lanes import LANES, Lanes, item, load, store, total, zeros
 from theory.jit import inlined, routine
 from theory.networks import Array
 
@@ -26,6 +26,16 @@ def copy(source: Array, target: Array) -> None:
 
 
 @inlined
+def copy_some(source: Array, target: Array, count: int) -> None:
+    """target[:count] = source[:count], for vectors that need not be padded."""
+    whole = count - count % LANES
+    for n in range(0, whole, LANES):
+        store(target[None], 0, n, load(source[None], 0, n))
+    for n in range(whole, count):
+        target[n] = source[n]
+
+
+@inlined
 def dot(left: Array, right: Array) -> float:
     """The product of two rows, over the length of the shorter."""
     result = zeros()
@@ -39,10 +49,16 @@ def times(symmetric: Array, vector: Array, first: int) -> Lanes:
     """The lanes of symmetric @ vector from `first` on. A matrix of no rows is the identity."""
     if len(symmetric) == 0:
         return load(vector[None], 0, first)
-    result = zeros()
-    for i in range(len(symmetric)):
-        result += vector[i] * load(symmetric, i, first)
-    return result
+    a = b = c = d = zeros()  # four sums, so that none waits for the last
+    whole = len(symmetric) - len(symmetric) % 4
+    for i in range(0, whole, 4):
+        a += item(vector[None], 0, i) * load(symmetric, i, first)
+        b += item(vector[None], 0, i + 1) * load(symmetric, i + 1, first)
+        c += item(vector[None], 0, i + 2) * load(symmetric, i + 2, first)
+        d += item(vector[None], 0, i + 3) * load(symmetric, i + 3, first)
+    for i in range(whole, len(symmetric)):
+        a += item(vector[None], 0, i) * load(symmetric, i, first)
+    return (a + b) + (c + d)
 
 
 @inlined
@@ -70,10 +86,10 @@ def multiply(
             sum_a = sum_b = sum_c = sum_d = zeros()
             for j in range(terms):
                 values = load(right, j, n)
-                sum_a += left[a, j] * values
-                sum_b += left[b, j] * values
-                sum_c += left[c, j] * values
-                sum_d += left[d, j] * values
+                sum_a += item(left, a, j) * values
+                sum_b += item(left, b, j) * values
+                sum_c += item(left, c, j) * values
+                sum_d += item(left, d, j) * values
             store(out, a, n, sum_a)
             store(out, b, n, sum_b)
             store(out, c, n, sum_c)
@@ -118,7 +134,7 @@ def cholesky(gram: Array, triangle: Array, size: int, columns: int) -> None:
         for n in range(start, columns, LANES):
             remainder = load(gram, j, n)
             for i in range(j):
-                remainder -= triangle[i, j] * load(triangle, i, n)
+                remainder -= item(triangle, i, j) * load(triangle, i, n)
             store(triangle, j, n, remainder)
         scale = 1 / math.sqrt(triangle[j, j])
         for n in range(start, columns, LANES):
@@ -135,7 +151,7 @@ def invert(triangle: Array, inverse: Array, size: int) -> None:
         for n in range(j - j % LANES, size, LANES):
             known = zeros()
             for i in range(min(size, n + LANES) - 1, j, -1):
-                known -= triangle[j, i] * load(inverse, i, n)
+                known -= item(triangle, j, i) * load(inverse, i, n)
             store(inverse, j, n, scale * known)
         inverse[j, j] = scale
 
@@ -147,7 +163,7 @@ def condition(triangle: Array, inverse: Array, size: int) -> float:
     for j in range(size):
         length = 0.0
         for i in range(j + 1):
-            length += triangle[i, j] * triangle[i, j]
+            length += item(triangle, i, j) ** 2
         result += length * row_dot(inverse, j, j, size)
     return math.sqrt(result)
 

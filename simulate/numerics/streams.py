@@ -50,7 +50,7 @@ def _fill_rows(sources: Array, out: Array) -> None:
         fill_normal(sources[row], out[row])
 
 
-@routine
+@inlined
 def fill_normal(stream: Array, out: Array) -> None:
     """Fill a vector with draws from N(0, 1)."""
     done, left = 0, int(stream[_LEFT, 0])
@@ -81,13 +81,18 @@ def uniform(stream: Array) -> float:
 
 @routine
 def _refill_normals(stream: Array) -> None:
-    """The radii first, since one long chain of operations would leave the CPU waiting."""
+    """In short passes, since one long chain of operations would leave the CPU waiting."""
     for lane in range(0, _WIDTH, LANES):
-        for row in range(_NORMALS, _ROWS, 2):
-            share = 2.0 - _from_one_to_two(_next_words(stream, lane))
-            store(stream, row, lane, sqrt(-2.0 * log(share)))
-        for row in range(_NORMALS, _ROWS, 2):
-            words, radius = _next_words(stream, lane), load(stream, row, lane)
+        for second in range(2):  # the radii take the first words, and the angles the rest
+            for row in range(_NORMALS + second, _ROWS, 2):
+                store(stream, row, lane, as_floats(_next_words(stream, lane)))
+    for row in range(_NORMALS, _ROWS, 2):
+        for lane in range(0, _WIDTH, LANES):
+            share = 2.0 - _from_one_to_two(as_words(load(stream, row, lane)))
+            store(stream, row, lane, -2.0 * log(share))
+    for row in range(_NORMALS, _ROWS, 2):
+        for lane in range(0, _WIDTH, LANES):
+            words, radius = as_words(load(stream, row + 1, lane)), sqrt(load(stream, row, lane))
             sine, cosine = sine_and_cosine((_from_one_to_two(words) - 1.5) * math.pi)
             store(stream, row, lane, radius * sine)
             # That is half of the circle. The words' lowest bit chooses the half.

@@ -27,11 +27,11 @@ from simulate.numerics.lanes import (
     total,
     zeros,
 )
-from simulate.numerics.linalg import multiply, times
+from simulate.numerics.linalg import copy_some, multiply, times
 from simulate.numerics.streams import normals
 from simulate.sets.population import ErrorWeights
 from theory.curves.relaxation import first_weights
-from theory.jit import compiled_methods
+from theory.jit import compiled_methods, inlined_method
 from theory.networks import Array
 
 _OBSERVED_TOGETHER = 8
@@ -60,6 +60,7 @@ class Quadratic(NamedTuple):
     error_weights: ErrorWeights
     scratch: Array
 
+    @inlined_method
     def evaluate(self, system: int, position: Array, gradient: Array, beta: float) -> float:
         twice = zeros()
         for n in range(0, len(position), LANES):
@@ -86,8 +87,7 @@ class Quadratic(NamedTuple):
                 out = values[first + row]
                 out[ENERGY] = total(energy) / 2
                 out[EPS] = weights.eps * total(eps) / 2 - weights.energy * out[ENERGY]
-                for i in range(units):
-                    out[WATCHED + i] = some[row, i]
+                copy_some(some[row], out[WATCHED:], units)
 
 
 class QuadraticPosterior(Posterior):
