@@ -56,7 +56,7 @@ def summarise_dynamics(
         >>> spec = simulate.load_spec("linear", {"dynamics": {"times": 50, "methods": "exact"}})
         >>> dynamics = summarise_dynamics(spec, simulate.run_dynamics(spec, progress=False))
         >>> dynamics.loc[0, ["eps_g", "high_t_prior"]].astype(float).round(2).tolist()
-        [0.0, 0.0]
+        [0.18, 0.18]
     """
     if "time" not in paths:
         raise ValueError("these are not paths, which `simulate.run_dynamics` gives")

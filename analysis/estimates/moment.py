@@ -18,6 +18,7 @@ from theory.populations.population import ROUNDING
 
 MEANS = ("eps_g", "eps_t", "excess", "gain", "step_bias")
 _BY_CHANCE = 3e-5  # that noise alone passes for a bias, as four standard errors would
+_WILD = 10  # even a twin on other noise would scatter only √2 times as much as the path
 _SLIGHT_BIAS = 0.003  # of ε_g, under which a bias only widens the error bar
 _NEGLIGIBLE = 0.5  # of a pooled error: what draws with a heavy tail may add to it unseen
 _ADVICE = {
@@ -58,8 +59,7 @@ def measure_moment(problems: dict[int, Problem], rows: pd.DataFrame) -> dict[str
 def _means(rows: pd.DataFrame) -> dict[str, _Mean]:
     """The scatter over rows includes any error of a row's own, which is therefore its floor."""
     drawn, means = ENSEMBLES[rows["ensemble"].iloc[0]].draws_sets, {}
-    rows = rows.assign(rough_excess=rows["excess"].fillna(rows["eps_g"]))
-    for name in *MEANS, "rough_excess", "eps_t_step_bias", "from_exact":
+    for name in *MEANS, "eps_t_step_bias", "from_exact":
         known = rows[["draw", "set", name]].dropna()
         if known["draw"].nunique() > 1:
             table = known.pivot(index="draw", columns="set", values=name)
@@ -68,11 +68,11 @@ def _means(rows: pd.DataFrame) -> dict[str, _Mean]:
             means[name] = _Mean(known[name].mean(), standard_error(known[name].to_numpy()))
 
     larger = np.maximum if drawn else np.fmax
-    for name, scatter in ("eps_g", "rough_excess"), ("eps_t", "eps_t"):
-        floor = np.hypot.reduce(rows[f"{name}_se"].to_numpy(), initial=0.0) / len(rows)
+    for name, own in ("eps_g", "eps_g_se"), ("excess", "eps_g_se"), ("eps_t", "eps_t_se"):
+        floor = np.hypot.reduce(rows[own].to_numpy(), initial=0.0) / len(rows)
         if len(rows) > 1:
             floor = np.nan_to_num(floor)  # a single path on each set has no error of its own
-        means[name] = _Mean(means[name].value, float(larger(means[scatter].error, floor)))
+        means[name] = _Mean(means[name].value, float(larger(means[name].error, floor)))
     return means
 
 
@@ -83,6 +83,8 @@ def _judge(problems: dict[int, Problem], rows: pd.DataFrame, means: dict[str, _M
     freedom = min((n - 1 for n in rows[["draw", "set"]].nunique() if n > 1), default=1)
     for bias, biased in (means["step_bias"], eps_g), (means["eps_t_step_bias"], means["eps_t"]):
         noise = stdtrit(freedom, 1 - _BY_CHANCE) * bias.error
+        if bias.error > _WILD * biased.error:  # then it is not noise, but a bias on a few sets
+            noise = 0.0
         if abs(bias.value) > np.nanmax([biased.error, noise, _SLIGHT_BIAS * eps_g.value]):
             return "unmixed"
     if not ENSEMBLES[first["ensemble"]].draws_sets:
@@ -112,8 +114,9 @@ def _with_errors(means: dict[str, _Mean], status: str) -> dict[str, float]:
         row["eps_t_se"] = math.hypot(means["eps_t"].error, seen(means["eps_t_step_bias"]))
     if status != "ok":
         return row | {"gain": math.nan}
-    row["eps_g_se"] = math.hypot(means["eps_g"].error, bias)
-    row["excess_se"] = math.nan if math.isnan(row["excess"]) else row["eps_g_se"]
-    row["gain_se"] = math.hypot(means["gain"].error, bias)
+    for name in "eps_g", "excess", "gain":
+        row[f"{name}_se"] = (
+            math.hypot(means[name].error, bias) if math.isfinite(row[name]) else math.nan
+        )
     error = math.hypot(means["from_exact"].error, bias, 1e-9 * row["eps_g"])
     return row | {"z_exact": means["from_exact"].value / error if error else math.nan}

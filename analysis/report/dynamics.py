@@ -90,7 +90,7 @@ def _headline(stop: pd.Series, tolerance: float) -> Iterator[str]:
     least, time = with_error(stop["eps_g"], stop["eps_g_se"]), f"t = {_time(stop['best_time'])}"
     if math.isnan(stop["equilibrium"]):
         yield f"{where}, the generalisation error is least at {time}, where it is {least}."
-        yield "There is no equilibrium value with an error bar to compare it with."
+        yield "Only times whose status is ok count, and no equilibrium value is there to compare."
         return
     settled = f"{stop['equilibrium']:.3g}"
     if stop["pays"]:

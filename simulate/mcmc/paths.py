@@ -141,7 +141,7 @@ class LangevinPaths(Paths):
             step=step,
             reach=REACH[density.gaussian],
             stiffness=stiffness,
-            measures_stiffness=not density.gaussian and math.isnan(step),
+            measures_stiffness=not density.gaussian,
             stiffest=self._chains.momenta.copy(),
             steps=self.steps,
             most_steps=10 * MOST_STEPS,

@@ -72,6 +72,8 @@ def advance_twins(potential: Potential, chains: Chains, info: Info, pace: Pace) 
             length = left / max(stretches, 1)
             steps = math.ceil(length / size + 0.5)
             energies[0], energies[1] = _stretch(potential, path, twin, length, steps)
+            if steps > 2 and length / (steps - 0.5) * stiffness >= 2:  # the twin is unstable
+                energies[0] = math.nan
             pace.steps[system, chain] += 3 * steps
             now = now + length if stretches > 1 else pace.end
 

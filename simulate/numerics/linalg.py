@@ -62,6 +62,26 @@ def times(symmetric: Array, vector: Array, first: int) -> Lanes:
 
 
 @inlined
+def apply(symmetric: Array, vector: Array, out: Array) -> None:
+    """out = symmetric @ vector. Four lanes at a time share each number of the vector."""
+    wide = len(out) - len(out) % (4 * LANES)
+    for n in range(0, wide, 4 * LANES):
+        a = b = c = d = zeros()
+        for i in range(len(symmetric)):
+            factor = item(vector[None], 0, i)
+            a += factor * load(symmetric, i, n)
+            b += factor * load(symmetric, i, n + LANES)
+            c += factor * load(symmetric, i, n + 2 * LANES)
+            d += factor * load(symmetric, i, n + 3 * LANES)
+        store(out[None], 0, n, a)
+        store(out[None], 0, n + LANES, b)
+        store(out[None], 0, n + 2 * LANES, c)
+        store(out[None], 0, n + 3 * LANES, d)
+    for n in range(wide, len(out), LANES):
+        store(out[None], 0, n, times(symmetric, vector, n))
+
+
+@inlined
 def row_dot(array: Array, i: int, j: int, columns: int) -> float:
     """array[i, :columns] · array[j, :columns]."""
     result = zeros()

@@ -118,7 +118,7 @@ def run_dynamics(
         >>> dynamics = {"times": [0, 100, 1e6], "methods": "exact"}
         >>> spec = load_spec("early-stopping", {"dynamics": dynamics, "sweep.temperature": 0.004})
         >>> run_dynamics(spec, progress=False).groupby("time")["eps_g"].mean().round(3).to_dict()
-        {0.0: 0.032, 100.0: 0.009, 1000000.0: 0.018}
+        {0.0: 0.032, 100.0: 0.005, 1000000.0: 0.021}
     """
     spec = load_spec(spec)
     if not all(member.spec.dynamics for member in members_of(spec)):

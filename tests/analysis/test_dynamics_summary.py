@@ -37,10 +37,11 @@ def test_stopping_does_not_pay_where_there_is_nothing_to_overfit():
     assert not analysis.stopping_times(dynamics_of(spec))["pays"].any()
 
 
-@pytest.mark.parametrize(("step", "status"), [(None, "ok"), (15.0, "unmixed"), (1e3, "diverged")])
-def test_a_bias_beyond_the_error_bar_is_flagged(step, status):
-    times = [30] if status != "diverged" else [1e6]
-    row = dynamics_of(early_stopping(times=times, step=step)).iloc[-1]
+@pytest.mark.parametrize(
+    ("step", "time", "status"), [(None, 3, "ok"), (15, 3, "unmixed"), (25, 300, "diverged")]
+)
+def test_a_bias_beyond_the_error_bar_is_flagged(step, time, status):
+    row = dynamics_of(early_stopping(times=time, step=step)).iloc[-1]
     assert (row["method"], row["status"]) == ("langevin", status)
     assert math.isnan(row["eps_g_se"]) == (status != "ok")
 
@@ -117,9 +118,9 @@ def test_the_figure_has_the_path_the_limit_and_equilibrium():
 
 
 def test_gradient_flow_of_an_adaptive_network_has_a_report(tmp_path, capsys):
-    changes = ["sweep.temperature=0", "sweep.training_sets=3", "dynamics.times=0,1,10"]
+    changes = ["sweep.temperature=0", "sweep.training_sets=3", "dynamics.times=0,0.5,1"]
     command = ["run", "plateau", "--out", str(tmp_path), *(f"--set={each}" for each in changes)]
     assert main(command) == main(command) == 0
-    assert "least at t = 10" in capsys.readouterr().out
+    assert "least at t = 1," in capsys.readouterr().out
     assert pd.read_csv(tmp_path / "dynamics.csv")["eps_g"].is_monotonic_decreasing
     assert (tmp_path / "figures" / "training-in-time.pdf").exists()

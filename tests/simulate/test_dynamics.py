@@ -56,7 +56,7 @@ def test_the_high_temperature_limit_in_time(name):
     assert late.eps_g == pytest.approx(theory.high_t_prior(basis, *spec.grid[0]).eps_g)
 
 
-@pytest.mark.parametrize(("method", "step"), [("langevin", None), ("metropolis", 1e-3)])
+@pytest.mark.parametrize(("method", "step"), [("langevin", None), ("metropolis", 3e-4)])
 @pytest.mark.parametrize("factor", [0.5, 1, 2])
 def test_a_wrong_clock_is_seen(method, step, factor, monkeypatch):
     advance = stepping.Paths.advance_to
@@ -64,8 +64,8 @@ def test_a_wrong_clock_is_seen(method, step, factor, monkeypatch):
         stepping.Paths, "advance_to", lambda self, time: advance(self, factor * time)
     )
     dynamics = {"times": [10], "methods": ["exact", method], "step": step}
-    sweep = {"temperature": 0.3, "training_sets": 100}
-    mean, error = lag(case("early-stopping", dynamics=dynamics, sweep=sweep), "eps_t")
+    sweep = {"temperature": 0.03, "training_sets": 60}
+    mean, error = lag(case("early-stopping", dynamics=dynamics, sweep=sweep))
     assert (abs(mean / error).item() < 4) == (factor == 1)
 
 

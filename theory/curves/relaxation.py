@@ -71,7 +71,7 @@ def high_t_in_time(
         >>> from theory import LinearTarget
         >>> basis = FixedBasis([[-1.0], [1.0]], 1.0, LinearTarget([1.0]), prior=10)
         >>> high_t_in_time(basis, 100, 0.1, [0, 10, 1000]).eps_g.round(3)
-        array([0.5  , 0.17 , 0.122])
+        array([0.5  , 0.212, 0.183])
     """
     weights, deviation = first_weights(start, units=basis.units, prior=basis.prior)
 

@@ -53,4 +53,4 @@ def _without_prior(scenario: Scenario, start: Start) -> Landscape:
     # Moving a unit by its own width changes the output by about the unit's share of it.
     in_basis = student.adaptive * 2 * population.power * (1 + 1 / min(student.widths) ** 2)
     total += in_basis * (1 + student.inputs)
-    return Landscape(fastest, fastest + in_basis, total, first_error)
+    return Landscape(*map(float, (fastest, fastest + in_basis, total, first_error)))

@@ -27,7 +27,7 @@ from simulate.numerics.lanes import (
     total,
     zeros,
 )
-from simulate.numerics.linalg import copy_some, multiply, times
+from simulate.numerics.linalg import apply, copy_some, multiply
 from simulate.numerics.streams import normals
 from simulate.sets.population import ErrorWeights
 from theory.curves.relaxation import first_weights
@@ -62,10 +62,11 @@ class Quadratic(NamedTuple):
 
     @inlined_method
     def evaluate(self, system: int, position: Array, gradient: Array, beta: float) -> float:
+        apply(self.curvature[system], position, gradient)
         twice = zeros()
         for n in range(0, len(position), LANES):
             slope = load(self.slope, system, n)
-            uphill = times(self.curvature[system], position, n) + slope
+            uphill = load(gradient[None], 0, n) + slope
             store(gradient[None], 0, n, uphill)
             twice += (uphill + slope) * load(position[None], 0, n)
         return total(twice) / 2
