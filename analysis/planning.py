@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from analysis.estimates.summary import summarise
-from analysis.theories import caution, with_labels
+from analysis.theories import caution, linear_model, with_labels
 from simulate.errors import SpecError
 from simulate.experiment import Experiment
 from simulate.methods import METHODS
 from simulate.models.model import Model
+from simulate.models.problem import Problem
 from simulate.numerics.blas import one_blas_thread
 from simulate.progress import if_slow
 from simulate.spec.loading import Source, load_experiment, load_problem, load_spec
@@ -57,15 +58,15 @@ def examples_needed(spec: Source, eps_g: float, *, measure: bool = False) -> pd.
             for member in if_slow(loaded.experiments, "planning", "experiment")
         ]
         return pd.concat(tables, ignore_index=True)
-    experiment, model = load_problem(loaded)
+    experiment, model = problem = load_problem(loaded)
     if not 0 <= eps_g < math.inf:
         raise SpecError(f"eps_g = {eps_g}: expected a finite number, at least 0")
     if not experiment.sweep.temperature:
         raise SpecError("sweep.alpha_beta ties T to P: give sweep.temperature to plan at a fixed T")
     rows = []
     for temperature in sorted(experiment.sweep.temperature):
-        names = CURVES if model.basis else ["high_t"]
-        plans = {name: _by_theory(model, name, eps_g, temperature) for name in names}
+        names = CURVES if linear_model(problem) else ["high_t"]
+        plans = {name: _by_theory(problem, name, eps_g, temperature) for name in names}
         if experiment.data and model.basis:
             plans["held_out"] = _by_forecast(model.basis, eps_g, temperature)
         if measure:
@@ -77,13 +78,13 @@ def examples_needed(spec: Source, eps_g: float, *, measure: bool = False) -> pd.
     return pd.DataFrame(rows, columns=columns)
 
 
-def _by_theory(model: Model, name: str, eps_g: float, temperature: float) -> dict[str, Any]:
-    size, note = math.inf, ""
-    if model.basis:
+def _by_theory(problem: Problem, name: str, eps_g: float, temperature: float) -> dict[str, Any]:
+    size, note, model = math.inf, "", problem.model
+    if basis := linear_model(problem):
         try:
             with one_blas_thread():
-                size = planning.examples_needed(model.basis, eps_g, temperature, CURVES[name])
-                note = caution(name, model.basis, size, temperature) if size < math.inf else ""
+                size = planning.examples_needed(basis, eps_g, temperature, CURVES[name])
+                note = caution(name, basis, size, temperature) if size < math.inf else ""
         except NoAnswer as reason:
             return {"examples": math.nan, "note": str(reason)}
     elif eps_g > model.eps_0:

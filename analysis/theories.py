@@ -6,10 +6,12 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from analysis.forecast import FORECAST, forecast_at
 from simulate.experiment import Experiment, Point
+from simulate.models.adaptive.model import AdaptiveModel
 from simulate.models.problem import Problem, problem_of
 from simulate.numerics.blas import one_blas_thread
 from simulate.progress import if_slow
@@ -18,7 +20,9 @@ from simulate.study import Study
 from theory.curves import CURVES
 from theory.curves.cavity import FLUCTUATES, LARGE_FLUCTUATION, cavity_fluctuation
 from theory.curves.high_temperature import equipartition
-from theory.fixed_basis import FixedBasis
+from theory.curves.prediction import NoAnswer
+from theory.linear_model import LinearModel
+from theory.tangent import TOO_WIDE, WIDE, Priors, TangentModel
 
 FINITE_SETS = [name for name in CURVES if not name.startswith("high_t")]  # the quenched theories
 TRAINING = [f"{name}_eps_t" for name in FINITE_SETS]
@@ -96,20 +100,41 @@ def predictions(problem: Problem) -> pd.DataFrame:
         return pd.DataFrame([_row(problem, point) for point in problem.experiment.grid])
 
 
-def caution(name: str, basis: FixedBasis, examples: float, temperature: float) -> str:
+def linear_model(problem: Problem) -> LinearModel | None:
+    """What the curves of `theory` describe: the fixed basis, or else the tangent model, if any."""
+    found = problem.model.basis or _tangent_or_reason(problem.model)
+    return None if isinstance(found, str) else found
+
+
+@functools.lru_cache(maxsize=8)
+def _tangent_or_reason(model: AdaptiveModel) -> TangentModel | str:
+    student, prior = model.scenario.student, model.scenario.prior
+    priors = Priors(prior.weights, prior.centres, prior.log_widths, np.array(student.widths))
+    try:
+        with one_blas_thread():
+            return TangentModel(model.fit, model.population, priors)
+    except NoAnswer as reason:
+        return str(reason)
+
+
+def caution(name: str, basis: LinearModel, examples: float, temperature: float) -> str:
     """Why a theory's number at this point should not be trusted, where it can tell that itself."""
+    if isinstance(basis, TangentModel) and basis.spread(examples, temperature) > WIDE:
+        return "" if name == "high_t" else TOO_WIDE
     if name == "cavity" and cavity_fluctuation(basis, examples, temperature) > LARGE_FLUCTUATION:
         return FLUCTUATES
     return ""
 
 
-def working_theory(basis: FixedBasis) -> str:
+def working_theory(basis: LinearModel) -> str:
     """The best theory that is quick enough to ask at many points."""
+    if basis.certain and basis.objection("replica"):
+        return "asymptotic"
     dear = (
-        basis.units > _CAVITY_UNITS
-        or _CAVITY_PRODUCTS < basis.population.size * basis.units**2 < math.inf
+        basis.dimension > _CAVITY_UNITS
+        or _CAVITY_PRODUCTS < basis.population.size * basis.dimension**2 < math.inf
     )
-    if not dear and not CURVES["cavity"](basis, 100 * basis.units, 1).reason:
+    if not dear and not CURVES["cavity"](basis, 100 * basis.dimension, 1).reason:
         return "cavity"
     return "replica"
 
@@ -130,26 +155,26 @@ def _row(problem: Problem, point: Point) -> dict[str, Any]:
     excesses = [f"{name}_excess" for name in CURVES]
     row |= dict.fromkeys([*CURVES, *TRAINING, *MEAN_PREDICTOR, *excesses], math.nan)
     row |= {"eps_0": model.eps_0} | forecast_at(problem, size, temperature)
-    if not model.basis:
+    bound = "eps_0 is the best found, so an upper bound" * model.eps_0_is_bound
+    if not (basis := linear_model(problem)):
         excess = equipartition(model.free_parameters, size, temperature)
-        note = "eps_0 is the best found, so an upper bound; " if model.eps_0_is_bound else ""
-        note += "the other theories need a fixed basis"
         row |= {"high_t": model.eps_0 + excess, "high_t_excess": excess}
+        note = _joined(bound, str(_tangent_or_reason(model)))
         return row | {"theory_note": note, "limit_note": note}
 
     notes = {}
     for name, curve in CURVES.items():
-        prediction = curve(model.basis, size, temperature)
+        prediction = curve(basis, size, temperature)
         row |= {name: prediction.eps_g, f"{name}_excess": prediction.excess}
         row[f"{name}_eps_bayes"] = prediction.eps_bayes
         if name in FINITE_SETS:
             row[f"{name}_eps_t"] = prediction.eps_t
-        notes[name] = prediction.reason or caution(name, model.basis, size, temperature)
+        notes[name] = prediction.reason or caution(name, basis, size, temperature)
     of_limit = {name: note for name, note in notes.items() if name not in FINITE_SETS}
     of_held_out = {"held_out": row["held_out_note"]}
     return row | {
-        "theory_note": _merged(notes | of_held_out),
-        "limit_note": _merged(of_limit),
+        "theory_note": _joined(bound, _merged(notes | of_held_out)),
+        "limit_note": _joined(bound, _merged(of_limit)),
         "held_out_note": _merged(of_held_out),
     }
 
@@ -160,3 +185,7 @@ def _merged(notes: dict[str, str]) -> str:
     for name, note in notes.items():
         names.setdefault(note, []).append(name)
     return "; ".join(f"{', '.join(names[note])}: {note}" for note in names if note)
+
+
+def _joined(*notes: str) -> str:
+    return "; ".join(filter(None, notes))

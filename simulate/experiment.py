@@ -254,6 +254,8 @@ class Experiment(Table):
         work = f"{len(self.grid):,} points × {sweep.training_sets:,} sets"
         return f"<Spec: {size}, {learns}; {work}, by {', '.join(methods)}>"
 
+    __str__ = __repr__
+
 
 Spec = Experiment
 

@@ -10,6 +10,7 @@ from .curves.prediction import Prediction as Prediction
 from .curves.relaxation import high_t_in_time as high_t_in_time
 from .curves.replica import replica as replica
 from .fixed_basis import FixedBasis as FixedBasis
+from .matching import order_parameters as order_parameters
 from .networks import LinearTarget as LinearTarget
 from .networks import Network as Network
 from .optimum import best_fit as best_fit

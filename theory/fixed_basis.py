@@ -1,22 +1,22 @@
 """A network of which only the weights adapt, with its target, prior and label noise."""
 
 import math
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.linalg import lapack, solve_triangular
+from scipy.linalg import solve_triangular
 
+from theory.linear_model import LinearModel
 from theory.networks import Array, Target, activations, as_units, require_same_inputs
 from theory.populations.gaussian.population import as_population
 from theory.populations.population import Population
-from theory.whitening import Refinements, Spectrum, has_settled, whitened_nodes
 
 _SMALLEST_SCALE = 1e-150  # whose square is still a float
 _RARELY_HIT, _FEWEST_ROWS_HIT = 1e-4, 2
 
 
-class FixedBasis:
+class FixedBasis(LinearModel):
     """A student whose centres and widths are fixed, with what it learns from.
 
     Every learning curve is a function of one of these, of P and of T. With ψ = φ/√k and
@@ -73,21 +73,6 @@ class FixedBasis:
         self.floor, self.resolution = moments.floor, moments.resolution
         self.certain, self.doubt = moments.certain, moments.doubt
 
-    @property
-    def eps_0(self) -> float:
-        """The least ε of any weights (eq. 15): exactly 0 if realizable, NaN if not certain."""
-        return self.floor if self.certain or self.realizable else math.nan
-
-    @property
-    def flat(self) -> bool:
-        """Whether the prior is flat."""
-        return self.prior == math.inf
-
-    @cached_property
-    def norms(self) -> Array:
-        """E[ψ_i²]^(1/2) of each unit."""
-        return np.hypot.reduce(self.factor, axis=0, initial=0.0)
-
     @cached_property
     def hit_rate(self) -> float:
         """The share of the inputs that land on the unit most often hit."""
@@ -122,45 +107,6 @@ class FixedBasis:
             total[moments.pivots] = solve_triangular(upper, moments.goal) * self.units**0.5
         return (total / np.bincount(self._duplicate_of))[self._duplicate_of]
 
-    @cached_property
-    def spectrum(self) -> Spectrum:
-        """Jacobi's SVD of the pivoted factor, which keeps the digits of even the least scale."""
-        if not self.factor.size:
-            return Spectrum(np.zeros(0), np.zeros((self.units, 0)), np.zeros(0))
-        scales, directions, mixing, work, _, failed = lapack.dgejsv(self.factor.T, joba=2, jobp=1)
-        if failed:
-            raise FloatingPointError("the singular values of the overlaps did not converge")
-        return Spectrum(scales * (work[0] / work[1]), directions, mixing.T @ self.goal)
-
-    @property
-    def kappa(self) -> float:
-        """κ = E[h²]/k - 1, from the leverage h = ψ'Σ⁻¹ψ. Eq. 18 needs P ≫ κ. NaN if unknown."""
-        return self._leverage_moments[0] - 1
-
-    @property
-    def t_eff(self) -> float:
-        """T_eff = E[r²h]/k + s², where r is the best student's residual. NaN if unknown.
-
-        It is the temperature that the labels' misfit and noise amount to. Eq. 18 needs T ≫ T_eff.
-        """
-        return self._leverage_moments[1] + self.noise**2
-
-    @cached_property
-    def _leverage_moments(self) -> tuple[float, float]:
-        """E[h²]/k and E[r²h]/k."""
-        found = best_sound = math.nan, math.nan
-        for nodes in nodes_of(self) if self.certain else ():
-            if not nodes.resolved.all():
-                break
-            leverage = np.vecdot(nodes.features, nodes.features)
-            weights = nodes.weights * leverage / self.rank
-            coarser, found = found, (float(weights @ leverage), float(weights @ nodes.residuals**2))
-            if has_settled(coarser, found):
-                return found
-            if nodes.sound:
-                best_sound = found
-        return best_sound
-
     def features(self, inputs: Array) -> Array:
         """ψ = φ/√k, of shape (n, k), on inputs of shape (n, p)."""
         return activations(inputs, self.centres, self.widths) / self.units**0.5
@@ -174,16 +120,3 @@ class FixedBasis:
             f"<FixedBasis: k = {self.units}, p = {self.inputs}, prior = {self.prior:g}, "
             f"noise = {self.noise:g}, eps_0 = {self.eps_0:.4g}>"
         )
-
-
-@lru_cache(maxsize=2)  # they are too large for every basis to keep its own
-def nodes_of(basis: FixedBasis) -> Refinements:
-    """The nodes on which averages with no closed form are taken, the coarsest first."""
-    nodes = whitened_nodes(
-        basis.population.quadratures(basis.centres, basis.widths),
-        basis.features,
-        spectrum=basis.spectrum,
-        norms=basis.norms,
-        realizable=basis.realizable,
-    )
-    return Refinements(nodes)

@@ -1,6 +1,6 @@
 """ε₀ of a network whose centres or widths adapt."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -73,6 +73,24 @@ def best_fit(
     return Fit(finalists[best], eps_0=scored[best].eps_0, realizable=False)
 
 
+def error_and_gradient(
+    population: Population, shape: tuple[int, ...]
+) -> Callable[[Array], tuple[float, Array]]:
+    """ε and its slopes, as a function of (amplitudes, centres of this shape, ln widths)."""
+    count = shape[0]
+    energy, no_covariance = population.mean_energy(count, examples=1), np.empty((0, 0))
+    units = units_at(np.zeros(shape), np.ones(count))
+
+    def at(point: Array) -> tuple[float, Array]:
+        units.centres[:] = point[count:-count].reshape(shape)
+        units.sharpness[:] = np.exp(-2 * point[-count:])
+        slopes = np.empty(count)
+        eps = _energy_and_slopes(energy, units, point[:count], no_covariance, slopes)
+        return eps, np.concatenate([slopes, units.centre_slopes.ravel(), units.width_slopes])
+
+    return at
+
+
 def _scatter(
     centres: Array,
     widths: Array,
@@ -95,16 +113,11 @@ def _descend(
     """A local minimum over (amplitudes, centres, ln widths), and its ε as a share of E[y²]."""
     from scipy.optimize import minimize  # slow to import, and a fixed basis has no use for it
 
-    count = len(centres)
-    energy, units = population.mean_energy(count, examples=1), units_at(centres, widths)
-    scale, no_covariance = population.power or 1.0, np.empty((0, 0))
+    count, scale = len(centres), population.power or 1.0
+    error_at = error_and_gradient(population, centres.shape)
 
     def objective(point: Array) -> tuple[float, Array]:
-        units.centres[:] = point[count:-count].reshape(centres.shape)
-        units.sharpness[:] = np.exp(-2 * point[-count:])
-        slopes = np.empty(count)
-        eps = _energy_and_slopes(energy, units, point[:count], no_covariance, slopes)
-        gradient = np.concatenate([slopes, units.centre_slopes.ravel(), units.width_slopes])
+        eps, gradient = error_at(point)
         return eps / scale, gradient / scale
 
     start = np.concatenate([np.zeros(count), centres.ravel(), np.log(widths)])

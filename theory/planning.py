@@ -10,14 +10,14 @@ from theory.curves.cavity import cavity
 from theory.curves.held_out import held_out
 from theory.curves.high_temperature import equipartition
 from theory.curves.prediction import Curve, NoAnswer, Values
-from theory.fixed_basis import FixedBasis
+from theory.linear_model import LinearModel
 
 MAX_EXAMPLES = 2**40
 Schedule = Callable[[int], float]  # T as a function of P
 
 
 def examples_needed(
-    basis: FixedBasis, eps_g: Values, temperature: Values, curve: Curve = cavity
+    basis: LinearModel, eps_g: Values, temperature: Values, curve: Curve = cavity
 ) -> Values:
     """The least P from which a learning curve stays at or under an error.
 
@@ -34,7 +34,7 @@ def examples_needed(
         ArithmeticError: The curve has no answer at some P on the way. The message says why.
 
     Example:
-        >>> from theory import LinearTarget, high_t
+        >>> from theory import FixedBasis, LinearTarget, high_t
         >>> basis = FixedBasis([[-1.0], [1.0]], 1.0, LinearTarget([1.0]))
         >>> examples_needed(basis, basis.eps_0 + 0.003, temperature=0.1, curve=high_t)
         34
@@ -52,7 +52,7 @@ def examples_needed(
     return _holds_from(basis, reached)
 
 
-def fresh_examples_needed(basis: FixedBasis, eps_g: float, temperature: float) -> list[float]:
+def fresh_examples_needed(basis: LinearModel, eps_g: float, temperature: float) -> list[float]:
     """`examples_needed` by a table's `held_out` curve, to a part in 10³.
 
     There are three answers: for that curve less one standard error, as it is, and plus one.
@@ -68,7 +68,7 @@ def fresh_examples_needed(basis: FixedBasis, eps_g: float, temperature: float) -
 
 
 def high_t_holds_from(
-    basis: FixedBasis, temperature: Schedule, tolerance: float, curve: Curve
+    basis: LinearModel, temperature: Schedule, tolerance: float, curve: Curve
 ) -> float:
     """The least P from which `curve`'s excess error stays within `tolerance` of eq. 18's."""
 
@@ -87,7 +87,7 @@ def _known(value: float, examples: int, reason: str) -> float:
     return value
 
 
-def _holds_from(basis: FixedBasis, holds: Callable[[int], bool], digits: int = 6) -> float:
+def _holds_from(basis: LinearModel, holds: Callable[[int], bool], digits: int = 6) -> float:
     """Come down from large P, since curves can peak at P = k and cross eq. 18 by accident."""
     shifts = [*range(0, 24, 4), *range(24, 41)]
     rungs = sorted({MAX_EXAMPLES >> shift for shift in shifts} | {basis.rank}, reverse=True)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from analysis.estimates.statistics import jackknife
 from analysis.estimates.summary import comparable, leading
-from analysis.theories import caution, predictions, working_theory
+from analysis.theories import caution, linear_model, predictions, working_theory
 from simulate.ensembles import ENSEMBLES
 from simulate.experiment import Experiment
 from simulate.models.problem import Problem
@@ -18,7 +18,7 @@ from simulate.spec.loading import Source, load_problem
 from theory.curves import CURVES
 from theory.curves.high_temperature import equipartition
 from theory.curves.prediction import NoAnswer
-from theory.fixed_basis import FixedBasis
+from theory.linear_model import LinearModel
 from theory.planning import high_t_holds_from
 
 TOLERANCE = 0.1
@@ -82,15 +82,15 @@ class _Series(NamedTuple):
     def temperature(self, size: float) -> float:
         return self.problem.experiment.temperature_on(self.value, size)
 
-    def theory(self, basis: FixedBasis) -> str:
+    def theory(self, basis: LinearModel) -> str:
         """The name of the theory to ask."""
         return working_theory(basis) if ENSEMBLES[self.ensemble].draws_sets else "high_t_prior"
 
 
 @functools.lru_cache(maxsize=64)
 def _predicted_onset(series: _Series, tolerance: float) -> dict[str, Any]:
-    if not (basis := series.problem.model.basis):
-        return {"predicted": math.nan, "theory": "", "note": "no theory for an adaptive basis"}
+    if not (basis := linear_model(series.problem)):
+        return {"predicted": math.nan, "theory": "", "note": "this network has no tangent theory"}
     with one_blas_thread():
         name = series.theory(basis)
         try:
@@ -103,7 +103,7 @@ def _predicted_onset(series: _Series, tolerance: float) -> dict[str, Any]:
 
 def _moves_away(series: _Series, last: int, tolerance: float) -> bool:
     """Whether theory puts the curve outside the tolerance past this P, and further than at it."""
-    if not (basis := series.problem.model.basis) or not series.temperature(last):
+    if not (basis := linear_model(series.problem)) or not series.temperature(last):
         return False
 
     def miss(size: float) -> float:

@@ -19,7 +19,7 @@ from simulate.status import STATUSES
 POOLED_COLUMNS = [*COLUMNS, "draws", "draw_share"]
 _MEANS = (
     *("eps_g", "eps_t", "excess", "eps_bayes", "free_energy", "log_evidence"),
-    *("gap_kappa", "gap_t_eff", "step_bias"),
+    *("gap_kappa", "gap_t_eff", "step_bias", "overlap", "specialisation"),
 )
 _NEGLIGIBLE = 0.5  # of the pooled error: what draws with a heavy tail may add to it unseen
 _DOMINANT, _ENOUGH_TO_TELL = 0.5, 8  # the share of the pooled mean from one draw, among so many
@@ -41,6 +41,7 @@ def _pooled(draws: list[Estimate]) -> dict[str, Any]:
     sets = pd.concat([draw.sets.assign(draw=number) for number, draw in enumerate(draws)])
     row = {name: draws[0].row[name] for name in KEYS} | averaged(rows) | diagnostics(sets)
     row["training_sets"] = rows["training_sets"].min()
+    row["free_energy_note"] = max(rows["free_energy_note"].dropna(), default="")
     drawn = ENSEMBLES[row["ensemble"]].draws_sets
 
     for name in _MEANS:

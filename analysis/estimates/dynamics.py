@@ -29,6 +29,7 @@ DYNAMICS_COLUMNS = [
     *(*_EQUILIBRIUM.values(), "gain", "gain_se", "eps_0", "excess", "excess_se"),
     *("alpha", "alpha_beta", "training_sets", "flagged_sets"),
     *(f"eps_g_{level}" for level in QUANTILES),
+    *("overlap", "overlap_se", "specialisation", "specialisation_se"),
     *("z_exact", "step_bias", "step_bias_se", "steps", "acceptance", "advice"),
 ]
 

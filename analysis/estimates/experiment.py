@@ -33,6 +33,7 @@ COLUMNS = [
     *("excess_se", "log_evidence", "log_evidence_se", *MEAN_PREDICTOR),
     *(f"excess_{level}" for level in _QUARTILES_AND_TAILS),
     *(f"eps_bayes_{level}" for level in QUANTILES),
+    *("overlap", "overlap_se", "specialisation", "specialisation_se", "free_energy_note"),
 ]
 
 

@@ -12,11 +12,12 @@ from analysis.estimates.point import QUANTILES
 from analysis.estimates.statistics import crossed_error, standard_error
 from simulate.ensembles import ENSEMBLES
 from simulate.methods.dynamics.stepping import FROZEN
+from simulate.models.model import ORDER_PARAMETERS
 from simulate.models.problem import Problem
 from simulate.status import STATUSES
 from theory.populations.population import ROUNDING
 
-MEANS = ("eps_g", "eps_t", "excess", "gain", "step_bias")
+MEANS = ("eps_g", "eps_t", "excess", "gain", "step_bias", *ORDER_PARAMETERS)
 _BY_CHANCE = 3e-5  # that noise alone passes for a bias, as four standard errors would
 _WILD = 10  # even a twin on other noise would scatter only √2 times as much as the path
 _SLIGHT_BIAS = 0.003  # of ε_g, under which a bias only widens the error bar
@@ -112,6 +113,7 @@ def _with_errors(means: dict[str, _Mean], status: str) -> dict[str, float]:
     bias = seen(means["step_bias"])
     if status != "unmixed":
         row["eps_t_se"] = math.hypot(means["eps_t"].error, seen(means["eps_t_step_bias"]))
+        row |= {f"{name}_se": means[name].error for name in ORDER_PARAMETERS}
     if status != "ok":
         return row | {"gain": math.nan}
     for name in "eps_g", "excess", "gain":

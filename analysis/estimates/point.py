@@ -11,10 +11,12 @@ from analysis.estimates.statistics import standard_error, tail
 from analysis.estimates.tails import rarely_hit
 from simulate.ensembles import ENSEMBLES
 from simulate.methods import METHODS
+from simulate.models.model import ORDER_PARAMETERS
 from simulate.models.problem import Problem
 
 QUANTILES = {"median": 0.5, "q05": 0.05, "q25": 0.25, "q75": 0.75, "q95": 0.95}
 WITH_QUANTILES = ("eps_g", "excess", "eps_bayes")
+_FEWEST_ROUND_TRIPS = 2  # on a set, on average, for the rungs to be in equilibrium with each other
 _HOLDS_OUT = {name: ensemble.holds_out for name, ensemble in ENSEMBLES.items()}
 
 
@@ -29,7 +31,9 @@ def with_derived_columns(problem: Problem, samples: pd.DataFrame) -> pd.DataFram
     offset = np.where(held_out, 0.0, model.eps_offset)
     frozen = (samples["P"] * samples["eps_t"]).where(samples["log_z"].notna())
     proper = problem.experiment.prior.weights < math.inf
+    absent = (name for name in ("log_z_se", *ORDER_PARAMETERS) if name not in samples)
     return samples.assign(
+        **dict.fromkeys(absent, math.nan),
         free_energy=frozen.where(samples["T"] == 0, -samples["T"] * samples["log_z"]),
         log_evidence=log_evidence(samples) if proper else math.nan,
         eps_bayes_single=samples.get("eps_bayes_single", math.nan),
@@ -63,11 +67,10 @@ def measure(problem: Problem, sets: pd.DataFrame, exact: pd.DataFrame | None) ->
     drawn = ENSEMBLES[sets["ensemble"].iloc[0]].draws_sets
     for name in "eps_g", "eps_t", "excess":
         row[name] = sets[name].mean(skipna=False)
-    for name in "eps_bayes", "free_energy", "log_evidence":
-        row[name], row[f"{name}_se"] = (
-            sets[name].mean(skipna=False),
-            standard_error(sets[name].to_numpy()),
-        )
+    for name in "eps_bayes", *ORDER_PARAMETERS:
+        row[name] = sets[name].mean(skipna=False)
+        row[f"{name}_se"] = standard_error(sets[name].to_numpy())
+    row |= _from_log_z(problem, sets, drawn=drawn)
     row["eps_g_se"] = _standard_error(sets["rough_excess"], sets["eps_g_se"], drawn=drawn)
     row["eps_t_se"] = _standard_error(sets["eps_t"], sets["eps_t_se"], drawn=drawn)
     row["excess_se"] = math.nan if math.isnan(row["excess"]) else row["eps_g_se"]
@@ -83,6 +86,23 @@ def measure(problem: Problem, sets: pd.DataFrame, exact: pd.DataFrame | None) ->
     withhold_errors(row)
     if drawn and rarely_hit(problem, sets):
         row["eps_t_se"] = math.nan
+    return row
+
+
+def _from_log_z(problem: Problem, sets: pd.DataFrame, *, drawn: bool) -> dict[str, Any]:
+    """The free energy and the evidence, or why an adaptive network has neither."""
+    if problem.experiment.student.adaptive:
+        if not problem.experiment.sampler.tempering:
+            return {"free_energy_note": "no ladder reaches the prior: set sampler.tempering = true"}
+        if sets["log_z"].isna().any():
+            return {"free_energy_note": "the samples hold no ln Z: run them again"}
+        if sets["round_trips"].mean() < _FEWEST_ROUND_TRIPS:
+            return {"free_energy_note": "replicas seldom reach the prior: raise sampler.steps"}
+    row: dict[str, Any] = {"free_energy_note": ""}
+    for name, scale in ("free_energy", sets["T"]), ("log_evidence", 1.0):
+        if not math.isnan(mean := sets[name].mean(skipna=False)):
+            own_errors = scale * sets["log_z_se"]
+            row |= {name: mean, f"{name}_se": _standard_error(sets[name], own_errors, drawn=drawn)}
     return row
 
 
@@ -102,7 +122,8 @@ def withhold_errors(row: dict[str, Any]) -> None:
     if row["status"] != "ok":
         row |= dict.fromkeys(["eps_g_se", "excess_se", "eps_bayes_se", "draw_share"], math.nan)
     if row["status"] == "unmixed":
-        row["eps_t_se"] = math.nan
+        chained = "eps_t", "free_energy", "log_evidence", *ORDER_PARAMETERS
+        row |= {f"{name}_se": math.nan for name in chained}
 
 
 def paired_z(sets: pd.DataFrame, exact: pd.DataFrame, column: str, se_column: str) -> float:

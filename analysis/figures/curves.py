@@ -174,9 +174,7 @@ def _mark_interpolation(ax: Axes, curves: list[_Curve], x: str) -> None:
             first = rows.iloc[0]
             place = first[x] * first["alpha"] ** (1 if x == "student.units" else -1)
             found.setdefault(round(place, 6), []).append(colour)
-    adaptive = all(
-        rows["high_t_prior"].isna().all() and rows["high_t"].notna().any() for rows, *_ in curves
-    )
+    adaptive = any(_seems_adaptive(curve.rows) for curve in curves)
     for place, shared in found.items():
         look: Any = {"linewidth": 2.5, "alpha": 0.18, "zorder": 0}
         ax.axvline(place, color=GREY if len(found) == 1 else shared[0], **look)
@@ -188,3 +186,9 @@ def _mark_interpolation(ax: Axes, curves: list[_Curve], x: str) -> None:
             markeredgewidth=2.5,
             alpha=0.25,
         )
+
+
+def _seems_adaptive(rows: pd.DataFrame) -> bool:
+    """Whether the rows have what only an adaptive network has, or lack what a fixed basis has."""
+    moves = rows.filter(["rungs", "overlap"]).notna().any(axis=None)
+    return bool(moves or (rows["high_t_prior"].isna().all() and rows["high_t"].notna().any()))

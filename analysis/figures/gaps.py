@@ -17,7 +17,7 @@ from analysis.figures.scales import finish, log_scale
 from analysis.figures.series import other_dimensions, through, with_plain_labels
 from analysis.figures.style import GREY, axes_or_new, colour_bar, key, title
 from analysis.figures.table import require_summary
-from analysis.theories import working_theory
+from analysis.theories import linear_model, working_theory
 from simulate.models.problem import Problem
 from simulate.numerics.blas import one_blas_thread
 from simulate.spec.loading import Source, load_problem
@@ -76,18 +76,20 @@ def plot_gap_map(
 
     Args:
         spec: What the run was made from: a preset's name, a path, a dict, or a `Spec`.
-        summary: From `summarise`, for a fixed basis.
+        summary: From `summarise`, for a fixed basis or a network with a tangent theory.
         ax: The Axes to draw on, which are also returned. By default a new figure is made.
         tolerance: The |ratio - 1| at which contours are drawn.
     """
     require_summary(summary, "status")
-    basis, rows = load_problem(spec).model.basis, leading(summary, "quenched").query("T > 0")
+    basis, rows = linear_model(load_problem(spec)), leading(summary, "quenched").query("T > 0")
     if not basis or rows.empty:
-        raise ValueError("the map needs a fixed basis, and quenched rows at T > 0")
+        raise ValueError(
+            "the map needs a fixed basis or a tangent theory, and quenched rows at T > 0"
+        )
     ax = axes_or_new(ax)
     alphas = np.geomspace(rows["alpha"].min() / 1.5, rows["alpha"].max() * 4, _MAP_SIZE)
     temperatures = np.geomspace(rows["T"].min() / 3, rows["T"].max() * 3, _MAP_SIZE)
-    sizes = alphas * basis.units
+    sizes = alphas * basis.dimension
     with one_blas_thread():
         name = working_theory(basis)
         excess = [

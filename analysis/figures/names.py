@@ -21,6 +21,7 @@ _NAMES = {
     "excess": ("excess error", r"\epsilon_g - \epsilon_0"),
     "ratio": ("excess error / eq. 18's", ""),
     "learning_coefficient": ("", r"(P/T)\,(\epsilon_g - \epsilon_0)"),
+    "free_energy": ("free energy", "F"),
     "log_evidence": ("log evidence", ""),
     "student.units": ("units", "k"),
     "student.inputs": ("inputs", "p"),

@@ -15,6 +15,7 @@ from analysis.figures.distribution import distributions, plot_distribution
 from analysis.figures.held_out import plot_held_out
 from analysis.figures.networks import draw_networks
 from analysis.figures.series import held_fixed
+from analysis.theories import linear_model
 from simulate.ensembles import ENSEMBLES
 from simulate.models.problem import Problem
 from simulate.sets.training_sets import TrainingSets
@@ -44,6 +45,7 @@ def catalogue(
     if len(whole := summary[summary["ensemble"] != "held_out"]):
         yield from learning_curves(whole, tolerance)
         yield from _explanations(problem, whole, tolerance)
+        yield from order_parameters(whole)
     if networks is not None:
         yield from _trained_networks(problem, leading(summary).iloc[0], networks)
 
@@ -126,10 +128,23 @@ def learning_curves(summary: pd.DataFrame, tolerance: float) -> Iterator[Entry]:
         )
 
 
+def order_parameters(rows: pd.DataFrame) -> Iterator[Entry]:
+    """How far the units have found the target's, against P or, if that varies less, against αβ."""
+    x = "P" if rows["P"].nunique() >= rows["alpha_beta"].nunique() else "alpha_beta"
+    for name, question, caption in (
+        ("overlap", "Have the units found the target's?", "The mean cosine of matched units."),
+        ("specialisation", "Have the units specialised?", "It is 0 if the units are all alike."),
+    ):
+        if rows[f"{name}_se"].notna().any():
+            draw = partial(plot_curves, rows, x=x, y=name)
+            telling = rows[name].max() - rows[name].min() > _ALIKE
+            yield Entry(name, question, caption, draw, telling=telling)
+
+
 def _explanations(problem: Problem, summary: pd.DataFrame, tolerance: float) -> Iterator[Entry]:
     quenched = leading(summary[(summary["T"] > 0) & summary["eps_0"].notna()], "quenched")
     miss = (quenched["ratio"] - 1).abs()
-    if (quenched["status"] != "improper").any() and problem.model.basis:
+    if (quenched["status"] != "improper").any() and linear_model(problem):
         is_plane = min(quenched["P"].nunique(), quenched[held_fixed(quenched)].nunique()) > 1
         yield Entry(
             "gap-map",

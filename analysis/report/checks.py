@@ -5,9 +5,10 @@ from collections.abc import Iterator
 import pandas as pd
 from scipy.special import stdtrit
 
-from analysis.report.wording import counted, span
+from analysis.report.wording import counted, span, with_error
 from simulate.ensembles import ENSEMBLES
 from simulate.methods import METHODS
+from simulate.models.model import ORDER_PARAMETERS
 
 FEW_SETS = 20
 ONE_NETWORK = (
@@ -36,6 +37,22 @@ def samplers(summary: pd.DataFrame) -> Iterator[str]:
         )
         if tempered["round_trips"].min() < 1:
             yield "Where replicas make no round trip, a mode that no chain began in can be missed."
+    for note in summary["free_energy_note"].dropna().unique():
+        if note:
+            yield f"There is no free energy or evidence where {note}."
+
+
+def order(summary: pd.DataFrame) -> Iterator[str]:
+    """Sentences on the order parameters, from the least αβ to the greatest."""
+    rows = summary[summary["status"] == "ok"].sort_values("alpha_beta", kind="stable")
+    for name in ORDER_PARAMETERS:
+        ends = [row for _, row in rows.dropna(subset=name).iterrows()]
+        said = [
+            f"{with_error(row[name], row[f'{name}_se'])} at αβ = {row['alpha_beta']:.3g}"
+            for row in ends[:: max(len(ends) - 1, 1)]
+        ]
+        if said:
+            yield f"The units' {name} with the target's is {', and '.join(said)}."
 
 
 def caveats(summary: pd.DataFrame) -> Iterator[str]:

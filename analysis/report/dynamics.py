@@ -51,6 +51,15 @@ def dynamics_figures(dynamics: pd.DataFrame) -> Iterator[Entry]:
     ):
         draw = partial(plot_dynamics, rows, y=y, colour=colour, methods=None if colour else "all")
         yield Entry(f"{name}-in-time", question, f"Time is counted per example. {lines}", draw)
+    order = "specialisation" if rows["specialisation"].notna().any() else "overlap"
+    if rows[order].notna().any():
+        yield Entry(
+            f"{order}-in-time",
+            "When do the units find the target's?",
+            "The overlap is the mean cosine of matched units, and the specialisation is that less "
+            "the mean of the others.",
+            partial(plot_dynamics, rows, y=order, colour=colour),
+        )
     if colour and own["method"].nunique() > 1:
         yield Entry(
             "methods-in-time",

@@ -31,6 +31,7 @@ def study_verdict(
         *settings.best_settings(samples, summary),
         *paragraph(_forecast(best, tables.by_draw)),
         *paragraph(limit),
+        *paragraph(checks.order(whole)),
         *paragraph(_moving_target(study)),
         *paragraph(_draws(tables)),
         *settings.differences(samples, summary),

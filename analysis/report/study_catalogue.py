@@ -18,7 +18,13 @@ from analysis.figures.series import (
     through,
     without_axes,
 )
-from analysis.report.catalogue import Entry, held_out_curves, learning_curves, mean_differs
+from analysis.report.catalogue import (
+    Entry,
+    held_out_curves,
+    learning_curves,
+    mean_differs,
+    order_parameters,
+)
 from analysis.report.settings import best_row
 from analysis.report.study import best_member, problem_for, rows_of
 from simulate.study import Study, in_words
@@ -46,6 +52,10 @@ def study_catalogue(study: Study, tables: StudySummary, tolerance: float) -> Ite
         )
     elif not keys:
         yield from learning_curves(summary, tolerance)
+    shown = [size, held_fixed(summary), *keys[:1]]
+    rows = through(summary[summary["ensemble"] != "held_out"], centre, *shown)
+    if len(rows):
+        yield from order_parameters(thinned(rows, keys[0], centre) if keys else rows)
     if study.draws > 1 and summary[size].nunique() > 1:
         yield Entry(
             "draws",

@@ -17,10 +17,11 @@ from analysis.estimates.summary import comparable
 from analysis.report import checks, data
 from analysis.report.findings import Finding, paragraph
 from analysis.report.wording import about, counted, place, rough, with_error
+from analysis.theories import linear_model
 from simulate.ensembles import ENSEMBLES
 from simulate.models.problem import Problem
 from theory.curves.high_temperature import equipartition, high_t_prior
-from theory.fixed_basis import FixedBasis
+from theory.linear_model import LinearModel
 from theory.planning import high_t_holds_from
 
 # Each part of the gap: its name in a table, and its place in a sentence after "because".
@@ -89,6 +90,7 @@ def _on_the_limit(
         yield from _causes(problem, rows, tolerance)
         yield from _ranking(problem, samples, summary)
         yield from paragraph(_coefficient(problem, summary))
+        yield from paragraph(checks.order(summary))
 
 
 def against_the_limit(points: pd.DataFrame, tolerance: float, *, on_table: bool) -> Iterator[str]:
@@ -162,7 +164,10 @@ def _predicted_onset(onset: pd.Series) -> str:
 
 
 def _causes(problem: Problem, points: pd.DataFrame, tolerance: float) -> Iterator[Finding]:
-    basis, rows = problem.model.basis, points.query("ensemble == 'quenched'").dropna(subset="ratio")
+    basis, rows = (
+        linear_model(problem),
+        points.query("ensemble == 'quenched'").dropna(subset="ratio"),
+    )
     if not basis or rows.empty:
         return
     worst, needs = furthest(rows), _conditions(basis, tolerance)
@@ -172,13 +177,15 @@ def _causes(problem: Problem, points: pd.DataFrame, tolerance: float) -> Iterato
         for name, (label, _) in _CAUSES.items()
     ]
     text = f"What each cause adds at {place(worst)}, in units of eq. 18's excess."
-    if math.isnan(worst["gap_kappa"]):
+    if not problem.model.basis:
+        text += " The last two are not measured apart for an adaptive network."
+    elif math.isnan(worst["gap_kappa"]):
         text += " The last two need exact or splitting, and optimal weights that float64 can hold."
     text += " Eq. 18 holds only where all three are negligible:"
     yield Finding(text, pd.DataFrame(lines, columns=["cause", "adds", "is negligible for"]))
 
 
-def _conditions(basis: FixedBasis, tolerance: float) -> dict[str, str]:
+def _conditions(basis: LinearModel, tolerance: float) -> dict[str, str]:
     """Where each cause of the gap is small, for this network."""
     load = high_t_holds_from(basis, lambda _: 1.0, tolerance, high_t_prior)
     prior = f"P/T ≥ {about(load)}" if load < math.inf else "no P/T up to 10¹²"
@@ -187,7 +194,8 @@ def _conditions(basis: FixedBasis, tolerance: float) -> dict[str, str]:
     if math.isnan(kappa):
         return needs | {"gap_t_eff": "T ≫ T_eff (unknown)", "gap_kappa": "P ≫ κ (unknown)"}
     heat = f"T ≫ T_eff = {t_eff:.2g}" if t_eff else "any T"
-    return needs | {"gap_t_eff": heat, "gap_kappa": f"P ≫ κ = {kappa:.3g}"}
+    size = f"P ≫ κ = {kappa:.3g}" if not basis.objection("cavity") else "P ≫ κ (unknown)"
+    return needs | {"gap_t_eff": heat, "gap_kappa": size}
 
 
 def _ranking(problem: Problem, samples: pd.DataFrame, summary: pd.DataFrame) -> Iterator[Finding]:
@@ -215,6 +223,8 @@ def _coefficient(problem: Problem, summary: pd.DataFrame) -> Iterator[str]:
         return
     if problem.model.eps_0_is_bound:
         yield "ε₀ is only the best found, so the excess and all that comes of it are lower bounds."
+    if not linear_model(problem):
+        yield f"Only eq. 18 applies here: {summary['theory_note'].iloc[0].split('; ')[-1]}."
     for _, row in learning_coefficient(problem, summary).iterrows():
         z = (row["value"] - row["regular"]) / row["se"] if row["se"] > 0 else math.nan
         relation = f"{abs(z):.1f} standard errors {'below' if z < 0 else 'above'}"

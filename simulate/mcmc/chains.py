@@ -8,6 +8,8 @@ import numpy as np
 from simulate.numerics.lanes import stack
 from theory.networks import Array
 
+_PARTS = 4  # of a window, between which the error of ln Z is judged
+
 
 class Chains(NamedTuple):
     """Arrays over (system, chain, rung). Rung 0 is at the β asked for; the others are hotter."""
@@ -39,6 +41,11 @@ class Draws(NamedTuple):
     gradients: Array
     values: Array  # what was observed at rung 0, over (chain, slot, column)
 
+    def thinned(self, most: int) -> "Draws":
+        """Up to this many of each chain's, evenly spaced."""
+        some = slice(None, None, math.ceil(self.values.shape[1] / most))
+        return Draws(self.positions[:, :, some], self.gradients[:, :, some], self.values[:, some])
+
 
 class Scratch(NamedTuple):
     """Vectors for the chain that is being advanced."""
@@ -55,6 +62,7 @@ class Info(NamedTuple):
     acceptance: Array  # summed over steps
     divergences: Array
     swaps: Array  # the acceptance of swaps with the next rung, summed over attempts
+    bridges: Array  # for `tempering.log_partition`, over (system, chain, part, rung, side)
     round_trips: Array  # over (system, chain)
     draws: Draws
     scratch: Scratch
@@ -72,6 +80,7 @@ def blank_info(chains: Chains, *, slots: int, columns: int) -> Info:
         acceptance=np.zeros(shape),
         divergences=np.zeros(shape),
         swaps=np.zeros(shape),
+        bridges=np.full((systems, count, _PARTS if rungs > 1 else 0, rungs, 2), -math.inf),
         round_trips=np.zeros((systems, count)),
         draws=Draws(
             positions=vectors(count, rungs, slots),

@@ -74,7 +74,7 @@ def _advance(
                 energies[0] = math.nan
                 break
             if rungs > 1:
-                exchange(potential, chains, info, (system, chain), draw % 2)
+                exchange(potential, chains, info, (system, chain), (draw, draws))
 
             slot += 1
             if slot == slots or draw == draws - 1:

@@ -13,7 +13,7 @@ from simulate.mcmc.metric import learn_metric
 from simulate.mcmc.potential import VIRIAL, Density
 from simulate.mcmc.samplers.sampler import Sampler
 from simulate.mcmc.settings import Settings
-from simulate.mcmc.tempering import respace_ladder, swap_rates
+from simulate.mcmc.tempering import log_partition, respace_ladder, swap_rates
 from simulate.status import Status
 from theory.networks import Array
 
@@ -107,7 +107,7 @@ class Run:
             averaged=density.averaged,
             watched=density.watched,
         )
-        slots = draws if keep_every else min(draws, _SLOTS)
+        slots = draws if keep_every else min(draws, _SLOTS if density.gaussian else DRAWS)
         info = self._advance(self.sampler, Window(chosen, steps, thin), slots=slots, sums=sums)
         estimates = estimate(sums)
         overflowed = ~np.isfinite(estimates.error).all(axis=1)  # the square of a finite value can
@@ -125,6 +125,7 @@ class Run:
         }
         if self.settings.tempering:
             rates = swap_rates(info, draws)
+            diagnostics["log_z"], diagnostics["log_z_se"] = log_partition(info)
             diagnostics |= {
                 "rungs": np.full(density.systems, len(self.chains.betas)),
                 "swap_rate": rates.mean(axis=1),

@@ -12,7 +12,7 @@ from simulate.mcmc.chains import Chains, Info
 from simulate.mcmc.potential import Potential
 from simulate.numerics.linalg import copy
 from simulate.numerics.streams import uniform
-from theory.jit import spliced
+from theory.jit import inlined, spliced
 from theory.networks import Array
 
 MAX_RUNGS = 48
@@ -45,21 +45,50 @@ def swap_rates(info: Info, draws: int) -> Array:
     return sums / ((draws + 1 - np.arange(sums.shape[1]) % 2) // 2)
 
 
+def log_partition(info: Info) -> tuple[Array, Array]:
+    """Each system's ln Z, which is 0 for the prior, and its standard error.
+
+    A swap evaluates both rungs' U at both positions, which is all that the geometric bridge of
+    Meng and Wong (1996) needs. With Δ = U_cold - U_hot,
+
+        Z_cold / Z_hot = ⟨exp(-Δ/2)⟩_hot / ⟨exp(Δ/2)⟩_cold.
+
+    The error is a jackknife over the parts of each chain.
+    """
+    systems, count, parts, rungs, _ = info.bridges.shape
+    groups = info.bridges.reshape(systems, count * parts, rungs, 2)[:, :, :-1]
+
+    def from_groups(some: Array) -> Array:
+        sums = np.logaddexp.reduce(some, axis=1)
+        return np.sum(sums[..., 0] - sums[..., 1], axis=1)
+
+    with np.errstate(invalid="ignore"):  # a failed system has no sums
+        without = [from_groups(np.delete(groups, n, axis=1)) for n in range(count * parts)]
+        return from_groups(groups), np.std(without, axis=0) * math.sqrt(count * parts - 1)
+
+
 @spliced
 def exchange(
-    potential: Potential, chains: Chains, info: Info, which: tuple[int, int], parity: int
+    potential: Potential, chains: Chains, info: Info, which: tuple[int, int], when: tuple[int, int]
 ) -> None:
-    """Offer swaps to the even or the odd pairs of rungs of one (system, chain)."""
-    system, chain = which
+    """Offer swaps to the even or the odd pairs of rungs of one (system, chain).
+
+    Args:
+        when: The number of the draw, and how many the window has.
+    """
+    (system, chain), (draw, draws) = which, when
+    bridges = info.bridges[system, chain, draw * info.bridges.shape[2] // draws]
     positions, headings = chains.positions[system, chain], chains.headings[system, chain]
     energies, scratch = info.energies[system, chain], info.scratch
     proposals, gradients = scratch.proposals, scratch.proposal_gradients
-    for cold in range(parity, len(positions) - 1, 2):
+    for cold in range(draw % 2, len(positions) - 1, 2):
         hot = cold + 1
         copy(positions[hot], proposals[0])
         copy(positions[cold], proposals[1])
         cooled = potential.evaluate(system, proposals[0], gradients[0], chains.betas[cold])
         heated = potential.evaluate(system, proposals[1], gradients[1], chains.betas[hot])
+        bridges[cold, 0] = _log_sum(bridges[cold, 0], (energies[hot] - cooled) / 2)
+        bridges[cold, 1] = _log_sum(bridges[cold, 1], (energies[cold] - heated) / 2)
         gain = energies[cold] + energies[hot] - cooled - heated
         acceptance = math.exp(min(gain, 0.0)) if math.isfinite(gain) else 0.0
         info.swaps[system, chain, cold] += acceptance
@@ -74,6 +103,14 @@ def exchange(
     headings[0] = _ASCENDING
     if headings[-1] == _ASCENDING:
         headings[-1] = _DESCENDING
+
+
+@inlined
+def _log_sum(total: float, term: float) -> float:
+    """ln(e^total + e^term). A term that float64 could not evaluate is a position of no weight."""
+    if not math.isfinite(term):
+        return total
+    return max(total, term) + math.log1p(math.exp(-abs(total - term)))
 
 
 def _betas(heights: Array, beta: float, prior_beta: float) -> Array:

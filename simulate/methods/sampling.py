@@ -10,9 +10,11 @@ from simulate.mcmc.run import DRAWS
 from simulate.mcmc.samplers.hamiltonian import HMC
 from simulate.mcmc.samplers.sampler import Sampler
 from simulate.methods.method import Method, Rows, Task
-from simulate.models.model import ENERGY, EPS, Posterior
+from simulate.models.model import ENERGY, EPS, ORDER_PARAMETERS, Posterior
 from simulate.status import Status
 from theory.networks import Array
+
+_ORDERED_DRAWS = 64  # of each chain, whose order parameters are averaged
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,6 +25,7 @@ class Sampling(Method):
     columns = (
         *("acceptance", "ess", "r_hat", "equipartition", "steps", "step_size", "divergences"),
         *("step_bias", "rungs", "swap_rate", "swap_rate_min", "round_trips", "log_z"),
+        *("log_z_se", *ORDER_PARAMETERS),
     )
 
     def measure(self, task: Task) -> Rows:
@@ -31,7 +34,7 @@ class Sampling(Method):
             averages = self.sample(task, rows, places, posterior)
             if experiment.student.adaptive and places[0] == 0 and averages.draws:
                 rows.networks = posterior.parameters(averages.draws)
-        if not experiment.student.adaptive and task.problem.model.basis:
+        if task.problem.model.basis:
             sound = task.batch.status == Status.OK  # ln Z is the set's own, whatever samples it
             rows.fill(sound, log_z=task.batch.closed_form().log_z[sound])
         return rows
@@ -58,11 +61,14 @@ class Sampling(Method):
         rows.fill_errors(
             places,
             eps=mean[:, EPS] + posterior.eps_offset,
-            eps_bayes=posterior.mean_predictor_error(averages.half_means),
+            eps_bayes=posterior.mean_predictor_error(averages),
             energy=mean[:, ENERGY] + posterior.energy_offset,
         )
         rows.fill(places, eps_g_se=error[:, EPS], eps_t_se=error[:, ENERGY] / point.examples)
         rows.fill(places, **averages.diagnostics)
+        if averages.draws:
+            found = posterior.order_parameters(averages.draws.thinned(_ORDERED_DRAWS))
+            rows.fill(places, **{name: values.mean() for name, values in found.items()})
 
         if self.sampler.adjusted and not posterior.gaussian and averages.draws:
             # Off a Gaussian its step leaves a bias, which HMC on the same set shows.
@@ -75,6 +81,8 @@ class Sampling(Method):
             )
             rows.status[places] = np.maximum(averages.status, unbiased.status)
             rows.fill(places, step_bias=mean[:, EPS] - unbiased.mean[:, EPS])
+            for name in unbiased.diagnostics.keys() & {"log_z", "log_z_se"}:
+                rows.fill(places, **{name: unbiased.diagnostics[name]})
         return averages
 
     def seconds(self, experiment: Experiment, point: Point) -> float:

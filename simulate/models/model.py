@@ -6,10 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from simulate.experiment import Point, SamplerSettings, Scenario
 from simulate.mcmc.chains import Draws
+from simulate.mcmc.driver import ThermalAverages
 from simulate.mcmc.potential import VIRIAL, Density
 from simulate.sets.population import DrawablePopulation
 from simulate.sets.training_sets import TrainingSets
@@ -20,6 +19,7 @@ from theory.networks import Array
 # A model's own columns start at WATCHED.
 EPS, ENERGY, WATCHED = VIRIAL + 1, VIRIAL + 2, VIRIAL + 3
 
+ORDER_PARAMETERS = ("overlap", "specialisation")
 Start = str | tuple[float, ...]  # as in `dynamics.start`
 
 
@@ -43,9 +43,13 @@ class Posterior(Density):
     def first_positions(self, start: Start, streams: Array, count: int) -> Array:
         """Where `count` paths start on each set, in plain coordinates, as `starts` gives them."""
 
-    def mean_predictor_error(self, half_means: Array) -> Array:
-        """`ClosedForm.eps_bayes`, from `ThermalAverages.half_means`, where a model can give it."""
-        return np.full(self.systems, math.nan)
+    @abstractmethod
+    def mean_predictor_error(self, averages: ThermalAverages) -> Array:
+        """`ClosedForm.eps_bayes` of each set."""
+
+    def order_parameters(self, draws: Draws) -> dict[str, Array]:
+        """ORDER_PARAMETERS of one set, over (chain, draw), if its units move towards a target's."""
+        return {}
 
 
 class ClosedForm(NamedTuple):
@@ -108,7 +112,7 @@ class Model(ABC):
     that is padded to lanes.
 
     Attributes:
-        basis: The linear model that the curves of `theory` describe, if there is one.
+        basis: The student as `theory` has it, if its basis is fixed.
         eps_0: The least ε of any student, or NaN if that is not certain.
         eps_0_is_bound: Whether `eps_0` is only the least that a search found.
         eps_offset: A constant that measurements of ε leave out, to keep the digits of the rest.

@@ -29,7 +29,8 @@ class Trajectory(NamedTuple):
 
     Attributes:
         posterior: Arrays over (chain, draw, ...), as ArviZ reads them: `weights`, `energy` (E),
-            `eps` (ε), and `centres` and `widths` if they adapt.
+            `eps` (ε), and `centres` and `widths` if they adapt. Units that adapt to a target
+            network also have their `overlap` and `specialisation`.
         step: The step at which each draw was taken, of shape (draws,).
         averages: This set's row of the samples table.
         inputs: The training set's inputs, of shape (P, p). None if the ensemble has no sets, or if
@@ -117,10 +118,14 @@ def _train(problem: Problem, method: Sampling, sets: range, thin: int, stop: Arr
     if draws is None:
         raise ArithmeticError(f"no trajectory: the chains ended as {STATUSES[rows.status[0]]}")
 
-    posterior = density.parameters(draws) | {
-        "energy": draws.values[..., ENERGY] + density.energy_offset[0],
-        "eps": draws.values[..., EPS] + density.eps_offset[0] + task.eps_offset,
-    }
+    posterior = (
+        density.parameters(draws)
+        | density.order_parameters(draws)
+        | {
+            "energy": draws.values[..., ENERGY] + density.energy_offset[0],
+            "eps": draws.values[..., EPS] + density.eps_offset[0] + task.eps_offset,
+        }
+    )
     averages: dict[str, Any] = {name: float(values[0]) for name, values in rows.columns.items()}
     averages["status"] = STATUSES[rows.status[0]]
     step = np.minimum(thin * np.arange(1, draws.values.shape[1] + 1), int(averages["steps"]))

@@ -1,4 +1,4 @@
-"""The learning curves of a fixed basis. Each is `curve(basis, examples, temperature)`."""
+"""The learning curves of a linear model. Each is `curve(basis, examples, temperature)`."""
 
 from theory.curves import annealed, asymptotic, cavity, high_temperature, replica
 from theory.curves.prediction import Curve

@@ -13,7 +13,7 @@ from theory.curves.prediction import (
     interpolates_exactly,
     unexplained,
 )
-from theory.fixed_basis import FixedBasis
+from theory.linear_model import LinearModel
 from theory.networks import Array
 
 _NODES = 4001
@@ -22,7 +22,7 @@ _NEGLIGIBLE = 45.0  # in ln of the weight
 
 
 @curve
-def annealed(basis: FixedBasis, examples: float, temperature: float) -> Errors:
+def annealed(basis: LinearModel, examples: float, temperature: float) -> Errors:
     """The annealed approximation, which averages Z over the sets before taking its logarithm.
 
     If the residual on an example is Gaussian, the weights have the density
@@ -56,7 +56,7 @@ def annealed(basis: FixedBasis, examples: float, temperature: float) -> Errors:
     return Errors(excess, excess_bayes=bayes, eps_t=temperature * work / (2 * examples))
 
 
-def _mixture(basis: FixedBasis, examples: float, temperature: float) -> tuple[Array, Array]:
+def _mixture(basis: LinearModel, examples: float, temperature: float) -> tuple[Array, Array]:
     """The trapezium rule in ln τ for the weight τ^(P/2) exp(-τ (T + s²) / 2) Z₀(load τ).
 
     The peak's width runs from tens down to P^(-1/2), so the grid closes in on it.

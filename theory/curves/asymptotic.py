@@ -12,11 +12,11 @@ from theory.curves.prediction import (
     require_enough_examples,
     unexplained,
 )
-from theory.fixed_basis import FixedBasis, nodes_of
+from theory.linear_model import LinearModel, nodes_of
 
 
 @curve
-def asymptotic(basis: FixedBasis, examples: float, temperature: float) -> Errors:
+def asymptotic(basis: LinearModel, examples: float, temperature: float) -> Errors:
     """The expansion of the quenched average in 1/P. It ignores the prior, whatever that is.
 
         ε_g = ε₀ + (k/2P) [T (1 + κ/P) + T_eff],    κ = E[h²]/k - 1,    T_eff = E[r²h]/k + s²

@@ -25,7 +25,7 @@ from theory.curves.prediction import (
     interpolates_exactly,
     require_enough_examples,
 )
-from theory.fixed_basis import FixedBasis, nodes_of
+from theory.linear_model import LinearModel, nodes_of
 from theory.whitening import has_settled
 
 LARGE_FLUCTUATION = 0.02
@@ -34,7 +34,7 @@ _LARGEST_SHARE = 0.02  # of the answer, from any one node of a quadrature
 
 
 @curve
-def cavity(basis: FixedBasis, examples: float, temperature: float) -> Errors:
+def cavity(basis: LinearModel, examples: float, temperature: float) -> Errors:
     """The cavity solution, which assumes nothing about the distribution of the features.
 
     An example added to a network trained on the rest keeps a share d = 1 / (1 + ψ'Gψ) of its
@@ -52,7 +52,7 @@ def cavity(basis: FixedBasis, examples: float, temperature: float) -> Errors:
     return _solve(basis, examples, temperature).errors
 
 
-def cavity_fluctuation(basis: FixedBasis, examples: Values, temperature: Values) -> Values:
+def cavity_fluctuation(basis: LinearModel, examples: Values, temperature: Values) -> Values:
     """How much the leverages vary between training sets, which `cavity` takes to be nothing.
 
     With K(x, z) = ψ(x)'Gψ(z), the leverage h = K(x, x) and d = 1 / (1 + h),
@@ -87,7 +87,7 @@ class _Solution(NamedTuple):
 
 
 @lru_cache(maxsize=2)
-def _solve(basis: FixedBasis, examples: float, temperature: float) -> _Solution:
+def _solve(basis: LinearModel, examples: float, temperature: float) -> _Solution:
     """On finer and finer nodes, each from the solution on the last, until the answer settles."""
     drawing = WithReplacement if basis.population.size < math.inf else Continuum
     occupation = drawing(examples, basis.population.size)
@@ -110,7 +110,7 @@ def _solve(basis: FixedBasis, examples: float, temperature: float) -> _Solution:
     return outcome
 
 
-def _errors(basis: FixedBasis, response: Response) -> Errors:
+def _errors(basis: LinearModel, response: Response) -> Errors:
     fits, nodes = solve_fits(basis, response), response.nodes
     of_the_mean = fits.bias @ fits.bias + fits.scatter.trace()
     of_the_mean += np.sum(basis.spectrum.goal[~nodes.resolved] ** 2)

@@ -13,7 +13,7 @@ import numpy as np
 from theory.curves.occupations import Occupation
 from theory.curves.prediction import NoAnswer
 from theory.curves.replica import renormalised_temperature
-from theory.fixed_basis import FixedBasis
+from theory.linear_model import LinearModel
 from theory.networks import Array
 from theory.whitening import Nodes
 
@@ -56,7 +56,7 @@ class Fits(NamedTuple):
 
 
 def solve_response(
-    basis: FixedBasis,
+    basis: LinearModel,
     found: Nodes,
     occupation: Occupation,
     temperature: float,
@@ -110,7 +110,7 @@ def solve_response(
     return response
 
 
-def solve_fits(basis: FixedBasis, response: Response) -> Fits:
+def solve_fits(basis: LinearModel, response: Response) -> Fits:
     """Q_i E[d]² = (y_i - ψ_i'm)² + Σ_(j≠i) (ψ_i'Gψ_j)² v_j Q_j, where m is the mean fit."""
     (_, features, residuals, resolved, _), covariance = response.nodes, response.covariance
     pull = (response.rates * response.counts * residuals) @ features

@@ -9,7 +9,7 @@ from theory.curves.cavity import FLUCTUATES, LARGE_FLUCTUATION
 from theory.curves.cavity_equations import Response, fluctuation, solve_fits, solve_response
 from theory.curves.occupations import WithoutReplacement
 from theory.curves.prediction import NO_QUADRATURE, NoAnswer, checked_point, require_enough_examples
-from theory.fixed_basis import FixedBasis, nodes_of
+from theory.linear_model import LinearModel, nodes_of
 from theory.networks import Array
 
 _MANY_ROWS = 0.05
@@ -34,7 +34,7 @@ class Forecast(NamedTuple):
     caution: str = ""
 
 
-def held_out(basis: FixedBasis, examples: float, temperature: float) -> Forecast:
+def held_out(basis: LinearModel, examples: float, temperature: float) -> Forecast:
     """The cavity solution for P of a table's N rows, drawn without replacement.
 
         ε_g = mean(Q + T h) / 2,    ε_bayes = mean(Q) / 2

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from theory.curves.prediction import Errors, Values, at_each, curve
-from theory.fixed_basis import FixedBasis
+from theory.linear_model import LinearModel
 from theory.networks import Array
 
 
@@ -21,7 +21,7 @@ def equipartition(parameters: int, examples: Any, temperature: Any) -> Any:
 
 
 @curve
-def high_t(basis: FixedBasis, examples: float, temperature: float) -> Errors:
+def high_t(basis: LinearModel, examples: float, temperature: float) -> Errors:
     """The paper's high-temperature limit (eq. 18), which drops the prior.
 
         ε_g = ε_t = ε₀ + kT / 2P
@@ -33,7 +33,7 @@ def high_t(basis: FixedBasis, examples: float, temperature: float) -> Errors:
 
 
 @curve
-def high_t_prior(basis: FixedBasis, examples: float, temperature: float) -> Errors:
+def high_t_prior(basis: LinearModel, examples: float, temperature: float) -> Errors:
     """The high-temperature limit with the prior kept (eq. 6).
 
         ε_g = ε_t = ε₀ + ½ Σ η_i [w_i² λ² / (λ + P η_i)² + T / (λ + P η_i)],    λ = T/σ_α²
@@ -47,7 +47,7 @@ def high_t_prior(basis: FixedBasis, examples: float, temperature: float) -> Erro
     return Errors(excess, excess_bayes=bias, eps_t=basis.eps_0 + excess)
 
 
-def log_z0(basis: FixedBasis, examples: Values, temperature: Values) -> Values:
+def log_z0(basis: LinearModel, examples: Values, temperature: Values) -> Values:
     """The logarithm of the high-temperature partition function, Z₀ = ∫ p(a) exp(-P ε(a) / T) da.
 
     A flat prior has density 1. The result is -inf at T = 0, and NaN where ε₀ is not certain.
@@ -69,7 +69,7 @@ def log_z0(basis: FixedBasis, examples: Values, temperature: Values) -> Values:
     return at_each(at_point, examples, temperature)
 
 
-def free_energy(basis: FixedBasis, examples: Values, temperature: Values) -> Values:
+def free_energy(basis: LinearModel, examples: Values, temperature: Values) -> Values:
     """The free energy in the high-temperature limit, F = -T ln Z₀ (eq. 5). At T = 0 it is P ε₀.
 
     Args:
@@ -85,12 +85,12 @@ def free_energy(basis: FixedBasis, examples: Values, temperature: Values) -> Val
     return at_each(at_point, examples, temperature)
 
 
-def excess_at_load(basis: FixedBasis, load: ArrayLike) -> Array:
+def excess_at_load(basis: LinearModel, load: ArrayLike) -> Array:
     """ε_g - ε₀ at each load."""
     return np.sum(parts_at_load(basis, load), axis=0)
 
 
-def parts_at_load(basis: FixedBasis, load: ArrayLike) -> tuple[Array, Array, Array]:
+def parts_at_load(basis: LinearModel, load: ArrayLike) -> tuple[Array, Array, Array]:
     """The excess error from the mean's bias, from the prior's spread, and from the heat's.
 
     Each direction keeps a share 1 / (1 + load σ_α² η) of its prior state.
@@ -108,11 +108,11 @@ def parts_at_load(basis: FixedBasis, load: ArrayLike) -> tuple[Array, Array, Arr
     return kept**2 @ goal**2 / 2, kept**2 @ variance / 2, (kept * gain * kept) @ variance / 2
 
 
-def log_volume(basis: FixedBasis, load: ArrayLike) -> Array:
+def log_volume(basis: LinearModel, load: ArrayLike) -> Array:
     """ln Z₀ + load ε₀."""
     scales, _, goal = basis.spectrum
     if basis.flat:
-        if basis.rank < basis.units or not scales.all():
+        if basis.rank < basis.dimension or not scales.all():
             return np.full(np.shape(load), math.inf)
         return basis.rank / 2 * np.log(2 * np.pi / np.asarray(load)) - np.log(scales).sum()
     gain = np.multiply.outer(load, (basis.prior * scales) ** 2)

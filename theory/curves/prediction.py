@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from theory.fixed_basis import FixedBasis
+from theory.linear_model import LinearModel
 
 NO_QUADRATURE = "the quadrature over inputs did not converge"
 
@@ -73,7 +73,7 @@ class Diverges(NoAnswer):
     value = math.inf
 
 
-Curve = Callable[[FixedBasis, Values, Values], Prediction]
+Curve = Callable[[LinearModel, Values, Values], Prediction]
 
 _CURVE_USAGE = """
 
@@ -88,16 +88,16 @@ Returns:
 """
 
 
-def curve(formula: Callable[[FixedBasis, float, float], Errors]) -> Curve:
+def curve(formula: Callable[[LinearModel, float, float], Errors]) -> Curve:
     """Turn a formula for one point into a curve that takes arrays, checks them and gives reasons.
 
     The formula's docstring gains the arguments and the result, which are the same for all curves.
     """
 
-    def at_point(basis: FixedBasis, examples: float, temperature: float) -> tuple[Any, ...]:
+    def at_point(basis: LinearModel, examples: float, temperature: float) -> tuple[Any, ...]:
         try:
-            if not basis.certain:
-                raise NoAnswer(basis.doubt)
+            if objection := basis.objection(formula.__name__):
+                raise NoAnswer(objection)
             excess, bayes, eps_t = map(float, formula(basis, examples, temperature))
         except NoAnswer as stop:
             # With nothing unexplained in the labels, only the thermal term need diverge.
@@ -105,7 +105,7 @@ def curve(formula: Callable[[FixedBasis, float, float], Errors]) -> Curve:
             return stop.value, stop.value, math.nan, str(stop), bayes
         return basis.eps_0 + excess, excess, eps_t, "", basis.eps_0 + bayes
 
-    def predict(basis: FixedBasis, examples: Values, temperature: Values) -> Prediction:
+    def predict(basis: LinearModel, examples: Values, temperature: Values) -> Prediction:
         *fields, bayes = at_each(
             lambda *point: at_point(basis, *point), examples, temperature, kinds="dddOd"
         )
@@ -146,17 +146,17 @@ def checked_point(examples: float, temperature: float) -> tuple[float, float]:
     return float(examples), float(temperature)
 
 
-def unexplained(basis: FixedBasis) -> float:
+def unexplained(basis: LinearModel) -> float:
     """The variance of the labels about the best student: 2ε₀ + s²."""
     return 2 * basis.eps_0 + basis.noise**2
 
 
-def interpolates_exactly(basis: FixedBasis, examples: float, temperature: float) -> bool:
+def interpolates_exactly(basis: LinearModel, examples: float, temperature: float) -> bool:
     """Whether training can only end on the target itself."""
     return temperature == 0 and unexplained(basis) == 0 and examples >= basis.rank
 
 
-def require_enough_examples(basis: FixedBasis, examples: float, temperature: float) -> None:
+def require_enough_examples(basis: LinearModel, examples: float, temperature: float) -> None:
     """Within one example of P = k an unregularised fit has no mean, even for Gaussian features."""
     if basis.flat and examples <= basis.rank + 1:
         raise Diverges(f"a flat prior needs P > k + 1 = {basis.rank + 1}")

@@ -12,14 +12,14 @@ from theory.curves.prediction import (
     require_enough_examples,
     unexplained,
 )
-from theory.fixed_basis import FixedBasis
+from theory.linear_model import LinearModel
 from theory.networks import Array
 
 _LOG_RANGE = 660.0
 
 
 @curve
-def replica(basis: FixedBasis, examples: float, temperature: float) -> Errors:
+def replica(basis: LinearModel, examples: float, temperature: float) -> Errors:
     """The replica-symmetric solution, for basis functions whose outputs are taken to be Gaussian.
 
     It is the high-T curve with the ridge λ = T/σ_α² raised to x, plus a variance over sets:

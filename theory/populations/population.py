@@ -73,6 +73,10 @@ class Population(ABC):
         """The mean energy of `examples` examples, P ε(w), for networks of this many units."""
 
     @abstractmethod
+    def error(self, network: Network) -> float:
+        """ε of any network, even one of thousands of units."""
+
+    @abstractmethod
     def likely_centres(self, random: np.random.Generator, count: int) -> Array:
         """At least `count` places, as rows, from which to search for a unit's best centre."""
 

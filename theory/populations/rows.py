@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.linalg import qr, solve_triangular
 
-from theory.networks import Array, activations
+from theory.networks import Array, Network, activations
 from theory.populations.population import ROUNDING, Factorisation, Population, Quadrature
 
 _ROWS_TOGETHER = 2048
@@ -15,6 +15,14 @@ _DOUBT = (
     "on these rows some units are so nearly sums of the others that float64 cannot resolve ε₀: "
     "use fewer or narrower units"
 )
+
+
+def summed_error(network: Network, inputs: Array, labels: Array) -> float:
+    """E = Σ (f - y)² / 2, a few rows at a time."""
+    pieces = (
+        slice(first, first + _ROWS_TOGETHER) for first in range(0, len(labels), _ROWS_TOGETHER)
+    )
+    return sum(float(np.sum((network(inputs[rows]) - labels[rows]) ** 2)) for rows in pieces) / 2
 
 
 class RowPopulation(Population):
@@ -66,6 +74,9 @@ class RowPopulation(Population):
             squares = outputs**2
             second, fourth = second + squares.sum(axis=0), fourth + (squares**2).sum(axis=0)
         return second**2 / (self.size * fourth + np.finfo(float).tiny)
+
+    def error(self, network: Network) -> float:
+        return summed_error(network, self.row_inputs, self.row_labels) / self.size
 
     def likely_centres(self, random: np.random.Generator, count: int) -> Array:
         return random.choice(self.row_inputs, count, replace=False)

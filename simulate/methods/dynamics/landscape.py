@@ -10,8 +10,8 @@ from simulate.methods.dynamics.method import settings_of
 from simulate.models.model import Start
 from simulate.sets import population_of
 from simulate.sets.training_sets import TrainingSets
-from theory.curves.relaxation import first_weights
 from theory.networks import activations
+from theory.ornstein_uhlenbeck import first_weights
 
 _EXAMPLES = 256
 

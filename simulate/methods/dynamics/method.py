@@ -7,13 +7,13 @@ import numpy as np
 
 from simulate.experiment import DynamicsSettings, Experiment, Point
 from simulate.methods.method import Task, error_columns
-from simulate.models.model import Moment
+from simulate.models.model import ORDER_PARAMETERS, Moment
 from simulate.status import Status
 from theory.networks import Array
 
 PATH_COLUMNS = (
     *("eps_g", "eps_g_se", "eps_t", "eps_t_se", "excess"),
-    *("step_bias", "eps_t_step_bias", "steps", "acceptance"),
+    *("step_bias", "eps_t_step_bias", "steps", "acceptance", *ORDER_PARAMETERS),
 )
 
 

@@ -111,7 +111,8 @@ class Metropolis(Stepping):
 
 def _measure(paths: Paths, posterior: Posterior, examples: int) -> tuple[Moment, dict[str, Array]]:
     """The means over each set's paths, and the other columns of its row."""
-    values = np.stack([draws.values[..., [EPS, ENERGY]] for draws in paths.observe()])
+    observed = paths.observe()
+    values = np.stack([draws.values[..., [EPS, ENERGY]] for draws in observed])
     lost = paths.blown_up | ~(np.abs(values) < _BLOWN_UP).all(axis=(1, 2, 3))
     values[lost] = 0.0
     own, count = values[:, :, 0], values.shape[1]
@@ -119,6 +120,11 @@ def _measure(paths: Paths, posterior: Posterior, examples: int) -> tuple[Moment,
     errors = own.std(axis=1, ddof=1) / count**0.5 if count > 1 else np.full(own[:, 0].shape, np.nan)
     columns = {"eps_g_se": errors[:, 0], "eps_t_se": errors[:, 1] / examples}
     columns |= {"steps": paths.steps.mean(axis=1), "acceptance": paths.acceptance}
+    if not lost[0]:  # units move only in a posterior of one set
+        columns |= {
+            name: each[:, 0].mean()
+            for name, each in posterior.order_parameters(observed[0]).items()
+        }
     if paths.copies > 1:
         bias = (values[:, :, 1] - own).mean(axis=1)
         columns |= {"step_bias": bias[:, 0], "eps_t_step_bias": bias[:, 1] / examples}

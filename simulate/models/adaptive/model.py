@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from simulate.experiment import Point, SamplerSettings, Scenario
-from simulate.models.adaptive.posterior import AdaptivePosterior
+from simulate.models.adaptive.posterior import AdaptivePosterior, Objective
 from simulate.models.model import Batch, Model, Posterior
 from simulate.sets.energy import summed_energy
 from simulate.sets.population import DrawablePopulation, ErrorWeights
@@ -17,8 +17,8 @@ from simulate.sets.training_sets import TrainingSets
 from simulate.status import Status
 from theory.networks import Array, Network
 from theory.optimum import Fit, best_fit
-from theory.populations.energy import Energy
 from theory.populations.population import ROUNDING
+from theory.populations.rows import summed_error
 
 _MAX_ROUNDING = 1e-3  # in U, which is about 1 per parameter
 _SEARCH_EFFORT = 3e5  # starts × rows × units
@@ -58,23 +58,27 @@ class AdaptiveModel(Model):
         return super().findings() | {"best_fit": network, "realizable": self.fit.realizable}
 
     def on_sets(self, sets: TrainingSets, grid: list[Point], stop: Array) -> Iterator[Batch]:
-        def energy_of(size: int, number: int) -> Energy:
-            return summed_energy(*sets.draw(number, size), units=self.scenario.student.units)
+        def objective_of(size: int, number: int) -> Objective:
+            examples, weights = sets.draw(number, size), sets.population.error_weights(size)
 
-        return self._batches(sets.numbers, grid, energy_of, sets.population)
+            def error_of(network: Network) -> float:
+                own = summed_error(network, *examples) if weights.held_out else 0.0
+                return weights.eps * self.population.error(network) - weights.energy * own
+
+            energy = summed_energy(*examples, units=self.scenario.student.units)
+            return Objective(energy, weights, error_of)
+
+        return self._batches(sets.numbers, grid, objective_of)
 
     def on_average(self, repeats: range, grid: list[Point]) -> Iterator[Batch]:
-        def energy_of(size: int, _: int) -> Energy:
-            return self.population.mean_energy(self.scenario.student.units, size)
+        def objective_of(size: int, _: int) -> Objective:
+            energy = self.population.mean_energy(self.scenario.student.units, size)
+            return Objective(energy, ErrorWeights(), self.population.error)
 
-        return self._batches(repeats, grid, energy_of, self.population)
+        return self._batches(repeats, grid, objective_of)
 
     def _batches(
-        self,
-        sets: range,
-        grid: list[Point],
-        energy_of: Callable[[int, int], Energy],
-        drawn_from: DrawablePopulation,
+        self, sets: range, grid: list[Point], objective_of: Callable[[int, int], Objective]
     ) -> Iterator[Batch]:
         # The closed-form ε is a difference of terms as large as the target's power and the prior's.
         largest = self.population.power + self.scenario.prior.weights**2
@@ -86,8 +90,7 @@ class AdaptiveModel(Model):
                 sets=sets,
                 status=np.full(len(sets), status),
                 model=self,
-                energy_of=functools.partial(energy_of, point.examples),
-                error_weights=drawn_from.error_weights(point.examples),
+                objective_of=functools.partial(objective_of, point.examples),
             )
 
 
@@ -96,8 +99,7 @@ class AdaptiveBatch(Batch):
     """Sets that are drawn one at a time, as they are sampled, so that only one is in memory."""
 
     model: AdaptiveModel
-    energy_of: Callable[[int], Energy]  # a set's number
-    error_weights: ErrorWeights
+    objective_of: Callable[[int], Objective]  # a set's number
 
     def posteriors(self, settings: SamplerSettings) -> Iterator[tuple[Array, Posterior]]:
         sound, dispersed = np.flatnonzero(self.status == Status.OK), settings.start == "dispersed"
@@ -115,9 +117,8 @@ class AdaptiveBatch(Batch):
             posterior = AdaptivePosterior(
                 model.scenario,
                 model.population,
-                self.energy_of(self.sets[place]),
+                self.objective_of(self.sets[place]),
                 point=point,
-                error_weights=self.error_weights,
                 collapsed=collapsed,
                 best=model.fit.network,
                 dispersed=dispersed,

@@ -1,23 +1,39 @@
 """The Gibbs density of an adaptive network on one set: its prior, its starts and its draws."""
 
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
 import numpy as np
 
 from simulate.experiment import Point, Scenario
 from simulate.mcmc.chains import Draws
+from simulate.mcmc.driver import ThermalAverages
 from simulate.models.adaptive.potential import AdaptivePotential
 from simulate.models.model import Posterior, Start
 from simulate.numerics.lanes import matrix
 from simulate.numerics.streams import normals
 from simulate.sets.population import ErrorWeights
+from theory.matching import order_parameters
 from theory.networks import Array, Network
 from theory.populations.energy import Energy, units_at
 from theory.populations.population import Population
 
+_PARTS = ("weights", "centres", "widths")
+_MEAN_DRAWS, _MEAN_UNITS = 128, 1024  # at most, in the network that stands for the thermal mean
 _TYPICAL_COST = 3.0  # -ln p(w) for each parameter, which the prior's own draws seldom exceed
 
 
+class Objective(NamedTuple):
+    """What is trained on, and how an error is then measured: in kernels, and for any network."""
+
+    energy: Energy
+    error_weights: ErrorWeights
+    error_of: Callable[[Network], float]
+
+
 class AdaptivePosterior(Posterior):
-    """p(w) exp(-E/T) for this energy, under a scenario's priors.
+    """p(w) exp(-E/T) for this objective, under a scenario's priors.
 
     Args:
         collapsed: Whether the weights are carried as standard normals; see `potential`.
@@ -32,16 +48,16 @@ class AdaptivePosterior(Posterior):
         self,
         scenario: Scenario,
         population: Population,
-        energy: Energy,
+        objective: Objective,
         *,
         point: Point,
-        error_weights: ErrorWeights,
         collapsed: bool,
         best: Network,
         dispersed: bool,
     ) -> None:
         self._student, prior = scenario.student, scenario.prior
-        self._collapsed = collapsed
+        self._collapsed, self._target = collapsed, scenario.target
+        energy, error_weights, self._error_of = objective
         units, inputs = self._student.units, self._student.inputs
         centres, widths = np.array(self._student.centres), np.array(self._student.widths)
         self._prior_mean = self._position(weights=0.0, centres=0.0, log_widths=np.log(widths))
@@ -114,6 +130,41 @@ class AdaptivePosterior(Posterior):
             found["centres"] = centres.reshape(*positions.shape[:2], units, inputs)
         if "widths" in self._student.adapt:
             found["widths"] = np.exp(positions[..., -units:])
+        return found
+
+    def order_parameters(self, draws: Draws) -> dict[str, Array]:
+        if not (self._target and isinstance(target := self._target.rule, Network)):
+            return {}
+        networks = self._networks(draws)
+        return order_parameters(networks["centres"], networks["widths"], target)._asdict()
+
+    def mean_predictor_error(self, averages: ThermalAverages) -> Array:
+        """E[(f₁ - y)(f₂ - y)] / 2, where f₁ and f₂ are the mean outputs of two different chains.
+
+        The mean of some networks is one network with all of their units, so labels do not matter.
+        The error of a chain's own mean would hold that mean's variance, and is taken out.
+        """
+        if averages.draws is None or (count := len(averages.draws.values)) < 2:
+            return np.array([math.nan])
+        each = max(min(_MEAN_DRAWS, _MEAN_UNITS // self._student.units) // count, 1)
+        networks = self._networks(averages.draws.thinned(each))
+
+        def of_mean(chains: slice) -> float:
+            weights, centres, widths = (networks[name][chains] for name in _PARTS)
+            weights = weights.ravel() / math.sqrt(weights[..., 0].size)
+            return self._error_of(
+                Network(weights, centres.reshape(len(weights), -1), widths.ravel())
+            )
+
+        alone = sum(of_mean(slice(chain, chain + 1)) for chain in range(count))
+        return np.array([(count**2 * of_mean(slice(None)) - alone) / (count * (count - 1))])
+
+    def _networks(self, draws: Draws) -> dict[str, Array]:
+        """`parameters`, and those that do not adapt."""
+        found = self.parameters(draws)
+        for name in {*_PARTS} - found.keys():
+            fixed = np.array(getattr(self._student, name))
+            found[name] = np.broadcast_to(fixed, (*found["weights"].shape[:2], *fixed.shape))
         return found
 
     def _position(

@@ -20,9 +20,9 @@ from simulate.sets.training_sets import GivenSets, TrainingSets
 from simulate.splitting.pilot import Pilot
 from simulate.splitting.repeats import Plan
 from simulate.status import Status
-from theory.curves.relaxation import first_weights
 from theory.fixed_basis import FixedBasis
 from theory.networks import Array
+from theory.ornstein_uhlenbeck import first_weights
 
 _BATCH_BYTES = 2**23  # of sufficient statistics, so that they stay in the CPU's last cache
 _CHAINS_TOGETHER = 256

@@ -15,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from simulate.mcmc.chains import Draws
+from simulate.mcmc.driver import ThermalAverages
 from simulate.models.fixed.expansion import Expansion
 from simulate.models.model import ENERGY, EPS, WATCHED, Posterior, Start
 from simulate.numerics.lanes import (
@@ -30,9 +31,9 @@ from simulate.numerics.lanes import (
 from simulate.numerics.linalg import apply, copy_some, multiply
 from simulate.numerics.streams import normals
 from simulate.sets.population import ErrorWeights
-from theory.curves.relaxation import first_weights
 from theory.jit import compiled_methods, inlined_method
 from theory.networks import Array
+from theory.ornstein_uhlenbeck import first_weights
 
 _OBSERVED_TOGETHER = 8
 _NEARLY = 1e-2  # how far from |x|²/2 a potential may be, and still count as a standard normal
@@ -183,8 +184,9 @@ class QuadraticPosterior(Posterior):
         positions = draws.positions[:, 0, :, : self.dimension]
         return {"weights": self._reference + origin + positions @ axes.T}
 
-    def mean_predictor_error(self, half_means: Array) -> Array:
+    def mean_predictor_error(self, averages: ThermalAverages) -> Array:
         """A square of one chain's mean would hold that mean's variance. Products of two do not."""
+        half_means = averages.half_means
         halves = half_means.shape[1]
 
         def half_product(affine: Array) -> Array:

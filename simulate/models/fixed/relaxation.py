@@ -15,8 +15,8 @@ import numpy as np
 from simulate.experiment import Point
 from simulate.models.fixed.closed_form import Averages, blank_averages
 from simulate.models.fixed.expansion import Expansion
-from theory.curves.relaxation import relax
 from theory.networks import Array
+from theory.ornstein_uhlenbeck import relax
 
 
 def averages_in_time(

@@ -34,6 +34,9 @@ class GaussianPopulation(Population):
     def mean_energy(self, units: int, examples: float) -> Energy:
         return mean_energy(self.target.terms, units=units, examples=examples)
 
+    def error(self, network: Network) -> float:
+        return overlaps.generalisation_error(network, self.target)
+
     def likely_centres(self, random: np.random.Generator, count: int) -> Array:
         return np.vstack([random.normal(size=(count, self.inputs)), self.target.terms.centres])
 
