@@ -13,7 +13,9 @@ GALLERY := unrealizable/excess unrealizable/ratio unrealizable/gap-map realizabl
 	linear/training high-t/collapse adaptive/ratio adaptive/networks \
 	double-descent/generalisation double-descent/distribution \
 	spare-units/learning-coefficient spare-units/networks mackey-glass/forecast \
-	width/generalisation-by-student-widths model-size/generalisation-by-student-units
+	width/generalisation-by-student-widths model-size/generalisation-by-student-units \
+	early-stopping/generalisation-in-time plateau/generalisation-in-time \
+	plateau/specialisation-in-time specialisation/specialisation
 
 .PHONY: help run sweeps figures validate gallery test lint bench scaling calibrate accuracy \
 	forecast pins clean
@@ -60,8 +62,9 @@ calibrate: $(VENV)/.has-base ## measure how often an `ok` error bar misses the t
 	$(BIN)/python -m benchmarks.calibration $(ARGS)
 	$(BIN)/python -m benchmarks.coverage
 
-accuracy: $(VENV)/.has-base ## measure how near the cavity theory comes on random networks
+accuracy: $(VENV)/.has-base ## measure how near the cavity and tangent theories come on random networks
 	$(BIN)/python -m benchmarks.accuracy $(ARGS)
+	$(BIN)/python -m benchmarks.tangent
 
 forecast: $(VENV)/.has-base ## measure how well 300 rows forecast the error at 3,000
 	$(BIN)/python -m benchmarks.forecast $(ARGS)

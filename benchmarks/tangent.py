@@ -1,6 +1,7 @@
 """How near the tangent theory comes on random adaptive networks: python -m benchmarks.tangent
 
-Each network learns a target of its own size, on 40 training sets at each of four sizes.
+Each network learns a target of its own size, in the high-T ensemble. There `high_t_prior` would be
+exact for a linear model, so all of its error comes from the network's curvature.
 """
 
 import numpy as np
@@ -8,11 +9,8 @@ import pandas as pd
 
 import analysis
 import simulate
-from analysis.theories import linear_model
-from simulate.models.problem import problem_of
-from theory.tangent import WIDE
 
-_NETWORKS = 16
+_SEEDS = range(100, 120)
 
 
 def network(seed: int) -> simulate.Spec:
@@ -22,37 +20,28 @@ def network(seed: int) -> simulate.Spec:
     target = {
         "centres": random.normal(size=(units, inputs)),
         "weights": random.choice([-1, 1], units) * random.uniform(1, 3, units),
-        "noise": 0.1 * (seed % 4 > 1),
     }
     spec = {
         "seed": seed,
         "student": {"inputs": inputs, "units": units, "widths": width, "adapt": adapt},
         "target": target,
         "prior": {"weights": 3.0},
-        "sweep": {"alpha": [2, 8, 32, 128], "temperature": 0.01, "training_sets": 40},
+        "sweep": {"alpha": [2, 8, 32, 128], "temperature": 0.01, "training_sets": 2},
     }
-    return simulate.load_spec(spec)
-
-
-def points(spec: simulate.Spec) -> pd.DataFrame:
-    rows = analysis.summarise(spec, simulate.run(spec, progress=False)).query("status == 'ok'")
-    tangent = linear_model(problem_of(spec))
-    spreads = [tangent.spread(size, heat) for size, heat in zip(rows["P"], rows["T"], strict=True)]
-    error = (rows["cavity"] / rows["eps_g"] - 1).abs()
-    return rows.assign(spread=spreads, error=error, noise=rows["eps_g_se"] / rows["eps_g"])
+    return simulate.load_spec(spec, {"sweep.ensembles": "high_t"})
 
 
 def main() -> None:
-    found = pd.concat(points(network(seed)) for seed in range(_NETWORKS)).dropna(subset="error")
-    groups = {
-        "With no note": found[found["theory_note"] == ""],
-        "Too wide": found[found["spread"] > WIDE],
-        "With only the note on fluctuations": found.query("spread <= @WIDE and theory_note != ''"),
-    }
-    print("| Points | Count | Median error | Largest | Median noise |\n|---|---|---|---|---|")
-    for name, rows in groups.items():
-        shares = rows["error"].median(), rows["error"].max(), rows["noise"].median()
-        print(f"| {name} | {len(rows)} | {' | '.join(f'{share:.1%}' for share in shares)} |")
+    summaries = (
+        analysis.summarise(spec, simulate.run(spec, progress=False))
+        for spec in map(network, _SEEDS)
+    )
+    rows = pd.concat(summaries, ignore_index=True).query("status == 'ok'")
+    errors = (rows["high_t_prior"] / rows["eps_g"] - 1).abs().dropna()
+    print("| Points | Count | Median error | Largest |\n|---|---|---|---|")
+    for noted, own in errors.groupby(rows["theory_note"] != ""):
+        name = "With a note" if noted else "Without a note"
+        print(f"| {name} | {len(own)} | {own.median():.1%} | {own.max():.0%} |")
 
 
 if __name__ == "__main__":
