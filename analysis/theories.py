@@ -109,7 +109,12 @@ def linear_model(problem: Problem) -> LinearModel | None:
 @functools.lru_cache(maxsize=8)
 def _tangent_or_reason(model: AdaptiveModel) -> TangentModel | str:
     student, prior = model.scenario.student, model.scenario.prior
-    priors = Priors(prior.weights, prior.centres, prior.log_widths, np.array(student.widths))
+    priors = Priors(
+        weights=prior.weights,
+        centres=prior.centres if "centres" in student.adapt else None,
+        log_widths=prior.log_widths if "widths" in student.adapt else None,
+        widths=np.array(student.widths),
+    )
     try:
         with one_blas_thread():
             return TangentModel(model.fit, model.population, priors)

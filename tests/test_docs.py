@@ -14,6 +14,8 @@ import simulate
 import theory
 from analysis.cli import main
 from analysis.estimates.draws import POOLED_COLUMNS
+from analysis.estimates.dynamics import DYNAMICS_COLUMNS
+from simulate.methods.dynamics.method import PATH_COLUMNS
 from simulate.spec.written import FIELDS
 from simulate.store.samples import samples_schema
 from tests.support import ROOT
@@ -31,7 +33,9 @@ def arguments_of(line):
     return found and shlex.split(found[1], comments=True)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md", "docs/data.md", "docs/api.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/tutorial.md", "docs/data.md", "docs/dynamics.md", "docs/api.md"]
+)
 def test_the_examples_run(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     names = {}
@@ -54,8 +58,10 @@ def test_the_examples_run(page, tmp_path, monkeypatch, capsys):
 @pytest.mark.parametrize(
     ("page", "names"),
     [
-        ("spec.md", [key for key in FIELDS if not key.startswith("data.")]),
+        ("spec.md", [key for key in FIELDS if not key.startswith(("data.", "dynamics."))]),
         ("data.md", [key for key in FIELDS if key.startswith("data.")]),
+        ("dynamics.md", [key for key in FIELDS if key.startswith("dynamics.")]),
+        ("dynamics.md", {*DYNAMICS_COLUMNS, *PATH_COLUMNS} - {*POOLED_COLUMNS}),
         ("results.md", [*POOLED_COLUMNS, *samples_schema().names]),
         ("api.md", [*theory.__all__, *simulate.__all__, *analysis.__all__]),
     ],

@@ -57,7 +57,8 @@ def test_a_basis_that_is_held_matches_exact(method):
 
 def test_the_mean_predictor_on_held_out_rows():
     sweep = {"examples": 40, "temperature": 0.3, "training_sets": 8, "ensembles": "held_out"}
-    fixed = case("table", sweep=sweep | {"methods": "exact"})
+    student = {"units": 2, "centres": case("table").student.centres[:2], "widths": 1.5}
+    fixed = case("table", student=student, sweep=sweep | {"methods": "exact"})
     changes = HELD | {"sampler.tempering": False}
     held = load_spec(fixed, changes | {"sweep.methods": "hmc"})
     found, exact = run(held), run(fixed)
@@ -106,9 +107,12 @@ def test_without_a_ladder_there_is_no_free_energy_and_a_reason():
 )
 def test_the_tangent_theory_matches_training(changes, name):
     start = {"sampler.tempering": False, "sampler.start": "target", "sweep.training_sets": 60}
-    row = summary_of(load_spec(case("adaptive-two-units"), start | changes)).iloc[0]
-    assert abs(row[name] - row["eps_g"]) < max(0.05 * row["excess"], 4 * row["eps_g_se"])
-    assert row["eps_g"] - row["high_t"] > 4 * row["eps_g_se"]  # which eq. 18 does not
+    spec = load_spec(case("adaptive-two-units"), start | changes)
+    found, row = run(spec)["eps_g"], analysis.theory_table(spec).iloc[0]
+    assert abs(row[name] - found.mean()) < max(
+        0.05 * (found.mean() - row["eps_0"]), 4 * found.sem()
+    )
+    assert found.mean() - row["high_t"] > 4 * found.sem()  # which eq. 18 does not
 
 
 def test_order_parameters_in_trajectories_and_in_time():
