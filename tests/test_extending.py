@@ -74,7 +74,7 @@ class FixedRows(DrawablePopulation):
     """Five hundred points of a square, labelled by the target."""
 
     stream_names, normals_per_example, inputs, noise = ("rows",), 1, 2, 0.0
-    mean_energy = likely_centres = None  # which only an adaptive network needs
+    mean_energy = error = likely_centres = None  # which only an adaptive network needs
 
     def __init__(self, target):
         self.x = np.random.default_rng(0).uniform(-1.5, 1.5, size=(500, 2))

@@ -25,7 +25,7 @@ class Distribution:
     @classmethod
     def of(cls, values: Array, weights: Array) -> Self:
         """Merge a weighted sample into a few hundred values at most, with the same mean."""
-        order = np.argsort(values)
+        order = np.argsort(values, kind="stable")  # or ties would fall differently on each CPU
         values, weights = values[order], weights[order] / weights.sum()
         below, above = np.cumsum(weights), np.cumsum(weights[::-1])[::-1]
         _, bins = np.unique(np.log(below / above) // _BIN_WIDTH, return_inverse=True)

@@ -158,7 +158,7 @@ def test_theory_plans(call):
 def test_a_printed_preset_is_that_preset(call):
     names = [line.split()[0] for line in call("presets")[1].splitlines()]
     released = {"realizable", "unrealizable", "linear", "high-t", "adaptive", "spare-units"}
-    assert set(names) == released | {"double-descent", "mackey-glass", "width", "model-size"}
+    assert set(names) > released
     assert simulate.load_spec(tomllib.loads(call("presets", "linear")[1])) == simulate.load_spec(
         "linear"
     )

@@ -90,5 +90,7 @@ def test_a_seed_gives_the_exact_rows_that_it_gave(name):
     assert list(now["status"]) == list(then["status"])
     # A perfect fit has an ε_t of rounding alone, whose digits differ between CPUs.
     # So do those of `excess_clean` for wide units, whose best student has weights that cancel.
+    # Close centres are at the edge of the Gram matrix's range, where it keeps seven digits.
+    digits = 1e-7 if name == "close-centres" else 1e-9
     for column in "eps_g", "eps_t", "excess", "log_z", *["excess_clean"] * (name != "wide-units"):
-        np.testing.assert_allclose(now[column], then[column], rtol=1e-9, atol=1e-25)
+        np.testing.assert_allclose(now[column], then[column], rtol=digits, atol=1e-25)

@@ -114,7 +114,7 @@ def test_the_problem_is_sent_once_and_few_tasks_are_in_flight(monkeypatch, two_b
 
 def test_blas_has_one_thread_until_the_last_of_two_runs_ends(monkeypatch, two_blas_threads):
     both_in, first_out, seen = threading.Barrier(2), threading.Event(), []
-    builder = block.SamplesBuilder.table
+    builder = block.TableBuilder.table
 
     def table(self):
         """It runs just after a block has let go of the limit."""
@@ -126,8 +126,8 @@ def test_blas_has_one_thread_until_the_last_of_two_runs_ends(monkeypatch, two_bl
             assert first_out.wait(60)
         seen.append(blas_threads())
 
-    monkeypatch.setattr(block.SamplesBuilder, "table", table)
-    monkeypatch.setattr(block.SamplesBuilder, "add", add)
+    monkeypatch.setattr(block.TableBuilder, "table", table)
+    monkeypatch.setattr(block.TableBuilder, "add", add)
     sweep = {"methods": "exact", "examples": 64, "temperature": 1, "training_sets": 1}
     with ThreadPoolExecutor(2) as threads:
         list(threads.map(run, [case("noisy", sweep=sweep)] * 2))

@@ -13,7 +13,7 @@ from simulate.splitting import particles
 from simulate.splitting.distribution import Distribution
 from simulate.splitting.particles import Particles, SetFunction, copies_above
 from simulate.splitting.pilot import run_pilot
-from simulate.splitting.plan import make_plan
+from simulate.splitting.plan import _with_levels, make_plan
 from simulate.splitting.repeats import estimate_means
 from tests.support import EXPECTED, case, reference_z, run
 
@@ -64,7 +64,7 @@ def test_a_pilot_follows_a_tail_far_beyond_its_plain_sets():
 
 def test_tied_scores_are_counted():
     function = SetFunction(lambda sets: 10.0 ** (sets > 1.5).sum(axis=1), (6, 1), 1e-5)
-    plan = make_plan(function, run_pilot(function))
+    plan = _with_levels(function, run_pilot(function), affordable=3000)  # plain sets cost no more
     assert plan.levels
     assert abs(repeats_z(function, plan, (1 + 9 * stats.norm.sf(1.5)) ** 6)[0]) < 4
 
