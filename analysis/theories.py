@@ -3,7 +3,7 @@
 import functools
 import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,9 +14,10 @@ from simulate.experiment import Experiment, Point
 from simulate.models.adaptive.model import AdaptiveModel
 from simulate.models.problem import Problem, problem_of
 from simulate.numerics.blas import one_blas_thread
-from simulate.progress import if_slow
+from simulate.progress import if_slow, said_if_slow
 from simulate.spec.loading import Source, load_spec
 from simulate.study import Study
+from simulate.sweep.workers import Item, Result, at_each_point, cores
 from theory.curves import CURVES
 from theory.curves.cavity import FLUCTUATES, LARGE_FLUCTUATION, cavity_fluctuation
 from theory.curves.high_temperature import equipartition
@@ -31,7 +32,8 @@ _SHOWN = [
     *("P", "T", "alpha", "alpha_beta", "eps_0", *CURVES, *TRAINING, "theory_note"),
     *(*FORECAST, *MEAN_PREDICTOR),
 ]
-_CAVITY_UNITS = 100  # beyond this, a search or a map by the cavity method takes minutes
+_FEWEST_FOR_THREADS = 24  # parameters
+_CAVITY_UNITS = 200  # beyond this, a search or a map by the cavity method takes minutes
 _CAVITY_PRODUCTS = 10**7  # likewise, for a table's rows × units²
 
 
@@ -56,7 +58,9 @@ def theory_table(spec: Source) -> pd.DataFrame:
         3   0.125   0.111
     """
     if not isinstance(study := load_spec(spec), Study):
-        return predictions(problem_of(study))[_SHOWN]
+        with said_if_slow("finding the best student"):
+            problem = problem_of(study)
+        return predictions(problem)[_SHOWN]
     tables, members = [], if_slow(study.experiments, "theory", "experiment")
     for setting, group in itertools.groupby(members, key=lambda member: member.setting):
         draws = [predictions(problem_of(member.spec, member.findings)) for member in group]
@@ -96,8 +100,24 @@ def predictions(problem: Problem) -> pd.DataFrame:
     `limit_note` is the part of `theory_note` that is about the high-temperature theories, and
     `held_out_note` the part about `held_out`.
     """
-    with one_blas_thread():
-        return pd.DataFrame([_row(problem, point) for point in problem.experiment.grid])
+    with said_if_slow("linearising the network"):
+        basis = linear_model(problem)
+    return pd.DataFrame(
+        over_points(basis, functools.partial(_row, problem), problem.experiment.grid)
+    )
+
+
+def over_points(
+    basis: LinearModel | None, theory_at: Callable[[Item], Result], points: Sequence[Item]
+) -> list[Result]:
+    """Some theory at each point, on all cores if its products are large enough to share them."""
+    is_large = basis and basis.dimension >= _FEWEST_FOR_THREADS
+    return at_each_point(
+        lambda point, _: theory_at(point),
+        points,
+        threads=cores() if is_large else 1,
+        doing="theory",
+    )
 
 
 def linear_model(problem: Problem) -> LinearModel | None:
@@ -131,6 +151,7 @@ def caution(name: str, basis: LinearModel, examples: float, temperature: float) 
     return ""
 
 
+@functools.lru_cache(maxsize=8)
 def working_theory(basis: LinearModel) -> str:
     """The best theory that is quick enough to ask at many points."""
     if basis.certain and basis.objection("replica"):
@@ -139,9 +160,9 @@ def working_theory(basis: LinearModel) -> str:
         basis.dimension > _CAVITY_UNITS
         or _CAVITY_PRODUCTS < basis.population.size * basis.dimension**2 < math.inf
     )
-    if not dear and not CURVES["cavity"](basis, 100 * basis.dimension, 1).reason:
-        return "cavity"
-    return "replica"
+    with one_blas_thread():
+        fails = dear or CURVES["cavity"](basis, 100 * basis.dimension, 1).reason
+    return "replica" if fails else "cavity"
 
 
 def place_on_grid(experiment: Experiment, point: Point) -> dict[str, Any]:

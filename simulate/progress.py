@@ -1,24 +1,40 @@
 """Progress bars, on stderr."""
 
+import contextlib
 import sys
-from collections.abc import Iterable
+import threading
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from tqdm import tqdm
 
+_PATIENCE, _SELDOM = 2.0, 30.0  # seconds
+
 
 def progress_bar(items: Iterable[Any] | None = None, *, shown: bool = True, **options: Any) -> tqdm:
     """An embedded interpreter may have no stderr, or one that can do nothing but write."""
-    interactive = getattr(sys.stderr, "isatty", lambda: False)()
-    return tqdm(
-        items,
-        disable=not shown or sys.stderr is None,
-        mininterval=0.2 if interactive else 30,  # spare the logs of batch jobs
-        maxinterval=300,
-        **options,
+    bar = tqdm(
+        items, disable=not shown or sys.stderr is None, mininterval=0.2, maxinterval=300, **options
     )
+    if not getattr(sys.stderr, "isatty", lambda: False)():  # spare the logs of batch jobs
+        bar.mininterval = _SELDOM
+        if "delay" in options and not bar.disable:
+            bar.last_print_t -= _SELDOM  # but do not put off the first line
+    return bar
 
 
 def if_slow(items: Iterable[Any], doing: str, unit: str) -> Iterable[Any]:
-    """The items, with a bar once they have taken two seconds."""
-    return progress_bar(items, desc=doing, unit=unit, delay=2)
+    """The items, with a bar once they have taken two seconds. It goes when they are done."""
+    return progress_bar(items, desc=doing, unit=unit, delay=_PATIENCE, leave=False)
+
+
+@contextlib.contextmanager
+def said_if_slow(doing: str, *, shown: bool = True) -> Iterator[None]:
+    """For work that cannot be counted: a line that names it, once it has taken two seconds."""
+    timer = threading.Timer(_PATIENCE, tqdm.write, [f"{doing}...", sys.stderr])
+    if shown and sys.stderr is not None:
+        timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()

@@ -18,7 +18,7 @@ import numba
 from numba.core import caching, codegen, types
 from numba.extending import models, overload_method, register_jitable, register_model, typeof_impl
 
-from theory.sources import fingerprint, modules_importing
+from theory.sources import fingerprint, modules_importing, sources_of
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Record = TypeVar("Record", bound=type)
@@ -32,13 +32,8 @@ _method_names: set[str] = set()
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
     compiled = numba.njit(function, nogil=True, **_INNER)
-    if folder := _cache_folder(function.__module__.partition(".")[0]):
-        # Numba reads the folder once, so other code's setting can be put back at once.
-        theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
-        try:
-            compiled._cache = _RepairingCache(function)
-        finally:
-            numba.config.CACHE_DIR = theirs
+    sources_of("theory"), sources_of(function.__module__.partition(".")[0])  # as they are imported
+    compiled._cache = _DeferredCache(function)
     return compiled
 
 
@@ -118,6 +113,27 @@ def cpu_features() -> str:
     """The instruction sets that kernels are compiled for, as in "+avx2,-avx512f"."""
     chosen = numba.config.CPU_FEATURES
     return codegen.get_host_cpu_features() if chosen is None else chosen
+
+
+class _DeferredCache:
+    """A cache that is opened when a kernel is first called, since naming its folder takes time."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._opened, name)
+
+    @functools.cached_property
+    def _opened(self) -> Any:
+        if not (folder := _cache_folder(self._function.__module__.partition(".")[0])):
+            return caching.NullCache()
+        # Numba reads the folder once, so other code's setting can be put back at once.
+        theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+        try:
+            return _RepairingCache(self._function)
+        finally:
+            numba.config.CACHE_DIR = theirs
 
 
 class _RepairingCache(caching.FunctionCache):

@@ -102,7 +102,10 @@ class LinearModel(ABC):
             leverage = np.vecdot(nodes.features, nodes.features)
             weights = nodes.weights * leverage / self.rank
             coarser, found = found, (float(weights @ leverage), float(weights @ nodes.residuals**2))
-            if has_settled(coarser, found):
+            # κ only corrects a first order, and lives far out in the tails.
+            if has_settled(coarser[0], found[0], tolerance=0.01) and has_settled(
+                coarser[1], found[1]
+            ):
                 return found
             if nodes.sound:
                 best_sound = found

@@ -70,7 +70,10 @@ def fresh_examples_needed(basis: LinearModel, eps_g: float, temperature: float) 
 def high_t_holds_from(
     basis: LinearModel, temperature: Schedule, tolerance: float, curve: Curve
 ) -> float:
-    """The least P from which `curve`'s excess error stays within `tolerance` of eq. 18's."""
+    """The least P from which `curve`'s excess error stays within `tolerance` of eq. 18's.
+
+    It is found to a part in 10³, which is as well as the cavity's nodes allow.
+    """
 
     def close(examples: int) -> bool:
         prediction = curve(basis, examples, temperature(examples))
@@ -78,7 +81,7 @@ def high_t_holds_from(
         excess = _known(prediction.excess, examples, prediction.reason)
         return abs(excess - limit) <= tolerance * limit
 
-    return _holds_from(basis, close)
+    return _holds_from(basis, close, digits=3)
 
 
 def _known(value: float, examples: int, reason: str) -> float:

@@ -38,25 +38,29 @@ def fingerprint(modules: Iterable[str], *, ignoring: Collection[str] = ()) -> st
 def modules_importing(module: str, *, within: str) -> list[str]:
     """The modules of the package `within` that have a line `from <module> import`."""
     line = f"from {module} import".encode()
-    return [name for name, path in _files(within).items() if line in path.read_bytes()]
+    return [name for name, text in sources_of(within).items() if line in text]
 
 
 @functools.cache
-def _files(package: str) -> dict[str, Path]:
+def sources_of(package: str) -> dict[str, bytes]:
+    """Each module's text, as it was when this was first asked. A later edit is not what runs."""
     found = importlib.util.find_spec(package)
     assert found and found.origin
     root = Path(found.origin).parent
     names = {path: path.relative_to(root.parent).with_suffix("") for path in root.rglob("*.py")}
-    return {".".join(name.parts).removesuffix(".__init__"): path for path, name in names.items()}
+    return {
+        ".".join(name.parts).removesuffix(".__init__"): path.read_bytes()
+        for path, name in names.items()
+    }
 
 
 @functools.cache
 def _parse(name: str) -> _Module | None:
-    path = _files(name.partition(".")[0]).get(name)
-    if path is None:
+    text = sources_of(name.partition(".")[0]).get(name)
+    if text is None:
         return None
     imports: list[str] = []
-    return _Module(_spell(ast.parse(path.read_bytes()), imports), imports)
+    return _Module(_spell(ast.parse(text), imports), imports)
 
 
 def _spell(node: object, imports: list[str]) -> str:

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from theory.networks import Array
 from theory.populations.population import ROUNDING, Quadrature
@@ -52,9 +51,9 @@ class Refinements:
             yield self._made[level]
 
 
-def has_settled(coarser: ArrayLike, finer: ArrayLike) -> bool:
-    """Whether two rules agree so well on some numbers that no finer one is needed."""
-    return bool(np.isclose(coarser, finer, rtol=_SETTLED, atol=0).all())
+def has_settled(coarser: float, finer: float, *, tolerance: float = _SETTLED) -> bool:
+    """Whether two rules agree so well on a number that no finer one is needed."""
+    return abs(coarser - finer) <= tolerance * abs(finer)
 
 
 def whitened_nodes(

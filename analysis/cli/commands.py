@@ -44,6 +44,7 @@ def run(
     scheduler: str | None,
     overwrite: bool,
     keep_samples: bool,
+    no_report: bool,
     tolerance: float | None,
 ) -> None:
     import simulate
@@ -63,17 +64,29 @@ def run(
             overwrite=overwrite,
             keep_samples=keep_samples,
         )
-    report(folder, tolerance)
+    if not no_report:
+        report(folder, tolerance)
+        return
+    from analysis.report.results import write_tables
+
+    _print_summary(write_tables(folder))
+    print(f"Tables: {Path(folder, 'summary.csv')}; `rbfcurves report` adds the page and figures")
+
+
+def _print_summary(summary: Any) -> None:
+    from analysis.report.tables import short_table
+
+    if len(summary) and len(table := short_table(summary)) <= _MOST_LINES:
+        print(table.to_string(index=False), end="\n\n")
 
 
 def report(folder: str, tolerance: float | None) -> None:
     from analysis.estimates.closeness import TOLERANCE
     from analysis.report.page import write_report
-    from analysis.report.tables import short_table, theory_notes
+    from analysis.report.tables import theory_notes
 
     summary, verdict = write_report(folder, tolerance or TOLERANCE)
-    if len(summary) and len(table := short_table(summary)) <= _MOST_LINES:
-        print(table.to_string(index=False), end="\n\n")
+    _print_summary(summary)
     for paragraph in verdict:
         print(paragraph if "\n" in paragraph else textwrap.fill(paragraph, 100), end="\n\n")
     for note in theory_notes(summary):

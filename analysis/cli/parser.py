@@ -33,6 +33,11 @@ def make_parser() -> argparse.ArgumentParser:
             help="change a key, as in sweep.training_sets=50; may be repeated",
         )
     run.add_argument("--out", metavar="DIR", help="the run folder (default: results/<spec name>)")
+    run.add_argument(
+        "--no-report",
+        action="store_true",
+        help="write the samples and tables, but no page or figures",
+    )
     where = run.add_mutually_exclusive_group()
     where.add_argument(
         "--workers", type=_workers, metavar="N", help="threads (default: one per core)"

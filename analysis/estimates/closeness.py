@@ -9,7 +9,7 @@ import pandas as pd
 
 from analysis.estimates.statistics import jackknife
 from analysis.estimates.summary import comparable, leading
-from analysis.theories import caution, linear_model, predictions, working_theory
+from analysis.theories import caution, linear_model, over_points, predictions, working_theory
 from simulate.ensembles import ENSEMBLES
 from simulate.experiment import Experiment
 from simulate.models.problem import Problem
@@ -57,14 +57,19 @@ def high_t_onset(
         raise ValueError(f"tolerance must be between 0 and 1, not {tolerance}")
     problem = load_problem(spec)
     column, rows = series_column(problem.experiment), []
-    for value, curve in comparable(summary).groupby(column):
+    curves = {
+        _Series(problem, curve["ensemble"].iloc[0], float(value)): curve
+        for value, curve in comparable(summary).groupby(column)
+    }
+    predict = functools.partial(_predicted_onset, tolerance=tolerance)
+    predicted = over_points(linear_model(problem), predict, list(curves))
+    for (theory, curve), prediction in zip(curves.items(), predicted, strict=True):
         curve = curve.sort_values("P", ascending=False)
-        theory = _Series(problem, curve["ensemble"].iloc[0], float(value))
         miss, margin = (curve["ratio"] - 1).abs(), 2 * curve["ratio_se"]
-        row: dict[str, Any] = {column: value}
+        row: dict[str, Any] = {column: theory.value}
         for name, slack in ("measured", 0), ("measured_low", margin), ("measured_high", -margin):
             row[name] = min(curve["P"][(miss <= tolerance + slack).cummin()], default=math.inf)
-        row |= _predicted_onset(theory, tolerance)
+        row |= prediction
         if row["measured_low"] < math.inf and _moves_away(theory, curve["P"].iloc[0], tolerance):
             row |= dict.fromkeys(["measured", "measured_low", "measured_high"], math.inf)
             row["note"] = IN_PASSING

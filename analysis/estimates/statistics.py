@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from arviz_stats.base import array_stats
 
 from theory.networks import Array
 
@@ -98,6 +97,8 @@ def tail(excess: Array) -> Tail:
     scaled, index = excess / mean, math.nan
     untied = np.diff(np.sort(scaled)[-_DISTINCT_LARGEST:]).all()
     if count >= _MIN_SETS_FOR_INDEX and untied and len(np.unique(scaled)) > count // 2:
+        from arviz_stats.base import array_stats  # slow to import, and theory has no use for it
+
         with np.errstate(all="ignore"):
             index = float(array_stats.pareto_khat(scaled[None], r_eff=1.0, tail="right"))
     spread = scaled.std(ddof=1)

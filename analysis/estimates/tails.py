@@ -41,7 +41,12 @@ def pilots(problem: Problem, ensemble: str, points: Iterable[Point]) -> dict[Poi
         if seconds_per_set(model, point) <= limit
     }
     if new := [point for point, site in sites.items() if site not in model.pilots]:
-        at_each_point(lambda point, stop: pilot_at(model, sites[point], stop), new, threads=cores())
+        at_each_point(
+            lambda point, stop: pilot_at(model, sites[point], stop),
+            sorted(new, reverse=True),  # the dearest first, so that the threads end together
+            threads=cores(),
+            doing="pilots",
+        )
     return {point: model.pilots[site] for point, site in sites.items() if site in model.pilots}
 
 

@@ -1,5 +1,6 @@
 """Where eq. 18 fails, and why."""
 
+import itertools
 from fractions import Fraction
 from typing import Any
 
@@ -17,9 +18,8 @@ from analysis.figures.scales import finish, log_scale
 from analysis.figures.series import other_dimensions, through, with_plain_labels
 from analysis.figures.style import GREY, axes_or_new, colour_bar, key, title
 from analysis.figures.table import require_summary
-from analysis.theories import linear_model, working_theory
+from analysis.theories import linear_model, over_points, working_theory
 from simulate.models.problem import Problem
-from simulate.numerics.blas import one_blas_thread
 from simulate.spec.loading import Source, load_problem
 from theory.curves import CURVES
 from theory.curves.high_temperature import equipartition
@@ -29,7 +29,7 @@ _CAUSES = {
     "gap_t_eff": (r"noise and misfit ($T_\mathrm{eff}$)", "#D55E00", "^"),
     "gap_kappa": (r"few examples ($\kappa$)", "#009E73", "D"),
 }
-_MAP_SIZE = 14
+_MAP_SIZE = 12
 _COLOUR_STEPS = (2, 4, 10, 30)  # ratios between the five ticks of the colour bar
 
 
@@ -90,14 +90,10 @@ def plot_gap_map(
     alphas = np.geomspace(rows["alpha"].min() / 1.5, rows["alpha"].max() * 4, _MAP_SIZE)
     temperatures = np.geomspace(rows["T"].min() / 3, rows["T"].max() * 3, _MAP_SIZE)
     sizes = alphas * basis.dimension
-    with one_blas_thread():
-        name = working_theory(basis)
-        excess = [
-            [CURVES[name](basis, size, each).excess for size in sizes] for each in temperatures
-        ]
-    ratio = np.ma.masked_invalid(
-        np.array(excess) / equipartition(basis.rank, sizes, temperatures[:, None])
-    )
+    name, points = working_theory(basis), list(itertools.product(temperatures, sizes))
+    excess = over_points(basis, lambda at: CURVES[name](basis, at[1], at[0]).excess, points)
+    limit = equipartition(basis.rank, sizes, temperatures[:, None])
+    ratio = np.ma.masked_invalid(np.reshape(excess, limit.shape) / limit)
 
     typical = rows["ratio"].quantile(0.75)
     step = next((step for step in _COLOUR_STEPS if not typical > step**2), _COLOUR_STEPS[-1])

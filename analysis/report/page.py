@@ -1,4 +1,4 @@
-"""The files derived from a run's samples: summary.csv, figures/ and report.html."""
+"""The report of a run: its tables, figures/ and report.html."""
 
 import base64
 import os
@@ -8,18 +8,17 @@ import jinja2
 import pandas as pd
 
 from analysis.estimates.closeness import TOLERANCE
-from analysis.estimates.dynamics import dynamics_table
-from analysis.estimates.summary import summarise, summarise_study
 from analysis.figures.style import default_settings, new_axes, render
 from analysis.report.catalogue import Entry, catalogue
 from analysis.report.dynamics import dynamics_figures, dynamics_verdict
 from analysis.report.findings import Finding, as_paragraphs
+from analysis.report.results import Results, results_of
 from analysis.report.study import describe_study, problem_for, study_verdict
 from analysis.report.study_catalogue import study_catalogue
 from analysis.report.tables import full_table, theory_notes
 from analysis.report.verdict import describe, verdict
-from simulate.errors import RunFolderError
 from simulate.models.problem import Problem
+from simulate.progress import if_slow, said_if_slow
 from simulate.store.files import as_text
 from simulate.store.folder import RunFolder
 from simulate.study import Study
@@ -39,7 +38,6 @@ class Report(NamedTuple):
 
 
 class _Contents(NamedTuple):
-    tables: dict[str, pd.DataFrame]  # by the names of their files
     description: str
     findings: list[Finding]
     figures: list[Entry]
@@ -62,63 +60,53 @@ def write_report(folder: str | os.PathLike[str], tolerance: float = TOLERANCE) -
         RunFolderError: It is not a run folder, has no samples yet, or is in use.
     """
     with RunFolder(folder).locked() as run:
-        samples, paths = run.open().rows("samples"), run.rows("dynamics")
-        if samples.empty and paths.empty:
-            raise RunFolderError(f"{run.path} has no samples yet: run the sweep first")
-        spec = run.spec if isinstance(run.spec, Study) else run.problem()
-        if samples.empty:  # as for an adaptive network at T = 0
-            first = spec if isinstance(spec, Problem) else problem_for(spec.experiments[0])
-            contents = _Contents({"summary.csv": summarise(spec, samples)}, describe(first), [], [])
-        elif isinstance(spec, Study):
-            contents = _of_study(spec, samples, tolerance)
-        else:
-            contents = _of_experiment(run, samples, tolerance)
-        if len(paths):
-            dynamics = dynamics_table(spec, paths, (samples, contents.tables["summary.csv"]))
-            contents.tables["dynamics.csv"] = dynamics
-            contents.findings[:0] = dynamics_verdict(dynamics, tolerance)
-            contents.figures[:0] = dynamics_figures(dynamics)
-        if run.record.kept:
-            count = run.record.kept[-1].sets
-            kept = f"Other code made {count:,} of these sets, which --keep-samples kept."
-            contents.findings.append(Finding(kept))
-
-        files = {
-            name: table.to_csv(index=False).encode() for name, table in contents.tables.items()
-        }
-        for entry in contents.figures:
-            # A figure that the folder has already is kept up to date, since a paper may use it.
-            if entry.telling or f"figures/{entry.name}.pdf" in run.record.files:
-                with default_settings():
-                    files |= render(f"figures/{entry.name}", entry.draw(ax=new_axes()).figure)
-        run.publish(files | {"report.html": _page(run, contents, files).encode()})
-    return Report(contents.tables["summary.csv"], as_paragraphs(contents.findings))
+        results = results_of(run.open())
+        with said_if_slow("weighing the results"):
+            contents = _contents(run, results, tolerance)
+        files = results.files()
+        # A figure that the folder has already is kept up to date, since a paper may use it.
+        drawn = [
+            entry
+            for entry in contents.figures
+            if entry.telling or f"figures/{entry.name}.pdf" in run.record.files
+        ]
+        for entry in if_slow(drawn, "figures", "figure"):
+            with default_settings():
+                files |= render(f"figures/{entry.name}", entry.draw(ax=new_axes()).figure)
+        run.publish(files | {"report.html": _page(run, results, contents, files).encode()})
+    return Report(results.summary, as_paragraphs(contents.findings))
 
 
-def _of_experiment(run: RunFolder, samples: pd.DataFrame, tolerance: float) -> _Contents:
-    problem = run.problem()
-    summary = summarise(problem, samples)
-    return _Contents(
-        {"summary.csv": summary},
-        describe(problem),
-        verdict(problem, samples, summary, tolerance),
-        list(catalogue(problem, summary, _networks(run, problem), tolerance)),
-    )
+def _contents(run: RunFolder, results: Results, tolerance: float) -> _Contents:
+    spec, samples, summary = results.spec, results.samples, results.summary
+    if samples.empty:  # as for an adaptive network at T = 0
+        first = spec if isinstance(spec, Problem) else problem_for(spec.experiments[0])
+        contents = _Contents(describe(first), [], [])
+    elif isinstance(spec, Study):
+        assert results.study
+        contents = _Contents(
+            describe_study(spec, summary),
+            study_verdict(spec, samples, results.study, tolerance),
+            list(study_catalogue(spec, results.study, tolerance)),
+        )
+    else:
+        contents = _Contents(
+            describe(spec),
+            verdict(spec, samples, summary, tolerance),
+            list(catalogue(spec, summary, _networks(run, spec), tolerance)),
+        )
+    if results.dynamics is not None:
+        contents.findings[:0] = dynamics_verdict(results.dynamics, tolerance)
+        contents.figures[:0] = dynamics_figures(results.dynamics)
+    if run.record.kept:
+        count = run.record.kept[-1].sets
+        kept = f"Other code made {count:,} of these sets, which --keep-samples kept."
+        contents.findings.append(Finding(kept))
+    return contents
 
 
-def _of_study(study: Study, samples: pd.DataFrame, tolerance: float) -> _Contents:
-    tables = summarise_study(study, samples)
-    return _Contents(
-        {"summary.csv": tables.pooled}
-        | ({"by_draw.csv": tables.by_draw} if study.draws > 1 else {}),
-        describe_study(study, tables.pooled),
-        study_verdict(study, samples, tables, tolerance),
-        list(study_catalogue(study, tables, tolerance)),
-    )
-
-
-def _page(run: RunFolder, contents: _Contents, files: dict[str, bytes]) -> str:
-    summary = contents.tables["summary.csv"]
+def _page(run: RunFolder, results: Results, contents: _Contents, files: dict[str, bytes]) -> str:
+    summary = results.summary
     figures = [
         (entry, base64.b64encode(files[f"figures/{entry.name}.png"]).decode())
         for entry in contents.figures
@@ -131,7 +119,7 @@ def _page(run: RunFolder, contents: _Contents, files: dict[str, bytes]) -> str:
         findings=contents.findings,
         figures=figures,
         table=full_table(summary.head(_MOST_ROWS)) if len(summary) else None,
-        has_dynamics="dynamics.csv" in contents.tables,
+        has_dynamics=results.dynamics is not None,
         rows=len(summary),
         notes=theory_notes(summary),
         spec=run.record.spec,

@@ -193,18 +193,65 @@ def absorb(triangle: Array, rows: Array, size: int, columns: int, lower: bool = 
     """Make triangle' triangle gain rows @ rows', by Householder reflections that consume `rows`.
 
     No product of the data is formed, so twice as many digits survive as with a Gram matrix.
-    If `rows` is `lower` triangular, its zeros are skipped.
+    If `rows` is `lower` triangular, its zeros are skipped. Reflections are applied four at a time,
+    so that each later row is read and written a quarter as often.
     """
-    for j in range(size):
-        filled = min(j + 1, columns) if lower else columns
-        corner, mass = triangle[j, j], row_dot(rows, j, j, filled)
-        if mass < 1e-300:
-            continue  # the squares underflow, so there is nothing here that float64 can add
-        triangle[j, j] = -math.copysign(math.sqrt(corner * corner + mass), corner)
-        head = corner - triangle[j, j]
-        scale = -1 / (triangle[j, j] * head)
-        for i in range(j + 1, size):
-            share = scale * (head * triangle[j, i] + row_dot(rows, j, i, filled))
-            triangle[j, i] -= share * head
+    for a in range(0, size, 4):
+        b, c, d, end = a + 1, a + 2, a + 3, min(a + 4, size)
+        filled = min(end, columns) if lower else columns
+        head_a, scale_a = _reflect(triangle, rows, a, end, filled)
+        head_b, scale_b = _reflect(triangle, rows, b, end, filled)
+        head_c, scale_c = _reflect(triangle, rows, c, end, filled)
+        head_d, scale_d = _reflect(triangle, rows, d, end, filled)
+        if end == size:
+            return
+        ab, _, bc, bd = _four_dots(rows, a, b, filled)
+        ac, _, _, cd = _four_dots(rows, a, c, filled)
+        ad = row_dot(rows, a, d, filled)
+        for i in range(end, size):
+            on_a, on_b, on_c, on_d = _four_dots(rows, a, i, filled)
+            by_a = scale_a * (head_a * triangle[a, i] + on_a)
+            by_b = scale_b * (head_b * triangle[b, i] + on_b - by_a * ab)
+            by_c = scale_c * (head_c * triangle[c, i] + on_c - by_a * ac - by_b * bc)
+            by_d = scale_d * (head_d * triangle[d, i] + on_d - by_a * ad - by_b * bd - by_c * cd)
+            triangle[a, i] -= by_a * head_a
+            triangle[b, i] -= by_b * head_b
+            triangle[c, i] -= by_c * head_c
+            triangle[d, i] -= by_d * head_d
             for n in range(0, filled, LANES):
-                store(rows, i, n, load(rows, i, n) - share * load(rows, j, n))
+                rest = load(rows, i, n) - by_a * load(rows, a, n) - by_b * load(rows, b, n)
+                store(rows, i, n, rest - by_c * load(rows, c, n) - by_d * load(rows, d, n))
+
+
+@routine
+def _reflect(triangle: Array, rows: Array, j: int, end: int, filled: int) -> tuple[float, float]:
+    """Fold rows[j] into the diagonal, and apply that to the rows up to `end`.
+
+    Returns (head, scale), where the reflection is 1 - scale v v' and v = (head, rows[j]).
+    """
+    mass = row_dot(rows, j, j, filled) if j < end else 0.0
+    if mass < 1e-300:
+        return 0.0, 0.0  # the squares underflow, so there is nothing here that float64 can add
+    corner = triangle[j, j]
+    triangle[j, j] = -math.copysign(math.sqrt(corner * corner + mass), corner)
+    head = corner - triangle[j, j]
+    scale = -1 / (triangle[j, j] * head)
+    for i in range(j + 1, end):
+        share = scale * (head * triangle[j, i] + row_dot(rows, j, i, filled))
+        triangle[j, i] -= share * head
+        for n in range(0, filled, LANES):
+            store(rows, i, n, load(rows, i, n) - share * load(rows, j, n))
+    return head, scale
+
+
+@inlined
+def _four_dots(rows: Array, first: int, i: int, columns: int) -> tuple[float, float, float, float]:
+    """Of rows[i] with the four rows from `first` on."""
+    a = b = c = d = zeros()
+    for n in range(0, columns, LANES):
+        values = load(rows, i, n)
+        a += values * load(rows, first, n)
+        b += values * load(rows, first + 1, n)
+        c += values * load(rows, first + 2, n)
+        d += values * load(rows, first + 3, n)
+    return total(a), total(b), total(c), total(d)

@@ -123,7 +123,7 @@ def _plain_stage(
             some = Particles(
                 *(np.concatenate(pair, axis=1) for pair in zip(highest, some, strict=True))
             )
-        top = np.argsort(some.scores[0])[-keep:]
+        top = np.argsort(some.scores[0], kind="stable")[-keep:]
         highest = Particles(some.sets[:, top], some.values[:, top])
     assert highest
     return np.concatenate(scores), highest

@@ -19,7 +19,7 @@ from simulate.experiment import Experiment, Point
 from simulate.methods import METHODS
 from simulate.models.problem import Problem, problem_of
 from simulate.numerics.blas import one_blas_thread
-from simulate.progress import progress_bar
+from simulate.progress import progress_bar, said_if_slow
 from simulate.spec.loading import Source, load_spec
 from simulate.store.folder import RunFolder
 from simulate.store.samples import concatenate, row_keys
@@ -156,7 +156,7 @@ def _sweep(
         if stored < total:
             stack.enter_context(one_blas_thread())  # once, since each change takes a millisecond
             pool = stack.enter_context(_workers(threads, executor))
-            finished = completed_blocks(pool, _jobs(members, done, folder, threads))
+            finished = completed_blocks(pool, _jobs(members, done, folder, threads, progress))
             for place, tables in stack.enter_context(contextlib.closing(finished)):
                 if folder:
                     folder.stored[place].store(tables)
@@ -181,23 +181,27 @@ def _jobs(
     done: list[dict[range, pa.Table]],
     folder: RunFolder | None,
     threads: int,
+    progress: bool,
 ) -> Iterator[Job]:
     """Each experiment's model is made only when its turn comes, while the workers are busy."""
     warned = {""}
     for place, member in enumerate(members):
         blocks = costs.blocks(member.spec, list(done[place]), threads=threads, among=len(members))
         if blocks:
-            problem = folder.problem(place) if folder else problem_of(member.spec, member.findings)
+            with said_if_slow("finding the best student", shown=progress):
+                problem = (
+                    folder.problem(place) if folder else problem_of(member.spec, member.findings)
+                )
             if problem.model.warning not in warned:
                 log.warning(
                     problem.model.warning + (f" ({in_words(member.labels)})" * bool(member.labels))
                 )
                 warned.add(problem.model.warning)
-            _prepare_methods(problem, threads or cores())
+            _prepare_methods(problem, threads or cores(), progress=progress)
             yield Job(place, problem, blocks)
 
 
-def _prepare_methods(problem: Problem, threads: int) -> None:
+def _prepare_methods(problem: Problem, threads: int, *, progress: bool) -> None:
     def prepare(point: Point, stop: Array) -> None:
         for key in keys[point]:
             METHODS[key.method].prepare(problem, ENSEMBLES[key.ensemble], point, stop)
@@ -205,7 +209,7 @@ def _prepare_methods(problem: Problem, threads: int) -> None:
     keys = collections.defaultdict(list)
     for key in row_keys(problem.experiment):
         keys[Point(key.examples, key.temperature)].append(key)
-    at_each_point(prepare, keys, threads=threads)
+    at_each_point(prepare, keys, threads=threads, doing="pilots" * progress)
 
 
 def _workers(threads: int, executor: Executor | None) -> contextlib.AbstractContextManager[Workers]:

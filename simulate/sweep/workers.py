@@ -7,14 +7,14 @@ import os
 import pickle
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from simulate.errors import ClusterError
-from simulate.experiment import Point
 from simulate.models.problem import Problem
 from simulate.numerics.blas import one_blas_thread
+from simulate.progress import if_slow
 from simulate.sweep.block import Tables, run_block, source_hash
 from theory.networks import Array
 
@@ -22,6 +22,8 @@ TASKS_PER_THREAD = 2  # so that none waits for its next block
 _TASKS_FOR_AN_EXECUTOR = 256  # whose size is unknown
 
 
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 Submit = Callable[[range], Future[Tables]]  # a block of one problem
 
 
@@ -90,12 +92,16 @@ def stoppable_threads(count: int) -> Iterator[tuple[Executor, Array]]:
 
 
 def at_each_point(
-    work: Callable[[Point, Array], object], points: Iterable[Point], *, threads: int
-) -> None:
-    """Call `work(point, stop)` for every point, on this many `stoppable_threads`."""
+    work: Callable[[Item, Array], Result], points: Iterable[Item], *, threads: int, doing: str = ""
+) -> list[Result]:
+    """`work(point, stop)` for every point, on this many `stoppable_threads`.
+
+    Args:
+        doing: The name of its progress bar, if it is to have one.
+    """
     with one_blas_thread(), stoppable_threads(threads) as (pool, stop):
-        for future in [pool.submit(work, point, stop) for point in points]:
-            future.result()
+        futures = [pool.submit(work, point, stop) for point in points]
+        return [each.result() for each in (if_slow(futures, doing, "point") if doing else futures)]
 
 
 @contextlib.contextmanager

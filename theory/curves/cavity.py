@@ -86,7 +86,7 @@ class _Solution(NamedTuple):
     errors: Errors
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=16)  # for `cavity_fluctuation`, on each of several threads
 def _solve(basis: LinearModel, examples: float, temperature: float) -> _Solution:
     """On finer and finer nodes, each from the solution on the last, until the answer settles."""
     drawing = WithReplacement if basis.population.size < math.inf else Continuum

@@ -1,5 +1,6 @@
 """A fixed basis, with its weights measured from a reference near the best student."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,7 @@ class Expansion(NamedTuple):
     factor: Array
     offset: Array
     norms: Array  # E[ψ_i²]^(1/2)
+    condition: float  # of the factor, with each unit scaled alike
     optimum: Array  # the best weights: zero if no prior acts on them, and NaN if out of reach
 
 
@@ -48,5 +50,12 @@ def expand(basis: FixedBasis) -> Expansion:
         factor=basis.factor,
         offset=offset,
         norms=basis.norms,
+        condition=_condition(basis),
         optimum=optimum,
     )
+
+
+def _condition(basis: FixedBasis) -> float:
+    if len(basis.factor) < basis.units or not basis.norms.all():
+        return math.inf
+    return float(np.linalg.cond(basis.factor / basis.norms))

@@ -29,6 +29,7 @@ class _Pass(NamedTuple):
     source: Source
     sizes: Array
     columns: int  # of R to compute: the residuals' is zero if the reference fits every label
+    gram_is_hopeless: bool  # whether no set is likely to be so well conditioned
     streams: Array
     tile: Examples  # its labels are the last two rows of `features`
     features: Array  # a row per unit, then the residuals, then one to work in
@@ -49,6 +50,7 @@ def statistics_of_sets(
         source=sets.source(signal=not expansion.realizable),
         sizes=np.array(sizes),
         columns=units if fits_exactly else units + 1,
+        gram_is_hopeless=sizes[0] < units or expansion.condition > 10 * _GRAM_CONDITION,
         streams=streams[0].copy(),
         tile=room_for(_TILE, inputs=inputs)._replace(labels=features[units:]),
         features=features,
@@ -79,7 +81,7 @@ def _absorb(triangle: Array, rows: Array, count: int) -> None:
 def _reduce(work: _Pass, streams: Array, statistics: Array) -> None:
     """Try each set by its Gram matrix, and again by reflections if that loses too many digits."""
     for number in range(len(streams)):
-        for by_reflections in (False, True):
+        for by_reflections in (work.gram_is_hopeless, True):
             for word in range(work.streams.size):
                 work.streams.flat[word] = streams[number].flat[word]
             if _reduce_one(work, by_reflections, statistics, number):

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.special import logsumexp, ndtri
+from scipy.special import ndtri
 
-from theory.networks import Array, Target, squared_distances
+from theory.networks import Array, Target
 from theory.populations.population import Quadrature
 
 _COUNTS = (2**11, 2**12, 2**13, 2**14, 2**15, 2**17)
@@ -29,7 +29,8 @@ def _importance_sample(centres: Array, widths: Array, count: int) -> tuple[Array
     Half come from a wider Gaussian, since leverage lives in the tails. A quarter come from p(x)
     itself, and a quarter from φ_i² p(x), so that narrow and far units are reached.
     """
-    from scipy.stats import qmc  # slow to import, and a simulation has no use for it
+    from scipy.spatial.distance import cdist  # slow to import, and a simulation needs neither
+    from scipy.stats import qmc
 
     (units, inputs), quarter = centres.shape, count // 4
     pull = 4 / widths**2
@@ -41,5 +42,7 @@ def _importance_sample(centres: Array, widths: Array, count: int) -> tuple[Array
     cube = qmc.Sobol(inputs, bits=52, rng=np.random.default_rng(0)).random(count)
     component = np.repeat(np.arange(len(sizes)), sizes)
     points = means[component] + np.sqrt(variances[component])[:, None] * ndtri(cube)
-    exponents = -squared_distances(points, means) / (2 * variances) - inputs / 2 * np.log(variances)
-    return points, np.exp(exponents[:, 1] - logsumexp(exponents, b=sizes, axis=1))
+    exponents = -cdist(points, means, "sqeuclidean") / (2 * variances)
+    exponents -= inputs / 2 * np.log(variances)
+    densities = np.exp(exponents - exponents.max(axis=1, keepdims=True))
+    return points, densities[:, 1] / (densities @ np.array(sizes, dtype=float))
