@@ -76,7 +76,7 @@ def _from_scratch(module: str, **environment: str) -> Contender:
 
 
 def _jax(label: str, function: str, *arguments: Any) -> dict[str, Contender]:
-    name = f"jax_peers.{function}"
+    name = function if "." in function else f"jax_peers.{function}"
     return {f"{label}, {xla} XLA": _in_process(name, *arguments, flags=_XLA[xla]) for xla in _XLA}
 
 
@@ -89,13 +89,15 @@ def _rows(cache: str) -> dict[str, Row]:
     data, rows = ours.adaptive_set(), {}
     for method in "mala", "metropolis":
         rows[method] = Row(
-            "steps/s", 5, _in_process("ours.steps", method), _blackjax("steps", method)
+            "steps/s", 6, _in_process("ours.steps", method), _blackjax("steps", method)
         )
     peers = _blackjax("fixed_ess", "hmc") | _jax(
         "BlackJAX nuts", "fixed_ess", "nuts", _GENERATORS[0]
     )
     peers["emcee"] = _in_process("numpy_peers.emcee_ess")
     rows["fixed-ess"] = Row("ESS/s", 8, _in_process("ours.fixed_ess", "langevin"), peers)
+    limit = {"independent draws in NumPy": _in_process("numpy_peers.independent_draws")}
+    rows["fixed-limit"] = Row("ESS/s", math.nan, rows["fixed-ess"].ours, limit)
     peers = {}
     for name in _GENERATORS:
         peers |= _jax(f"lax.scan, {name}", "relaxation", name)
@@ -104,19 +106,25 @@ def _rows(cache: str) -> dict[str, Row]:
         peers = {
             f"NumPy, {n} at a time": _in_process("numpy_peers.exact", size, n) for n in (2, 8, 32)
         }
-        rows[f"exact-{size}"] = Row("sets/s", 3, _in_process("ours.exact", size), peers)
+        rows[f"exact-{size}"] = Row("sets/s", 3.5, _in_process("ours.exact", size), peers)
     features, labels = ours.table_features()
     for name, checks in ("held-out", True), ("held-out-unchecked", False):
         peer = _in_process("sklearn_peer.held_out", checks, features, labels)
         rows[name] = Row("fits/s", 25, _in_process("ours.held_out"), {"scikit-learn": peer})
     rows["gradient"] = Row(
-        "calls/s", 2, _in_process("ours.gradient", False), _jax("JAX", "gradient", *data)
+        "calls/s",
+        2.5,
+        _in_process("ours.gradient", False),
+        _jax("JAX", "jax_adaptive.gradient", *data),
     )
-    peers = _jax("BlackJAX nuts, dense", "adaptive_ess", True, *data)
-    peers["BlackJAX nuts, diagonal, tuned XLA"] = _in_process(
-        "jax_peers.adaptive_ess", False, *data, flags=_XLA["tuned"]
-    )
-    rows["adaptive-ess"] = Row("ESS/s", 10, _in_process("ours.adaptive_ess"), peers, warm=False)
+    for name, collapsed, target in ("adaptive-ess", False, 20), ("adaptive-ess-collapsed", True, 3):
+        peers = {
+            f"BlackJAX {method}": _in_process(
+                "jax_adaptive.adaptive_ess", method, collapsed, *data, flags=_XLA["tuned"]
+            )
+            for method in ("dense", "low-rank", "mclmc")
+        }
+        rows[name] = Row("ESS/s", target, _in_process("ours.adaptive_ess"), peers, warm=False)
     cached = {"JAX_COMPILATION_CACHE_DIR": cache, "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0"}
     peers = {
         f"BlackJAX mala, {xla} XLA": _from_scratch("jax_peers", XLA_FLAGS=_XLA[xla], **cached)
@@ -124,7 +132,7 @@ def _rows(cache: str) -> dict[str, Row]:
     }
     rows["start"] = Row("starts/s", 1.5, _from_scratch("ours"), peers)
     one, two = (_in_process("ours.sweep", workers, pinned=False) for workers in (1, 2))
-    rows["two-workers"] = Row("sets/s", 1.8, two, {"ours, one worker": one})
+    rows["two-workers"] = Row("sets/s", 1.85, two, {"ours, one worker": one})
     return rows
 
 
@@ -147,7 +155,7 @@ def _compare(name: str, row: Row, rounds: int) -> tuple[str, bool]:
     cells = [name, row.unit, *(f"{rate:,.10g}" for rate in rates), best]
     cells += [
         f"{statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})",
-        f"{row.target:g}",
+        "" if math.isnan(row.target) else f"{row.target:g}",
         f"{z:.1f}",
     ]
     return f"| {' | '.join(cells)} |", z < _MAX_Z

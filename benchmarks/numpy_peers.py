@@ -23,8 +23,12 @@ _EXPONENTS[:, -1] -= np.log(UNITS) / 2
 
 
 class Whitened(NamedTuple):
-    """For each set x ~ N(0, I), and the halves of x @ slope + origin have half squares ε, E."""
+    """For each set U = x' curvature x / 2, and the halves of x @ slope + origin have half squares ε, E.
 
+    The curvature is the identity but for rounding. Like our samplers, the peers multiply by it.
+    """
+
+    curvature: Any
     slope: Any
     origin: Any
 
@@ -66,9 +70,9 @@ def whitened(seed: int, sets: int) -> Whitened:
         np.broadcast_arrays(np.linalg.cholesky(SIGMA), np.linalg.cholesky(gram)), axis=-1
     )
     miss = -RIDGE * inverse @ WEIGHTS
-    return Whitened(
-        np.linalg.cholesky(TEMPERATURE * inverse).mT @ roots, np.einsum("si,sij->sj", miss, roots)
-    )
+    axes = np.linalg.cholesky(TEMPERATURE * inverse)
+    curvature = axes.mT @ (gram + RIDGE * np.eye(UNITS)) @ axes / TEMPERATURE
+    return Whitened(curvature, axes.mT @ roots, np.einsum("si,sij->sj", miss, roots))
 
 
 def measure(positions: Any, slope: Any, origin: Any) -> Any:
@@ -78,14 +82,30 @@ def measure(positions: Any, slope: Any, origin: Any) -> Any:
     ) / 2
 
 
+def independent_draws(seed: int) -> Attempt:
+    """No sampler can do better than a fresh normal for each measurement, with no potential at all."""
+    random = np.random.Generator(np.random.SFC64(seed))
+
+    def draw() -> Any:
+        _, *readouts = whitened(seed, cases.SETS)
+        shape = cases.CHAINS * cases.STEPS // 500, 500, UNITS
+        return [
+            np.concatenate([measure(x, *one)[:, 0] for x in random.standard_normal(shape)])
+            for one in zip(*readouts, strict=True)
+        ]
+
+    eps, seconds = timed(draw)
+    return over_sets(np.size(eps) / seconds, np.mean(eps, axis=1))
+
+
 def emcee_ess(seed: int) -> Attempt:
     """Differential evolution, its best move on a Gaussian, started in equilibrium on a few sets."""
     import emcee
 
-    def sample(slope: Any, origin: Any) -> Any:
+    def sample(curvature: Any, slope: Any, origin: Any) -> Any:
         walkers, move = 4 * UNITS, emcee.moves.DEMove()
         sampler = emcee.EnsembleSampler(
-            walkers, UNITS, lambda x: -(x**2).sum(1) / 2, moves=move, vectorize=True
+            walkers, UNITS, lambda x: -np.vecdot(x @ curvature, x) / 2, moves=move, vectorize=True
         )
         sampler.run_mcmc(np.random.default_rng(seed).normal(size=(walkers, UNITS)), 400, thin_by=5)
         return measure(sampler.get_chain(), slope, origin)[..., 0].T

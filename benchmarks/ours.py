@@ -24,11 +24,10 @@ def _run(spec: simulate.Spec, workers: int = 1) -> tuple[Any, float]:
 
 
 def steps(seed: int, method: str) -> Attempt:
+    """The warm-up is timed, but only the steps after it are counted."""
     spec = simulate.load_spec(cases.FIXED, {"seed": seed, "sweep.methods": method, **_LENGTH})
     samples, seconds = _run(spec)
-    return over_sets(
-        cases.SETS * cases.CHAINS * (cases.STEPS + cases.WARMUP) / seconds, samples["eps_g"]
-    )
+    return over_sets(cases.SETS * cases.CHAINS * cases.STEPS / seconds, samples["eps_g"])
 
 
 def fixed_ess(seed: int, method: str) -> Attempt:

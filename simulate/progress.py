@@ -25,7 +25,7 @@ def progress_bar(items: Iterable[Any] | None = None, *, shown: bool = True, **op
 
 def if_slow(items: Iterable[Any], doing: str, unit: str) -> Iterable[Any]:
     """The items, with a bar once they have taken two seconds. It goes when they are done."""
-    return progress_bar(items, desc=doing, unit=unit, delay=_PATIENCE, leave=False)
+    return progress_bar(items, desc=doing, unit=unit, delay=_PATIENCE, leave=False, smoothing=0)
 
 
 @contextlib.contextmanager

@@ -40,7 +40,7 @@ def default_settings() -> AbstractContextManager[None]:
 
 def new_axes(**options: Any) -> Any:
     """Axes that pyplot does not hold, for files."""
-    return _dressed(PaperFigure(_SIZE, layout="constrained").add_subplot(**options))
+    return _dressed(PaperFigure(_SIZE, _PRINT_DPI, layout="constrained").add_subplot(**options))
 
 
 def axes_or_new(ax: Axes | None) -> Axes:

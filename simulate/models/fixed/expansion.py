@@ -24,7 +24,7 @@ class Expansion(NamedTuple):
     factor: Array
     offset: Array
     norms: Array  # E[ψ_i²]^(1/2)
-    condition: float  # of the factor, with each unit scaled alike
+    condition: float  # of the factor, as `linalg.condition` measures it
     optimum: Array  # the best weights: zero if no prior acts on them, and NaN if out of reach
 
 
@@ -58,4 +58,5 @@ def expand(basis: FixedBasis) -> Expansion:
 def _condition(basis: FixedBasis) -> float:
     if len(basis.factor) < basis.units or not basis.norms.all():
         return math.inf
-    return float(np.linalg.cond(basis.factor / basis.norms))
+    with np.errstate(divide="ignore", over="ignore"):
+        return float(np.linalg.norm(1 / np.linalg.svdvals(basis.factor / basis.norms)))

@@ -50,7 +50,7 @@ def statistics_of_sets(
         source=sets.source(signal=not expansion.realizable),
         sizes=np.array(sizes),
         columns=units if fits_exactly else units + 1,
-        gram_is_hopeless=sizes[0] < units or expansion.condition > 10 * _GRAM_CONDITION,
+        gram_is_hopeless=sizes[0] < units or expansion.condition > _GRAM_CONDITION,
         streams=streams[0].copy(),
         tile=room_for(_TILE, inputs=inputs)._replace(labels=features[units:]),
         features=features,
