@@ -1,4 +1,4 @@
-"""JAX and BlackJAX on the fixed basis: float64, `lax.scan`, batched, whitened, and tuned beforehand."""
+"""JAX and BlackJAX on the fixed basis: float64, `lax.scan`, batched, whitened and tuned."""
 
 import functools
 from typing import Any

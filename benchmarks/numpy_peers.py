@@ -23,7 +23,7 @@ _EXPONENTS[:, -1] -= np.log(UNITS) / 2
 
 
 class Whitened(NamedTuple):
-    """For each set U = x' curvature x / 2, and the halves of x @ slope + origin have half squares ε, E.
+    """U = x·curvature x / 2, and the halves of x @ slope + origin have half squares ε and E.
 
     The curvature is the identity but for rounding. Like our samplers, the peers multiply by it.
     """
@@ -83,7 +83,7 @@ def measure(positions: Any, slope: Any, origin: Any) -> Any:
 
 
 def independent_draws(seed: int) -> Attempt:
-    """No sampler can do better than a fresh normal for each measurement, with no potential at all."""
+    """The limit: a fresh normal for each measurement, with no potential at all."""
     random = np.random.Generator(np.random.SFC64(seed))
 
     def draw() -> Any:
