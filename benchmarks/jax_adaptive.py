@@ -7,6 +7,7 @@ import blackjax
 import jax
 import jax.numpy as jnp
 import numpy as np
+from blackjax.adaptation.mclmc_adaptation import MCLMCAdaptationState
 from blackjax.mcmc import adjusted_mclmc_dynamic
 from jax.scipy.linalg import solve_triangular
 
@@ -105,7 +106,7 @@ def _nuts(metric: str, log_density: Any, key: Any, start: Any) -> tuple[Any, Any
 def _mclmc(log_density: Any, key: Any, start: Any) -> tuple[Any, Any]:
     """Likewise for adjusted MCLMC, with its own tuning of the step and of a diagonal metric."""
     kernel = adjusted_mclmc_dynamic.build_kernel(
-        lambda key, mean: jnp.ceil(jax.random.uniform(key) * (2 * mean - 1)).astype(int)
+        lambda key, _: jnp.ceil(jax.random.uniform(key) * (2 * _MCLMC_STEPS - 1)).astype(int)
     )
     first, tuning = jax.random.split(key)
     state, tuned, _ = blackjax.adjusted_mclmc_find_L_and_step_size(
@@ -115,6 +116,7 @@ def _mclmc(log_density: Any, key: Any, start: Any) -> tuple[Any, Any]:
         state=adjusted_mclmc_dynamic.init(start, log_density, first),
         rng_key=tuning,
         target=0.9,
+        params=MCLMCAdaptationState(_MCLMC_STEPS * 1e-3, 1e-3, jnp.ones(len(start))),
         diagonal_preconditioning=True,
         target_num_integration_steps=_MCLMC_STEPS,
     )

@@ -16,49 +16,81 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numba.core.dispatcher import Dispatcher
 
 import analysis
 import simulate
+from analysis.report.results import write_tables
 from benchmarks import cases
 
-_FIXED = {"sweep.methods": ["exact", "langevin"], "sampler.steps": 2000}
-_ADAPTIVE = {"sampler.steps": 200, "sampler.warmup": 200}
-_MANY_UNITS = {
-    "student.centres": "gaussian",
-    "student.inputs": 5,
-    "student.units": 320,
-    "target.weights": "gaussian",
+_AWKWARD = Path(__file__).parents[1] / "tests" / "awkward"
+_BASE: dict[str, Any] = {
+    "student": {"inputs": 5, "units": 10, "widths": 2.0},
+    "target": {"kind": "linear"},
+    "sweep": {"examples": [128, 512], "temperature": [0.01, 1], "training_sets": 100},
+    "sampler": {"steps": 2000},
 }
-_GROWTH: list[tuple[str, dict[str, Any], dict[str, Any]]] = [
-    ("fixed basis", cases.FIXED, _FIXED),
-    ("10 × P", cases.FIXED, _FIXED | {"sweep.examples": 5120}),
-    ("10 × k", cases.FIXED, _FIXED | _MANY_UNITS),
-    ("10 × sets", cases.FIXED, _FIXED | {"sweep.training_sets": 640}),
-    ("10 × steps", cases.FIXED, _FIXED | {"sampler.steps": 20_000}),
-    ("P = 10⁷, 2 sets", cases.FIXED, _FIXED | {"sweep.examples": 10**7, "sweep.training_sets": 2}),
-    ("10⁷ steps, 1 set", cases.FIXED, _FIXED | {"sampler.steps": 10**7, "sweep.training_sets": 1}),
-    ("adaptive", cases.ADAPTIVE, _ADAPTIVE),
-    ("adaptive, 10 × P", cases.ADAPTIVE, _ADAPTIVE | {"sweep.examples": 10_240}),
-    ("adaptive, 10 × steps", cases.ADAPTIVE, _ADAPTIVE | {"sampler.steps": 2000}),
-]
-_TABLE_ROWS = (10_000, 100_000, 1_000_000)
-_TABLE_SPEC = """
-data = { file = "table.csv", label = "y" }
-student.units = 50
-sweep = { examples = [100, 300, 1000, 3000, 9000], temperature = 0.1 }
-"""
+_TABLE = {key: _BASE[key] for key in ("sweep", "sampler")} | {"student": {"units": 50}}
+_METHODS = {"sweep.methods": ["exact", "langevin"]}
+_ADAPTIVE = {"sweep.training_sets": 4, "sampler.steps": 200, "sampler.warmup": 200}
+_GROWTH: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
+    "Fixed basis": (_BASE, _METHODS),
+    "10 × P": (_BASE, _METHODS | {"sweep.examples": [1280, 5120]}),
+    "10 × k": (_BASE, _METHODS | {"student.units": 100}),
+    "10 × sets": (_BASE, _METHODS | {"sweep.training_sets": 1000}),
+    "10 × steps": (_BASE, _METHODS | {"sampler.steps": 20_000}),
+    "10 experiments": (_BASE, _METHODS | {"sweep.draws": 10}),
+    "100 experiments": (_BASE, _METHODS | {"sweep.draws": 100}),
+    "10,000 rows": (_TABLE, {"rows": 10_000}),
+    "100,000 rows": (_TABLE, {"rows": 100_000}),
+    "Adaptive": (cases.ADAPTIVE, _ADAPTIVE),
+    "Adaptive, 10 × P": (cases.ADAPTIVE, _ADAPTIVE | {"sweep.examples": 10_240}),
+    "Adaptive, 10 × steps": (cases.ADAPTIVE, _ADAPTIVE | {"sampler.steps": 2000}),
+}
 
 
-def _measure(base: dict[str, Any], changes: dict[str, Any]) -> tuple[float, float]:
-    simulate.run(
-        simulate.load_spec(
-            base, {"sweep.training_sets": 1, "sampler.steps": 8, "sampler.warmup": 8}
-        ),
-        progress=False,
-    )
-    spec = simulate.load_spec(base, changes)
+def _phases(name: str) -> tuple[float, ...]:
+    """The seconds of simulation, theory, tables and report, and then the peak memory in MB."""
+    base, changes = _GROWTH[name]
+    with tempfile.TemporaryDirectory() as scratch:
+        if "rows" in changes:
+            cases.friedman(changes["rows"], seed=0).to_csv(f"{scratch}/table.csv", index=False)
+            changes = {"data": {"file": f"{scratch}/table.csv", "label": "y"}}
+        marks, folder = [time.perf_counter()], f"{scratch}/run"
+        spec = simulate.load_spec(base, changes)
+        for phase in (
+            lambda: simulate.run(spec, folder, progress=False),
+            lambda: analysis.theory_table(spec),
+            lambda: write_tables(folder),
+            lambda: analysis.write_report(folder),
+        ):
+            phase()
+            marks.append(time.perf_counter())
+    return *np.diff(marks), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+
+def _share_outside_kernels() -> tuple[float, ...]:
+    """Of a sweep with every default at k = 8: its CPU seconds, and the share of those in Python."""
+    sweep = {"examples": [16, 64, 256, 1024], "temperature": [0.01, 1]}
+    spec = simulate.load_spec({"student": {"inputs": 2, "units": 8}, "sweep": sweep})
+    simulate.run(spec, workers=1, progress=False)
+    inside = [0.0]
+
+    def clocked(kernel: Any) -> Any:
+        def call(*arguments: Any) -> Any:
+            start = time.thread_time()
+            result = kernel(*arguments)
+            inside[0] += time.thread_time() - start
+            return result
+
+        return call
+
+    for module in [each for name, each in sys.modules.items() if name.startswith("simulate.")]:
+        for name, value in list(vars(module).items()):
+            if isinstance(value, Dispatcher) and value.overloads:
+                setattr(module, name, clocked(value))
     _, seconds = cases.timed(lambda: simulate.run(spec, workers=1, progress=False))
-    return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    return seconds, 1 - inside[0] / seconds
 
 
 def _wall(*arguments: str, **environment: str) -> float:
@@ -66,15 +98,6 @@ def _wall(*arguments: str, **environment: str) -> float:
     command = [Path(sys.executable).with_name("rbfcurves"), *arguments]
     subprocess.run(command, env=os.environ | environment, capture_output=True, check=True)
     return time.perf_counter() - start
-
-
-def _table_to_report(rows: int) -> tuple[float, float]:
-    """The wall time and peak memory of `rbfcurves run`, from a CSV file, with every default."""
-    with tempfile.TemporaryDirectory() as scratch:
-        cases.friedman(rows, seed=0).to_csv(f"{scratch}/table.csv", index=False)
-        Path(scratch, "table.toml").write_text(_TABLE_SPEC)
-        seconds = _wall("run", f"{scratch}/table.toml", f"--out={scratch}/run")
-    return seconds, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
 
 
 def _study_overhead() -> tuple[float, float]:
@@ -98,45 +121,41 @@ def _study_overhead() -> tuple[float, float]:
     return time.perf_counter() - middle, middle - start
 
 
-def _apart(measure: Callable[..., tuple[float, float]], *arguments: Any) -> tuple[float, float]:
+def _apart(measure: Callable[..., tuple[float, ...]], *arguments: Any) -> tuple[float, ...]:
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(measure, *arguments).result()
 
 
 def main() -> None:
-    print("| Sweep | CPU seconds | Peak MB |\n|---|---|---|")
-    for label, base, changes in _GROWTH:
-        seconds, megabytes = _apart(_measure, base, changes)
-        print(f"| {label} | {seconds:.2f} | {megabytes:.0f} |")
+    for name in "Fixed basis", "10,000 rows", "Adaptive":  # to compile
+        _apart(_phases, name)
+    print("| Run | Simulation | Theory | Tables | Report | Peak MB |", "|---" * 6 + "|", sep="\n")
+    for name in _GROWTH:
+        *seconds, megabytes = _apart(_phases, name)
+        print(f"| {name} | {' | '.join(f'{each:.1f}' for each in seconds)} | {megabytes:.0f} |")
 
-    print("\n| Rows of a table | Seconds to its report | Peak MB |\n|---|---|---|")
-    _apart(_table_to_report, _TABLE_ROWS[0])  # to compile
-    for rows in _TABLE_ROWS:
-        seconds, megabytes = _apart(_table_to_report, rows)
-        print(f"| {rows:,} | {seconds:.0f} | {megabytes:.0f} |")
-
+    seconds, share = _apart(_share_outside_kernels)
+    print(f"\nA default sweep: {seconds:.1f} s, of which {share:.1%} is outside the kernels")
     together, apart = _apart(_study_overhead)
     print(f"\n100 experiments: {together:.1f} s as a stored study, {apart:.1f} s one by one")
 
     print("\n| Command | Seconds |\n|---|---|")
     print(f"| `rbfcurves --help` | {_wall('--help'):.2f} |")
-    grid = (
-        "sweep.examples=25,50,100,200,400,800,1600,3200",
-        "sweep.temperature=0.0001,0.001,0.01,0.1,1",
-    )
-    seconds = _wall(
-        "theory", "unrealizable", *(f"--set={change}" for change in ("student.units=50", *grid))
-    )
-    print(f"| `rbfcurves theory`, k = 50, 40 points | {seconds:.1f} |")
-    for preset in "unrealizable", "adaptive", "spare-units":
+    for command, name in (
+        ("theory", "hundred-units"),
+        ("run", "hundred-units"),
+        ("run", "figure-1-unrealizable"),
+    ):
         with tempfile.TemporaryDirectory() as scratch:
-            command = "run", preset, f"--out={scratch}/run", "--overwrite"
-            first = _wall(*command, NUMBA_CACHE_DIR=scratch)
-            print(f"| `rbfcurves run {preset}`, compiling included | {first:.0f} |")
-            if preset != "spare-units":  # which has the kernels of `adaptive`
-                command += "--set=sweep.training_sets=1", "--set=sweep.examples=32"
-                cold, warm = (_wall(*command, NUMBA_CACHE_DIR=f"{scratch}/again") for _ in range(2))
-                print(f"| its compiling | {cold - warm:.0f} |")
+            out = [f"--out={scratch}/run"] * (command == "run")
+            seconds = _wall(command, str(_AWKWARD / f"{name}.toml"), *out)
+        print(f"| `rbfcurves {command} {name}.toml` | {seconds:.1f} |")
+    for preset in "unrealizable", "adaptive":
+        with tempfile.TemporaryDirectory() as scratch:
+            command = "run", preset, f"--out={scratch}/run", "--overwrite", "--no-report"
+            command += "--set=sweep.training_sets=1", "--set=sweep.examples=32"
+            cold, warm = (_wall(*command, NUMBA_CACHE_DIR=scratch) for _ in range(2))
+        print(f"| Compiling for `{preset}` | {cold - warm:.0f} |")
 
 
 if __name__ == "__main__":
