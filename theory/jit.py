@@ -26,7 +26,7 @@ Record = TypeVar("Record", bound=type)
 # Of the fast-math flags, only these two leave NaN and inf checks working.
 OPTIONS = {"fastmath": {"contract", "reassoc"}, "error_model": "numpy", "_nrt": False}
 _INNER = {**OPTIONS, "no_cfunc_wrapper": True}
-_method_names: set[str] = set()
+_declared: set[tuple[type, str]] = set()  # the names of methods, for each kind of record
 
 
 def kernel(function: Function) -> Function:
@@ -63,11 +63,16 @@ class _RecordType(types.NamedTuple):
         return True  # or Numba would take a record with no fields for no receiver at all
 
 
-register_model(_RecordType)(models.TupleModel)
+class _CalledRecordType(_RecordType):
+    """Its methods are routines."""
 
 
-def _record_type(value: Any, context: Any) -> _RecordType:
-    return _RecordType([typeof_impl(field, context) for field in value], type(value))
+class _InlinedRecordType(_RecordType):
+    """Its methods are `inlined`."""
+
+
+for _kind in _CalledRecordType, _InlinedRecordType:
+    register_model(_kind)(models.TupleModel)
 
 
 def compiled_methods(record: Record) -> Record:
@@ -76,12 +81,12 @@ def compiled_methods(record: Record) -> Record:
     The method is chosen by the tuple's type at compile time. So one kernel serves every class
     that has the method, and still caches, which passing it a function would prevent.
     """
-    typeof_impl.register(record)(_record_type)
-    for name, method in vars(record).items():
-        if callable(method) and not name.startswith("_") and name not in _method_names:
-            _method_names.add(name)
-            _declare_method(name, method)
-    return record
+    return _register(record, _CalledRecordType)
+
+
+def inlined_methods(record: Record) -> Record:
+    """`compiled_methods`, for methods so small that a call would cost much beside their body."""
+    return _register(record, _InlinedRecordType)
 
 
 def spliced_method(method: Function) -> Function:
@@ -93,20 +98,26 @@ def spliced_method(method: Function) -> Function:
     return method
 
 
-def inlined_method(method: Function) -> Function:
-    """Likewise, as `inlined` is. A large one should do nothing but call a `routine`."""
-    method.__dict__["inlined"] = True
-    return method
+def _register(record: Record, kind: type) -> Record:
+    def type_of(value: Any, context: Any) -> Any:
+        return kind([typeof_impl(field, context) for field in value], type(value))
+
+    typeof_impl.register(record)(type_of)
+    for name, method in vars(record).items():
+        if callable(method) and not name.startswith("_") and (kind, name) not in _declared:
+            _declared.add((kind, name))
+            _declare_method(kind, name, method)
+    return record
 
 
-def _declare_method(name: str, signature: Callable[..., Any]) -> None:
+def _declare_method(kind: type, name: str, signature: Callable[..., Any]) -> None:
     @functools.wraps(signature)
     def choose(self: Any, *_: Any) -> Any:
         return getattr(self.instance_class, name, None)
 
     inline = "always" if getattr(signature, "spliced", False) else "never"
-    options = _INNER | {"forceinline": getattr(signature, "inlined", False)}
-    overload_method(_RecordType, name, jit_options=options, strict=False, inline=inline)(choose)
+    options = _INNER | {"forceinline": kind is _InlinedRecordType}
+    overload_method(kind, name, jit_options=options, strict=False, inline=inline)(choose)
 
 
 def cpu_features() -> str:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from simulate.models.model import ENERGY, EPS, WATCHED
 from simulate.numerics.linalg import cholesky, dot, invert, row_dot
 from simulate.sets.population import ErrorWeights
-from theory.jit import compiled_methods, inlined_method, routine
+from theory.jit import compiled_methods, routine
 from theory.networks import Array
 from theory.populations.energy import Energy, Units
 
@@ -38,9 +38,30 @@ class AdaptivePotential(NamedTuple):
     inverse: Array
     covariance: Array
 
-    @inlined_method
     def evaluate(self, system: int, position: Array, gradient: Array, beta: float) -> float:
-        return _evaluate(self, position, gradient, beta)
+        (count, inputs), dimension = self.units.centres.shape, len(self.prior_mean)
+        value = _place(self, position, beta) + beta * self.training.energy(self.amplitudes)
+        # The free energy's slope is the energy's, averaged over the weights.
+        covariance = self.covariance if self.collapsed else self.covariance[:0]
+        for i in range(len(covariance)):
+            for j in range(i + 1):
+                covariance[i, j] = covariance[j, i] = row_dot(self.inverse, i, j, count)
+        self.training.unit_slopes(self.units, self.amplitudes, covariance)
+
+        for i in range(dimension):
+            offset = position[i] - self.prior_mean[i]
+            gradient[i] = self.prior_precision[i] * offset
+            value += gradient[i] * offset / 2
+        for unit in range(count):
+            if not self.collapsed:
+                slope = self.training.amplitude_slope(self.amplitudes, unit)
+                gradient[unit] += beta * slope / math.sqrt(count)
+            if self.moves_centres:
+                for d in range(inputs):
+                    gradient[count + unit * inputs + d] += beta * self.units.centre_slopes[unit, d]
+            if self.moves_widths:
+                gradient[dimension - count + unit] += beta * self.units.width_slopes[unit]
+        return value
 
     def observe(self, system: int, positions: Array, beta: float, values: Array) -> None:
         """R-hat watches sums over units, which do not depend on their labels. Weights follow."""
@@ -66,33 +87,6 @@ class AdaptivePotential(NamedTuple):
                 out[WATCHED + 1] += math.log(self.units.sharpness[unit]) + position[unit] ** 2
                 for d in range(inputs):
                     out[WATCHED + 2 + d] += self.units.centres[unit, d]
-
-
-@routine
-def _evaluate(self: AdaptivePotential, position: Array, gradient: Array, beta: float) -> float:
-    (count, inputs), dimension = self.units.centres.shape, len(self.prior_mean)
-    value = _place(self, position, beta) + beta * self.training.energy(self.amplitudes)
-    # The free energy's slope is the energy's, averaged over the weights.
-    covariance = self.covariance if self.collapsed else self.covariance[:0]
-    for i in range(len(covariance)):
-        for j in range(i + 1):
-            covariance[i, j] = covariance[j, i] = row_dot(self.inverse, i, j, count)
-    self.training.unit_slopes(self.units, self.amplitudes, covariance)
-
-    for i in range(dimension):
-        offset = position[i] - self.prior_mean[i]
-        gradient[i] = self.prior_precision[i] * offset
-        value += gradient[i] * offset / 2
-    for unit in range(count):
-        if not self.collapsed:
-            slope = self.training.amplitude_slope(self.amplitudes, unit)
-            gradient[unit] += beta * slope / math.sqrt(count)
-        if self.moves_centres:
-            for d in range(inputs):
-                gradient[count + unit * inputs + d] += beta * self.units.centre_slopes[unit, d]
-        if self.moves_widths:
-            gradient[dimension - count + unit] += beta * self.units.width_slopes[unit]
-    return value
 
 
 @routine

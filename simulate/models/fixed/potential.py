@@ -31,7 +31,7 @@ from simulate.numerics.lanes import (
 from simulate.numerics.linalg import apply, copy_some, multiply
 from simulate.numerics.streams import normals
 from simulate.sets.population import ErrorWeights
-from theory.jit import compiled_methods, inlined_method
+from theory.jit import inlined_methods
 from theory.networks import Array
 from theory.ornstein_uhlenbeck import first_weights
 
@@ -47,7 +47,7 @@ class Coordinates(NamedTuple):
     plain: bool  # whether the axes are those of the weights themselves
 
 
-@compiled_methods
+@inlined_methods
 class Quadratic(NamedTuple):
     """U = x' curvature x / 2 + slope·x, with arrays over sets.
 
@@ -61,7 +61,6 @@ class Quadratic(NamedTuple):
     error_weights: ErrorWeights
     scratch: Array
 
-    @inlined_method
     def evaluate(self, system: int, position: Array, gradient: Array, beta: float) -> float:
         apply(self.curvature[system], position, gradient)
         twice = zeros()
