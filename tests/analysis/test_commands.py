@@ -3,6 +3,7 @@ import math
 import re
 import subprocess
 import sys
+import time
 import tomllib
 
 import numpy as np
@@ -15,7 +16,8 @@ import simulate
 from analysis.cli import main
 from analysis.figures import paper
 from analysis.report.wording import with_error
-from tests.support import REFERENCE, case, run, stored_parts
+from simulate import progress
+from tests.support import REFERENCE, case, run, stored_parts, wait_for
 
 
 @pytest.fixture
@@ -65,6 +67,36 @@ def test_run_writes_the_folder_and_report_reads_a_partial_one(call, tmp_path):
     stored_parts(folder)[0].unlink()
     status, out, _ = call("report", folder, "--tolerance", "5%")
     assert (status, "This run is partial" in out, "within 5%" in out) == (0, True, True)
+
+
+def test_no_report_writes_tables_and_keeps_a_report_that_still_holds(call, tmp_path):
+    command = (
+        "run",
+        "linear",
+        "--set=sweep.examples=512",
+        "--set=sweep.methods=exact",
+        "--no-report",
+    )
+    folder = tmp_path / "results" / "linear"
+    assert call(*command)[0] == 0
+    assert not list(folder.glob("report.html")) + list(folder.glob("figures/*"))
+    summary = (folder / "summary.csv").read_bytes()
+    assert call("report", folder)[0] == call(*command)[0] == 0
+    assert (folder / "summary.csv").read_bytes() == summary
+    assert (folder / "report.html").exists()
+
+
+def test_slow_work_is_named_and_quick_work_is_not(monkeypatch, capsys):
+    monkeypatch.setattr(progress, "_PATIENCE", 60)
+    with progress.said_if_slow("hurrying"):
+        list(progress.if_slow(range(3), "skipping", "step"))
+    assert not capsys.readouterr().err
+    monkeypatch.setattr(progress, "_PATIENCE", 0.01)
+    with progress.said_if_slow("waiting"):
+        wait_for(lambda: "waiting..." in capsys.readouterr().err)
+    for _ in progress.if_slow(range(3), "counting", "step"):
+        time.sleep(0.05)
+    assert "counting" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

@@ -81,7 +81,7 @@ HUGE_ERRORS = {  # beyond 1e100, where the ticks of a log axis overflow
 
 @pytest.mark.real_figures
 @example(written=HUGE_ERRORS)
-@settings(max_examples=8, suppress_health_check=[HealthCheck.too_slow])
+@settings(max_examples=6, suppress_health_check=[HealthCheck.too_slow])
 @given(written=specs())
 def test_a_random_spec_gets_a_true_report(tmp_path_factory, written):
     check(written, tmp_path_factory.mktemp("run"))

@@ -15,7 +15,7 @@ from simulate.models import problem
 from simulate.models.adaptive import model
 from tests.support import ROOT, run, stored_parts
 
-FORMATS = sorted(path.name for path in (ROOT / "tests" / "formats").iterdir())
+FORMATS = sorted({path.name for path in (ROOT / "tests" / "formats").iterdir()} - {"2-study"})
 KEYS = ["ensemble", "method", "P", "T", "training_sets"]
 MEANS = ["eps_g", "eps_t", "eps_g_median"]
 
@@ -64,6 +64,30 @@ def test_it_can_be_extended(stored):
     thermal = 4 * 2**0.5 * fresh["eps_g_se"] * spec.student.adaptive
     assert ((added["eps_g"] - fresh["eps_g"]).abs() <= thermal + 1e-7 * fresh["eps_g"]).all()
     assert set(pd.read_csv(stored / "summary.csv")["training_sets"]) == {sets + 1}
+
+
+def test_a_study_with_data_and_dynamics_opens_whole_and_grows(tmp_path, caplog):
+    stored = shutil.copytree(ROOT / "tests" / "formats" / "2-study", tmp_path / "run")
+    then = {
+        name: pd.read_csv(stored / name) for name in ("summary.csv", "by_draw.csv", "dynamics.csv")
+    }
+    study, samples = simulate.load_run(stored)
+    paths = simulate.load_dynamics(stored)
+    for now, name in (samples, "samples"), (paths, "dynamics"):
+        raw = pd.read_parquet(stored / name)
+        assert_frame_equal(now[raw.columns], raw, check_exact=True)
+    analysis.write_report(stored)
+    for name, table in then.items():
+        columns = [*study.keys, *KEYS, *MEANS]
+        assert_frame_equal(pd.read_csv(stored / name)[columns], table[columns], rtol=1e-9)
+
+    command = ["run", str(stored / "spec.toml"), "--out", str(stored), "--keep-samples"]
+    assert main([*command, "--no-report", "--set", "sweep.draws=3"]) == 0
+    grown = simulate.load_dynamics(stored)
+    assert_frame_equal(grown[grown["draw"] < 2].reset_index(drop=True), paths)
+    assert set(pd.read_csv(stored / "dynamics.csv")["draws"]) == {3}
+    assert not (stored / "report.html").exists()  # which showed two draws
+    assert not caplog.text
 
 
 def test_a_report_neither_fits_nor_trains_again(tmp_path, monkeypatch):

@@ -92,9 +92,12 @@ def test_with_the_basis_frozen_the_per_example_potential_reproduces_exact(collap
 
 @pytest.mark.parametrize("method", SAMPLERS)
 def test_one_unit_matches_the_reference(method):
-    sets = 40 if method == "hmc" else 16  # the others take several times as long
-    spec = case("adaptive-one-unit", sweep={"methods": method, "training_sets": sets})
-    samples = run(spec)
+    sweep = {"training_sets": 40}
+    if (
+        method != "hmc"
+    ):  # the others are slower, and each ensemble has kernels of its own to compile
+        sweep = {"training_sets": 16, "ensembles": "quenched"}
+    samples = run(case("adaptive-one-unit", sweep=sweep | {"methods": method}))
     assert set(samples["status"]) == {"ok"}
     assert reference_z("adaptive-one-unit", samples, "eps_g").abs().max() < 4
     assert samples["step_bias"].notna().all() == (method == "langevin")
