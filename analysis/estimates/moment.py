@@ -18,7 +18,7 @@ from simulate.status import STATUSES
 from theory.populations.population import ROUNDING
 
 MEANS = ("eps_g", "eps_t", "excess", "gain", "step_bias", *ORDER_PARAMETERS)
-_BY_CHANCE = 3e-5  # that noise alone passes for a bias, as four standard errors would
+_SURE, _BY_CHANCE = 4, 3e-5  # standard errors, and the chance that noise alone goes so far
 _WILD = 10  # even a twin on other noise would scatter only √2 times as much as the path
 _SLIGHT_BIAS = 0.003  # of ε_g, under which a bias only widens the error bar
 _NEGLIGIBLE = 0.5  # of a pooled error: what draws with a heavy tail may add to it unseen
@@ -82,8 +82,11 @@ def _judge(problems: dict[int, Problem], rows: pd.DataFrame, means: dict[str, _M
     if first["method"] != "exact" and first["time"] and eps_g.value < _resolution(problems):
         return "ill_conditioned"
     freedom = min((n - 1 for n in rows[["draw", "set"]].nunique() if n > 1), default=1)
-    for bias, biased in (means["step_bias"], eps_g), (means["eps_t_step_bias"], means["eps_t"]):
+    for name, of_bias in ("eps_g", "step_bias"), ("eps_t", "eps_t_step_bias"):
+        bias, biased = means[of_bias], means[name]
         noise = stdtrit(freedom, 1 - _BY_CHANCE) * bias.error
+        if len(rows) == 1:  # with no scatter over sets, the paths' own is the only measure
+            noise = _SURE * rows[f"{name}_se"].iloc[0]
         if bias.error > _WILD * biased.error:  # then it is not noise, but a bias on a few sets
             noise = 0.0
         if abs(bias.value) > np.nanmax([biased.error, noise, _SLIGHT_BIAS * eps_g.value]):

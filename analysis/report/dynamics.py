@@ -106,6 +106,9 @@ def _headline(stop: pd.Series, tolerance: float) -> Iterator[str]:
         gain, share = with_error(stop["gain"], stop["gain_se"]), stop["gain"] / stop["equilibrium"]
         yield f"{where}, training is best stopped at {time}, where the error is {least}."
         yield f"That gains {gain}, or {share:.0%}, on its {settled} in equilibrium."
+    elif stop["best_time"] == stop["last_time"] and stop["settled"] == math.inf:
+        yield f"{where}, the error is least at the last time, {time}, where it is {least}."
+        yield f"In equilibrium it is {settled}."
     else:
         yield f"{where}, stopping early gains nothing that can be told from the errors."
         yield f"The least error is {least} at {time}, against {settled} in equilibrium."

@@ -24,7 +24,8 @@ def full_table(summary: pd.DataFrame) -> pd.DataFrame:
         f"median {number(value)}" for value in summary["eps_g_median"][heavy]
     ]
     held_out = summary["held_out"].where(summary["ensemble"] == "held_out")
-    for name, values in summary[["high_t", "cavity"]].assign(held_out=held_out).items():
+    fullest = "cavity" if summary["cavity"].notna().any() else "asymptotic"
+    for name, values in summary[["high_t", fullest]].assign(held_out=held_out).items():
         noted = summary["theory_note"].str.contains(str(name)) & values.notna() & (name != "high_t")
         table[name] = values.map(number) + noted.map({True: "*", False: ""})
     table["z_exact"] = summary["z_exact"].map(lambda z: "" if pd.isna(z) else f"{z:+.1f}")

@@ -10,6 +10,8 @@ from simulate.numerics.lanes import LANES, Lanes, item, load, store, total, zero
 from theory.jit import inlined, routine
 from theory.networks import Array
 
+FULL, UPPER, LOWER = 0, 1, 2  # the shapes of a matrix
+
 
 @inlined
 def clear(array: Array) -> None:
@@ -92,19 +94,20 @@ def row_dot(array: Array, i: int, j: int, columns: int) -> float:
 
 @routine
 def multiply(
-    left: Array, right: Array, out: Array, inner: int, columns: int, triangle: bool = False
+    left: Array, right: Array, out: Array, inner: int, columns: int, triangle: int = FULL
 ) -> None:
     """out[:, :columns] = left[:, :inner] @ right[:inner, :columns], four rows at a time.
 
-    If `right` is a `triangle`, its zeros are skipped.
+    If `right` is an UPPER or a LOWER `triangle`, its zeros are skipped.
     """
     last = len(left) - 1
     for n in range(0, columns, LANES):
-        terms = min(inner, n + LANES) if triangle else inner
+        first = n if triangle == LOWER else 0
+        last_term = min(inner, n + LANES) if triangle == UPPER else inner
         for a in range(0, len(left), 4):
             b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
             sum_a = sum_b = sum_c = sum_d = zeros()
-            for j in range(terms):
+            for j in range(first, last_term):
                 values = load(right, j, n)
                 sum_a += item(left, a, j) * values
                 sum_b += item(left, b, j) * values

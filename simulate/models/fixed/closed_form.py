@@ -11,7 +11,7 @@ import numpy as np
 from simulate.models.fixed.expansion import Expansion
 from simulate.models.fixed.gaussian import Gaussians
 from simulate.numerics.lanes import matrix, padded_copy
-from simulate.numerics.linalg import clear, dot, multiply, row_dot
+from simulate.numerics.linalg import UPPER, clear, dot, multiply, row_dot
 from theory.fixed_basis import FixedBasis
 from theory.jit import kernel, routine
 from theory.networks import Array
@@ -146,7 +146,7 @@ def _average(
 @routine
 def _squared_product(left: Array, root: Array, product: Array) -> float:
     """|left @ root|², in Frobenius' norm."""
-    multiply(left, root, product, len(root), len(root), triangle=True)
+    multiply(left, root, product, len(root), len(root), triangle=UPPER)
     result = 0.0
     for row in range(len(left)):
         result += row_dot(product, row, row, len(root))

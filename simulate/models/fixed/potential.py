@@ -21,21 +21,20 @@ from simulate.models.model import ENERGY, EPS, WATCHED, Posterior, Start
 from simulate.numerics.lanes import (
     LANES,
     load,
-    matrix,
-    padded,
     padded_copy,
+    stack,
     store,
     total,
     zeros,
 )
-from simulate.numerics.linalg import apply, copy_some, multiply
+from simulate.numerics.linalg import FULL, LOWER, apply, copy_some, multiply
 from simulate.numerics.streams import normals
 from simulate.sets.population import ErrorWeights
 from theory.jit import inlined_methods
 from theory.networks import Array
 from theory.ornstein_uhlenbeck import first_weights
 
-_OBSERVED_TOGETHER = 8
+_OBSERVED_TOGETHER = 16
 _NEARLY = 1e-2  # how far from |x|²/2 a potential may be, and still count as a standard normal
 
 
@@ -51,13 +50,14 @@ class Coordinates(NamedTuple):
 class Quadratic(NamedTuple):
     """U = x' curvature x / 2 + slope·x, with arrays over sets.
 
-    x @ readout + readout_offset holds two vectors side by side, whose half squares are ε and E.
+    For i = 0 and 1, x @ readout[:, i] + readout_offset[:, i] has the half squares ε and E.
     """
 
     curvature: Array
     slope: Array
     readout: Array
     readout_offset: Array
+    readout_shape: int  # as `multiply` takes it
     error_weights: ErrorWeights
     scratch: Array
 
@@ -73,17 +73,17 @@ class Quadratic(NamedTuple):
 
     def observe(self, system: int, positions: Array, beta: float, values: Array) -> None:
         """R-hat watches every coordinate."""
-        readout, offset, product = self.readout[system], self.readout_offset, self.scratch
-        units, weights = len(readout), self.error_weights
-        width = padded(units)
+        readout, offset, product = self.readout[system], self.readout_offset[system], self.scratch
+        units, weights = readout.shape[1], self.error_weights
         for first in range(0, len(positions), _OBSERVED_TOGETHER):
             some = positions[first : first + _OBSERVED_TOGETHER]
-            multiply(some, readout, product, units, 2 * width)
+            for which in range(2):
+                multiply(some, readout[which], product[which], units, units, self.readout_shape)
             for row in range(len(some)):
                 eps = energy = zeros()
-                for n in range(0, width, LANES):
-                    miss = load(product, row, n) + load(offset, system, n)
-                    residual = load(product, row, width + n) + load(offset, system, width + n)
+                for n in range(0, units, LANES):
+                    miss = load(product[0], row, n) + load(offset, 0, n)
+                    residual = load(product[1], row, n) + load(offset, 1, n)
                     eps, energy = eps + miss * miss, energy + residual * residual
                 out = values[first + row]
                 out[ENERGY] = total(energy) / 2
@@ -127,7 +127,8 @@ class QuadraticPosterior(Posterior):
         # Each of these is an affine function of x, held as a matrix that acts on (x, 1).
         shift = np.concatenate([coordinates.axes, coordinates.origin[..., None]], axis=2)
         residuals = _plus(statistics[:, :units, :units] @ shift, -statistics[:, :units, units])
-        misses = _plus(expansion.factor @ shift, expansion.offset)
+        rotation, triangle = np.linalg.qr(expansion.factor)  # whose zeros need not be multiplied
+        misses = _plus(triangle @ shift, expansion.offset @ rotation)
         weights = _plus(shift, expansion.reference)
         self._misses, self._residuals, self._error_weights = misses, residuals, error_weights
 
@@ -136,17 +137,16 @@ class QuadraticPosterior(Posterior):
         curvature, slope = form[:, :units, :units], form[:, :units, units]
         self._measure_curvature(curvature, slope)
 
-        width = padded(units)
-        readout = np.zeros((sets, units + 1, 2 * width))
-        readout[..., : len(expansion.factor)] = misses.mT
-        readout[..., width : width + units] = residuals.mT
+        readout = np.zeros((sets, 2, units + 1, units))
+        readout[:, 0, :, : len(triangle)], readout[:, 1] = misses.mT, residuals.mT
         self.potential = Quadratic(
             curvature=padded_copy(curvature),
             slope=padded_copy(slope),
-            readout=padded_copy(readout[:, :units]),
-            readout_offset=padded_copy(readout[:, units]),
+            readout=padded_copy(readout[:, :, :units]),
+            readout_offset=padded_copy(readout[:, :, units]),
+            readout_shape=FULL if np.tril(coordinates.axes, -1).any() else LOWER,
             error_weights=error_weights,
-            scratch=matrix(_OBSERVED_TOGETHER, 2 * width),
+            scratch=stack(2, _OBSERVED_TOGETHER, units),
         )
 
     def _measure_curvature(self, curvature: Array, slope: Array) -> None:
