@@ -69,30 +69,30 @@ def run(
         return
     from analysis.report.results import write_tables
 
-    _print_summary(write_tables(folder))
-    print(f"Tables: {Path(folder, 'summary.csv')}; `rbfcurves report` adds the page and figures")
-
-
-def _print_summary(summary: Any) -> None:
-    from analysis.report.tables import short_table
-
-    if len(summary) and len(table := short_table(summary)) <= _MOST_LINES:
-        print(table.to_string(index=False), end="\n\n")
+    results = write_tables(folder)
+    _print_results(results.summary, [])
+    print(f"Tables: {', '.join(results.files())} in {folder}. `rbfcurves report` adds the rest")
 
 
 def report(folder: str, tolerance: float | None) -> None:
     from analysis.estimates.closeness import TOLERANCE
     from analysis.report.page import write_report
-    from analysis.report.tables import theory_notes
 
     summary, verdict = write_report(folder, tolerance or TOLERANCE)
-    _print_summary(summary)
+    _print_results(summary, verdict)
+    print(f"Report: {Path(folder, 'report.html')}, beside summary.csv, figures/ and samples/")
+
+
+def _print_results(summary: Any, verdict: list[str]) -> None:
+    from analysis.report.tables import short_table, theory_notes
+
+    if len(summary) and len(table := short_table(summary)) <= _MOST_LINES:
+        print(table.to_string(index=False), end="\n\n")
     for paragraph in verdict:
         print(paragraph if "\n" in paragraph else textwrap.fill(paragraph, 100), end="\n\n")
     for note in theory_notes(summary):
-        if "cavity" in note or "held_out" in note:
+        if any(name in note for name in ("cavity", "held_out")):
             print(textwrap.fill(f"* {note}", 100), end="\n\n")
-    print(f"Report: {Path(folder, 'report.html')}, beside summary.csv, figures/ and samples/")
 
 
 def theory(

@@ -18,6 +18,7 @@ from simulate.status import STATUSES
 from theory.populations.population import ROUNDING
 
 MEANS = ("eps_g", "eps_t", "excess", "gain", "step_bias", *ORDER_PARAMETERS)
+_BIASES = [f"{name}_step_bias" for name in ("eps_t", *ORDER_PARAMETERS)]
 _SURE, _BY_CHANCE = 4, 3e-5  # standard errors, and the chance that noise alone goes so far
 _WILD = 10  # even a twin on other noise would scatter only √2 times as much as the path
 _SLIGHT_BIAS = 0.003  # of ε_g, under which a bias only widens the error bar
@@ -60,7 +61,7 @@ def measure_moment(problems: dict[int, Problem], rows: pd.DataFrame) -> dict[str
 def _means(rows: pd.DataFrame) -> dict[str, _Mean]:
     """The scatter over rows includes any error of a row's own, which is therefore its floor."""
     drawn, means = ENSEMBLES[rows["ensemble"].iloc[0]].draws_sets, {}
-    for name in *MEANS, "eps_t_step_bias", "from_exact":
+    for name in *MEANS, *_BIASES, "from_exact":
         known = rows[["draw", "set", name]].dropna()
         if known["draw"].nunique() > 1:
             table = known.pivot(index="draw", columns="set", values=name)
@@ -68,9 +69,14 @@ def _means(rows: pd.DataFrame) -> dict[str, _Mean]:
         else:
             means[name] = _Mean(known[name].mean(), standard_error(known[name].to_numpy()))
 
+    # On the same sets only the paths' own noise counts, which is known well even from a few sets.
+    own = np.hypot.reduce(rows["eps_g_se"].to_numpy(), initial=0.0) / len(rows)
+    if math.isfinite(own):
+        means["from_exact"] = _Mean(means["from_exact"].value, own)
+
     larger = np.maximum if drawn else np.fmax
-    for name, own in ("eps_g", "eps_g_se"), ("excess", "eps_g_se"), ("eps_t", "eps_t_se"):
-        floor = np.hypot.reduce(rows[own].to_numpy(), initial=0.0) / len(rows)
+    for name, column in ("eps_g", "eps_g_se"), ("excess", "eps_g_se"), ("eps_t", "eps_t_se"):
+        floor = np.hypot.reduce(rows[column].to_numpy(), initial=0.0) / len(rows)
         if len(rows) > 1:
             floor = np.nan_to_num(floor)  # a single path on each set has no error of its own
         means[name] = _Mean(means[name].value, float(larger(means[name].error, floor)))
@@ -115,13 +121,13 @@ def _with_errors(means: dict[str, _Mean], status: str) -> dict[str, float]:
     row = {name: means[name].value for name in MEANS} | {"step_bias_se": means["step_bias"].error}
     bias = seen(means["step_bias"])
     if status != "unmixed":
-        row["eps_t_se"] = math.hypot(means["eps_t"].error, seen(means["eps_t_step_bias"]))
-        row |= {f"{name}_se": means[name].error for name in ORDER_PARAMETERS}
+        for name in "eps_t", *ORDER_PARAMETERS:
+            row[f"{name}_se"] = math.hypot(means[name].error, seen(means[f"{name}_step_bias"]))
     if status != "ok":
         return row | {"gain": math.nan}
     for name in "eps_g", "excess", "gain":
         row[f"{name}_se"] = (
             math.hypot(means[name].error, bias) if math.isfinite(row[name]) else math.nan
         )
-    error = math.hypot(means["from_exact"].error, bias, 1e-9 * row["eps_g"])
+    error = math.hypot(means["from_exact"].error, means["step_bias"].value, 1e-9 * row["eps_g"])
     return row | {"z_exact": means["from_exact"].value / error if error else math.nan}

@@ -11,6 +11,7 @@ from analysis.estimates.tails import MAX_MISS_RATE, rarely_hit
 from simulate.ensembles import ENSEMBLES
 from simulate.experiment import Point
 from simulate.methods.dynamics import PATH_METHODS
+from simulate.methods.dynamics.exact import seconds_for_modes
 from simulate.methods.method import Task
 from simulate.models.fixed.model import FixedModel
 from simulate.models.fixed.rare_sets import seconds_per_set
@@ -35,7 +36,9 @@ def unseen_error(problem: Problem, rows: pd.DataFrame) -> float:
     pilot = _pilot(problem, first["ensemble"], Point(int(first["P"]), float(first["T"])))
     if (values := pilot.get(first["time"])) is None:
         return math.inf if tail(rows["excess"].fillna(rows["eps_g"]).to_numpy()).heavy else 0.0
-    if tail(values).heavy:  # then the pilot has not reached the mean either
+    if (
+        not np.isfinite(values).all() or tail(values).heavy
+    ):  # then the pilot has not reached the mean either
         return math.inf
     distribution = Distribution.of(values, np.ones(len(values)))
     if distribution.miss_rate(len(rows)) <= MAX_MISS_RATE:
@@ -45,11 +48,13 @@ def unseen_error(problem: Problem, rows: pd.DataFrame) -> float:
 
 @functools.lru_cache(maxsize=64)
 def _pilot(problem: Problem, ensemble: str, point: Point) -> dict[float, Array]:
-    """The excess errors at each time at which all are resolved, if a pilot can be had."""
+    """The excess errors at each time, if a pilot can be had."""
     (experiment, model), exact = problem, PATH_METHODS["exact"]
     if not isinstance(model, FixedModel) or not experiment.dynamics:
         return {}
-    if (seconds := seconds_per_set(model, point) + exact.seconds(experiment, point)) > _AFFORDABLE:
+    # The times are not counted, so that a status does not depend on which others are listed.
+    seconds = seconds_per_set(model, point) + seconds_for_modes(experiment.student.units)
+    if seconds > _AFFORDABLE:
         return {}
     count = int(np.clip(_SECONDS / seconds, _FEWEST_SETS, _MOST_SETS))
     sets = TrainingSets(ENSEMBLES[ensemble].population(model), seed=-1, numbers=range(count))
@@ -60,5 +65,4 @@ def _pilot(problem: Problem, ensemble: str, point: Point) -> dict[float, Array]:
             excesses.append(
                 np.where(np.isnan(columns["excess"]), columns["eps_g"], columns["excess"])
             )
-    by_time = zip(experiment.dynamics.times, np.vstack(excesses).T, strict=True)
-    return {time: values for time, values in by_time if np.isfinite(values).all()}
+    return dict(zip(experiment.dynamics.times, np.vstack(excesses).T, strict=True))

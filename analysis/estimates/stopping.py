@@ -12,7 +12,7 @@ from analysis.estimates.summary import label_columns
 _CLEAR = 3.0  # standard errors, since the best of many times is picked
 _COLUMNS = [
     *("best_time", "eps_g", "eps_g_se", "equilibrium", "gain", "gain_se", "pays"),
-    *("unsettled", "settled", "last_time"),
+    *("unsettled", "settled", "last_time", "flagged_times"),
 ]
 
 
@@ -31,7 +31,8 @@ def stopping_times(dynamics: pd.DataFrame, tolerance: float = TOLERANCE) -> pd.D
         the least `eps_g`, which is under the `equilibrium` value by `gain`, with the paired error
         `gain_se`. `pays` says that the gain is over three of those. `unsettled` is the last time
         that is further from equilibrium than the tolerance, by as much. `settled` is the first time
-        after it that is within the tolerance, or inf if there is none up to `last_time`.
+        after it that is within the tolerance, or inf if there is none up to `last_time`. The
+        `flagged_times` take no part in either.
     """
     if not 0 < tolerance < 1:
         raise ValueError(f"tolerance must be between 0 and 1, not {tolerance}")
@@ -47,6 +48,7 @@ def stopping_times(dynamics: pd.DataFrame, tolerance: float = TOLERANCE) -> pd.D
 
 def _settling(path: pd.DataFrame, tolerance: float) -> dict[str, float]:
     row = path[["equilibrium", "time"]].iloc[-1].rename({"time": "last_time"}).to_dict()
+    row["flagged_times"] = int((path["status"] != "ok").sum())
     if math.isnan(row["equilibrium"]):
         return row
     allowed = tolerance * (path["equilibrium"] - path["eps_0"].fillna(0)).abs()

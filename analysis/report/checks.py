@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import pandas as pd
 from scipy.special import stdtrit
 
-from analysis.report.wording import counted, span, with_error
+from analysis.estimates.summary import leading
+from analysis.report.wording import counted, place, span, with_error
 from simulate.ensembles import ENSEMBLES
 from simulate.methods import METHODS
 from simulate.models.model import ORDER_PARAMETERS
@@ -43,16 +44,17 @@ def samplers(summary: pd.DataFrame) -> Iterator[str]:
 
 
 def order(summary: pd.DataFrame) -> Iterator[str]:
-    """Sentences on the order parameters, from the least αβ to the greatest."""
-    rows = summary[summary["status"] == "ok"].sort_values("alpha_beta", kind="stable")
+    """Sentences on one setting's order parameters, at its least αβ and its greatest."""
+    if len(rows := summary[summary["status"] == "ok"]):
+        rows = leading(rows).sort_values("alpha_beta", kind="stable")
     for name in ORDER_PARAMETERS:
         ends = [row for _, row in rows.dropna(subset=name).iterrows()]
         said = [
-            f"{with_error(row[name], row[f'{name}_se'])} at αβ = {row['alpha_beta']:.3g}"
+            f"{with_error(row[name], row[f'{name}_se'])} at {place(row)}"
             for row in ends[:: max(len(ends) - 1, 1)]
         ]
         if said:
-            yield f"The units' {name} with the target's is {', and '.join(said)}."
+            yield f"The units' {name} is {', and '.join(said)}."
 
 
 def caveats(summary: pd.DataFrame) -> Iterator[str]:

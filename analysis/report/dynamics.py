@@ -23,7 +23,9 @@ _MOST_LINES = 24
 def dynamics_verdict(dynamics: pd.DataFrame, tolerance: float) -> list[Finding]:
     """The best stopping times, the times to equilibrium, and how the methods fared."""
     stops = _leading(stopping_times(dynamics, tolerance))
-    findings = paragraph(_headline(_most_telling(stops), tolerance))
+    stop = _most_telling(stops)
+    unjudged = [f"That leaves out {counted(stop['flagged_times'], 'flagged time')}."]
+    findings = paragraph([*_headline(stop, tolerance), *unjudged * bool(stop["flagged_times"])])
     if len(stops) > 1:
         text = (
             "For each path, the best of the measured times, how far the error there lies under "
@@ -99,7 +101,7 @@ def _headline(stop: pd.Series, tolerance: float) -> Iterator[str]:
     least, time = with_error(stop["eps_g"], stop["eps_g_se"]), f"t = {_time(stop['best_time'])}"
     if math.isnan(stop["equilibrium"]):
         yield f"{where}, the generalisation error is least at {time}, where it is {least}."
-        yield "Only times whose status is ok count, and no equilibrium value is there to compare."
+        yield "There is no equilibrium value to compare it with."
         return
     settled = f"{stop['equilibrium']:.3g}"
     if stop["pays"]:
@@ -108,6 +110,9 @@ def _headline(stop: pd.Series, tolerance: float) -> Iterator[str]:
         yield f"That gains {gain}, or {share:.0%}, on its {settled} in equilibrium."
     elif stop["best_time"] == stop["last_time"] and stop["settled"] == math.inf:
         yield f"{where}, the error is least at the last time, {time}, where it is {least}."
+        yield f"In equilibrium it is {settled}."
+    elif math.isnan(stop["gain_se"]):
+        yield f"{where}, the error is least at {time}, where it is {least}, with no error bar."
         yield f"In equilibrium it is {settled}."
     else:
         yield f"{where}, stopping early gains nothing that can be told from the errors."
@@ -139,7 +144,9 @@ def _table(stops: pd.DataFrame) -> pd.DataFrame:
         number(row["eps_g"]) and with_error(row["eps_g"], row["eps_g_se"]) for row in rows
     ]
     table["gain"] = [
-        with_error(row["gain"], row["gain_se"]) if row["pays"] else number(row["gain"]) and "none"
+        with_error(row["gain"], row["gain_se"])
+        if row["pays"]
+        else number(row["gain_se"]) and "none"
         for row in rows
     ]
     return table.assign(**{"time to equilibrium": [*map(_settled, rows)]})

@@ -46,8 +46,8 @@ def results_of(run: RunFolder) -> Results:
     return Results(spec, samples, summary, study, dynamics)
 
 
-def write_tables(folder: str | os.PathLike[str]) -> pd.DataFrame:
-    """Write only the CSV files, and return the summary.
+def write_tables(folder: str | os.PathLike[str]) -> Results:
+    """Write only the CSV files.
 
     A page and figures from before stay only if the tables that they show have not changed.
     """
@@ -56,4 +56,4 @@ def write_tables(folder: str | os.PathLike[str]) -> pd.DataFrame:
         paths = {run.path / name: content for name, content in results.files().items()}
         if not all(path.exists() and path.read_bytes() == new for path, new in paths.items()):
             run.publish(results.files())
-    return results.summary
+    return results

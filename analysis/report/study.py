@@ -14,6 +14,7 @@ from analysis.report.findings import Finding, paragraph
 from analysis.report.verdict import against_the_limit, describe
 from analysis.report.wording import counted, place
 from simulate.models.problem import Problem, problem_of
+from simulate.store.samples import row_keys
 from simulate.study import Member, Study, in_words
 
 _FEW_DRAWS = 10
@@ -31,7 +32,7 @@ def study_verdict(
         *settings.best_settings(samples, summary),
         *paragraph(_forecast(best, tables.by_draw)),
         *paragraph(limit),
-        *paragraph(checks.order(whole)),
+        *paragraph(checks.order(_of_setting(best, whole))),
         *paragraph(_moving_target(study)),
         *paragraph(_draws(tables)),
         *settings.differences(samples, summary),
@@ -67,6 +68,11 @@ def rows_of(member: Member, by_draw: pd.DataFrame) -> pd.DataFrame:
     """One experiment's summary."""
     labels = pd.Series(member.labels, dtype=object)
     return by_draw[(by_draw[labels.index] == labels).all(axis=1)].drop(columns=labels.index)
+
+
+def _of_setting(member: Member, summary: pd.DataFrame) -> pd.DataFrame:
+    setting = pd.Series(member.setting, dtype=object)
+    return summary[(summary[setting.index] == setting).all(axis=1)]
 
 
 def _forecast(best: Member, by_draw: pd.DataFrame) -> Iterator[str]:
@@ -115,7 +121,9 @@ def _draws(tables: StudySummary) -> Iterator[str]:
 
 
 def _unfinished(study: Study, tables: StudySummary) -> Iterator[str]:
-    wanted = sum(member.spec.sweep.training_sets for member in study.experiments)
+    # An adaptive network at T = 0 has only paths, and no samples to wait for.
+    sampled = [member.spec for member in study.experiments if row_keys(member.spec)]
+    wanted = sum(spec.sweep.training_sets for spec in sampled)
     done = tables.by_draw.groupby([*study.keys, "draw"])["training_sets"].min()
     if done.sum() < wanted:
         yield (

@@ -46,6 +46,14 @@ def test_a_bias_beyond_the_error_bar_is_flagged(step, time, status):
     assert math.isnan(row["eps_g_se"]) == (status != "ok")
 
 
+def test_one_set_has_neither_an_error_bar_nor_a_false_alarm(tmp_path):
+    run(early_stopping({"training_sets": 1, "examples": 256, "temperature": 0.1}), tmp_path)
+    assert "with no error bar" in analysis.write_report(tmp_path).verdict[0]
+    rows = pd.read_csv(tmp_path / "dynamics.csv")
+    assert "unmixed" not in set(rows["status"])
+    assert rows["eps_g_se"].isna().all()
+
+
 def test_with_nothing_random_the_error_bar_is_the_bias():
     sweep = {"temperature": 0, "ensembles": "high_t", "training_sets": 2}
     rows = dynamics_of(early_stopping(sweep, times=[3, 30], methods="langevin"))

@@ -63,7 +63,7 @@ def test_an_unrealizable_target_has_the_sandwich_formula():
     row = analysis.theory_table(spec).iloc[0]
     wanted = (3 * 0.01 + np.trace(np.linalg.solve(hessian, scatter))) / 2000
     assert row["asymptotic"] - row["eps_0"] == pytest.approx(wanted, rel=0.01)
-    assert row[["cavity", "replica"]].isna().all()
+    assert row[["cavity", "replica", "asymptotic_eps_bayes"]].isna().all()
     assert "only for a realizable target" in row["theory_note"]
 
 

@@ -103,7 +103,8 @@ def curve(formula: Callable[[LinearModel, float, float], Errors]) -> Curve:
             # With nothing unexplained in the labels, only the thermal term need diverge.
             bayes = stop.value if unexplained(basis) else math.nan
             return stop.value, stop.value, math.nan, str(stop), bayes
-        return basis.eps_0 + excess, excess, eps_t, "", basis.eps_0 + bayes
+        eps_bayes = basis.eps_0 + bayes if basis.has_mean_predictor else math.nan
+        return basis.eps_0 + excess, excess, eps_t, "", eps_bayes
 
     def predict(basis: LinearModel, examples: Values, temperature: Values) -> Prediction:
         *fields, bayes = at_each(

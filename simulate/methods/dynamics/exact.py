@@ -21,4 +21,9 @@ class ExactPaths(PathMethod):
 
     def seconds(self, experiment: Experiment, point: Point) -> float:
         units, times = experiment.student.units, len(settings_of(experiment).times)
-        return 1e-7 * units**2 + 1e-9 * units**3 + times * (1e-6 + 3e-9 * units**2)
+        return seconds_for_modes(units) + times * (1e-6 + 3e-9 * units**2)
+
+
+def seconds_for_modes(units: int) -> float:
+    """Roughly how long one set's singular values take."""
+    return 1e-7 * units**2 + 1e-9 * units**3

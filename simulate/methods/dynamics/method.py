@@ -14,6 +14,7 @@ from theory.networks import Array
 PATH_COLUMNS = (
     *("eps_g", "eps_g_se", "eps_t", "eps_t_se", "excess"),
     *("step_bias", "eps_t_step_bias", "steps", "acceptance", *ORDER_PARAMETERS),
+    *(f"{name}_step_bias" for name in ORDER_PARAMETERS),
 )
 
 

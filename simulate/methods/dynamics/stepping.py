@@ -121,10 +121,10 @@ def _measure(paths: Paths, posterior: Posterior, examples: int) -> tuple[Moment,
     columns = {"eps_g_se": errors[:, 0], "eps_t_se": errors[:, 1] / examples}
     columns |= {"steps": paths.steps.mean(axis=1), "acceptance": paths.acceptance}
     if not lost[0]:  # units move only in a posterior of one set
-        columns |= {
-            name: each[:, 0].mean()
-            for name, each in posterior.order_parameters(observed[0]).items()
-        }
+        for name, each in posterior.order_parameters(observed[0]).items():
+            columns[name] = each[:, 0].mean()
+            if paths.copies > 1:
+                columns[f"{name}_step_bias"] = (each[:, 1] - each[:, 0]).mean()
     if paths.copies > 1:
         bias = (values[:, :, 1] - own).mean(axis=1)
         columns |= {"step_bias": bias[:, 0], "eps_t_step_bias": bias[:, 1] / examples}
