@@ -20,6 +20,7 @@ from theory.networks import Array
 DRAWS = 512  # per chain, by default
 _WINDOWS = np.array([1, 1, 2, 2, 4, 6, 10, 6]) / 32  # shares of the warm-up
 _MAX_WINDOW_DRAWS = 512
+_BRIEF_STEPS = 10  # in a unit of time, while a poor metric keeps the steps small
 _SLOTS = 32  # draws that are observed together
 
 
@@ -86,8 +87,12 @@ class Run:
             thin = min(self.correlation_time, length // 8)
             thin = max(thin, math.ceil(length / _MAX_WINDOW_DRAWS), 1)
             draws = math.ceil(length / thin)
-            info = self._advance(sampler, Window(self.active, length, thin, tune_to), slots=draws)
-            if draws < 4 or number == len(_WINDOWS) - 1 or not self.active.any():
+            window, is_last = (
+                Window(self.active, length, thin, tune_to),
+                number == len(_WINDOWS) - 1,
+            )
+            info = self._advance(sampler, window, slots=draws, brief=not is_last)
+            if draws < 4 or is_last or not self.active.any():
                 continue
             if settings.precondition:
                 self.chains = learn_metric(self.chains, info.draws)
@@ -135,12 +140,23 @@ class Run:
         return Measurement(estimates, half_means(sums), diagnostics, info.draws)
 
     def _advance(
-        self, sampler: Sampler, window: Window, slots: int = 1, sums: RunningSums | None = None
+        self,
+        sampler: Sampler,
+        window: Window,
+        slots: int = 1,
+        sums: RunningSums | None = None,
+        *,
+        brief: bool = False,
     ) -> Info:
+        """If `brief`, HMC's trajectories are cut short, since a metric is learnt from short ones."""
+        chains = self.chains
+        if brief and self.settings.precondition:
+            longest = _BRIEF_STEPS * float(np.median(chains.step_sizes))
+            chains = chains._replace(time_scale=min(chains.time_scale, longest))
         columns = sums.origin.shape[1] + self.density.recorded if sums else 0
         info = blank_info(self.chains, slots=max(slots, 1), columns=columns)
         dynamics = Dynamics(sampler.move, self.density.potential, self.stop)
-        advance(dynamics, self.chains, window, info, sums)
+        advance(dynamics, chains, window, info, sums)
         self._fail(~np.isfinite(info.energies.sum(axis=(1, 2))), Status.DIVERGED)
         return info
 
