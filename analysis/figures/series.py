@@ -59,7 +59,9 @@ def other_dimensions(rows: pd.DataFrame, *shown: str) -> list[str]:
 
     free = [size_fixed(rows), held_fixed(rows)]
     for name in (name for name in shown if name not in (*along, "time")):
-        of_size = name in ("P", "alpha") or (name != "T" and "T" in free)
+        # αβ and P/T vary with P along a curve of one T, unless the sweep has only one P.
+        along_size = name != "T" and "T" in free and rows[size_fixed(rows)].nunique() > 1
+        of_size = name in ("P", "alpha") or along_size
         if free:
             free.remove(free[0] if of_size else free[-1])
     return [*labels, *free]

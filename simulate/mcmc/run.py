@@ -148,7 +148,7 @@ class Run:
         *,
         brief: bool = False,
     ) -> Info:
-        """If `brief`, HMC's trajectories are cut short, since a metric is learnt from short ones."""
+        """If `brief`, HMC's trajectories are cut short, which is enough to learn a metric."""
         chains = self.chains
         if brief and self.settings.precondition:
             longest = _BRIEF_STEPS * float(np.median(chains.step_sizes))

@@ -155,3 +155,9 @@ def test_theories_take_arrays_and_objects_have_short_reprs():
     for thing in spec, spec.student, spec.target.rule, basis, found, train(spec, 64, 0.1):
         assert len(re.sub(r"\s+", " ", repr(thing))) < 400
         assert " at 0x" not in repr(thing)
+
+
+def test_at_one_size_a_curve_in_alpha_beta_is_not_split_by_temperature():
+    table = analysis.theory_table(load_spec("linear", {"sweep.examples": 512}))
+    ax = analysis.plot_curves(table, x="alpha_beta", theories="cavity")
+    assert max(len(line.get_xdata()) for line in ax.lines) == len(table) > 1
