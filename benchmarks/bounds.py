@@ -66,7 +66,7 @@ def _multiply_adds(factor: float) -> float:
 
 def _show(label: str, work: Callable[[], Any], count: float) -> None:
     work()
-    print(f"| {label} | {min(timeit.repeat(work, number=1, repeat=100)) / count * 1e9:,.0f} |")
+    print(f"| {label} | {min(timeit.repeat(work, number=1, repeat=40)) / count * 1e9:,.0f} |")
 
 
 def _steps(spec: simulate.Spec, method: str, *, thin: int) -> Callable[[], None]:

@@ -23,7 +23,7 @@ class LinearModel(ABC):
         realizable: Whether some parameters copy the target exactly.
         certain: Whether `floor` is ε₀, and the factor's least scale has digits.
         doubt: Why it is not certain.
-        has_mean_predictor: Whether the curves give that error too, which needs Σ = factor' factor.
+        has_mean_predictor: Whether the curves give that error too.
     """
 
     population: Population

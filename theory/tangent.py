@@ -58,7 +58,8 @@ class TangentModel(LinearModel):
         self._best, self.population, self.noise = fit.network, population, population.noise
         self.centres, self.widths = fit.network.centres, fit.network.widths
         self.floor, self.realizable = fit.eps_0, fit.realizable
-        self.has_mean_predictor = fit.realizable
+        # Without noise that error is of second order in T/P, and so is the network's curvature.
+        self.has_mean_predictor = fit.realizable and self.noise > 0
         amplitudes = fit.network.weights / len(self.widths) ** 0.5
 
         deviations = self._lay_out(

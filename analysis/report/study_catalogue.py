@@ -37,8 +37,9 @@ def study_catalogue(study: Study, tables: StudySummary, tolerance: float) -> Ite
     summary, best = without_axes(tables.pooled), best_member(study, tables.pooled)
     centre = best_row(summary)
     keys = [key for key in label_columns(summary) if summary[key].nunique() > 1]
-    for key in keys:
-        yield from _against(key, summary, centre)
+    against = [entry for key in keys for entry in _against(key, summary, centre)]
+    order = _order_parameters(keys, summary, centre)
+    yield from [*against, *order] if choices(keys) else [*order, *against]
     yield from _map(keys, summary, centre)
 
     size = size_fixed(summary)
@@ -52,10 +53,6 @@ def study_catalogue(study: Study, tables: StudySummary, tolerance: float) -> Ite
         )
     elif not keys:
         yield from learning_curves(summary, tolerance)
-    shown = [size, held_fixed(summary), *keys[:1]]
-    rows = through(summary[summary["ensemble"] != "held_out"], centre, *shown)
-    if len(rows):
-        yield from order_parameters(thinned(rows, keys[0], centre) if keys else rows)
     if study.draws > 1 and summary[size].nunique() > 1:
         yield Entry(
             "draws",
@@ -105,6 +102,15 @@ def _against(key: str, summary: pd.DataFrame, centre: pd.Series) -> Iterator[Ent
             "The log probability of the labels, if their noise has variance T. Higher is better.",
             partial(plot_curves, rows, x=key, y="log_evidence", colour=colour),
         )
+
+
+def _order_parameters(keys: list[str], summary: pd.DataFrame, centre: pd.Series) -> list[Entry]:
+    """Over the sweep's grid, for values of the first key."""
+    whole = summary[summary["ensemble"] != "held_out"]
+    rows = through(whole, centre, size_fixed(summary), held_fixed(summary), *keys[:1])
+    if rows.empty:
+        return []
+    return list(order_parameters(thinned(rows, keys[0], centre) if keys else rows))
 
 
 def _map(keys: list[str], summary: pd.DataFrame, centre: pd.Series) -> Iterator[Entry]:
