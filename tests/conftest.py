@@ -4,6 +4,8 @@ import os
 import pytest
 from hypothesis import settings
 
+import simulate
+
 os.environ["MPLBACKEND"] = "agg"
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
@@ -16,6 +18,17 @@ def sketch(name, figure):
     figure.set_layout_engine("none")
     figure.savefig(drawn := io.BytesIO(), format="png", dpi=30)
     return {f"{name}.{kind}": drawn.getvalue() for kind in ("png", "pdf")}
+
+
+@pytest.fixture(scope="session", autouse=True)
+def shared_compiling():
+    """The second worker compiles for adaptive networks while the first does for a fixed basis.
+
+    Each then finds the other's kernels in the cache, and neither is compiled twice.
+    """
+    if os.environ.get("PYTEST_XDIST_WORKER") == "gw1":
+        small = {"sweep": {"examples": 8, "training_sets": 1}, "sampler.steps": 8}
+        simulate.run(simulate.load_spec("adaptive", small), progress=False)
 
 
 @pytest.fixture(autouse=True)

@@ -119,7 +119,7 @@ def test_sets_whose_errors_are_all_equal_get_a_status():
 
 @pytest.mark.parametrize("count", range(25, 30))
 def test_under_thirty_sets_the_pareto_fit_is_not_asked(count, monkeypatch):
-    monkeypatch.setattr("analysis.estimates.statistics.array_stats", None)
+    monkeypatch.setattr("arviz_stats.base.array_stats", None)
     assert math.isnan(tail(np.random.default_rng(count).exponential(size=count)).k_hat)
 
 

@@ -5,7 +5,7 @@ import warnings
 
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, example, given, settings
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
@@ -80,7 +80,10 @@ HUGE_ERRORS = {  # beyond 1e100, where the ticks of a log axis overflow
 
 
 @pytest.mark.real_figures
-@example(written=HUGE_ERRORS)
+def test_huge_errors_get_a_true_report(tmp_path):
+    check(HUGE_ERRORS, tmp_path)
+
+
 @settings(max_examples=6, suppress_health_check=[HealthCheck.too_slow])
 @given(written=specs())
 def test_a_random_spec_gets_a_true_report(tmp_path_factory, written):

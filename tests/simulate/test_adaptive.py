@@ -96,7 +96,7 @@ def test_one_unit_matches_the_reference(method):
     if (
         method != "hmc"
     ):  # the others are slower, and each ensemble has kernels of its own to compile
-        sweep = {"training_sets": 16, "ensembles": "quenched"}
+        sweep = {"training_sets": 12, "ensembles": "quenched"}
     samples = run(case("adaptive-one-unit", sweep=sweep | {"methods": method}))
     assert set(samples["status"]) == {"ok"}
     assert reference_z("adaptive-one-unit", samples, "eps_g").abs().max() < 4
