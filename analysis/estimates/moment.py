@@ -70,8 +70,9 @@ def _means(rows: pd.DataFrame) -> dict[str, _Mean]:
             means[name] = _Mean(known[name].mean(), standard_error(known[name].to_numpy()))
 
     # On the same sets only the paths' own noise counts, which is known well even from a few sets.
+    # But the paths of all draws share their random numbers, so theirs would not add up.
     own = np.hypot.reduce(rows["eps_g_se"].to_numpy(), initial=0.0) / len(rows)
-    if math.isfinite(own):
+    if math.isfinite(own) and rows["draw"].nunique() == 1:
         means["from_exact"] = _Mean(means["from_exact"].value, own)
 
     larger = np.maximum if drawn else np.fmax

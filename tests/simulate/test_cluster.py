@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 from analysis.cli import main
 from simulate.errors import ClusterError
 from simulate.sweep import block, cluster, workers
-from tests.support import COMMAND, GO_ON, LOOPBACK, case, run, stored_parts, wait_for
+from tests.support import COMMAND, GO_ON, LOOPBACK, case, follow, run, stored_parts, wait_for
 
 
 def blas_threads():
@@ -39,7 +39,7 @@ def two_blas_threads():
 
 def test_a_cluster_that_loses_a_worker_gives_the_local_table(tmp_path):
     grid = {"methods": ["exact", "metropolis"], "examples": 64, "training_sets": 40}
-    spec = case("noisy", sweep=grid, sampler={"steps": 60_000})
+    spec = case("noisy", sweep=grid, sampler={"steps": 60_000}, dynamics={"times": [0, 10]})
     expected = run(spec)
     (tmp_path / "in.toml").write_text(spec.to_toml())
     options = {"n_workers": 2, "threads_per_worker": 1, **LOOPBACK}
@@ -60,6 +60,9 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_table(tmp_path):
             assert len(pd.read_parquet(tmp_path / "run" / "samples")) < len(expected)
             assert process.wait(timeout=180) == 0
     assert_frame_equal(pd.read_parquet(tmp_path / "run" / "samples"), expected, check_exact=True)
+    assert_frame_equal(
+        pd.read_parquet(tmp_path / "run" / "dynamics"), follow(spec), check_exact=True
+    )
 
 
 def test_an_unreachable_scheduler_is_a_clear_error(tmp_path, capsys, monkeypatch):
