@@ -17,12 +17,12 @@ GALLERY := unrealizable/excess unrealizable/ratio unrealizable/gap-map realizabl
 	early-stopping/generalisation-in-time plateau/generalisation-in-time \
 	plateau/specialisation-in-time specialisation/specialisation
 
-.PHONY: help run sweeps figures validate gallery test lint bench scaling calibrate accuracy \
-	forecast pins clean
+.PHONY: help run sweeps figures validate gallery test test-slow lint bench scaling calibrate \
+	accuracy forecast pins clean
 .NOTPARALLEL:
 
 help: ## list the targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 run: $(VENV)/.has-base ## run one sweep; SPEC=file or preset, OVERWRITE=1, ARGS="--workers 4"
 	$(BIN)/rbfcurves run $(RUN_FLAGS) -- $(QUOTED_SPEC)
@@ -44,7 +44,10 @@ gallery: $(VENV)/.has-base ## make results/gallery again from scratch
 		cp build/gallery/$$preset/figures/$$name.png results/gallery/$$preset-$$name.png || exit; done
 
 test: $(VENV)/.has-dev ## run the tests
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal $(ARGS)
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal -m "not slow" $(ARGS)
+
+test-slow: $(VENV)/.has-dev ## run the few longest tests: whole examples, a cluster, large samples
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal -m slow $(ARGS)
 
 lint: $(VENV)/.has-dev ## check style, types and the direction of imports
 	$(BIN)/ruff check

@@ -34,7 +34,13 @@ def arguments_of(line):
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/tutorial.md", "docs/data.md", "docs/dynamics.md", "docs/api.md"]
+    "page",
+    [
+        *(pytest.param(page, marks=pytest.mark.slow) for page in ("README.md", "docs/tutorial.md")),
+        "docs/data.md",
+        "docs/dynamics.md",
+        "docs/api.md",
+    ],
 )
 def test_the_examples_run(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)

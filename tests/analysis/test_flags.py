@@ -46,6 +46,7 @@ def test_ok_error_bars_cover_the_truth(size, method, pool, sets):
     assert is_honest(found)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("spec", "truth", "sets"),
     [

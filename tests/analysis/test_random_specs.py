@@ -84,6 +84,7 @@ def test_huge_errors_get_a_true_report(tmp_path):
     check(HUGE_ERRORS, tmp_path)
 
 
+@pytest.mark.slow
 @settings(max_examples=6, suppress_health_check=[HealthCheck.too_slow])
 @given(written=specs())
 def test_a_random_spec_gets_a_true_report(tmp_path_factory, written):

@@ -37,6 +37,7 @@ def two_blas_threads():
     limit(1)
 
 
+@pytest.mark.slow
 def test_a_cluster_that_loses_a_worker_gives_the_local_table(tmp_path):
     grid = {"methods": ["exact", "metropolis"], "examples": 64, "training_sets": 40}
     spec = case("noisy", sweep=grid, sampler={"steps": 60_000}, dynamics={"times": [0, 10]})

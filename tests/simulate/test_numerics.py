@@ -134,6 +134,7 @@ def test_a_key_means_the_same_in_python_and_in_numpy():
     assert plain.tobytes() == typed.tobytes()
 
 
+@pytest.mark.slow
 def test_they_work_on_a_cpu_with_no_vector_extensions():
     environment = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
     command = [

@@ -145,6 +145,7 @@ def test_the_hard_network_is_right_by_default_and_flagged_without_preconditionin
         assert set(run(spec)["status"]) == {"unmixed"}
 
 
+@pytest.mark.slow
 def test_ten_thousand_healthy_sets_raise_no_false_alarm():
     sweep = {"methods": SAMPLERS, "examples": 16, "training_sets": 10_000}
     assert set(run(case("one-unit", sweep=sweep))["status"]) == {"ok"}
