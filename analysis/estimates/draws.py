@@ -21,7 +21,7 @@ _MEANS = (
     *("eps_g", "eps_t", "excess", "eps_bayes", "free_energy", "log_evidence"),
     *("gap_kappa", "gap_t_eff", "step_bias", "overlap", "specialisation"),
 )
-_NEGLIGIBLE = 0.5  # of the pooled error: what draws with a heavy tail may add to it unseen
+NEGLIGIBLE = 0.5  # of the pooled error: what draws with a heavy tail may add to it unseen
 _DOMINANT, _ENOUGH_TO_TELL = 0.5, 8  # the share of the pooled mean from one draw, among so many
 
 
@@ -79,7 +79,7 @@ def _judge(draws: list[Estimate], rows: pd.DataFrame, error: float) -> tuple[str
     flagged = [draw for draw in draws if draw.row["status"] == status != "ok"]
     if status == "heavy_tail":
         unseen = sum(error_by_pilot(draw.problem, draw.sets) for draw in flagged) / len(draws)
-        flagged = [] if unseen <= _NEGLIGIBLE * error else flagged
+        flagged = [] if unseen <= NEGLIGIBLE * error else flagged
     if flagged:
         return status, flagged[0].row["advice"]
     if len(rows) >= _ENOUGH_TO_TELL and rows["eps_g"].max() > _DOMINANT * rows["eps_g"].sum() > 0:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
+from analysis.estimates.draws import NEGLIGIBLE
 from analysis.estimates.path_tails import unseen_error
 from analysis.estimates.point import QUANTILES
 from analysis.estimates.statistics import crossed_error, standard_error
@@ -17,12 +18,11 @@ from simulate.models.problem import Problem
 from simulate.status import STATUSES
 from theory.populations.population import ROUNDING
 
-MEANS = ("eps_g", "eps_t", "excess", "gain", "step_bias", *ORDER_PARAMETERS)
+_MEANS = ("eps_g", "eps_t", "excess", "gain", "step_bias", *ORDER_PARAMETERS)
 _BIASES = [f"{name}_step_bias" for name in ("eps_t", *ORDER_PARAMETERS)]
 _SURE, _BY_CHANCE = 4, 3e-5  # standard errors, and the chance that noise alone goes so far
 _WILD = 10  # even a twin on other noise would scatter only √2 times as much as the path
 _SLIGHT_BIAS = 0.003  # of ε_g, under which a bias only widens the error bar
-_NEGLIGIBLE = 0.5  # of a pooled error: what draws with a heavy tail may add to it unseen
 _ADVICE = {
     "heavy_tail": "rare sets dominate the mean: raise sweep.training_sets, or use the quantiles",
     "unmixed": "the step's bias exceeds the error: lower dynamics.step",
@@ -61,7 +61,7 @@ def measure_moment(problems: dict[int, Problem], rows: pd.DataFrame) -> dict[str
 def _means(rows: pd.DataFrame) -> dict[str, _Mean]:
     """The scatter over rows includes any error of a row's own, which is therefore its floor."""
     drawn, means = ENSEMBLES[rows["ensemble"].iloc[0]].draws_sets, {}
-    for name in *MEANS, *_BIASES, "from_exact":
+    for name in *_MEANS, *_BIASES, "from_exact":
         known = rows[["draw", "set", name]].dropna()
         if known["draw"].nunique() > 1:
             table = known.pivot(index="draw", columns="set", values=name)
@@ -71,17 +71,22 @@ def _means(rows: pd.DataFrame) -> dict[str, _Mean]:
 
     # On the same sets only the paths' own noise counts, which is known well even from a few sets.
     # But the paths of all draws share their random numbers, so theirs would not add up.
-    own = np.hypot.reduce(rows["eps_g_se"].to_numpy(), initial=0.0) / len(rows)
+    own = _error_of_mean(rows["eps_g_se"])
     if math.isfinite(own) and rows["draw"].nunique() == 1:
         means["from_exact"] = _Mean(means["from_exact"].value, own)
 
     larger = np.maximum if drawn else np.fmax
     for name, column in ("eps_g", "eps_g_se"), ("excess", "eps_g_se"), ("eps_t", "eps_t_se"):
-        floor = np.hypot.reduce(rows[column].to_numpy(), initial=0.0) / len(rows)
+        floor = _error_of_mean(rows[column])
         if len(rows) > 1:
             floor = np.nan_to_num(floor)  # a single path on each set has no error of its own
         means[name] = _Mean(means[name].value, float(larger(means[name].error, floor)))
     return means
+
+
+def _error_of_mean(errors: pd.Series) -> float:
+    """That of independent values, each with one of these errors."""
+    return float(np.hypot.reduce(errors.to_numpy(), initial=0.0) / len(errors))
 
 
 def _judge(problems: dict[int, Problem], rows: pd.DataFrame, means: dict[str, _Mean]) -> str:
@@ -101,7 +106,7 @@ def _judge(problems: dict[int, Problem], rows: pd.DataFrame, means: dict[str, _M
     if not ENSEMBLES[first["ensemble"]].draws_sets:
         return "ok"
     unseen = np.mean([unseen_error(problems[draw], own) for draw, own in rows.groupby("draw")])
-    allowed = _NEGLIGIBLE * eps_g.error if len(problems) > 1 else 0.0
+    allowed = NEGLIGIBLE * eps_g.error if len(problems) > 1 else 0.0
     return "heavy_tail" if unseen > allowed else "ok"
 
 
@@ -119,7 +124,7 @@ def _with_errors(means: dict[str, _Mean], status: str) -> dict[str, float]:
     def seen(bias: _Mean) -> float:
         return math.sqrt(np.fmax(bias.value**2 - np.nan_to_num(bias.error) ** 2, 0.0))
 
-    row = {name: means[name].value for name in MEANS} | {"step_bias_se": means["step_bias"].error}
+    row = {name: means[name].value for name in _MEANS} | {"step_bias_se": means["step_bias"].error}
     bias = seen(means["step_bias"])
     if status != "unmixed":
         for name in "eps_t", *ORDER_PARAMETERS:

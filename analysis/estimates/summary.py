@@ -84,6 +84,11 @@ def summarise_study(study: Study, samples: pd.DataFrame) -> StudySummary:
     )
 
 
+def matching(table: pd.DataFrame, labels: pd.Series) -> pd.DataFrame:
+    """The rows that have these values in the columns that `labels` names."""
+    return table[(table[labels.index] == labels).all(axis=1)]
+
+
 def label_columns(table: pd.DataFrame) -> list[str]:
     """Those that say which experiment a row is of: varied keys, `draw` and `run`."""
     return [name for name in table.columns if is_label(name)]

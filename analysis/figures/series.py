@@ -9,7 +9,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from analysis.estimates.selection import AXES
-from analysis.estimates.summary import label_columns
+from analysis.estimates.summary import label_columns, matching
 from analysis.figures.names import is_number, setting_label
 from analysis.figures.style import key
 
@@ -69,8 +69,7 @@ def other_dimensions(rows: pd.DataFrame, *shown: str) -> list[str]:
 
 def through(rows: pd.DataFrame, centre: pd.Series, *free: str) -> pd.DataFrame:
     """The rows that differ from one of them only along the `free` columns."""
-    fixed = other_dimensions(rows, *free)
-    return rows[(rows[fixed] == centre[fixed]).all(axis=1)]
+    return matching(rows, centre[other_dimensions(rows, *free)])
 
 
 def thinned(rows: pd.DataFrame, colour: str, centre: pd.Series) -> pd.DataFrame:

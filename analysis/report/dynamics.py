@@ -7,7 +7,7 @@ from functools import partial
 import pandas as pd
 
 from analysis.estimates.stopping import stopping_times
-from analysis.estimates.summary import label_columns
+from analysis.estimates.summary import label_columns, matching
 from analysis.figures.dynamics import plot_dynamics
 from analysis.figures.series import other_dimensions, thinned, through, without_axes
 from analysis.report import checks
@@ -41,7 +41,7 @@ def dynamics_figures(dynamics: pd.DataFrame) -> Iterator[Entry]:
     dynamics = without_axes(dynamics)
     stop = _most_telling(_leading(stopping_times(dynamics)))
     point = stop[[*label_columns(dynamics), "P", "T"]]
-    own = dynamics[(dynamics[point.index] == point).all(axis=1)]
+    own = matching(dynamics, point)
     dimensions = other_dimensions(dynamics, "time")
     rows, colour = own, next((name for name in dimensions if dynamics[name].nunique() > 1), None)
     if colour:

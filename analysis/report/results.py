@@ -53,7 +53,8 @@ def write_tables(folder: str | os.PathLike[str]) -> Results:
     """
     with RunFolder(folder).locked() as run:
         results = results_of(run.open())
-        paths = {run.path / name: content for name, content in results.files().items()}
+        files = results.files()
+        paths = {run.path / name: content for name, content in files.items()}
         if not all(path.exists() and path.read_bytes() == new for path, new in paths.items()):
-            run.publish(results.files())
+            run.publish(files)
     return results

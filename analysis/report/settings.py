@@ -12,7 +12,7 @@ from analysis.estimates.selection import (
     main_error,
     rank_settings,
 )
-from analysis.estimates.summary import label_columns
+from analysis.estimates.summary import label_columns, matching
 from analysis.figures.series import through
 from analysis.report.findings import Finding, paragraph
 from analysis.report.wording import counted, place, with_error
@@ -86,9 +86,7 @@ def differences(samples: pd.DataFrame, summary: pd.DataFrame) -> Iterator[Findin
 
 
 def _headline(ranks: dict[str, pd.DataFrame], task: pd.Series, chosen: list[str]) -> Iterator[str]:
-    (by, rivals), *others = (
-        (name, table[(table[task.index] == task).all(axis=1)]) for name, table in ranks.items()
-    )
+    (by, rivals), *others = ((name, matching(table, task)) for name, table in ranks.items())
     best, judged = rivals.iloc[0], rivals.dropna(subset="behind")
     yield (
         f"At {in_words(task.to_dict())}, {_IN_WORDS[by]} is least with {_setting(best, chosen)}, "

@@ -8,7 +8,7 @@ from scipy.special import stdtrit
 
 from analysis.estimates.provenance import KEYS
 from analysis.estimates.selection import choices, conditions, contenders
-from analysis.estimates.summary import StudySummary, comparable, label_columns
+from analysis.estimates.summary import StudySummary, comparable, label_columns, matching
 from analysis.report import checks, data, settings
 from analysis.report.findings import Finding, paragraph
 from analysis.report.verdict import against_the_limit, describe
@@ -32,7 +32,7 @@ def study_verdict(
         *settings.best_settings(samples, summary),
         *paragraph(_forecast(best, tables.by_draw)),
         *paragraph(limit),
-        *paragraph(checks.order(_of_setting(best, whole))),
+        *paragraph(checks.order(matching(whole, pd.Series(best.setting, dtype=object)))),
         *paragraph(_moving_target(study)),
         *paragraph(_draws(tables)),
         *settings.differences(samples, summary),
@@ -67,12 +67,7 @@ def problem_for(member: Member) -> Problem:
 def rows_of(member: Member, by_draw: pd.DataFrame) -> pd.DataFrame:
     """One experiment's summary."""
     labels = pd.Series(member.labels, dtype=object)
-    return by_draw[(by_draw[labels.index] == labels).all(axis=1)].drop(columns=labels.index)
-
-
-def _of_setting(member: Member, summary: pd.DataFrame) -> pd.DataFrame:
-    setting = pd.Series(member.setting, dtype=object)
-    return summary[(summary[setting.index] == setting).all(axis=1)]
+    return matching(by_draw, labels).drop(columns=labels.index)
 
 
 def _forecast(best: Member, by_draw: pd.DataFrame) -> Iterator[str]:
@@ -110,7 +105,7 @@ def _draws(tables: StudySummary) -> Iterator[str]:
         )
     best = settings.best_row(tables.pooled)
     point = best[[*label_columns(tables.pooled), *KEYS]]
-    single = tables.by_draw["eps_g"][(tables.by_draw[point.index] == point).all(axis=1)]
+    single = matching(tables.by_draw, point)["eps_g"]
     if best["status"] == "ok" and len(single) > 1:
         yield f"At {place(best)}, single draws give {single.min():.3g} to {single.max():.3g}."
     if draws < _FEW_DRAWS:
