@@ -17,7 +17,7 @@ from simulate.numerics.blas import one_blas_thread
 from simulate.progress import if_slow, said_if_slow
 from simulate.spec.loading import Source, load_spec
 from simulate.study import Study
-from simulate.sweep.workers import Item, Result, at_each_point, cores
+from simulate.sweep.workers import Item, Result, at_each_point, using_cores
 from theory.curves import CURVES
 from theory.curves.cavity import FLUCTUATES, LARGE_FLUCTUATION, cavity_fluctuation
 from theory.curves.high_temperature import equipartition
@@ -112,12 +112,8 @@ def over_points(
 ) -> list[Result]:
     """Some theory at each point, on all cores if its products are large enough to share them."""
     is_large = basis and basis.dimension >= _FEWEST_FOR_THREADS
-    return at_each_point(
-        lambda point, _: theory_at(point),
-        points,
-        threads=cores() if is_large else 1,
-        doing="theory",
-    )
+    with using_cores(None if is_large else 1):
+        return at_each_point(lambda point, _: theory_at(point), points, doing="theory")
 
 
 def linear_model(problem: Problem) -> LinearModel | None:

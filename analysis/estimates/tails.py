@@ -5,6 +5,7 @@ Wherever it is affordable a point is judged by a pilot, whose sets and streams a
 """
 
 import functools
+import itertools
 import math
 from collections.abc import Iterable
 
@@ -16,11 +17,17 @@ from simulate.ensembles import ENSEMBLES
 from simulate.experiment import Point
 from simulate.methods import METHODS
 from simulate.models.fixed.model import FixedModel, Site
-from simulate.models.fixed.rare_sets import pilot_at, plan_at, seconds_per_set
+from simulate.models.fixed.rare_sets import (
+    has_pilot,
+    pilot_at,
+    plain_scores,
+    plan_at,
+    seconds_per_set,
+)
 from simulate.models.problem import Problem
 from simulate.splitting.distribution import Distribution
 from simulate.splitting.pilot import FEWEST_SETS, Pilot
-from simulate.sweep.workers import at_each_point, cores, stop_flag
+from simulate.sweep.workers import at_each_point, stop_flag
 from theory.curves.prediction import Diverges, require_enough_examples
 
 MAX_MISS_RATE = 0.09  # of a 95% interval
@@ -30,7 +37,7 @@ _MIN_HITS = 10  # expected on one unit, over all the sets
 
 
 def pilots(problem: Problem, ensemble: str, points: Iterable[Point]) -> dict[Point, Pilot]:
-    """The pilots of those points that have one. Any that are new are run on all cores."""
+    """The pilots of those points that have one. Any that are new are run now."""
     experiment, model = problem
     if not isinstance(model, FixedModel):
         return {}
@@ -40,13 +47,9 @@ def pilots(problem: Problem, ensemble: str, points: Iterable[Point]) -> dict[Poi
         for point in points
         if seconds_per_set(model, point) <= limit
     }
-    if new := [point for point, site in sites.items() if site not in model.pilots]:
-        at_each_point(
-            lambda point, stop: pilot_at(model, sites[point], stop),
-            sorted(new, reverse=True),  # the dearest first, so that the threads end together
-            threads=cores(),
-            doing="pilots",
-        )
+    new = [site for site in sites.values() if site not in model.pilots and has_pilot(model, site)]
+    if new:
+        _run_pilots(model, new)
     return {point: model.pilots[site] for point, site in sites.items() if site in model.pilots}
 
 
@@ -91,6 +94,20 @@ def error_by_pilot(problem: Problem, sets: pd.DataFrame) -> float:
 def rarely_hit(problem: Problem, sets: pd.DataFrame) -> bool:
     """Whether the scatter comes from examples so rare that these sets may hold none of them."""
     return not _meet_a_unit(problem, int(sets["P"].iloc[0]) * _sets_solved(sets))
+
+
+def _run_pilots(model: FixedModel, sites: list[Site]) -> None:
+    """The dearest go first, so that the threads end together."""
+    sites = sorted(sites, key=lambda site: site.point, reverse=True)
+    by_size = [
+        list(alike) for _, alike in itertools.groupby(sites, lambda site: site.point.examples)
+    ]
+    scores = {}
+    for found in at_each_point(functools.partial(plain_scores, model), by_size, doing="pilots"):
+        scores |= found
+    at_each_point(
+        lambda site, stop: pilot_at(model, site, stop, scores[site]), sites, doing="tails"
+    )
 
 
 def _meet_a_unit(problem: Problem, examples: int) -> bool:

@@ -35,6 +35,7 @@ from simulate.sweep.workers import (
     cores,
     on_executor,
     on_threads,
+    using_cores,
 )
 from theory.networks import Array
 
@@ -197,11 +198,12 @@ def _jobs(
                     problem.model.warning + (f" ({in_words(member.labels)})" * bool(member.labels))
                 )
                 warned.add(problem.model.warning)
-            _prepare_methods(problem, threads or cores(), progress=progress)
+            with using_cores(threads):
+                _prepare_methods(problem, progress=progress)
             yield Job(place, problem, blocks)
 
 
-def _prepare_methods(problem: Problem, threads: int, *, progress: bool) -> None:
+def _prepare_methods(problem: Problem, *, progress: bool) -> None:
     def prepare(point: Point, stop: Array) -> None:
         for key in keys[point]:
             METHODS[key.method].prepare(problem, ENSEMBLES[key.ensemble], point, stop)
@@ -209,7 +211,7 @@ def _prepare_methods(problem: Problem, threads: int, *, progress: bool) -> None:
     keys = collections.defaultdict(list)
     for key in row_keys(problem.experiment):
         keys[Point(key.examples, key.temperature)].append(key)
-    at_each_point(prepare, keys, threads=threads, doing="pilots" * progress)
+    at_each_point(prepare, keys, doing="pilots" * progress)
 
 
 def _workers(threads: int, executor: Executor | None) -> contextlib.AbstractContextManager[Workers]:

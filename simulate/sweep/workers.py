@@ -1,6 +1,7 @@
 """Handing blocks to threads or to any executor, a few at a time."""
 
 import contextlib
+import contextvars
 import functools
 import itertools
 import os
@@ -21,6 +22,8 @@ from theory.networks import Array
 TASKS_PER_THREAD = 2  # so that none waits for its next block
 _TASKS_FOR_AN_EXECUTOR = 256  # whose size is unknown
 
+
+_chosen_cores = contextvars.ContextVar[int | None]("cores", default=None)
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -92,14 +95,14 @@ def stoppable_threads(count: int) -> Iterator[tuple[Executor, Array]]:
 
 
 def at_each_point(
-    work: Callable[[Item, Array], Result], points: Iterable[Item], *, threads: int, doing: str = ""
+    work: Callable[[Item, Array], Result], points: Iterable[Item], *, doing: str = ""
 ) -> list[Result]:
-    """`work(point, stop)` for every point, on this many `stoppable_threads`.
+    """`work(point, stop)` for every point, on as many `stoppable_threads` as there are `cores`.
 
     Args:
         doing: The name of its progress bar, if it is to have one.
     """
-    with one_blas_thread(), stoppable_threads(threads) as (pool, stop):
+    with one_blas_thread(), stoppable_threads(cores()) as (pool, stop):
         futures = [pool.submit(work, point, stop) for point in points]
         return [each.result() for each in (if_slow(futures, doing, "point") if doing else futures)]
 
@@ -135,8 +138,20 @@ def run_remotely(callers_hash: str, pickled: bytes, sets: range, stop: Array) ->
 
 
 def cores() -> int:
-    """How many cores this process may use."""
+    """How many cores to work on: all that this process may use, unless inside `using_cores`."""
+    if chosen := _chosen_cores.get():
+        return chosen
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextlib.contextmanager
+def using_cores(count: int | None) -> Iterator[None]:
+    """Make `cores` give this count, in the calling thread. None leaves it as it is."""
+    before = _chosen_cores.set(count or _chosen_cores.get())
+    try:
+        yield
+    finally:
+        _chosen_cores.reset(before)
 
 
 _unpickle = functools.lru_cache(maxsize=2)(pickle.loads)  # the blocks of two jobs can interleave
