@@ -29,6 +29,7 @@ from simulate.splitting.distribution import Distribution
 from simulate.splitting.pilot import FEWEST_SETS, Pilot
 from simulate.sweep.workers import at_each_point, stop_flag
 from theory.curves.prediction import Diverges, require_enough_examples
+from theory.networks import Array
 
 MAX_MISS_RATE = 0.09  # of a 95% interval
 _AFFORDABLE = 6e-4  # seconds a set, for a pilot that `splitting` does not need anyway
@@ -102,7 +103,7 @@ def _run_pilots(model: FixedModel, sites: list[Site]) -> None:
     by_size = [
         list(alike) for _, alike in itertools.groupby(sites, lambda site: site.point.examples)
     ]
-    scores = {}
+    scores: dict[Site, Array] = {}
     for found in at_each_point(functools.partial(plain_scores, model), by_size, doing="pilots"):
         scores |= found
     at_each_point(

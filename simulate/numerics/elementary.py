@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial
 
-from simulate.numerics.lanes import Lanes, as_floats, as_words, at_most, zeros
+from simulate.numerics.lanes import Lanes, as_floats, as_words, at_most
 from theory.jit import inlined
 from theory.networks import Array
 
@@ -35,8 +35,8 @@ _COSINE = _economised(_alternating(range(0, 30, 2)), 0, 2.47, 8)
 
 @inlined
 def _polynomial(x: Lanes, coefficients: Array) -> Lanes:
-    result = zeros() + coefficients[-1]
-    for power in range(len(coefficients) - 2, -1, -1):
+    result = x * coefficients[-1] + coefficients[-2]
+    for power in range(len(coefficients) - 3, -1, -1):
         result = result * x + coefficients[power]
     return result
 

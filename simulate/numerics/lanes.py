@@ -3,6 +3,9 @@
 Numba vectorises only innermost loops, and never `exp` or `log`. With lanes a kernel handles
 LANES examples at once and still reads like scalar code. LLVM maps them to whatever registers the
 CPU has. Lanes of floats take + - * /, and lanes of 64-bit words take + & | ^ << >>.
+
+Two other widths have their uses: one REGISTER where many sums must be held at once, and WIDE where
+each operation of a long chain would otherwise wait for the last.
 """
 
 import math
@@ -17,26 +20,39 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 from theory.jit import cpu_features, inlined
 from theory.networks import Array
 
-LANES = 16 if "+avx512f" in cpu_features() else 8  # two registers, to hide the latency of each
+REGISTER = 8 if "+avx512f" in cpu_features() else 4  # the floats in one
+LANES = 2 * REGISTER  # to hide the latency of each
+WIDE = 16  # LANES, or twice that
 
 Lanes = Any  # such values exist only in compiled code
-_FLOATS = ir.VectorType(ir.DoubleType(), LANES)
-_TO_FLOATS = _FLOATS.as_pointer()
-_WORDS = ir.VectorType(ir.IntType(64), LANES)
+
+_FLOAT, _WORD = ir.DoubleType(), ir.IntType(64)
 _FUSE = ("contract",)  # explicit flags also keep out a caller's `reassoc`, which would ruin `decay`
 
 
 class _LanesType(types.Type):
-    pass
+    def __init__(self, count: int) -> None:
+        super().__init__(f"{type(self).__name__}({count})")
+        self.count = count
 
 
-_floats, _words = _LanesType("FloatLanes"), _LanesType("WordLanes")
+class _Floats(_LanesType):
+    element = _FLOAT
 
 
-@register_model(_LanesType)
+class _Words(_LanesType):
+    element = _WORD
+
+
+def _in_llvm(kind: Any) -> Any:
+    return ir.VectorType(kind.element, kind.count)
+
+
+@register_model(_Floats)
+@register_model(_Words)
 class _LanesModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _FLOATS if numba_type == _floats else _WORDS)
+    def __init__(self, manager: Any, kind: Any) -> None:
+        super().__init__(manager, kind, _in_llvm(kind))
 
 
 @inlined
@@ -74,11 +90,11 @@ def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
     return builder.shuffle_vector(vector, vector, mask)
 
 
-def _broadcast(builder: Any, value: Any) -> Any:
+def _broadcast(builder: Any, value: Any, count: int) -> Any:
     if isinstance(value.type, ir.VectorType):
         return value
-    blank = ir.Constant(ir.VectorType(value.type, LANES), None)
-    return _shuffle(builder, builder.insert_element(blank, value, ir.IntType(32)(0)), [0] * LANES)
+    blank = ir.Constant(ir.VectorType(value.type, count), None)
+    return _shuffle(builder, builder.insert_element(blank, value, ir.IntType(32)(0)), [0] * count)
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -89,23 +105,25 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
 
 def _define(name: str, instruction: str, lanes: Any, scalar: Any) -> None:
     """An operator and its in-place form, between lanes or between lanes and one number."""
-    pairs = (lanes, lanes), (lanes, scalar), (scalar, lanes)
 
     def typer(left: Any, right: Any) -> Any:
-        return lanes if (left, right) in pairs else None
+        for one, other in (left, right), (right, left):
+            if isinstance(one, lanes) and other in (one, scalar):
+                return one
+        return None
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        operands = (_broadcast(builder, value) for value in arguments)
-        return getattr(builder, instruction)(*operands, flags=_FUSE if lanes == _floats else ())
+        operands = (_broadcast(builder, value, signature.return_type.count) for value in arguments)
+        return getattr(builder, instruction)(*operands, flags=_FUSE if lanes is _Floats else ())
 
     for operation in getattr(operator, f"__{name}__"), getattr(operator, f"__i{name}__"):
         type_callable(operation)(lambda context: typer)
-        for pair in pairs:
+        for pair in (lanes, lanes), (lanes, scalar), (scalar, lanes):
             lower_builtin(operation, *pair)(emit)
 
 
 for _pair in ("add", "fadd"), ("sub", "fsub"), ("mul", "fmul"), ("truediv", "fdiv"):
-    _define(*_pair, _floats, types.float64)
+    _define(*_pair, _Floats, types.float64)
 for _pair in (
     ("add", "add"),
     ("and", "and_"),
@@ -114,24 +132,35 @@ for _pair in (
     ("lshift", "shl"),
     ("rshift", "lshr"),
 ):
-    _define(*_pair, _words, types.int64)
+    _define(*_pair, _Words, types.int64)
 
 
-@intrinsic
-def zeros(typing: Any) -> Any:
-    """Lanes of 0."""
-    return _floats(), lambda *_: ir.Constant(_FLOATS, None)
+def _of_width(count: int) -> tuple[Any, Any]:
+    """`zeros` and `load`, for lanes of this many floats."""
+    kind = _Floats(count)
+
+    @intrinsic
+    def zeros(typing: Any) -> Any:
+        """Lanes of 0."""
+        return kind(), lambda *_: ir.Constant(_in_llvm(kind), None)
+
+    @intrinsic
+    def load(typing: Any, array: Any, row: Any, column: Any) -> Any:
+        """array[row, column : column + count] of a `matrix`."""
+
+        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            address = _address(context, builder, signature, arguments)
+            pointer = builder.bitcast(address, _in_llvm(kind).as_pointer())
+            return builder.load(pointer, align=8, typ=_in_llvm(kind))
+
+        return kind(array, types.intp, types.intp), emit
+
+    return zeros, load
 
 
-@intrinsic
-def load(typing: Any, array: Any, row: Any, column: Any) -> Any:
-    """array[row, column : column + LANES] of a `matrix`."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        pointer = builder.bitcast(_address(context, builder, signature, arguments), _TO_FLOATS)
-        return builder.load(pointer, align=8, typ=_FLOATS)
-
-    return _floats(array, types.intp, types.intp), emit
+zeros, load = _of_width(LANES)
+register_of_zeros, load_register = _of_width(REGISTER)
+wide_zeros, load_wide = _of_width(WIDE)
 
 
 @intrinsic
@@ -146,14 +175,14 @@ def item(typing: Any, array: Any, row: Any, column: Any) -> Any:
 
 @intrinsic
 def store(typing: Any, array: Any, row: Any, column: Any, value: Any) -> Any:
-    """array[row, column : column + LANES] = value."""
+    """Write lanes into array[row], from `column` on."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        pointer = builder.bitcast(_address(context, builder, signature, arguments), _TO_FLOATS)
-        builder.store(arguments[3], pointer, align=8)
+        address = _address(context, builder, signature, arguments)
+        builder.store(arguments[3], builder.bitcast(address, _in_llvm(value).as_pointer()), align=8)
         return context.get_dummy_value()
 
-    return types.none(array, types.intp, types.intp, _floats), emit
+    return types.none(array, types.intp, types.intp, value), emit
 
 
 @intrinsic
@@ -167,7 +196,7 @@ def total(typing: Any, value: Any) -> Any:
             vector = builder.fadd(low, high, flags=_FUSE)
         return builder.extract_element(vector, ir.IntType(32)(0))
 
-    return types.float64(_floats), emit
+    return types.float64(value), emit
 
 
 @intrinsic
@@ -175,10 +204,10 @@ def at_most(typing: Any, value: Any, limit: Any) -> Any:
     """min(value, limit), where NaN stays NaN."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        value, limit = arguments[0], _broadcast(builder, arguments[1])
-        return builder.select(builder.fcmp_ordered(">", value, limit), limit, value)
+        values, limits = arguments[0], _broadcast(builder, arguments[1], value.count)
+        return builder.select(builder.fcmp_ordered(">", values, limits), limits, values)
 
-    return _floats(_floats, types.float64), emit
+    return value(value, types.float64), emit
 
 
 @intrinsic
@@ -186,20 +215,24 @@ def sqrt(typing: Any, value: Any) -> Any:
     """The square root of each lane."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        kind = ir.FunctionType(_FLOATS, [_FLOATS])
-        root = cgutils.get_or_insert_function(builder.module, kind, f"llvm.sqrt.v{LANES}f64")
+        kind = ir.FunctionType(_in_llvm(value), [_in_llvm(value)])
+        root = cgutils.get_or_insert_function(builder.module, kind, f"llvm.sqrt.v{value.count}f64")
         return builder.call(root, arguments)
 
-    return _floats(_floats), emit
+    return value(value), emit
 
 
 @intrinsic
 def as_words(typing: Any, value: Any) -> Any:
     """The bits of floats."""
-    return _words(_floats), lambda _, builder, __, arguments: builder.bitcast(*arguments, _WORDS)
+    return _reinterpreted(value, _Words(value.count))
 
 
 @intrinsic
 def as_floats(typing: Any, value: Any) -> Any:
     """The floats that have these bits."""
-    return _floats(_words), lambda _, builder, __, arguments: builder.bitcast(*arguments, _FLOATS)
+    return _reinterpreted(value, _Floats(value.count))
+
+
+def _reinterpreted(value: Any, kind: Any) -> Any:
+    return kind(value), lambda _, builder, __, arguments: builder.bitcast(*arguments, _in_llvm(kind))

@@ -6,11 +6,13 @@ Triangles are upper triangular.
 
 import math
 
-from simulate.numerics.lanes import LANES, Lanes, item, load, store, total, zeros
+from simulate.numerics.lanes import LANES, REGISTER, Lanes, item, load, load_register, register_of_zeros, store, total, zeros
 from theory.jit import inlined, routine
 from theory.networks import Array
 
 FULL, UPPER, LOWER = 0, 1, 2  # the shapes of a matrix
+
+_Three = tuple[Lanes, Lanes, Lanes]
 
 
 @inlined
@@ -123,27 +125,35 @@ def multiply(
 def add_products(left: Array, right: Array, columns: int, out: Array, upper: bool) -> None:
     """out += left[:, :columns] @ right[:, :columns]'; if `upper`, on and above the diagonal only.
 
-    Blocks of 4 by 2 stay in registers. One that overhangs an edge repeats the last row.
+    Blocks of 4 by 3 stay in registers. One that overhangs an edge repeats the last row.
     """
-    last = len(left) - 1
+    last_left, last_right = len(left) - 1, len(right) - 1
     for a in range(0, len(left), 4):
-        b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
-        for u in range(a if upper else 0, len(right), 2):
-            v = min(u + 1, len(right) - 1)
-            au = bu = cu = du = av = bv = cv = dv = zeros()
-            for n in range(0, columns, LANES):
-                at_u, at_v = load(right, u, n), load(right, v, n)
-                au, av = au + load(left, a, n) * at_u, av + load(left, a, n) * at_v
-                bu, bv = bu + load(left, b, n) * at_u, bv + load(left, b, n) * at_v
-                cu, cv = cu + load(left, c, n) * at_u, cv + load(left, c, n) * at_v
-                du, dv = du + load(left, d, n) * at_u, dv + load(left, d, n) * at_v
-            by_u = total(au), total(bu), total(cu), total(du)
-            by_v = total(av), total(bv), total(cv), total(dv)
+        b, c, d = min(a + 1, last_left), min(a + 2, last_left), min(a + 3, last_left)
+        for u in range(a if upper else 0, len(right), 3):
+            v, w, zero = min(u + 1, last_right), min(u + 2, last_right), register_of_zeros()
+            of_a = of_b = of_c = of_d = zero, zero, zero
+            for n in range(0, columns, REGISTER):
+                three = load_register(right, u, n), load_register(right, v, n), load_register(right, w, n)
+                of_a = _add_multiples(of_a, load_register(left, a, n), three)
+                of_b = _add_multiples(of_b, load_register(left, b, n), three)
+                of_c = _add_multiples(of_c, load_register(left, c, n), three)
+                of_d = _add_multiples(of_d, load_register(left, d, n), three)
+            block = _totals(of_a), _totals(of_b), _totals(of_c), _totals(of_d)
             for i in range(d - a + 1):
-                if not upper or a + i <= u:
-                    out[a + i, u] += by_u[i]
-                if v > u and (not upper or a + i <= v):
-                    out[a + i, v] += by_v[i]
+                for j in range(3):
+                    if u + j <= w and (not upper or a + i <= u + j):
+                        out[a + i, u + j] += block[i][j]
+
+
+@inlined
+def _add_multiples(sums: _Three, factor: Lanes, values: _Three) -> _Three:
+    return sums[0] + factor * values[0], sums[1] + factor * values[1], sums[2] + factor * values[2]
+
+
+@inlined
+def _totals(sums: _Three) -> tuple[float, float, float]:
+    return total(sums[0]), total(sums[1]), total(sums[2])
 
 
 @routine

@@ -11,23 +11,22 @@ from collections.abc import Iterable
 import numpy as np
 
 from simulate.numerics.elementary import ONE_BITS, log, sine_and_cosine
-from simulate.numerics.lanes import LANES, Lanes, as_floats, as_words, load, sqrt, stack, store
+from simulate.numerics.lanes import LANES, WIDE, Lanes, as_floats, as_words, load, load_wide, sqrt, stack, store
 from theory.jit import inlined, kernel, routine
 from theory.networks import Array
 
 Key = tuple[int | float | str, ...]
 
-_WIDTH = 16
 # A stream's rows: four of state, how many normals and uniforms are left, and those draws.
 _LEFT, _UNIFORMS, _NORMALS, _ROWS = 4, 5, 6, 14
-_BUFFER = (_ROWS - _NORMALS) * _WIDTH
+_BUFFER = (_ROWS - _NORMALS) * WIDE
 
 
 def streams(keys: Iterable[Key]) -> Array:
     """A stream for each key, along the first axis. NumPy's numbers name the same as Python's."""
-    seeds = b"".join(hashlib.shake_128(_spell(key)).digest(8 * _LEFT * _WIDTH) for key in keys)
-    states = np.frombuffer(seeds, "<u8").reshape(-1, _LEFT, _WIDTH)
-    made = stack(len(states), _ROWS, _WIDTH)
+    seeds = b"".join(hashlib.shake_128(_spell(key)).digest(8 * _LEFT * WIDE) for key in keys)
+    states = np.frombuffer(seeds, "<u8").reshape(-1, _LEFT, WIDE)
+    made = stack(len(states), _ROWS, WIDE)
     made.view(np.uint64)[:, :_LEFT] = states
     return made
 
@@ -58,7 +57,7 @@ def fill_normal(stream: Array, out: Array) -> None:
         if left == 0:
             _refill_normals(stream)
             left = _BUFFER
-        count, first = min(left, len(out) - done), _ROWS * _WIDTH - left
+        count, first = min(left, len(out) - done), _ROWS * WIDE - left
         whole = count - count % LANES
         for n in range(0, whole, LANES):  # the rows of draws are one run of memory
             store(out[None], 0, done + n, load(stream, 0, first + n))
@@ -72,9 +71,8 @@ def fill_normal(stream: Array, out: Array) -> None:
 def uniform(stream: Array) -> float:
     """A draw from [0, 1)."""
     if stream[_LEFT, 1] == 0:
-        for lane in range(0, _WIDTH, LANES):
-            store(stream, _UNIFORMS, lane, _from_one_to_two(_next_words(stream, lane)) - 1.0)
-        stream[_LEFT, 1] = _WIDTH
+        store(stream, _UNIFORMS, 0, _from_one_to_two(_next_words(stream)) - 1.0)
+        stream[_LEFT, 1] = WIDE
     stream[_LEFT, 1] -= 1
     return stream[_UNIFORMS, int(stream[_LEFT, 1])]
 
@@ -82,32 +80,26 @@ def uniform(stream: Array) -> float:
 @routine
 def _refill_normals(stream: Array) -> None:
     """In short passes, since one long chain of operations would leave the CPU waiting."""
-    for lane in range(0, _WIDTH, LANES):
-        for second in range(2):  # the radii take the first words, and the angles the rest
-            for row in range(_NORMALS + second, _ROWS, 2):
-                store(stream, row, lane, as_floats(_next_words(stream, lane)))
     for row in range(_NORMALS, _ROWS, 2):
-        for lane in range(0, _WIDTH, LANES):
-            share = 2.0 - _from_one_to_two(as_words(load(stream, row, lane)))
-            store(stream, row, lane, -2.0 * log(share))
+        share = 2.0 - _from_one_to_two(_next_words(stream))
+        store(stream, row, 0, -2.0 * log(share))
     for row in range(_NORMALS, _ROWS, 2):
-        for lane in range(0, _WIDTH, LANES):
-            words, radius = as_words(load(stream, row + 1, lane)), sqrt(load(stream, row, lane))
-            sine, cosine = sine_and_cosine((_from_one_to_two(words) - 1.5) * math.pi)
-            store(stream, row, lane, radius * sine)
-            # That is half of the circle. The words' lowest bit chooses the half.
-            store(stream, row + 1, lane, as_floats(as_words(radius * cosine) ^ (words << 63)))
+        words, radius = _next_words(stream), sqrt(load_wide(stream, row, 0))
+        sine, cosine = sine_and_cosine((_from_one_to_two(words) - 1.5) * math.pi)
+        store(stream, row, 0, radius * sine)
+        # That is half of the circle. The words' lowest bit chooses the half.
+        store(stream, row + 1, 0, as_floats(as_words(radius * cosine) ^ (words << 63)))
 
 
 @inlined
-def _next_words(stream: Array, lane: int) -> Lanes:
-    a, b = as_words(load(stream, 0, lane)), as_words(load(stream, 1, lane))
-    c, count = as_words(load(stream, 2, lane)), as_words(load(stream, 3, lane))
+def _next_words(stream: Array) -> Lanes:
+    a, b = as_words(load_wide(stream, 0, 0)), as_words(load_wide(stream, 1, 0))
+    c, count = as_words(load_wide(stream, 2, 0)), as_words(load_wide(stream, 3, 0))
     words = a + b + count
-    store(stream, 0, lane, as_floats(b ^ (b >> 11)))
-    store(stream, 1, lane, as_floats(c + (c << 3)))
-    store(stream, 2, lane, as_floats(((c << 24) | (c >> 40)) + words))
-    store(stream, 3, lane, as_floats(count + 1))
+    store(stream, 0, 0, as_floats(b ^ (b >> 11)))
+    store(stream, 1, 0, as_floats(c + (c << 3)))
+    store(stream, 2, 0, as_floats(((c << 24) | (c >> 40)) + words))
+    store(stream, 3, 0, as_floats(count + 1))
     return words
 
 
