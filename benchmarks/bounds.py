@@ -19,7 +19,7 @@ from simulate.models.fixed.statistics import statistics_of_sets
 from simulate.models.model import WATCHED
 from simulate.models.problem import problem_of
 from simulate.numerics.elementary import decay
-from simulate.numerics.lanes import LANES, load, matrix, store, total, zeros
+from simulate.numerics.lanes import LANES, WIDE, load_wide, matrix, store, total, zeros
 from simulate.numerics.linalg import add_products
 from simulate.numerics.streams import fill_normal, streams
 from simulate.sets.training_sets import TrainingSets
@@ -37,8 +37,8 @@ def _normals(stream: Any, out: Any) -> None:
 @numba.njit(**OPTIONS)
 def _exponentials(rows: Any, count: int) -> None:
     for _ in range(_REPEATS):
-        for n in range(0, count, LANES):
-            store(rows, 1, n, decay(load(rows, 0, n)))
+        for n in range(0, count, WIDE):
+            store(rows, 1, n, decay(load_wide(rows, 0, n)))
 
 
 @numba.njit(**OPTIONS)

@@ -18,14 +18,22 @@ import numba
 from numba.core import caching, codegen, types
 from numba.extending import models, overload_method, register_jitable, register_model, typeof_impl
 
+from theory.compact import CompactCompiler
 from theory.sources import fingerprint, modules_importing, sources_of
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Record = TypeVar("Record", bound=type)
 
+
 # Of the fast-math flags, only these two leave NaN and inf checks working.
 OPTIONS = {"fastmath": {"contract", "reassoc"}, "error_model": "numpy", "_nrt": False}
-_INNER = {**OPTIONS, "no_cfunc_wrapper": True}
+# An option that is not given is inherited from the first caller, so even False must be.
+_INNER = {
+    **OPTIONS,
+    "no_cfunc_wrapper": True,
+    "forceinline": False,
+    "pipeline_class": CompactCompiler,
+}
 _declared: set[tuple[type, str]] = set()  # the names of methods, for each kind of record
 
 
@@ -44,7 +52,7 @@ def routine(function: Function) -> Function:
 
 def inlined(function: Function) -> Function:
     """A routine so small that a call would cost more than its body."""
-    return register_jitable(forceinline=True, **_INNER)(function)
+    return register_jitable(**_INNER | {"forceinline": True})(function)
 
 
 def spliced(function: Function) -> Function:

@@ -39,6 +39,7 @@ def _advance(
     systems, count, rungs = chains.step_sizes.shape
     potential, slots = dynamics.potential, info.draws.positions.shape[2]
     draws = (window.steps + window.thin - 1) // window.thin
+    tunes = not math.isnan(window.tune_to)
     for index in range(systems * count):
         system, chain = index // count, index % count
         if not window.active[system]:
@@ -51,6 +52,9 @@ def _advance(
         slot, finite = 0, True
         for draw in range(draws):
             steps = min(window.thin, window.steps - draw * window.thin)
+            gain = (
+                3 / (draw + 3) ** 0.8 if tunes else 0.0
+            )  # of Robbins and Monro, in ln of the size
             for rung in range(rungs):
                 state = state_of(chains, info, system, chain, rung)
                 energy, size, accepted = energies[rung], step_sizes[rung], 0.0
@@ -65,9 +69,8 @@ def _advance(
                 finite = finite and math.isfinite(energy)
                 energies[rung] = energy
                 info.acceptance[system, chain, rung] += accepted
-                if not math.isnan(window.tune_to):  # Robbins-Monro, in ln of the step size
-                    miss = accepted / steps - window.tune_to
-                    step_sizes[rung] *= math.exp(3 * miss / (draw + 3) ** 0.8)
+                if tunes:
+                    step_sizes[rung] *= math.exp(gain * (accepted / steps - window.tune_to))
                 copy(state.position, info.draws.positions[chain, rung, slot])
                 copy(state.gradient, info.draws.gradients[chain, rung, slot])
             if not finite:

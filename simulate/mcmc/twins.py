@@ -91,7 +91,7 @@ def _stretch(
         for _ in range(2):
             before_noise(path, half)
             fill_normal(path.stream, path.momentum[: path.dimension])
-            push(twin.momentum, math.sqrt(0.5), twin.metric, path.momentum)
+            push(twin.momentum, math.sqrt(0.5), twin.metric, path.momentum, twin.momentum)
             energy = after_noise(potential, path, half)
         twin_energy = after_noise(potential, twin, whole)
     return energy, twin_energy
@@ -100,11 +100,10 @@ def _stretch(
 @spliced
 def _largest_curvature(potential: Potential, state: State, direction: Array) -> float:
     """By power iteration on differences of ∇U, from the last direction and a little noise."""
-    push(direction, 0.1 / math.sqrt(state.dimension), state.metric, state.momentum)
+    push(direction, 0.1 / math.sqrt(state.dimension), state.metric, state.momentum, direction)
     curvature = math.sqrt(dot(direction, direction))
     for _ in range(_POWER_ITERATIONS):
-        copy(state.position, state.proposal)
-        push(state.proposal, _NUDGE / curvature, state.metric, direction)
+        push(state.position, _NUDGE / curvature, state.metric, direction, state.proposal)
         potential.evaluate(state.system, state.proposal, state.proposal_gradient, state.beta)
         for i in range(state.dimension):
             direction[i] = (state.proposal_gradient[i] - state.gradient[i]) / _NUDGE

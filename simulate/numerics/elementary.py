@@ -5,9 +5,8 @@ import math
 import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial
 
-from simulate.numerics.lanes import Lanes, as_floats, as_words, at_most
+from simulate.numerics.lanes import Lanes, as_floats, as_words, at_most, polynomial
 from theory.jit import inlined
-from theory.networks import Array
 
 ONE_BITS = 1023 << 52
 _LN2_HIGH, _LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10  # n × the first is exact
@@ -17,28 +16,20 @@ _VANISHES = (1023 + _HEADROOM) * math.log(2)  # where that power's exponent fiel
 _ROUNDER = 1.5 * 2**52 + 1023 + _HEADROOM  # adding it leaves the biased exponent in the low bits
 
 
-def _economised(taylor: list[float], low: float, high: float, degree: int) -> Array:
+def _economised(taylor: list[float], low: float, high: float, degree: int) -> tuple[float, ...]:
     """A shorter series that is as good on [low, high], with the first two terms kept exact."""
     tail = Polynomial(taylor[2:]).convert(domain=[low, high], kind=Chebyshev).cutdeg(degree - 2)
-    return np.concatenate([taylor[:2], tail.convert(kind=Polynomial).coef])
+    return *taylor[:2], *tail.convert(kind=Polynomial).coef.tolist()
 
 
 def _alternating(powers: range) -> list[float]:
     return [(-1) ** n / math.factorial(power) for n, power in enumerate(powers)]
 
 
-_EXP = _economised(_alternating(range(18)), -0.35, 0.35, 11) * 2.0**-_HEADROOM
+_EXP = _economised([term / 2**_HEADROOM for term in _alternating(range(18))], -0.35, 0.35, 11)
 _ATANH = _economised([2 / power for power in range(1, 30, 2)], 0, 0.03, 7)
 _SINE = _economised(_alternating(range(1, 30, 2)), 0, 2.47, 8)
 _COSINE = _economised(_alternating(range(0, 30, 2)), 0, 2.47, 8)
-
-
-@inlined
-def _polynomial(x: Lanes, coefficients: Array) -> Lanes:
-    result = x * coefficients[-1] + coefficients[-2]
-    for power in range(len(coefficients) - 3, -1, -1):
-        result = result * x + coefficients[power]
-    return result
 
 
 @inlined
@@ -48,7 +39,7 @@ def decay(t: Lanes) -> Lanes:
     biased = t * (-1 / math.log(2)) + _ROUNDER
     n = biased - _ROUNDER
     r = t + n * _LN2_HIGH + n * _LN2_LOW
-    return _polynomial(r, _EXP) * as_floats(as_words(biased) << 52)
+    return polynomial(r, _EXP) * as_floats(as_words(biased) << 52)
 
 
 @inlined
@@ -58,11 +49,11 @@ def log(x: Lanes) -> Lanes:
     n = as_floats((shifted >> 52) | (ONE_BITS + (52 << 52))) - (2.0**52 + 1023)
     m = as_floats((shifted & ((1 << 52) - 1)) + _ROOT_HALF_BITS)
     s = (m - 1.0) / (m + 1.0)
-    return n * math.log(2) + s * _polynomial(s * s, _ATANH)
+    return n * math.log(2) + s * polynomial(s * s, _ATANH)
 
 
 @inlined
 def sine_and_cosine(angle: Lanes) -> tuple[Lanes, Lanes]:
     """For |angle| ≤ π/2."""
     square = angle * angle
-    return angle * _polynomial(square, _SINE), _polynomial(square, _COSINE)
+    return angle * polynomial(square, _SINE), polynomial(square, _COSINE)

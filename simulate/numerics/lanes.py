@@ -200,6 +200,20 @@ def total(typing: Any, value: Any) -> Any:
 
 
 @intrinsic
+def polynomial(typing: Any, x: Any, coefficients: Any) -> Any:
+    """Σ coefficients[n] xⁿ for a tuple of them, by Horner's rule with no loop."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        terms = cgutils.unpack_tuple(builder, arguments[1])
+        *lower, result = (_broadcast(builder, term, x.count) for term in terms)
+        for term in reversed(lower):
+            result = builder.fadd(builder.fmul(result, arguments[0], flags=_FUSE), term, flags=_FUSE)
+        return result
+
+    return x(x, coefficients), emit
+
+
+@intrinsic
 def at_most(typing: Any, value: Any, limit: Any) -> Any:
     """min(value, limit), where NaN stays NaN."""
 
@@ -235,4 +249,6 @@ def as_floats(typing: Any, value: Any) -> Any:
 
 
 def _reinterpreted(value: Any, kind: Any) -> Any:
-    return kind(value), lambda _, builder, __, arguments: builder.bitcast(*arguments, _in_llvm(kind))
+    return kind(value), lambda _, builder, __, arguments: builder.bitcast(
+        *arguments, _in_llvm(kind)
+    )

@@ -6,7 +6,18 @@ Triangles are upper triangular.
 
 import math
 
-from simulate.numerics.lanes import LANES, REGISTER, Lanes, item, load, load_register, register_of_zeros, store, total, zeros
+from simulate.numerics.lanes import (
+    LANES,
+    REGISTER,
+    Lanes,
+    item,
+    load,
+    load_register,
+    register_of_zeros,
+    store,
+    total,
+    zeros,
+)
 from theory.jit import inlined, routine
 from theory.networks import Array
 
@@ -50,9 +61,7 @@ def dot(left: Array, right: Array) -> float:
 
 @inlined
 def times(symmetric: Array, vector: Array, first: int) -> Lanes:
-    """The lanes of symmetric @ vector from `first` on. A matrix of no rows is the identity."""
-    if len(symmetric) == 0:
-        return load(vector[None], 0, first)
+    """The lanes of symmetric @ vector from `first` on."""
     a = b = c = d = zeros()  # four sums, so that none waits for the last
     whole = len(symmetric) - len(symmetric) % 4
     for i in range(0, whole, 4):
@@ -66,23 +75,32 @@ def times(symmetric: Array, vector: Array, first: int) -> Lanes:
 
 
 @inlined
-def apply(symmetric: Array, vector: Array, out: Array) -> None:
-    """out = symmetric @ vector. Four lanes at a time share each number of the vector."""
-    wide = len(out) - len(out) % (4 * LANES)
-    for n in range(0, wide, 4 * LANES):
+def quadratic(curvature: Array, slope: Array, x: Array, gradient: Array) -> float:
+    """x' curvature x / 2 + slope·x, for a symmetric curvature. It also writes the gradient."""
+    wide, twice = len(x) - len(x) % (4 * LANES), zeros()
+    for n in range(0, wide, 4 * LANES):  # four lanes at a time share each number of x
         a = b = c = d = zeros()
-        for i in range(len(symmetric)):
-            factor = item(vector[None], 0, i)
-            a += factor * load(symmetric, i, n)
-            b += factor * load(symmetric, i, n + LANES)
-            c += factor * load(symmetric, i, n + 2 * LANES)
-            d += factor * load(symmetric, i, n + 3 * LANES)
-        store(out[None], 0, n, a)
-        store(out[None], 0, n + LANES, b)
-        store(out[None], 0, n + 2 * LANES, c)
-        store(out[None], 0, n + 3 * LANES, d)
-    for n in range(wide, len(out), LANES):
-        store(out[None], 0, n, times(symmetric, vector, n))
+        for i in range(len(curvature)):
+            factor = item(x[None], 0, i)
+            a += factor * load(curvature, i, n)
+            b += factor * load(curvature, i, n + LANES)
+            c += factor * load(curvature, i, n + 2 * LANES)
+            d += factor * load(curvature, i, n + 3 * LANES)
+        twice += _add_slope(a, slope, x, gradient, n)
+        twice += _add_slope(b, slope, x, gradient, n + LANES)
+        twice += _add_slope(c, slope, x, gradient, n + 2 * LANES)
+        twice += _add_slope(d, slope, x, gradient, n + 3 * LANES)
+    for n in range(wide, len(x), LANES):
+        twice += _add_slope(times(curvature, x, n), slope, x, gradient, n)
+    return total(twice) / 2
+
+
+@inlined
+def _add_slope(product: Lanes, slope: Array, x: Array, gradient: Array, first: int) -> Lanes:
+    """From lanes of curvature @ x, write those of the gradient, and return twice their terms."""
+    uphill = product + load(slope[None], 0, first)
+    store(gradient[None], 0, first, uphill)
+    return (uphill + load(slope[None], 0, first)) * load(x[None], 0, first)
 
 
 @inlined
@@ -134,7 +152,11 @@ def add_products(left: Array, right: Array, columns: int, out: Array, upper: boo
             v, w, zero = min(u + 1, last_right), min(u + 2, last_right), register_of_zeros()
             of_a = of_b = of_c = of_d = zero, zero, zero
             for n in range(0, columns, REGISTER):
-                three = load_register(right, u, n), load_register(right, v, n), load_register(right, w, n)
+                three = (
+                    load_register(right, u, n),
+                    load_register(right, v, n),
+                    load_register(right, w, n),
+                )
                 of_a = _add_multiples(of_a, load_register(left, a, n), three)
                 of_b = _add_multiples(of_b, load_register(left, b, n), three)
                 of_c = _add_multiples(of_c, load_register(left, c, n), three)

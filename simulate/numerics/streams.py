@@ -11,7 +11,18 @@ from collections.abc import Iterable
 import numpy as np
 
 from simulate.numerics.elementary import ONE_BITS, log, sine_and_cosine
-from simulate.numerics.lanes import LANES, WIDE, Lanes, as_floats, as_words, load, load_wide, sqrt, stack, store
+from simulate.numerics.lanes import (
+    LANES,
+    WIDE,
+    Lanes,
+    as_floats,
+    as_words,
+    load,
+    load_wide,
+    sqrt,
+    stack,
+    store,
+)
 from theory.jit import inlined, kernel, routine
 from theory.networks import Array
 

@@ -18,7 +18,7 @@ from simulate.store.paths import path_keys
 from simulate.store.samples import row_keys
 
 _BLOCKS_PER_THREAD, _BLOCKS_FOR_AN_EXECUTOR, _MAX_BLOCKS = 8, 64, 4096
-_SHORTEST, _LONGEST = 0.03, 3.0  # seconds in a block
+_SHORTEST, _LONGEST = 0.15, 3.0  # seconds in a block
 _MOST_STEPS_IN_ALL = 10**11
 _ROW_BYTES = 600  # in the tables that a run and its summary hold at once
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from simulate.mcmc.potential import Potential
 from simulate.mcmc.samplers.sampler import DIVERGENT, Sampler, State, accept_or_reject, push
-from simulate.numerics.linalg import copy, dot
+from simulate.numerics.linalg import dot
 from simulate.numerics.streams import fill_normal, uniform
 from theory.jit import compiled_methods, spliced_method
 
@@ -35,15 +35,18 @@ class Leapfrog(NamedTuple):
         momentum, gradient = state.momentum, state.proposal_gradient
         fill_normal(state.stream, momentum[: state.dimension])
         before, proposed = energy + dot(momentum, momentum) / 2, energy
-        copy(state.position, state.proposal)
-        push(momentum, -size / 2, state.metric, state.gradient)
+        push(momentum, -size / 2, state.metric, state.gradient, momentum)
+        position, squared = state.position, 0.0
         for left in range(leapfrogs, 0, -1):
-            push(state.proposal, size, state.metric, momentum)
-            proposed = potential.evaluate(state.system, state.proposal, gradient, state.beta)
+            push(position, size, state.metric, momentum, state.proposal)
+            position = state.proposal
+            proposed = potential.evaluate(state.system, position, gradient, state.beta)
             if not proposed - before < DIVERGENT:
                 return energy, math.nan
-            push(momentum, -size if left > 1 else -size / 2, state.metric, gradient)
-        after = proposed + dot(momentum, momentum) / 2
+            squared = push(
+                momentum, -size if left > 1 else -size / 2, state.metric, gradient, momentum
+            )
+        after = proposed + squared / 2
         return accept_or_reject(state, energy, proposed, after - before)
 
 

@@ -31,17 +31,17 @@ class LeimkuhlerMatthews(NamedTuple):
 def before_noise(state: State, size: float) -> None:
     """The first half of a step."""
     half = math.sqrt(size / 2)
-    push(state.momentum, -half, state.metric, state.gradient)
-    push(state.position, half, state.metric, state.momentum)
+    push(state.momentum, -half, state.metric, state.gradient, state.momentum)
+    push(state.position, half, state.metric, state.momentum, state.position)
 
 
 @spliced
 def after_noise(potential: Potential, state: State, size: float) -> float:
     """The second half, once `momentum` holds the new noise. Returns the new U."""
     half = math.sqrt(size / 2)
-    push(state.position, half, state.metric, state.momentum)
+    push(state.position, half, state.metric, state.momentum, state.position)
     energy = potential.evaluate(state.system, state.position, state.gradient, state.beta)
-    push(state.momentum, -half, state.metric, state.gradient)
+    push(state.momentum, -half, state.metric, state.gradient, state.momentum)
     return energy
 
 

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 from simulate.mcmc.potential import Potential
 from simulate.mcmc.samplers.sampler import DIVERGENT, Sampler, State, accept_or_reject, push
-from simulate.numerics.linalg import copy
 from simulate.numerics.streams import fill_normal
 from theory.jit import compiled_methods, spliced_method
 
@@ -18,8 +17,7 @@ class RandomWalk(NamedTuple):
         self, potential: Potential, state: State, energy: float, size: float
     ) -> tuple[float, float]:
         fill_normal(state.stream, state.momentum[: state.dimension])
-        copy(state.position, state.proposal)
-        push(state.proposal, size, state.metric, state.momentum)
+        push(state.position, size, state.metric, state.momentum, state.proposal)
         proposed = potential.evaluate(
             state.system, state.proposal, state.proposal_gradient, state.beta
         )

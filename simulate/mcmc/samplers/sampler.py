@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from simulate.mcmc.potential import Potential
-from simulate.numerics.lanes import LANES, load, store
-from simulate.numerics.linalg import copy, times
+from simulate.numerics.lanes import LANES, load, store, total, zeros
+from simulate.numerics.linalg import copy, dot, times
 from simulate.numerics.streams import uniform
-from theory.jit import inlined
+from theory.jit import inlined, routine
 from theory.networks import Array
 
 DIVERGENT = 1000.0  # a proposal whose energy rises by this much has blown up
@@ -69,10 +69,23 @@ class Sampler:
 
 
 @inlined
-def push(target: Array, scale: float, metric: Array, vector: Array) -> None:
-    """target += scale * metric @ vector."""
-    for n in range(0, len(target), LANES):
-        store(target[None], 0, n, load(target[None], 0, n) + scale * times(metric, vector, n))
+def push(start: Array, scale: float, metric: Array, vector: Array, end: Array) -> float:
+    """end = start + scale * metric @ vector, where `end` may be `start`. Returns |end|²."""
+    if len(metric):
+        return _push_through(start, scale, metric, vector, end)
+    squares = zeros()
+    for n in range(0, len(end), LANES):
+        moved = load(start[None], 0, n) + scale * load(vector[None], 0, n)
+        store(end[None], 0, n, moved)
+        squares += moved * moved
+    return total(squares)
+
+
+@routine
+def _push_through(start: Array, scale: float, metric: Array, vector: Array, end: Array) -> float:
+    for n in range(0, len(end), LANES):
+        store(end[None], 0, n, load(start[None], 0, n) + scale * times(metric, vector, n))
+    return dot(end, end)
 
 
 @inlined

@@ -23,11 +23,10 @@ from simulate.numerics.lanes import (
     load,
     padded_copy,
     stack,
-    store,
     total,
     zeros,
 )
-from simulate.numerics.linalg import FULL, LOWER, apply, copy_some, multiply
+from simulate.numerics.linalg import FULL, LOWER, copy_some, multiply, quadratic
 from simulate.numerics.streams import normals
 from simulate.sets.population import ErrorWeights
 from theory.jit import inlined_methods
@@ -62,14 +61,7 @@ class Quadratic(NamedTuple):
     scratch: Array
 
     def evaluate(self, system: int, position: Array, gradient: Array, beta: float) -> float:
-        apply(self.curvature[system], position, gradient)
-        twice = zeros()
-        for n in range(0, len(position), LANES):
-            slope = load(self.slope, system, n)
-            uphill = load(gradient[None], 0, n) + slope
-            store(gradient[None], 0, n, uphill)
-            twice += (uphill + slope) * load(position[None], 0, n)
-        return total(twice) / 2
+        return quadratic(self.curvature[system], self.slope[system], position, gradient)
 
     def observe(self, system: int, positions: Array, beta: float, values: Array) -> None:
         """R-hat watches every coordinate."""

@@ -23,29 +23,34 @@ class MeanEnergy(NamedTuple):
     tilted: bool  # whether the target has a linear term
     centres: Array  # the student's, then the target's
     sharpness: Array
-    overlaps: Array  # I of each student unit with all of `centres`
+    norms: Array  # |u|² of each of `centres`
+    distances: Array  # |u - v|² of each student unit from all of `centres`
+    overlaps: Array  # I, likewise
+    along: Array  # slope·u of each student unit
     linear: Array  # J / (slope·u) of each student unit
     cross: Array  # E[φ y]
 
     def place(self, units: Units) -> None:
         count, inputs = units.centres.shape
         for i in range(count):
-            self.sharpness[i] = units.sharpness[i]
+            norm = along = 0.0
             for d in range(inputs):
-                self.centres[i, d] = units.centres[i, d]
+                u = self.centres[i, d] = units.centres[i, d]
+                norm, along = norm + u * u, along + u * self.target.slope[d]
+            self.sharpness[i], self.norms[i], self.along[i] = units.sharpness[i], norm, along
         for i in range(count):
-            a, self.cross[i] = self.sharpness[i], 0.0
+            a, uu = self.sharpness[i], self.norms[i]
+            self.linear[i] = linear_factor(a, uu, inputs) if self.tilted else 0.0
+            self.cross[i] = self.along[i] * self.linear[i]
             for j in range(i, len(self.centres)):
-                uu, vv, distance = _geometry(self.centres, i, j)
-                overlap = np.exp(log_overlap(a, self.sharpness[j], uu, vv, distance, inputs))
-                self.overlaps[i, j] = overlap
+                b, vv = self.sharpness[j], self.norms[j]
+                distance = _squared_distance(self.centres, i, j)
+                overlap = np.exp(log_overlap(a, b, uu, vv, distance, inputs))
+                self.distances[i, j], self.overlaps[i, j] = distance, overlap
                 if j < count:
-                    self.overlaps[j, i] = overlap
+                    self.distances[j, i], self.overlaps[j, i] = distance, overlap
                 else:
                     self.cross[i] += self.target.amplitudes[j - count] * overlap
-            uu, along = _projections(self.centres, i, self.target.slope)
-            self.linear[i] = linear_factor(a, uu, inputs) if self.tilted else 0.0
-            self.cross[i] += along * self.linear[i]
 
     def moments(self, gram: Array) -> None:
         count = len(self.cross)
@@ -71,8 +76,7 @@ class MeanEnergy(NamedTuple):
     def unit_slopes(self, units: Units, amplitudes: Array, covariance: Array) -> None:
         count, inputs = units.centres.shape
         for i in range(count):
-            a = self.sharpness[i]
-            uu, along = _projections(self.centres, i, self.target.slope)
+            a, uu, along = self.sharpness[i], self.norms[i], self.along[i]
             pull, spread = -self.examples * amplitudes[i] * self.linear[i], 1 + 2 * a
             by_sharpness = pull * along * (1 / a - inputs - uu / spread) / spread
             for d in range(inputs):
@@ -82,10 +86,9 @@ class MeanEnergy(NamedTuple):
             for j in range(len(self.centres)):
                 other = amplitudes[j] if j < count else -self.target.amplitudes[j - count]
                 pair = amplitudes[i] * other + (covariance[i, j] if j < len(covariance) else 0.0)
-                b = self.sharpness[j]
+                b, vv, distance = self.sharpness[j], self.norms[j], self.distances[i, j]
                 spread = 1 + 2 * a + 2 * b
                 pull = self.examples * pair * self.overlaps[i, j] / spread
-                uu, vv, distance = _geometry(self.centres, i, j)
                 exponent = (a * uu + b * vv + 2 * a * b * distance) / spread
                 by_sharpness += pull * (2 * exponent - inputs - uu - 2 * b * distance)
                 for d in range(inputs):
@@ -104,26 +107,18 @@ def mean_energy(target: Terms, *, units: int, examples: float) -> MeanEnergy:
         tilted=bool(target.slope.any()),
         centres=centres,
         sharpness=np.concatenate([np.zeros(units), 1 / target.widths**2]),
+        norms=np.vecdot(centres, centres),
+        distances=np.zeros((units, len(centres))),
         overlaps=np.zeros((units, len(centres))),
+        along=np.zeros(units),
         linear=np.zeros(units),
         cross=np.zeros(units),
     )
 
 
 @inlined
-def _geometry(centres: Array, i: int, j: int) -> tuple[float, float, float]:
-    """|u|², |v|² and |u - v|², for the centres u and v of units i and j."""
-    uu = vv = distance = 0.0
+def _squared_distance(centres: Array, i: int, j: int) -> float:
+    distance = 0.0
     for d in range(centres.shape[1]):
-        u, v = centres[i, d], centres[j, d]
-        uu, vv, distance = uu + u * u, vv + v * v, distance + (u - v) * (u - v)
-    return uu, vv, distance
-
-
-@inlined
-def _projections(centres: Array, i: int, slope: Array) -> tuple[float, float]:
-    """|u|² and slope·u, for the centre u of unit i."""
-    uu = along = 0.0
-    for d in range(centres.shape[1]):
-        uu, along = uu + centres[i, d] * centres[i, d], along + centres[i, d] * slope[d]
-    return uu, along
+        distance += (centres[i, d] - centres[j, d]) ** 2
+    return distance
