@@ -16,9 +16,8 @@ MAX_PARAMETERS = 200
 WIDE = 0.2  # `spread`, from which the theories are often 10% off
 TOO_WIDE = "the density is too wide for the network to be linear across it, so these are rough"
 _NUDGE = 1e-5  # of each parameter's own scale, for the Hessian's central differences
-_LEAST_CURVATURE = (
-    1e-8  # of the Hessian with a unit diagonal: a hundred times those differences' error
-)
+# Of the Hessian with a unit diagonal: a hundred times the error of those differences.
+_LEAST_CURVATURE = 1e-8
 _STATIONARY = 1e-6  # the share of ε₀ that a Newton step may still gain
 _SINGULAR = (
     "the best network is singular, as where units are spare or have run together or off, "

@@ -87,10 +87,8 @@ class Run:
             thin = min(self.correlation_time, length // 8)
             thin = max(thin, math.ceil(length / _MAX_WINDOW_DRAWS), 1)
             draws = math.ceil(length / thin)
-            window, is_last = (
-                Window(self.active, length, thin, tune_to),
-                number == len(_WINDOWS) - 1,
-            )
+            window = Window(self.active, length, thin, tune_to)
+            is_last = number == len(_WINDOWS) - 1
             info = self._advance(sampler, window, slots=draws, brief=not is_last)
             if draws < 4 or is_last or not self.active.any():
                 continue

@@ -46,10 +46,8 @@ def advance_twins(potential: Potential, chains: Chains, info: Info, pace: Pace) 
     for index in range(systems * count):
         system, chain = index // count, index % count
         energies, now = info.energies[system, chain], pace.start
-        path, twin = (
-            state_of(chains, info, system, chain, 0),
-            state_of(chains, info, system, chain, 1),
-        )
+        path = state_of(chains, info, system, chain, 0)
+        twin = state_of(chains, info, system, chain, 1)
         while now < pace.end and math.isfinite(energies[0] + energies[1]) and not pace.stop[0]:
             fill_normal(path.stream, path.momentum[: path.dimension])
             copy(path.momentum, twin.momentum)

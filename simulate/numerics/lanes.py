@@ -207,7 +207,9 @@ def polynomial(typing: Any, x: Any, coefficients: Any) -> Any:
         terms = cgutils.unpack_tuple(builder, arguments[1])
         *lower, result = (_broadcast(builder, term, x.count) for term in terms)
         for term in reversed(lower):
-            result = builder.fadd(builder.fmul(result, arguments[0], flags=_FUSE), term, flags=_FUSE)
+            result = builder.fadd(
+                builder.fmul(result, arguments[0], flags=_FUSE), term, flags=_FUSE
+            )
         return result
 
     return x(x, coefficients), emit

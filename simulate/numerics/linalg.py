@@ -21,7 +21,7 @@ from simulate.numerics.lanes import (
 from theory.jit import inlined, routine
 from theory.networks import Array
 
-FULL, UPPER, LOWER = 0, 1, 2  # the shapes of a matrix
+FULL, UPPER, LOWER, BOTH_UPPER = range(4)  # the shapes that `multiply` knows
 
 _Three = tuple[Lanes, Lanes, Lanes]
 
@@ -118,13 +118,13 @@ def multiply(
 ) -> None:
     """out[:, :columns] = left[:, :inner] @ right[:inner, :columns], four rows at a time.
 
-    If `right` is an UPPER or a LOWER `triangle`, its zeros are skipped.
+    Zeros are skipped if `right` is an UPPER or a LOWER `triangle`, or if the two are BOTH_UPPER.
     """
     last = len(left) - 1
     for n in range(0, columns, LANES):
-        first = n if triangle == LOWER else 0
-        last_term = min(inner, n + LANES) if triangle == UPPER else inner
+        last_term = min(inner, n + LANES) if triangle in (UPPER, BOTH_UPPER) else inner
         for a in range(0, len(left), 4):
+            first = n if triangle == LOWER else a if triangle == BOTH_UPPER else 0
             b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
             sum_a = sum_b = sum_c = sum_d = zeros()
             for j in range(first, last_term):

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from simulate.experiment import Point, SamplerSettings, Scenario
-from simulate.models.adaptive.posterior import AdaptivePosterior, Objective
+from simulate.models.adaptive.posterior import PARTS, AdaptivePosterior, Objective
 from simulate.models.model import Batch, Model, Posterior
 from simulate.sets.energy import summed_energy
 from simulate.sets.population import DrawablePopulation, ErrorWeights
@@ -53,8 +53,7 @@ class AdaptiveModel(Model):
         self.free_parameters = student.parameters
 
     def findings(self) -> dict[str, Any]:
-        parts = "weights", "centres", "widths"
-        network = {part: getattr(self.fit.network, part).tolist() for part in parts}
+        network = {part: getattr(self.fit.network, part).tolist() for part in PARTS}
         return super().findings() | {"best_fit": network, "realizable": self.fit.realizable}
 
     def on_sets(self, sets: TrainingSets, grid: list[Point], stop: Array) -> Iterator[Batch]:

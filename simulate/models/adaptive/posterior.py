@@ -19,7 +19,7 @@ from theory.networks import Array, Network
 from theory.populations.energy import Energy, units_at
 from theory.populations.population import Population
 
-_PARTS = ("weights", "centres", "widths")
+PARTS = ("weights", "centres", "widths")  # of a network
 _MEAN_DRAWS, _MEAN_UNITS = 128, 1024  # at most, in the network that stands for the thermal mean
 _TYPICAL_COST = 3.0  # -ln p(w) for each parameter, which the prior's own draws seldom exceed
 
@@ -150,7 +150,7 @@ class AdaptivePosterior(Posterior):
         networks = self._networks(averages.draws.thinned(each))
 
         def of_mean(chains: slice) -> float:
-            weights, centres, widths = (networks[name][chains] for name in _PARTS)
+            weights, centres, widths = (networks[name][chains] for name in PARTS)
             weights = weights.ravel() / math.sqrt(weights[..., 0].size)
             return self._error_of(
                 Network(weights, centres.reshape(len(weights), -1), widths.ravel())
@@ -162,7 +162,7 @@ class AdaptivePosterior(Posterior):
     def _networks(self, draws: Draws) -> dict[str, Array]:
         """`parameters`, and those that do not adapt."""
         found = self.parameters(draws)
-        for name in {*_PARTS} - found.keys():
+        for name in {*PARTS} - found.keys():
             fixed = np.array(getattr(self._student, name))
             found[name] = np.broadcast_to(fixed, (*found["weights"].shape[:2], *fixed.shape))
         return found

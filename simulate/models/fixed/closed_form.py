@@ -11,7 +11,7 @@ import numpy as np
 from simulate.models.fixed.expansion import Expansion
 from simulate.models.fixed.gaussian import Gaussians
 from simulate.numerics.lanes import matrix, padded_copy
-from simulate.numerics.linalg import UPPER, clear, dot, multiply, row_dot
+from simulate.numerics.linalg import BOTH_UPPER, UPPER, clear, dot, multiply, row_dot
 from theory.fixed_basis import FixedBasis
 from theory.jit import kernel, routine
 from theory.networks import Array
@@ -127,26 +127,26 @@ def _average(
             spread = math.sqrt(temperature * row_dot(root, i, i, units))
             magnitude += expansion.norms[i] * (abs(mean[i]) + spread)
 
-        thermal = temperature * _squared_product(factor, root, product)
+        thermal = temperature * _squared_product(factor, root, product, UPPER)
         misses = clean_misses = residuals = 0.0
         for row in range(len(factor)):
             misses += (dot(factor[row], mean) + expansion.offset[row]) ** 2
             clean_misses += dot(factor[row], shrinkage) ** 2
-        thermal_energy = temperature * _squared_product(statistic[:units], root, product)
+        thermal_energy = temperature * _squared_product(
+            statistic[:units], root, product, BOTH_UPPER
+        )
         for row in range(units + 1):
             residuals += (dot(statistic[row], mean) - statistic[row, units]) ** 2
         out.eps[number], out.eps_bayes[number] = (misses + thermal) / 2, misses / 2
-        out.energy[number], out.energy_bayes[number] = (
-            (residuals + thermal_energy) / 2,
-            residuals / 2,
-        )
+        out.energy[number] = (residuals + thermal_energy) / 2
+        out.energy_bayes[number] = residuals / 2
         out.eps_clean[number], out.magnitude[number] = (clean_misses + thermal) / 2, magnitude
 
 
 @routine
-def _squared_product(left: Array, root: Array, product: Array) -> float:
+def _squared_product(left: Array, root: Array, product: Array, shape: int) -> float:
     """|left @ root|², in Frobenius' norm."""
-    multiply(left, root, product, len(root), len(root), triangle=UPPER)
+    multiply(left, root, product, len(root), len(root), shape)
     result = 0.0
     for row in range(len(left)):
         result += row_dot(product, row, row, len(root))

@@ -43,6 +43,7 @@ def averages_in_time(
     first = modes @ (weights - expansion.reference)
     outputs = modes @ expansion.factor.T
     gains = np.vecdot(outputs, outputs)
+    mode_sizes, output_sizes = np.abs(modes) @ expansion.norms, np.sqrt(gains)
     # A singular value is only known to a rounding of the largest, so each force is too.
     force_scale = scales[:, 0] * np.linalg.norm(residuals, axis=1) / examples
 
@@ -52,10 +53,10 @@ def averages_in_time(
         variances = (deviation * kept) ** 2 + temperature / examples * spread
         misses = np.vecdot(outputs.mT, means[:, None]) + expansion.offset
         unlearnt = scales * means - residuals
-        sizes = np.vecdot(np.abs(means) + np.sqrt(variances), np.abs(modes) @ expansion.norms)
+        sizes = np.vecdot(np.abs(means) + np.sqrt(variances), mode_sizes)
         yield blank_averages(len(statistics))._replace(
             eps=(np.vecdot(misses, misses) + np.vecdot(gains, variances)) / 2,
             energy=(np.vecdot(unlearnt, unlearnt) + np.vecdot(scales**2, variances) + unfitted) / 2,
             condition=np.sqrt(rates[:, 0] * gained[:, -1]),
-            magnitude=sizes + force_scale * np.vecdot(np.sqrt(gains), gained),
+            magnitude=sizes + force_scale * np.vecdot(output_sizes, gained),
         )
