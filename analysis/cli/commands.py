@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from analysis.cli.console import complain
+from analysis.figures.printers import Printers
+from simulate.cores import cores, using_cores
 from simulate.errors import InputError, SpecError
 from simulate.presets import PRESETS
 
@@ -20,7 +22,8 @@ def dispatch(command: str, options: dict[str, Any]) -> int:
     """The exit status: 2 for bad input, 1 for any other failure."""
     commands: Any = {f.__name__: f for f in (run, theory, report, validate, figures, presets)}
     try:
-        status = commands[command](**options)
+        with using_cores(options.pop("workers", None)):
+            status = commands[command](**options)
         print(end="", flush=True)  # so that a broken pipe shows here
         return status or 0
     except InputError as error:
@@ -40,7 +43,6 @@ def run(
     source: str,
     changes: Changes,
     out: str | None,
-    workers: int | None,
     scheduler: str | None,
     overwrite: bool,
     keep_samples: bool,
@@ -55,30 +57,35 @@ def run(
     if not name.strip("."):  # as a folder, that would be results/ itself or its parent
         name = Path(source).name
     folder = out or str(Path("results", name))
-    with connect(scheduler) if scheduler else contextlib.nullcontext() as executor:
-        simulate.run(
-            spec,
-            folder,
-            workers=workers,
-            executor=executor,
-            overwrite=overwrite,
-            keep_samples=keep_samples,
-        )
-    if not no_report:
-        report(folder, tolerance)
-        return
+    with Printers(1 if no_report else cores()) as printers:
+        with connect(scheduler) if scheduler else contextlib.nullcontext() as executor:
+            simulate.run(
+                spec, folder, executor=executor, overwrite=overwrite, keep_samples=keep_samples
+            )
+        if no_report:
+            _write_tables(folder)
+        else:
+            _write_report(folder, tolerance, printers)
+
+
+def report(folder: str, tolerance: float | None) -> None:
+    with Printers(cores()) as printers:
+        _write_report(folder, tolerance, printers)
+
+
+def _write_tables(folder: str) -> None:
     from analysis.report.results import write_tables
 
     results = write_tables(folder)
     _print_results(results.summary, [])
-    print(f"Tables: {', '.join(results.files())} in {folder}. `rbfcurves report` adds the rest")
+    print(f"Tables: {', '.join(results.tables)} in {folder}. `rbfcurves report` adds the rest")
 
 
-def report(folder: str, tolerance: float | None) -> None:
+def _write_report(folder: str, tolerance: float | None, printers: Printers) -> None:
     from analysis.estimates.closeness import TOLERANCE
-    from analysis.report.page import write_report
+    from analysis.report.page import publish_report
 
-    summary, verdict = write_report(folder, tolerance or TOLERANCE)
+    summary, verdict = publish_report(folder, tolerance or TOLERANCE, printers)
     _print_results(summary, verdict)
     print(f"Report: {Path(folder, 'report.html')}, beside summary.csv, figures/ and samples/")
 
@@ -91,7 +98,7 @@ def _print_results(summary: Any, verdict: list[str]) -> None:
     for paragraph in verdict:
         print(paragraph if "\n" in paragraph else textwrap.fill(paragraph, 100), end="\n\n")
     for note in theory_notes(summary):
-        if any(name in note for name in ("cavity", "held_out")):
+        if "cavity" in note or "held_out" in note:
             print(textwrap.fill(f"* {note}", 100), end="\n\n")
 
 

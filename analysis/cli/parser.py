@@ -39,9 +39,10 @@ def make_parser() -> argparse.ArgumentParser:
         help="write the samples and tables, but no page or figures",
     )
     where = run.add_mutually_exclusive_group()
-    where.add_argument(
-        "--workers", type=_workers, metavar="N", help="threads (default: one per core)"
-    )
+    for works in where, theory, report:
+        works.add_argument(
+            "--workers", type=_workers, metavar="N", help="how many cores to use (default: all)"
+        )
     where.add_argument(
         "--scheduler", metavar="ADDRESS", help="run on this dask.distributed scheduler"
     )

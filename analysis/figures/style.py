@@ -58,11 +58,12 @@ def axes_or_new(ax: Axes | None) -> Axes:
 def render(name: str, figure: Any) -> dict[str, bytes]:
     """The figure as name.png and name.pdf."""
     files = {}
-    figure.get_layout_engine().execute(figure)
-    figure.set_layout_engine(None)  # or each format would redo it
-    for kind, metadata in ("png", {"Software": None}), ("pdf", {"CreationDate": None}):
-        figure.savefig(buffer := io.BytesIO(), format=kind, metadata=metadata)
-        files[f"{name}.{kind}"] = buffer.getvalue()
+    with default_settings():
+        figure.get_layout_engine().execute(figure)
+        figure.set_layout_engine(None)  # or each format would redo it
+        for kind, metadata in ("png", {"Software": None}), ("pdf", {"CreationDate": None}):
+            figure.savefig(buffer := io.BytesIO(), format=kind, metadata=metadata)
+            files[f"{name}.{kind}"] = buffer.getvalue()
     return files
 
 

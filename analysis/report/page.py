@@ -8,7 +8,8 @@ import jinja2
 import pandas as pd
 
 from analysis.estimates.closeness import TOLERANCE
-from analysis.figures.style import default_settings, new_axes, render
+from analysis.figures.printers import Printers
+from analysis.figures.style import default_settings, new_axes
 from analysis.report.catalogue import Entry, catalogue
 from analysis.report.dynamics import dynamics_figures, dynamics_verdict
 from analysis.report.findings import Finding, as_paragraphs
@@ -59,6 +60,12 @@ def write_report(folder: str | os.PathLike[str], tolerance: float = TOLERANCE) -
     Raises:
         RunFolderError: It is not a run folder, has no samples yet, or is in use.
     """
+    with Printers() as printers:
+        return publish_report(folder, tolerance, printers)
+
+
+def publish_report(folder: str | os.PathLike[str], tolerance: float, printers: Printers) -> Report:
+    """`write_report`, with printers that may have been started while the sweep ran."""
     with RunFolder(folder).locked() as run:
         results = results_of(run.open())
         with said_if_slow("weighing the results"):
@@ -70,9 +77,13 @@ def write_report(folder: str | os.PathLike[str], tolerance: float = TOLERANCE) -
             for entry in contents.figures
             if entry.telling or f"figures/{entry.name}.pdf" in run.record.files
         ]
-        for entry in if_slow(drawn, "figures", "figure"):
-            with default_settings():
-                files |= render(f"figures/{entry.name}", entry.draw(ax=new_axes()).figure)
+        with default_settings():
+            pending = printers.render(
+                (f"figures/{entry.name}", entry.draw(ax=new_axes()).figure)
+                for entry in if_slow(drawn, "drawing", "figure")
+            )
+        for files_of_figure in if_slow(pending, "saving", "figure"):
+            files |= files_of_figure()
         run.publish(files | {"report.html": _page(run, results, contents, files).encode()})
     return Report(results.summary, as_paragraphs(contents.findings))
 

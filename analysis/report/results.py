@@ -22,16 +22,17 @@ class Results(NamedTuple):
     study: StudySummary | None
     dynamics: pd.DataFrame | None
 
-    def files(self) -> dict[str, bytes]:
-        """The CSV files, by name."""
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """By the names of their CSV files."""
         tables = {"summary.csv": self.summary, "dynamics.csv": self.dynamics}
         if self.study and isinstance(self.spec, Study) and self.spec.draws > 1:
             tables["by_draw.csv"] = self.study.by_draw
-        return {
-            name: table.to_csv(index=False).encode()
-            for name, table in tables.items()
-            if table is not None
-        }
+        return {name: table for name, table in tables.items() if table is not None}
+
+    def files(self) -> dict[str, bytes]:
+        """Those files' contents."""
+        return {name: table.to_csv(index=False).encode() for name, table in self.tables.items()}
 
 
 def results_of(run: RunFolder) -> Results:

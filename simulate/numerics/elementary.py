@@ -19,7 +19,7 @@ _ROUNDER = 1.5 * 2**52 + 1023 + _HEADROOM  # adding it leaves the biased exponen
 def _economised(taylor: list[float], low: float, high: float, degree: int) -> tuple[float, ...]:
     """A shorter series that is as good on [low, high], with the first two terms kept exact."""
     tail = Polynomial(taylor[2:]).convert(domain=[low, high], kind=Chebyshev).cutdeg(degree - 2)
-    return *taylor[:2], *tail.convert(kind=Polynomial).coef.tolist()
+    return *taylor[:2], *map(float, tail.convert(kind=Polynomial).coef)
 
 
 def _alternating(powers: range) -> list[float]:

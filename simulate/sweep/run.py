@@ -13,6 +13,7 @@ from typing import NamedTuple
 import pandas as pd
 import pyarrow as pa
 
+from simulate.cores import cores, using_cores
 from simulate.ensembles import ENSEMBLES
 from simulate.errors import SpecError
 from simulate.experiment import Experiment, Point
@@ -32,10 +33,8 @@ from simulate.sweep.workers import (
     Workers,
     at_each_point,
     completed_blocks,
-    cores,
     on_executor,
     on_threads,
-    using_cores,
 )
 from theory.networks import Array
 

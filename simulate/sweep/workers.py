@@ -1,10 +1,8 @@
 """Handing blocks to threads or to any executor, a few at a time."""
 
 import contextlib
-import contextvars
 import functools
 import itertools
-import os
 import pickle
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
@@ -12,6 +10,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from simulate.cores import cores
 from simulate.errors import ClusterError
 from simulate.models.problem import Problem
 from simulate.numerics.blas import one_blas_thread
@@ -22,8 +21,6 @@ from theory.networks import Array
 TASKS_PER_THREAD = 2  # so that none waits for its next block
 _TASKS_FOR_AN_EXECUTOR = 256  # whose size is unknown
 
-
-_chosen_cores = contextvars.ContextVar[int | None]("cores", default=None)
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -135,23 +132,6 @@ def run_remotely(callers_hash: str, pickled: bytes, sets: range, stop: Array) ->
     if source_hash() != callers_hash:
         raise ClusterError("a worker has another version of rbf-learning-curves: install the same")
     return run_block(_unpickle(pickled), sets, stop)
-
-
-def cores() -> int:
-    """How many cores to work on: all that this process may use, unless inside `using_cores`."""
-    if chosen := _chosen_cores.get():
-        return chosen
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-@contextlib.contextmanager
-def using_cores(count: int | None) -> Iterator[None]:
-    """Make `cores` give this count, in the calling thread. None leaves it as it is."""
-    before = _chosen_cores.set(count or _chosen_cores.get())
-    try:
-        yield
-    finally:
-        _chosen_cores.reset(before)
 
 
 _unpickle = functools.lru_cache(maxsize=2)(pickle.loads)  # the blocks of two jobs can interleave
