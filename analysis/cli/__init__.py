@@ -1,5 +1,7 @@
 """The command `rbfcurves`. Nothing slow is imported before it is needed, so --help is instant."""
 
+import atexit
+import gc
 import logging
 import os
 from collections.abc import Sequence
@@ -14,6 +16,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command with these arguments, or else the process's own, and give its exit status."""
     prepare_streams()
     options = vars(make_parser().parse_args(arguments))
+    atexit.register(gc.freeze)  # or the last collection takes a third of a second, to no purpose
     logging.basicConfig(format="warning: %(message)s")
     try:
         from analysis.cli.commands import dispatch

@@ -47,7 +47,8 @@ class Printers(contextlib.ExitStack):
     def render(self, figures: Iterator[tuple[str, Any]]) -> list[Callable[[], Files]]:
         """Hand named figures over, and get for each a call that gives its `style.render`.
 
-        Make the calls in the order given. The first draw the figures that no process has begun.
+        The calls come in reverse, so that the caller renders figures from the end of the queue
+        while the processes take them from its start.
         """
         from analysis.figures.style import render
 

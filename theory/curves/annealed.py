@@ -1,5 +1,8 @@
 """The annealed approximation, with the residual on an example taken to be Gaussian."""
 
+import functools
+import math
+
 import numpy as np
 from scipy.special import softmax
 
@@ -16,7 +19,7 @@ from theory.curves.prediction import (
 from theory.linear_model import LinearModel
 from theory.networks import Array
 
-_NODES = 4001
+_FEWEST_STEPS, _LONGEST_STEP = 200, 0.15  # in ln τ
 _LOG_LOAD_RANGE = 300.0
 _NEGLIGIBLE = 45.0  # in ln of the weight
 
@@ -63,19 +66,26 @@ def _mixture(basis: LinearModel, examples: float, temperature: float) -> tuple[A
     """
     low, high = -_LOG_LOAD_RANGE, _LOG_LOAD_RANGE
     while True:
-        logs = np.linspace(low, high, _NODES)
-        loads = np.exp(logs)
+        logs, volumes, excesses = _on_grid(basis, low, high)
+        loads, steps = np.exp(logs), len(logs) - 1
         decay = loads * (temperature + unexplained(basis)) / 2
-        log_weights = examples / 2 * (logs - logs.mean()) - decay + log_volume(basis, loads)
+        log_weights = examples / 2 * (logs - logs.mean()) - decay + volumes
         # The excess can grow by many orders towards small loads, and make a faint tail count.
-        log_terms = log_weights + np.log(excess_at_load(basis, loads) + np.finfo(float).tiny)
+        log_terms = log_weights + np.log(excesses + np.finfo(float).tiny)
         (live,) = np.nonzero(
             (log_weights >= log_weights.max() - _NEGLIGIBLE)
             | (log_terms >= log_terms.max() - _NEGLIGIBLE)
         )
-        first, last = max(live[0] - 1, 0), min(live[-1] + 1, _NODES - 1)
+        first, last = max(live[0] - 1, 0), min(live[-1] + 1, steps)
         if max(-logs[first], logs[last]) == _LOG_LOAD_RANGE:
             raise NoAnswer("the annealed integral reaches beyond the range of float64")
-        if last - first > _NODES // 2:
+        if last - first > steps // 2:
             return loads, softmax(log_weights)
         low, high = logs[first], logs[last]
+
+
+@functools.lru_cache(maxsize=32)  # the first grid is the longest, and is the same at every P and T
+def _on_grid(basis: LinearModel, low: float, high: float) -> tuple[Array, Array, Array]:
+    """Values of ln τ from `low` to `high`, with `log_volume` and the excess error at each."""
+    logs = np.linspace(low, high, 1 + max(_FEWEST_STEPS, math.ceil((high - low) / _LONGEST_STEP)))
+    return logs, log_volume(basis, np.exp(logs)), excess_at_load(basis, np.exp(logs))
