@@ -93,7 +93,7 @@ def _by_theory(problem: Problem, name: str, eps_g: float, temperature: float) ->
     if size == math.inf:
         return _never(model)
     if model.population.size < math.inf:
-        notes = "on the table itself, so too hopeful for fresh rows", note * (not model.basis)
+        notes = "on the table itself, so optimistic for fresh rows", note * (not model.basis)
         return {"examples": size, "note": "; ".join(filter(None, notes))}
     return {"examples": size, "note": note and f"{note}: measure it"}
 

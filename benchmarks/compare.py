@@ -114,7 +114,7 @@ def _rows(cache: str) -> dict[str, Row]:
     rows["gradient"] = Row(
         "calls/s",
         2.5,
-        _in_process("ours.gradient", False),
+        _in_process("ours.gradient"),
         _jax("JAX", "jax_adaptive.gradient", *data),
     )
     for name, collapsed, target in ("adaptive-ess", False, 20), ("adaptive-ess-collapsed", True, 3):

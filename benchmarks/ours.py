@@ -96,9 +96,9 @@ def _evaluate(potential: Any, position: Any, gradient: Any, beta: float, count: 
         potential.evaluate(0, position, gradient, beta)
 
 
-def gradient(seed: int, collapsed: bool) -> Attempt:
+def gradient(seed: int) -> Attempt:
     """The answer is the gradient's length at the target, with its centres moved a little."""
-    spec = simulate.load_spec(cases.ADAPTIVE, {"sampler.precondition": collapsed})
+    spec = simulate.load_spec(cases.ADAPTIVE, {"sampler.precondition": False})
     posterior, target = first_posterior(spec), spec.target
     position = np.concatenate(
         [target.weights, np.ravel(target.centres) + 0.01, np.log(target.widths)]

@@ -30,6 +30,7 @@ class Dataset:
         named: Whether it had a header. If not, the columns are "0", "1", ...
         passed_over: A phrase for each title or comment that is not part of the table.
         first_text: For each column, the number of the first row that makes it text, or None.
+        comments: The numbers of the lines that are comments.
         keys: The keys of [data] that read it again.
     """
 
@@ -39,6 +40,7 @@ class Dataset:
     named: bool
     passed_over: list[str]
     first_text: list[int | None]
+    comments: list[int] = dataclasses.field(default_factory=list)
     keys: Mapping[str, Any] = dataclasses.field(default_factory=lambda: {"file": STORED_AS})
 
     @property

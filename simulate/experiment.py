@@ -59,9 +59,8 @@ class Student(Table):
 
     @model_validator(mode="after")
     def _has_its_own_shape(self) -> Self:
-        if [*map(len, self.centres)] != [self.inputs] * self.units or len(
-            self.widths
-        ) != self.units:
+        lengths = [len(centre) for centre in self.centres]
+        if lengths != [self.inputs] * self.units or len(self.widths) != self.units:
             raise ValueError("the centres and widths do not match `units` and `inputs`")
         return self
 
@@ -196,7 +195,7 @@ class Experiment(Table):
     def grid(self) -> list[Point]:
         """The (P, T) of the sweep, in increasing order."""
         sweep, parameters = self.sweep, self.student.parameters
-        sizes = sweep.examples or [round(alpha * parameters) for alpha in sweep.alpha or ()]
+        sizes = sweep.examples or examples_at(sweep.alpha or (), parameters)
         return sorted(
             Point(size, self.temperature_on(curve, size)) for size in sizes for curve in self.curves
         )
@@ -263,3 +262,8 @@ Spec = Experiment
 def count_parameters(*, units: int, inputs: int, adapt: tuple[str, ...]) -> int:
     """q: a weight for each unit, and its centre and width where those adapt."""
     return units * (1 + inputs * ("centres" in adapt) + ("widths" in adapt))
+
+
+def examples_at(alphas: Numbers, parameters: int) -> list[int]:
+    """P = αq, to the nearest whole number."""
+    return [round(alpha * parameters) for alpha in alphas]

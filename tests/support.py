@@ -78,7 +78,9 @@ def reference_z(name, samples, column):
     wanted = EXPECTED[(EXPECTED["case"] == name) & (EXPECTED["column"] == column)]
     both = found.reset_index().merge(wanted, on=["ensemble", "P", "T"])
     assert len(both) == len(found)
-    return (both["mean"] - both["value"]) / np.hypot(both["sem"], both["se"])
+    z = (both["mean"] - both["value"]) / np.hypot(both["sem"], both["se"])
+    assert z.notna().all()  # or `max` would pass over the point
+    return z
 
 
 def z_against(samples, expected, column="eps_g"):

@@ -26,6 +26,12 @@ IN_PASSING = "the sweep is close only in passing, since the ratio moves away aga
 _BEYOND = (2, 4, 16, 256)  # times the largest P of a sweep
 
 
+def require_tolerance(tolerance: float) -> None:
+    """Raise ValueError unless it is a share."""
+    if not 0 < tolerance < 1:
+        raise ValueError(f"tolerance must be between 0 and 1, not {tolerance}")
+
+
 def series_column(experiment: Experiment) -> str:
     """What the sweep holds fixed along a learning curve."""
     return "T" if experiment.sweep.temperature else "alpha_beta"
@@ -53,8 +59,7 @@ def high_t_onset(
         that only crosses eq. 18, and by `theory` leaves it again, has no onset. `predicted` is by
         `theory`, and inf means never. `note` says why a value is missing or doubtful.
     """
-    if not 0 < tolerance < 1:
-        raise ValueError(f"tolerance must be between 0 and 1, not {tolerance}")
+    require_tolerance(tolerance)
     problem = load_problem(spec)
     column, rows = series_column(problem.experiment), []
     curves = {

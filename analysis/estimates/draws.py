@@ -14,12 +14,13 @@ from analysis.estimates.tails import error_by_pilot
 from analysis.forecast import as_rmse
 from analysis.theories import averaged
 from simulate.ensembles import ENSEMBLES
+from simulate.models.model import ORDER_PARAMETERS
 from simulate.status import STATUSES
 
 POOLED_COLUMNS = [*COLUMNS, "draws", "draw_share"]
 _MEANS = (
     *("eps_g", "eps_t", "excess", "eps_bayes", "free_energy", "log_evidence"),
-    *("gap_kappa", "gap_t_eff", "step_bias", "overlap", "specialisation"),
+    *("gap_kappa", "gap_t_eff", "step_bias", *ORDER_PARAMETERS),
 )
 NEGLIGIBLE = 0.5  # of the pooled error: what draws with a heavy tail may add to it unseen
 _DOMINANT, _ENOUGH_TO_TELL = 0.5, 8  # the share of the pooled mean from one draw, among so many

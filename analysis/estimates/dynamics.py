@@ -19,7 +19,7 @@ from simulate.methods import METHODS
 from simulate.methods.dynamics.method import settings_of
 from simulate.models.problem import Problem, problem_of
 from simulate.progress import if_slow
-from simulate.spec.loading import Source, load_problem, load_spec
+from simulate.spec.loading import Source, load_problem_or_study
 from simulate.study import Study
 from theory.curves.relaxation import high_t_in_time
 
@@ -61,8 +61,7 @@ def summarise_dynamics(
     """
     if "time" not in paths:
         raise ValueError("these are not paths, which `simulate.run_dynamics` gives")
-    loaded = spec if isinstance(spec, Problem) else load_spec(spec)
-    loaded = loaded if isinstance(loaded, Study) else load_problem(loaded)
+    loaded = load_problem_or_study(spec)
     if samples is None:
         return dynamics_table(loaded, paths, None)
     return dynamics_table(loaded, paths, (samples, summarise(loaded, samples)))

@@ -36,10 +36,8 @@ def unseen_error(problem: Problem, rows: pd.DataFrame) -> float:
     pilot = _pilot(problem, first["ensemble"], Point(int(first["P"]), float(first["T"])))
     if (values := pilot.get(first["time"])) is None:
         return math.inf if tail(rows["excess"].fillna(rows["eps_g"]).to_numpy()).heavy else 0.0
-    if (
-        not np.isfinite(values).all() or tail(values).heavy
-    ):  # then the pilot has not reached the mean either
-        return math.inf
+    if not np.isfinite(values).all() or tail(values).heavy:
+        return math.inf  # the pilot has not reached the mean either
     distribution = Distribution.of(values, np.ones(len(values)))
     if distribution.miss_rate(len(rows)) <= MAX_MISS_RATE:
         return 0.0

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from analysis.estimates.closeness import TOLERANCE
+from analysis.estimates.closeness import TOLERANCE, require_tolerance
 from analysis.estimates.provenance import KEYS
 from analysis.estimates.summary import label_columns
 
@@ -34,8 +34,7 @@ def stopping_times(dynamics: pd.DataFrame, tolerance: float = TOLERANCE) -> pd.D
         after it that is within the tolerance, or inf if there is none up to `last_time`. The
         `flagged_times` take no part in either.
     """
-    if not 0 < tolerance < 1:
-        raise ValueError(f"tolerance must be between 0 and 1, not {tolerance}")
+    require_tolerance(tolerance)
     if "gain" not in dynamics:
         raise ValueError("expected the table that `summarise_dynamics` gives")
     keys = [*label_columns(dynamics), *KEYS]

@@ -13,7 +13,7 @@ from simulate.ensembles import ENSEMBLES
 from simulate.methods import METHODS
 from simulate.models.problem import Problem, problem_of
 from simulate.progress import if_slow
-from simulate.spec.loading import Source, load_problem, load_spec
+from simulate.spec.loading import Source, load_problem_or_study
 from simulate.store.samples import is_label
 from simulate.study import Study, Value
 
@@ -56,9 +56,9 @@ def summarise(
              P status  ratio  ratio_se
         0  256     ok  1.024     0.003
     """
-    loaded = spec if isinstance(spec, Problem) else load_spec(spec)
+    loaded = load_problem_or_study(spec)
     if not isinstance(loaded, Study):
-        return summarise_experiment(load_problem(loaded), samples)
+        return summarise_experiment(loaded, samples)
     summary = summarise_study(loaded, samples)
     return summary.by_draw if by_draw else summary.pooled
 
@@ -87,6 +87,12 @@ def summarise_study(study: Study, samples: pd.DataFrame) -> StudySummary:
 def matching(table: pd.DataFrame, labels: pd.Series) -> pd.DataFrame:
     """The rows that have these values in the columns that `labels` names."""
     return table[(table[labels.index] == labels).all(axis=1)]
+
+
+def on_the_population(summary: pd.DataFrame) -> pd.DataFrame:
+    """The rows whose errors are over the whole population. Held-out ones have no ε₀."""
+    held_out = [name for name, ensemble in ENSEMBLES.items() if ensemble.holds_out]
+    return summary[~summary["ensemble"].isin(held_out)]
 
 
 def label_columns(table: pd.DataFrame) -> list[str]:

@@ -111,9 +111,8 @@ def _split(
     if constant := {name: rows[name].iloc[0] for name in fixed if name not in (*varying, colour)}:
         text, verbatim = setting_label(constant)
         title(ax, text, verbatim=verbatim)
-    marked = [
-        name for name in varying if rows.groupby(colour)[name].nunique().max() > 1
-    ]  # those that the colour does not settle
+    # Markers tell apart whatever the colour does not.
+    marked = [name for name in varying if rows.groupby(colour)[name].nunique().max() > 1]
     kinds = [name for name in ("ensemble", *["method"] * by_method) if name in rows]
 
     curves: list[_Curve] = []

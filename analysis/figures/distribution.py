@@ -29,8 +29,8 @@ def plot_distribution(
     """Plot the chance that one training set's excess error exceeds a value, for up to seven P.
 
     The curves are those of the pilots, which follow a heavy tail by multilevel splitting until it
-    holds no more of the mean, or to a chance of 10⁻¹⁵. They are estimates with no error bars: one
-    that is n powers of ten down is uncertain by a factor of about exp(√n / 5).
+    is light or holds no more of the mean. They are estimates with no error bars: one that is
+    n powers of ten down is uncertain by a factor of about exp(√n / 5).
 
     Args:
         spec: What the run was made from: a preset's name, a path, a dict, or a `Spec`.

@@ -11,13 +11,14 @@ import pickle
 import queue
 import subprocess
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import IO, Any, Self
 
 Files = dict[str, bytes]  # by name
 
 _MOST = 4  # a report has about eight figures, and each process takes 100 MB
+_CLOSED = BrokenPipeError, EOFError, pickle.UnpicklingError  # when the other end of a pipe has gone
 
 
 class Printers(contextlib.ExitStack):
@@ -44,7 +45,7 @@ class Printers(contextlib.ExitStack):
             self._idle.put(process)
         return self
 
-    def render(self, figures: Iterator[tuple[str, Any]]) -> list[Callable[[], Files]]:
+    def render(self, figures: Iterable[tuple[str, Any]]) -> list[Callable[[], Files]]:
         """Hand named figures over, and get for each a call that gives its `style.render`.
 
         The calls come in reverse, so that the caller renders figures from the end of the queue
@@ -67,18 +68,18 @@ class Printers(contextlib.ExitStack):
             process.stdin.write(request)
             process.stdin.flush()
             return pickle.load(process.stdout)
-        except (BrokenPipeError, EOFError):
+        except _CLOSED:
             raise OSError("a process that saves figures has ended: try --workers 1") from None
         finally:
             self._idle.put(process)
 
 
 def _serve(requests: IO[bytes], replies: IO[bytes]) -> None:
-    from analysis.figures.style import new_axes, render
+    from analysis.figures.style import default_settings, new_axes, render
 
-    sample = new_axes(xlabel="$P$")
-    render("", sample.figure)  # so that fonts and backends are loaded before they are needed
-    with contextlib.suppress(EOFError, BrokenPipeError):
+    with default_settings():  # so that fonts and backends are loaded before they are needed
+        render("", new_axes(xlabel="$P$").figure)
+    with contextlib.suppress(*_CLOSED):
         while True:
             pickle.dump(render(*pickle.load(requests)), replies)
             replies.flush()

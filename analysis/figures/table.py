@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.estimates.point import QUANTILES
+from analysis.estimates.summary import on_the_population
 from analysis.figures.marks import measurements
 from analysis.figures.series import point_columns, with_plain_labels
 from analysis.figures.theory_lines import excess_unit
@@ -49,7 +50,7 @@ def points_of(table: pd.DataFrame, y: str, methods: Methods) -> pd.DataFrame:
     if "status" not in rows:
         return rows.assign(kind="", value=rows.get(y, np.nan))
     if y in OF_THE_EXCESS:
-        rows = _with_quantiles(rows[rows["ensemble"] != "held_out"], y)  # which has no ε₀
+        rows = _with_quantiles(on_the_population(rows), y)
     rows = measurements(rows, y)
     if methods == "all":
         return rows

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import pandas as pd
 from matplotlib.axes import Axes
 
-from analysis.estimates.summary import leading
+from analysis.estimates.summary import leading, on_the_population
 from analysis.figures import gaps
 from analysis.figures import learning_curves as plots
 from analysis.figures.curves import plot_curves
@@ -42,7 +42,7 @@ def catalogue(
     """The figures that this summary, and these rows of the table `networks`, can fill."""
     if problem.experiment.data:
         yield from held_out_curves(problem, summary)
-    if len(whole := summary[summary["ensemble"] != "held_out"]):
+    if len(whole := on_the_population(summary)):
         yield from learning_curves(whole, tolerance)
         yield from _explanations(problem, whole, tolerance)
         yield from order_parameters(whole)

@@ -1,4 +1,4 @@
-"""What a run on a table found, what was read, and why its held-out errors may be hopeful."""
+"""What a run on a table found, what was read, and why its held-out errors may be optimistic."""
 
 import itertools
 import math
@@ -78,12 +78,12 @@ def curve_table(problem: Problem, summary: pd.DataFrame) -> tuple[str, pd.DataFr
 
 
 def notes(spec: Experiment | Study) -> list[str]:
-    """The sentences of `what_was_read` and `hopeful`, each once, for any data that a spec has."""
+    """The sentences of `what_was_read` and `optimistic`, each once, for any data in a spec."""
     most_units: dict[Data, int] = {}
     for member in members_of(spec):
         if data := member.spec.data:
             most_units[data] = max(most_units.get(data, 0), member.spec.student.units)
-    said = [(*what_was_read(data), *hopeful(data, units)) for data, units in most_units.items()]
+    said = [(*what_was_read(data), *optimistic(data, units)) for data, units in most_units.items()]
     return list(dict.fromkeys(itertools.chain(*said)))
 
 
@@ -110,7 +110,7 @@ def what_was_read(data: Data) -> Iterator[str]:
         yield f"That gives {examples}, having dropped {' and '.join(lost)}."
 
 
-def hopeful(data: Data, units: int) -> Iterator[str]:
+def optimistic(data: Data, units: int) -> Iterator[str]:
     """Why held-out rows may be more like the training rows than fresh data would be."""
     selection = select(data)
     if len(selection.distinct_inputs) < len(selection.labels):
@@ -118,7 +118,7 @@ def hopeful(data: Data, units: int) -> Iterator[str]:
         if repeated := int(rows.duplicated().sum()):
             yield (
                 f"Exact repeats of an earlier example make up {repeated:,} of the {len(rows):,}. "
-                "If those are copies and not fresh measurements, held-out errors are too hopeful, "
+                "If those are copies and not fresh measurements, held-out errors are optimistic, "
                 "since a row's twin may have been trained on."
             )
     if (share := units / len(selection.labels)) > _NOTICEABLE:
@@ -130,7 +130,7 @@ def hopeful(data: Data, units: int) -> Iterator[str]:
     if data.lags:
         yield (
             "The examples of a time series overlap, and held-out rows lie among the training rows "
-            "in time. So their errors, and the error bars, are too hopeful for the series' future."
+            "in time. So their errors, and the error bars, are optimistic for the series' future."
         )
 
 

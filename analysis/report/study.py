@@ -8,7 +8,13 @@ from scipy.special import stdtrit
 
 from analysis.estimates.provenance import KEYS
 from analysis.estimates.selection import choices, conditions, contenders
-from analysis.estimates.summary import StudySummary, comparable, label_columns, matching
+from analysis.estimates.summary import (
+    StudySummary,
+    comparable,
+    label_columns,
+    matching,
+    on_the_population,
+)
 from analysis.report import checks, data, settings
 from analysis.report.findings import Finding, paragraph
 from analysis.report.verdict import against_the_limit, describe
@@ -25,7 +31,7 @@ def study_verdict(
 ) -> list[Finding]:
     """The findings, the most important first."""
     summary, best = tables.pooled, best_member(study, tables.pooled)
-    whole = summary[summary["ensemble"] != "held_out"]
+    whole = on_the_population(summary)
     on_table = best.spec.data is not None
     limit = against_the_limit(comparable(whole), tolerance, on_table=on_table) if len(whole) else []
     return [

@@ -6,7 +6,7 @@ from functools import partial
 import pandas as pd
 
 from analysis.estimates.selection import choices, contenders, main_error
-from analysis.estimates.summary import StudySummary, label_columns
+from analysis.estimates.summary import StudySummary, label_columns, on_the_population
 from analysis.figures.curves import plot_curves
 from analysis.figures.draws import plot_draws
 from analysis.figures.maps import plot_map
@@ -106,7 +106,7 @@ def _against(key: str, summary: pd.DataFrame, centre: pd.Series) -> Iterator[Ent
 
 def _order_parameters(keys: list[str], summary: pd.DataFrame, centre: pd.Series) -> list[Entry]:
     """Over the sweep's grid, for values of the first key."""
-    whole = summary[summary["ensemble"] != "held_out"]
+    whole = on_the_population(summary)
     rows = through(whole, centre, size_fixed(summary), held_fixed(summary), *keys[:1])
     if rows.empty:
         return []

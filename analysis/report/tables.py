@@ -35,8 +35,8 @@ def full_table(summary: pd.DataFrame) -> pd.DataFrame:
 def short_table(summary: pd.DataFrame) -> pd.DataFrame:
     """The most exact method's rows. A sampler that fares worse is named in the status."""
     rows = pd.concat([leading(summary, ensemble) for ensemble in summary["ensemble"].unique()])
-    unwanted = "eps_t", "high_t" if label_columns(summary) else "eps_bayes"
-    table = full_table(rows).drop(columns=[*unwanted], errors="ignore")
+    unwanted = ["eps_t", "high_t"] if label_columns(summary) else ["eps_t", "eps_bayes"]
+    table = full_table(rows).drop(columns=unwanted, errors="ignore")
     point = [*label_columns(summary), "ensemble", "P", "T"]
     points = summary.groupby(point)
     for index, row in rows.iterrows():

@@ -13,7 +13,7 @@ from analysis.estimates.closeness import (
     rank_theories,
     series_column,
 )
-from analysis.estimates.summary import comparable
+from analysis.estimates.summary import comparable, on_the_population
 from analysis.report import checks, data
 from analysis.report.findings import Finding, paragraph
 from analysis.report.wording import about, counted, place, rough, with_error
@@ -41,7 +41,7 @@ def verdict(
     """The findings, the most important first."""
     return [
         *_on_data(problem, summary),
-        *_on_the_limit(problem, samples, summary[summary["ensemble"] != "held_out"], tolerance),
+        *_on_the_limit(problem, samples, on_the_population(summary), tolerance),
         *paragraph(checks.samplers(summary)),
         *paragraph([*_unfinished(problem, summary), *checks.caveats(summary), checks.ONE_NETWORK]),
     ]
@@ -74,7 +74,7 @@ def describe(problem: Problem) -> str:
 def _on_data(problem: Problem, summary: pd.DataFrame) -> Iterator[Finding]:
     if table := problem.experiment.data:
         yield from paragraph(data.opening(problem, summary))
-        yield from paragraph(data.hopeful(table, problem.experiment.student.units))
+        yield from paragraph(data.optimistic(table, problem.experiment.student.units))
         yield from paragraph(data.what_was_read(table))
         if curves := data.curve_table(problem, summary):
             yield Finding(*curves)

@@ -15,7 +15,7 @@ def with_error(value: float, error: float) -> str:
     exponent = math.floor(math.log10(error)) - 1
     if -9 <= exponent <= 2:
         decimals = max(-exponent, 0)
-        return f"{value:.{decimals}f} ± {error:.{decimals}f}"
+        return " ± ".join(f"{round(each, -exponent):.{decimals}f}" for each in (value, error))
     digits = max(math.floor(math.log10(abs(value) or error)) - exponent, 0)
     return f"{value:.{digits}e} ± {error:.1e}"
 

@@ -17,7 +17,7 @@ from simulate.status import Status
 from theory.networks import Array
 
 _MAX_R_HAT, _MIN_ESS = 1.1, 100.0
-_PILOT_R_HAT, _PILOT_ESS = 1.05, 150.0
+_TRIAL_R_HAT, _TRIAL_ESS = 1.05, 150.0
 _HOPELESS_R_HAT = 2.0
 _EFFORTS = (1, 3, 9, 27)  # multiples of the first length of warm-up and of measurement
 
@@ -100,9 +100,9 @@ def thermalise(
 
 
 def _sample_until_mixed(run: Run, averages: ThermalAverages, keep_every: int | None) -> None:
-    """Unless the steps are given, a pilot finds how long the chains must be.
+    """Unless the steps are given, a trial run finds how long the chains must be.
 
-    The pilot is not part of the measurement, since stopping when the draws look calm would bias
+    The trial is not part of the measurement, since stopping when the draws look calm would bias
     them.
     """
     efforts = _EFFORTS if run.settings.steps is None else _EFFORTS[:1]
@@ -113,10 +113,10 @@ def _sample_until_mixed(run: Run, averages: ThermalAverages, keep_every: int | N
         steps = run.settings.steps or effort * DRAWS * run.correlation_time
         last_try = np.full(len(run.active), effort == efforts[-1])
         ready = run.active
-        if run.needs_pilot and effort != efforts[-1]:
-            pilot = run.measure(run.active, steps // 2).estimates
-            last_try = (effort > _EFFORTS[1]) & (pilot.worst_r_hat > _HOPELESS_R_HAT)
-            ready = run.active & (last_try | pilot.mixed(_PILOT_R_HAT, _PILOT_ESS))
+        if run.needs_trial and effort != efforts[-1]:
+            trial = run.measure(run.active, steps // 2).estimates
+            last_try = (effort > _EFFORTS[1]) & (trial.worst_r_hat > _HOPELESS_R_HAT)
+            ready = run.active & (last_try | trial.mixed(_TRIAL_R_HAT, _TRIAL_ESS))
         if ready.any():
             measurement = run.measure(ready, steps, keep_every)
             mixed = measurement.estimates.mixed(_MAX_R_HAT, _MIN_ESS)

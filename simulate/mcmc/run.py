@@ -61,7 +61,7 @@ class Run:
         return self.sampler.correlation_time(dimension)
 
     @property
-    def needs_pilot(self) -> bool:
+    def needs_trial(self) -> bool:
         """Whether only a trial can tell how fast the chains forget."""
         return not self.standard_normal or self.settings.step_size is not None
 
@@ -69,7 +69,7 @@ class Run:
         """Tune the steps. Off a Gaussian, also learn the metric and the ladder between windows."""
         density, settings, sampler = self.density, self.settings, self.sampler
         default = DRAWS // 8 * self.correlation_time * effort
-        if self.needs_pilot:
+        if self.needs_trial:
             default = max(4 * default, (settings.steps or 0) // 4)
         steps = default if settings.warmup is None else settings.warmup
 

@@ -92,14 +92,15 @@ def _coordinates(table: Dataset, inputs: int | None) -> list[int]:
     while len(places) > 1 and _is_index(table, places[0], len(places), inputs):
         places.pop(0)
     names = [table.names[place] for place in places]
-    if len(places) != inputs:
-        for name in filter(_NOT_A_COORDINATE.fullmatch, names):
-            if inputs != len(places) - 1:
-                raise ValueError(
-                    f'is the column "{name}" a coordinate? Set student.inputs to '
-                    f"{len(places) - 1} to leave it out, or to {len(places)} if it is one"
-                )
-            places.pop(names.index(name))
+    others = [place for place in places if _NOT_A_COORDINATE.fullmatch(table.names[place])]
+    if others and inputs != len(places):
+        if inputs != len(places) - len(others):
+            shown = " and ".join(f'"{table.names[place]}"' for place in others)
+            raise ValueError(
+                f"do the coordinates include {shown}? Set student.inputs to "
+                f"{len(places) - len(others)} if not, or to {len(places)} if they do"
+            )
+        places = [place for place in places if place not in others]
     numbers = [int(found[1]) for name in names if (found := _COORDINATE.fullmatch(name))]
     if numbers != sorted(numbers):
         raise ValueError(f"columns are read from left to right, but these are {', '.join(names)}")

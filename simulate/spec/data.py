@@ -23,23 +23,13 @@ _FEWEST_ROWS, _FEWEST_COUNTED = 3, 5
 _NAMES_SHOWN = 12
 
 
-def has_data(spec: Resolution) -> bool:
-    """Whether the examples come from a table."""
-    return any(key.startswith("data.") for key in spec.typed)
-
-
-def only_with_data(rule: Rule) -> Rule:
-    """Make a key None where there is no [data]."""
-    return lambda spec, key: rule(spec, key) if has_data(spec) else None
-
-
 def only_without_data(rule: Rule) -> Rule:
     """Make a key of [target] None where there is [data], which refuses it."""
 
     def resolve(spec: Resolution, key: str) -> Any:
-        if has_data(spec) and key in spec.typed:
+        if spec.has_table("data") and key in spec.typed:
             spec.refuse(key, "[data] takes the place of [target]; keep one of them")
-        return None if has_data(spec) else rule(spec, key)
+        return None if spec.has_table("data") else rule(spec, key)
 
     return resolve
 
@@ -102,7 +92,8 @@ def _checked_selection(spec: Resolution, data: Data) -> Selection:
         spec.refuse(
             key, f"only {len(examples)} complete examples are left; {_FEWEST_ROWS} are needed"
         )
-    for name in examples.columns[(examples.min() == examples.max()).to_numpy()]:
+    if (constant := examples.min() == examples.max()).any():
+        name = constant.idxmax()
         remedy = "add it to data.ignore" if name in data.inputs else "there is nothing to learn"
         spec.refuse(_source_key(spec), f'the column "{name}" is constant: {remedy}')
     return select(data)
@@ -118,9 +109,9 @@ def _read(spec: Resolution, lagged: bool) -> Dataset:
         if given is None:
             given = _read_file(spec)
         elif not isinstance(given, Dataset):
-            given = read_frame(pd.DataFrame(given))
-        for name in given.frame.columns[given.frame.columns.duplicated()]:
-            raise ValueError(f'more than one column is named "{name}"; rename them')
+            given = read_frame(pd.DataFrame(given), decimal=spec.written("data.decimal"))
+        if len(repeated := given.frame.columns[given.frame.columns.duplicated()]):
+            raise ValueError(f'more than one column is named "{repeated[0]}"; rename them')
     except ValueError as error:
         spec.refuse(_source_key(spec), str(error))
     return _with_gaps(given) if lagged else given
@@ -166,8 +157,9 @@ def _read_file(spec: Resolution) -> Dataset:
 def _with_gaps(dataset: Dataset) -> Dataset:
     """In a time series an empty line is a time with no value, unless all lines are spaced alike."""
     numbers = dataset.frame.index
-    step = np.diff(numbers).min() if len(numbers) > 1 else 1
-    every = numbers.union(range(numbers[0], numbers[-1], step))
+    lines = pd.RangeIndex(numbers[0], numbers[-1] + 1).difference(dataset.comments)
+    step = np.diff(lines.get_indexer(numbers)).min() if len(numbers) > 1 else 1
+    every = numbers.union(lines[::step])
     return dataclasses.replace(dataset, frame=dataset.frame.reindex(every))
 
 
@@ -207,8 +199,10 @@ def _problem(spec: Resolution, data: Data, name: str) -> str:
             remedy += "; if that is the header, set data.header = true"
         columns.require_numbers(dataset, place)
         if data.missing == "refuse" or dataset.frame[name].isna().all():
-            drop = ['set data.missing = "drop" to leave such rows out'] * (data.missing == "refuse")
-            remedy = ", or ".join(drop + [ignore] * is_input) or "choose another data.label"
+            remedies = [ignore] if is_input else []
+            if data.missing == "refuse":
+                remedies.insert(0, 'set data.missing = "drop" to leave such rows out')
+            remedy = ", or ".join(remedies) or "choose another data.label"
             columns.require_complete(dataset, place)
     except ValueError as error:
         return f"{error}: {remedy}"

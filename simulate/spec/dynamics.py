@@ -4,12 +4,7 @@ import math
 from typing import Any
 
 from simulate.methods.dynamics import PATH_METHODS
-from simulate.spec.resolution import Resolution, Rule
-
-
-def has_dynamics(spec: Resolution) -> bool:
-    """Whether training is followed in time."""
-    return any(key.startswith("dynamics.") for key in spec.typed)
+from simulate.spec.resolution import Resolution, Rule, only_with
 
 
 def _times(spec: Resolution, key: str) -> tuple[float, ...]:
@@ -28,10 +23,9 @@ def _start(spec: Resolution, key: str) -> Any:
 
 
 def _methods(spec: Resolution, key: str) -> tuple[str, ...]:
-    adaptive = len(spec["student.adapt"]) > 1
-    names = spec.written(key) or (("langevin",) if adaptive else ("exact", "langevin"))
+    names = spec.written(key) or (("langevin",) if spec.adaptive else ("exact", "langevin"))
     for name in names:
-        if PATH_METHODS[name].needs_fixed_basis and adaptive:
+        if PATH_METHODS[name].needs_fixed_basis and spec.adaptive:
             spec.refuse(key, f'"{name}" needs a fixed basis; use "langevin"')
     frozen = any(PATH_METHODS[name].reaches_zero_temperature for name in names)
     if 0 in (spec["sweep.temperature"] or ()) and not frozen:
@@ -39,12 +33,8 @@ def _methods(spec: Resolution, key: str) -> tuple[str, ...]:
     return tuple(name for name in PATH_METHODS if name in names)
 
 
-def _only_with_dynamics(rule: Rule) -> Rule:
-    return lambda spec, key: rule(spec, key) if has_dynamics(spec) else None
-
-
 RULES: dict[str, Rule] = {
-    "dynamics.times": _only_with_dynamics(_times),
-    "dynamics.start": _only_with_dynamics(_start),
-    "dynamics.methods": _only_with_dynamics(_methods),
+    "dynamics.times": only_with("dynamics", _times),
+    "dynamics.start": only_with("dynamics", _start),
+    "dynamics.methods": only_with("dynamics", _methods),
 }

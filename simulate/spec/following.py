@@ -10,7 +10,6 @@ from collections.abc import Mapping
 from typing import Any
 
 from simulate.experiment import Experiment, Target
-from simulate.spec.data import has_data
 from simulate.spec.keys import override
 from simulate.spec.resolution import Resolution, Unresolved
 from simulate.spec.resolve import as_plain
@@ -21,7 +20,11 @@ log = logging.getLogger(__name__)
 def changed(spec: Resolution, changes: Mapping[str, Any]) -> Resolution:
     """A spec with these changes. Under `target.follow = false` it keeps the target that it had."""
     after = spec.with_keys(override(spec.typed, changes))
-    if after.typed.get("target.follow") is not False or not of_student(changes) or has_data(after):
+    if (
+        after.typed.get("target.follow") is not False
+        or not of_student(changes)
+        or after.has_table("data")
+    ):
         return after
     if held := target_of(without_student_changes(spec, changes)):
         return spec.with_keys({**after.typed, **held})
@@ -46,7 +49,7 @@ def target_of(spec: Resolution) -> dict[str, Any]:
 
 def unasked_move(before: Resolution, after: Resolution) -> str:
     """A phrase for how the target follows the student, unless it does not or the spec allows it."""
-    if "target.follow" in after.typed or has_data(after):
+    if "target.follow" in after.typed or after.has_table("data"):
         return ""
     then, now = target_of(before), target_of(after)
     moved = [key for key in now if then and then.get(key) != now[key]]

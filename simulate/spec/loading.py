@@ -76,6 +76,12 @@ def load_problem(source: Source | Problem) -> Problem:
     return source if isinstance(source, Problem) else problem_of(load_experiment(source))
 
 
+def load_problem_or_study(source: Source | Problem) -> Problem | Study:
+    """`load_problem`, but a study stays as it is: it has too many models to make at once."""
+    loaded = source if isinstance(source, Problem) else load_spec(source)
+    return loaded if isinstance(loaded, Study) else load_problem(loaded)
+
+
 def fixed_basis(spec: Source) -> FixedBasis:
     """A spec's student, target or table, prior and noise, as the functions of `theory` take them.
 

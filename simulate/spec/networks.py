@@ -13,7 +13,7 @@ import pandas as pd
 from pydantic import TypeAdapter, ValidationError
 
 from simulate.spec.centres import read_centres
-from simulate.spec.data import SELECTION, has_data
+from simulate.spec.data import SELECTION
 from simulate.spec.keys import KEYS_OF_KIND
 from simulate.spec.placing import place_centres
 from simulate.spec.resolution import Resolution, Rule, expectation
@@ -26,7 +26,7 @@ _GRID_REACH = 2.0
 
 def student_size(spec: Resolution, key: str) -> int:
     """`inputs` or `units`: as written if the centres are made, and from them if they are listed."""
-    if key == "student.inputs" and has_data(spec):
+    if key == "student.inputs" and spec.has_table("data"):
         inputs = len(spec[SELECTION].input_names)
         if spec.written(key) not in (None, inputs):
             spec.refuse(key, f"the data have {inputs} inputs; remove this key")
@@ -54,12 +54,14 @@ def units_for_table(spec: Resolution) -> int:
 def student_centres(spec: Resolution, key: str) -> Array:
     if layout := _layout(spec, key):
         return _lay_out(spec, key, layout, (spec["student.units"], spec["student.inputs"]))
-    inputs = spec["student.inputs"] if has_data(spec) else spec.written("student.inputs")
+    inputs = spec["student.inputs"] if spec.has_table("data") else spec.written("student.inputs")
     return _listed_centres(spec, key, spec.written("student.units"), inputs)
 
 
 def student_widths(spec: Resolution, key: str) -> tuple[float, ...]:
-    widths = spec.written(key) or (spec["student.inputs"] ** 0.5 if has_data(spec) else 1.0,)
+    widths = spec.written(key) or (
+        spec["student.inputs"] ** 0.5 if spec.has_table("data") else 1.0,
+    )
     return _for_each_unit(spec, key, widths, "student.units")
 
 
@@ -126,7 +128,7 @@ def _layout(spec: Resolution, key: str) -> str:
     """How some centres are to be made, or nothing if they are listed."""
     written = spec.written(key)
     if written is None:
-        return "kmeans" if has_data(spec) else "gaussian"
+        return "kmeans" if spec.has_table("data") else "gaussian"
     return written if isinstance(written, str) and written in LAYOUTS else ""
 
 
@@ -134,7 +136,7 @@ def _lay_out(spec: Resolution, key: str, layout: str, shape: tuple[int, int]) ->
     if layout == "gaussian":
         return _random(spec, key).normal(size=shape)
     if layout in DATA_LAYOUTS:
-        if not has_data(spec):
+        if not spec.has_table("data"):
             spec.refuse(key, "needs [data], whose inputs place the centres")
         selection, units = spec[SELECTION], units_for_table(spec)
         return spec.once(
@@ -175,7 +177,7 @@ def _listed_centres(spec: Resolution, key: str, units: int | None, inputs: int |
 
 
 def _read_table(spec: Resolution, key: str, units: int | None, inputs: int | None) -> list[Any]:
-    source, names = spec.written(key), spec[SELECTION].input_names if has_data(spec) else ()
+    source, names = spec.written(key), spec[SELECTION].input_names if spec.has_table("data") else ()
     source = spec.folder / source.expanduser() if isinstance(source, Path) else source
     try:
         return read_centres(source, inputs=inputs, units=units, names=names).tolist()

@@ -62,6 +62,15 @@ class Resolution:
             self._resolved[key] = self._rules.get(key, Resolution.written)(self, key)
         return self._resolved[key]
 
+    def has_table(self, name: str) -> bool:
+        """Whether any key of this table, such as "data", was given."""
+        return any(key.startswith(f"{name}.") for key in self.typed)
+
+    @property
+    def adaptive(self) -> bool:
+        """Whether more than the student's weights adapt."""
+        return len(self["student.adapt"]) > 1
+
     def with_keys(self, typed: Mapping[str, Any]) -> "Resolution":
         """Another spec of the same study and draw."""
         return Resolution(typed, self._rules, self.folder, draw=self.draw, shared=self._shared)
@@ -90,6 +99,11 @@ class Resolution:
     def _note(self, key: str, advice: str) -> None:
         said = f" = {show(self.typed[key])}" if key in self.typed else ""
         self.problems[key] = f"{key}{said}: {advice}"
+
+
+def only_with(table: str, rule: Rule) -> Rule:
+    """Make a key None in a spec that does not have this table."""
+    return lambda spec, key: rule(spec, key) if spec.has_table(table) else None
 
 
 def expectation(key: str, value: Any, error: ErrorDetails) -> str:

@@ -8,11 +8,11 @@ from typing import Any
 
 from simulate.ensembles import ENSEMBLES
 from simulate.errors import SpecError
-from simulate.experiment import Experiment, Point, count_parameters
+from simulate.experiment import Experiment, Point, count_parameters, examples_at
 from simulate.methods import METHODS
 from simulate.spec import data, dynamics, networks
 from simulate.spec.keys import ALTERNATIVES, nest
-from simulate.spec.resolution import Resolution, Rule, Unresolved
+from simulate.spec.resolution import Resolution, Rule, Unresolved, only_with
 from simulate.spec.values import MAX_EXAMPLES
 from simulate.spec.written import FIELDS
 
@@ -55,10 +55,6 @@ def as_plain(values: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def _adaptive(spec: Resolution) -> bool:
-    return len(spec["student.adapt"]) > 1
-
-
 def _parameters(spec: Resolution) -> int:
     return count_parameters(
         units=spec["student.units"], inputs=spec["student.inputs"], adapt=spec["student.adapt"]
@@ -74,7 +70,7 @@ def _adapt(spec: Resolution, key: str) -> tuple[str, ...]:
 
 
 def _prior(spec: Resolution, key: str) -> float | None:
-    if _adaptive(spec) and (spec.typed.get(key) == math.inf or spec.written(key) == math.inf):
+    if spec.adaptive and (spec.typed.get(key) == math.inf or spec.written(key) == math.inf):
         reason = "units drift off to where there is no data"
         spec.refuse(key, f"a flat prior is improper when the basis adapts, as {reason}")
     if spec.written(key) is not None:
@@ -96,21 +92,21 @@ def _axis(spec: Resolution, key: str) -> tuple[float, ...] | None:
 def _methods(spec: Resolution, key: str) -> tuple[str, ...]:
     methods = spec.written(key) or _default_methods(spec)
     for name in methods:
-        if METHODS[name].needs_fixed_basis and _adaptive(spec):
+        if METHODS[name].needs_fixed_basis and spec.adaptive:
             spec.refuse(key, f'"{name}" needs a fixed basis; use "hmc"')
     return methods
 
 
 def _default_methods(spec: Resolution) -> tuple[str, ...]:
-    if _adaptive(spec):
+    if spec.adaptive:
         return ("hmc",)
-    if data.has_data(spec):  # with the many units that tables need, Metropolis takes minutes
+    if spec.has_table("data"):  # with the many units that tables need, Metropolis takes minutes
         return "exact", "langevin"
     return "exact", "langevin", "metropolis"
 
 
 def _ensembles(spec: Resolution, key: str) -> tuple[str, ...]:
-    if data.has_data(spec):
+    if spec.has_table("data"):
         return spec.written(key) or ("quenched", "held_out")
     for name in spec.written(key) or ():
         if ENSEMBLES[name].holds_out:
@@ -121,25 +117,23 @@ def _ensembles(spec: Resolution, key: str) -> tuple[str, ...]:
 
 
 def _chains(spec: Resolution, key: str) -> int:
-    if _adaptive(spec) and spec.written(key) == 1 and spec["sampler.start"] != "target":
+    if spec.adaptive and spec.written(key) == 1 and spec["sampler.start"] != "target":
         spec.refuse(key, "one chain cannot tell if it is stuck in a mode; use more")
     return spec.written(key)
 
 
 def _tempering(spec: Resolution, key: str) -> bool:
-    if spec.written(key) and not _adaptive(spec):
+    if spec.written(key) and not spec.adaptive:
         spec.refuse(key, "a fixed basis has only one mode; remove this key")
-    return _adaptive(spec) if spec.written(key) is None else spec.written(key)
+    return spec.adaptive if spec.written(key) is None else spec.written(key)
 
 
 def _check_table(spec: Resolution) -> None:
-    if not data.has_data(spec):
+    if not spec.has_table("data"):
         return
     networks.units_for_table(spec)
     rows = len(spec[data.SELECTION].labels)
-    sizes = spec["sweep.examples"] or [
-        round(each * _parameters(spec)) for each in spec["sweep.alpha"]
-    ]
+    sizes = spec["sweep.examples"] or examples_at(spec["sweep.alpha"], _parameters(spec))
     if min(sizes) >= rows and all(ENSEMBLES[name].holds_out for name in spec["sweep.ensembles"]):
         advice = 'add "quenched", or ask `rbfcurves theory` for the forecast alone'
         spec.refuse(
@@ -148,14 +142,14 @@ def _check_table(spec: Resolution) -> None:
 
 
 def _check_parameters(spec: Resolution) -> None:
-    if _adaptive(spec) and (count := _parameters(spec)) > MAX_ADAPTIVE_PARAMETERS:
+    if spec.adaptive and (count := _parameters(spec)) > MAX_ADAPTIVE_PARAMETERS:
         limit = f"the limit is {MAX_ADAPTIVE_PARAMETERS:,}"
         spec.refuse("student.adapt", f"{count:,} parameters; {limit}")
 
 
 def _check_alpha(spec: Resolution) -> None:
     count = _parameters(spec)
-    sizes = [round(alpha * count) for alpha in spec["sweep.alpha"] or ()]
+    sizes = examples_at(spec["sweep.alpha"] or (), count)
     if len(set(sizes)) < len(sizes) or not all(1 <= size <= MAX_EXAMPLES for size in sizes):
         right = f"different values from 1 to {MAX_EXAMPLES:,}"
         spec.refuse("sweep.alpha", f"with q = {count} this gives P = {sizes}; expected {right}")
@@ -173,7 +167,7 @@ def _check_every_point_has_rows(spec: Resolution) -> None:
         if not any(method.applies(ENSEMBLES[name], Point(1, 1.0)) for method in methods):
             spec.refuse("sweep.methods", f'none has rows in the ensemble "{name}": add "exact"')
         frozen = any(method.applies(ENSEMBLES[name], Point(1, 0.0)) for method in methods)
-        if 0 in (spec["sweep.temperature"] or ()) and not (frozen or dynamics.has_dynamics(spec)):
+        if 0 in (spec["sweep.temperature"] or ()) and not (frozen or spec.has_table("dynamics")):
             advice = 'T = 0 needs a fixed basis and the method "exact", or else [dynamics]'
             spec.refuse("sweep.temperature", advice)
 
@@ -197,7 +191,7 @@ _TARGET_RULES: dict[str, Rule] = {
 }
 _RULES: dict[str, Rule] = {
     **{key: _used_up for key in FIELDS if key.startswith("data.")},
-    **{key: data.only_with_data(rule) for key, rule in _DATA_RULES.items()},
+    **{key: only_with("data", rule) for key, rule in _DATA_RULES.items()},
     **{key: data.only_without_data(rule) for key, rule in _TARGET_RULES.items()},
     "student.inputs": networks.student_size,
     "student.units": networks.student_size,

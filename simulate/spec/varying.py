@@ -23,7 +23,10 @@ _FAILURES_TOLD = 12  # settings, after which the rest are not tried
 
 
 class _Setting(NamedTuple):
-    """One combination of the varied values, and its first draw."""
+    """One combination of the varied values, and its first draw.
+
+    A value may be a list or a DataFrame, which cannot be hashed, so values are told apart by `id`.
+    """
 
     values: dict[str, Any]
     spec: Resolution

@@ -156,4 +156,8 @@ TABLES: dict[str, Any] = {
 FIELDS: dict[str, FieldInfo] = {"seed": WrittenSpec.model_fields["seed"]} | {
     f"{name}.{key}": field for name in TABLES for key, field in TABLES[name].model_fields.items()
 }
-COUNTS = {key for key, field in FIELDS.items() if "whole number" in str(field.description)}
+COUNTS = {  # the keys whose ranges are rounded
+    key
+    for key, field in FIELDS.items()
+    if "whole number" in str(field.description) or field.description == _COLUMNS
+}

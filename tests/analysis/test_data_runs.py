@@ -99,5 +99,5 @@ def test_an_adaptive_network_on_a_time_series_is_reported_with_its_caveats(tmp_p
     run(written, tmp_path)
     verdict = " ".join(analysis.write_report(tmp_path).verdict)
     assert "no forecast for more rows: that needs a fixed basis" in verdict
-    assert "too hopeful for the series' future" in verdict
+    assert "optimistic for the series' future" in verdict
     assert (tmp_path / "figures" / "networks.png").exists()

@@ -57,7 +57,9 @@ def test_ok_error_bars_cover_the_truth(size, method, pool, sets):
 def test_calm_runs_are_flagged_where_their_error_bars_fail(spec, truth, sets, monkeypatch):
     assert calibrate(spec, truth, sets).ok == 0
     monkeypatch.setattr("analysis.estimates.tails.pilots", lambda *_: {})  # judge by the sample
-    assert not is_honest(calibrate(spec, truth, sets))
+    by_sample = calibrate(spec, truth, sets)
+    assert by_sample.ok > 0
+    assert not is_honest(by_sample)
 
 
 @pytest.mark.parametrize("method", ["exact", "splitting"])

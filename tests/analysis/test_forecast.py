@@ -99,7 +99,7 @@ def test_a_plan_goes_beyond_the_table_and_says_what_is_never_reached():
     plan = analysis.examples_needed(spec, at_1600["value"].item()).set_index("theory")
     assert plan.loc["held_out", "examples"] == pytest.approx(1600, rel=0.01)
     assert "within one standard error" in plan.loc["held_out", "note"]
-    assert "too hopeful" in plan.loc["cavity", "note"]
+    assert "optimistic" in plan.loc["cavity", "note"]
 
     never = analysis.examples_needed(spec, 0.05).set_index("theory").loc["held_out"]
     assert never["examples"] == math.inf

@@ -1,6 +1,6 @@
-"""What a program can rely on, read from whichever release is installed.
+"""What a program can rely on.
 
-`python -m tests.released.interface` prints it as JSON, which is how the files here were made.
+`python -m tests.released.interface` prints it as JSON, from which each release's file here is made.
 """
 
 import contextlib
@@ -13,6 +13,7 @@ import analysis
 import simulate
 import theory
 from analysis.cli import main
+from simulate.spec.written import FIELDS
 
 SMALL = {"sweep": {"training_sets": 30, "examples": [64, 128], "temperature": 1}}
 
@@ -51,8 +52,11 @@ def flags():
 
 def keys():
     """The keys of each table of a spec."""
-    tables = simulate.load_spec("linear").model_dump()
-    return {name: list(table) for name, table in tables.items() if isinstance(table, dict)}
+    tables = {}
+    for key in FIELDS:
+        table, _, name = key.rpartition(".")
+        tables.setdefault(table, []).append(name)
+    return tables
 
 
 def columns():
@@ -61,7 +65,14 @@ def columns():
     samples = simulate.run(spec, progress=False)
     summary = analysis.summarise(spec, samples)
     trajectory = simulate.train(spec, 64, 1.0)
+    in_time = simulate.load_spec(spec, {"dynamics": {"times": [0, 10], "methods": "exact"}})
+    paths = simulate.run_dynamics(in_time, progress=False)
+    dynamics = analysis.summarise_dynamics(in_time, paths, samples)
     tables = {
+        "run_dynamics": paths,
+        "summarise_dynamics": dynamics,
+        "stopping_times": analysis.stopping_times(dynamics),
+        "rank_settings": analysis.rank_settings(samples, summary),
         "run": samples,
         "summarise": summary,
         "theory_table": analysis.theory_table(spec),

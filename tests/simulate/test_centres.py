@@ -70,8 +70,8 @@ def test_files_as_people_write_them(read, text):
         ("0,0.5\n1,1.5\n", "an index or a coordinate", {"inputs": 2}, ((0, 0.5), (1, 1.5))),
         ("0,1\n0.5,2.5\n", "a header or a centre", {"units": 1}, ((0.5, 2.5),)),
         ("0,1\n0.5,2.5\n", "a header or a centre", {"units": 2}, ((0, 1), (0.5, 2.5))),
-        ("x,width\n0.5,2\n", '"width" a coordinate', {"inputs": 1}, ((0.5,),)),
-        ("x,width\n0.5,2\n", '"width" a coordinate', {"inputs": 2}, ((0.5, 2),)),
+        ("x,width\n0.5,2\n", 'include "width"', {"inputs": 1}, ((0.5,),)),
+        ("x,width\n0.5,2\n", 'include "width"', {"inputs": 2}, ((0.5, 2),)),
     ],
 )
 def test_what_is_ambiguous_is_named_and_the_spec_can_settle_it(
@@ -145,7 +145,7 @@ FOUR = ((-1.25, 0.5), (0.75, -0.375), (1.625, 2.25), (-0.5, -1.75))
         ("r-row-names.csv", {}, FOUR),
         ("reset-index.csv", {}, FOUR),
         ("two-indexes.csv", {}, FOUR),
-        ("width-column.csv", {}, 'is the column "width" a coordinate'),
+        ("width-column.csv", {}, 'do the coordinates include "width"'),
         ("width-column.csv", {"inputs": 2}, FOUR),
     ],
 )
@@ -169,3 +169,11 @@ def test_whatever_pandas_writes_comes_back(read, units, inputs, marks, header, i
     centres = np.random.default_rng(units).normal(size=(units, inputs))
     text = pd.DataFrame(centres).to_csv(sep=marks[0], decimal=marks[1], header=header, index=index)
     np.testing.assert_array_equal(read(text, units=units, inputs=inputs), centres)
+
+
+def test_widths_and_weights_beside_the_centres_are_left_out_together():
+    table = pd.DataFrame(FOUR, columns=["x1", "x2"]).assign(width=1.5, weight=[3.0, 1, 4, 1])
+    with pytest.raises(SpecError, match="inputs to 2 if not, or to 4 if they do"):
+        centres_of(table, inputs=3)
+    np.testing.assert_array_equal(centres_of(table, inputs=2), FOUR)
+    np.testing.assert_array_equal(centres_of(table, inputs=4), table)

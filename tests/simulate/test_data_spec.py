@@ -167,7 +167,7 @@ def test_the_decimal_key_settles_a_comma(read):
     ],
 )
 def test_keys_that_do_not_suit_the_table(changes, message):
-    written = {"data": {"table": pd.concat([FRAME]), "label": -1}, "student": {"units": 2}}
+    written = {"data": {"table": FRAME, "label": -1}, "student": {"units": 2}}
     with pytest.raises(SpecError, match=message):
         load_spec(written | {"sweep": SWEEP}, changes)
 
@@ -242,6 +242,28 @@ def test_lags_never_reach_across_a_gap(read):
         read(series, lags=[1, 2])
     expected = [[4, 1, 9], [9, 4, 16], [49, 36, 64], [64, 49, 81]]
     assert examples_of(read(series, lags=[1, 2], missing="drop")).tolist() == expected
+
+
+@pytest.mark.parametrize("between", ["\n", "\n\n"])
+def test_a_comment_is_no_gap_in_a_series(read, tmp_path, between):
+    lines = ["yield", "1", "4", "9", "# a new sensor\n16", "25"]
+    spec = read(between.join(lines), lags=1)
+    assert examples_of(spec).tolist() == [[1, 4], [4, 9], [9, 16], [16, 25]]
+    (stored := tmp_path / "stored.parquet").write_bytes(spec.data.table.encode())
+    assert spec_of(file=stored, lags=1, standardise=False) == spec
+
+
+def test_the_decimal_key_also_reads_the_text_in_a_frame(tmp_path):
+    text = FRAME.assign(dose=["0,500", "-1,250", "2", "1500,500", "3", "0,125"])
+    text.to_parquet(tmp_path / "text.parquet")
+    for source in {"table": text}, {"file": tmp_path / "text.parquet"}:
+        spec = spec_of(**source, label="yield", decimal=",", standardise=False)
+        np.testing.assert_array_equal(examples_of(spec), FRAME)
+
+
+def test_columns_may_be_a_range_of_positions():
+    span = {"from": 0, "to": 1, "points": 2, "spacing": "linear"}
+    assert spec_of(table=FRAME, label=-1, inputs=span).data.inputs == ("dose", "depth")
 
 
 def test_a_made_table_has_its_function_its_inputs_and_its_noise():

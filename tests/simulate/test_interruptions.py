@@ -54,7 +54,8 @@ def test_the_same_command_goes_on_from_what_is_stored(tmp_path, unbroken, blow):
 @pytest.mark.parametrize(
     "tables", [{"sampler": {"steps": 1e10}}, {"sweep": SWEEP | {"examples": 1e12}}]
 )
-def test_ctrl_c_stops_an_endless_kernel_and_a_second_process_is_refused(tmp_path, unbroken, tables):
+@pytest.mark.usefixtures("unbroken")  # which leaves the kernels compiled
+def test_ctrl_c_stops_an_endless_kernel_and_a_second_process_is_refused(tmp_path, tables):
     with running(case("noisy", **{"sweep": SWEEP} | tables), tmp_path) as process:
         wait_for(lambda: (tmp_path / "run" / "spec.toml").exists())
         second = rbfcurves("run", "in.toml", "--out", "run", "--overwrite", cwd=tmp_path)
@@ -65,7 +66,8 @@ def test_ctrl_c_stops_an_endless_kernel_and_a_second_process_is_refused(tmp_path
         assert "Traceback" not in process.stderr.read()
 
 
-def test_a_write_that_fails_is_explained_and_leaves_no_part(tmp_path, unbroken):
+@pytest.mark.usefixtures("unbroken")
+def test_a_write_that_fails_is_explained_and_leaves_no_part(tmp_path):
     (tmp_path / "in.toml").write_text(SLOW.to_toml())
 
     def little_room():

@@ -8,6 +8,10 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import analysis
+from analysis.estimates.tails import pilots
+from simulate.models.fixed.model import Site
+from simulate.models.fixed.rare_sets import set_function
+from simulate.models.problem import problem_of
 from simulate.numerics.streams import streams
 from simulate.splitting import particles
 from simulate.splitting.distribution import Distribution
@@ -15,7 +19,7 @@ from simulate.splitting.particles import Particles, SetFunction, copies_above
 from simulate.splitting.pilot import run_pilot
 from simulate.splitting.plan import _with_levels, make_plan
 from simulate.splitting.repeats import estimate_means
-from tests.support import EXPECTED, case, reference_z, run
+from tests.support import EXPECTED, GO_ON, case, reference_z, run
 
 
 def pareto(index):
@@ -60,6 +64,28 @@ def test_a_pilot_follows_a_tail_far_beyond_its_plain_sets():
     assert decades.max() > 10
     miss = np.log(found.survival * found.values ** (1 / 0.75))[:-5]
     assert (np.abs(miss) < 0.15 + 4 * np.sqrt(decades.clip(0)) / 5).all()  # 0.15 is a bin's width
+
+
+def test_climbs_that_end_on_a_light_tail_have_its_mean_and_variance():
+    """A log-normal tail is too long for 512 plain sets. Each shape has a stream of its own."""
+
+    def evaluate(sets):
+        return np.exp(0.8 * sets.sum(axis=1) / sets.shape[1] ** 0.5)
+
+    found = [run_pilot(SetFunction(evaluate, (size, 1), 1e-3)) for size in range(4, 64)]
+    assert all(pilot.reached for pilot in found)
+    assert 1 < np.median([len(pilot.levels) for pilot in found]) < 6  # the mean alone would take 7
+    for power in 1, 2:
+        moments = [each.weights @ each.values**power for each, *_ in found]
+        assert abs(np.mean(moments) - math.exp(0.32 * power**2)) < 4 * stats.sem(moments)
+
+
+def test_temperatures_that_share_their_plain_sets_get_the_pilots_that_they_would_alone():
+    spec = case("noisy", sweep={"examples": [3, 40], "temperature": [0, 0.02, 1]})
+    problem = problem_of(spec)
+    for point, shared in pilots(problem, "quenched", spec.grid).items():
+        alone = run_pilot(set_function(problem.model, Site(problem.model.population, point), GO_ON))
+        np.testing.assert_array_equal(shared.distribution.values, alone.distribution.values)
 
 
 def test_tied_scores_are_counted():

@@ -47,7 +47,7 @@ def read_file(
     content, suffix = path.read_bytes(), path.suffix.lower()
     source = path.name.encode(errors="backslashreplace").decode()
     if suffix in _PARQUET:
-        return _read_parquet(content, source)
+        return _read_parquet(content, source, decimal)
     if suffix in _WORKBOOKS:
         cells = _sheet_of_workbook(content, sheet)
     elif (
@@ -67,11 +67,18 @@ def read_file(
         named=body.named,
         passed_over=body.passed_over,
         first_text=first_text,
+        comments=list(cells.comments),
     )
 
 
-def read_frame(frame: pd.DataFrame, source: str = "a DataFrame") -> Dataset:
-    """A copy of a frame's columns. Its index is not one of them, and its rows count from 0."""
+def read_frame(
+    frame: pd.DataFrame, source: str = "a DataFrame", *, decimal: str | None = None
+) -> Dataset:
+    """A copy of a frame's columns. Its index is not one of them, and its rows count from 0.
+
+    Args:
+        decimal: The mark in any numbers that are held as text. The default is a point.
+    """
     _require_few_enough(frame)
     if frame.empty:
         raise ValueError("it has no rows of numbers")
@@ -83,7 +90,7 @@ def read_frame(frame: pd.DataFrame, source: str = "a DataFrame") -> Dataset:
             column = column.astype(float)
         else:
             cells = column.astype("str").fillna("").str.strip().to_frame()
-            (column,), (first,) = to_numbers(cells, ".", "row")
+            (column,), (first,) = to_numbers(cells, decimal or ".", "row")
         columns.append(column.rename(" ".join(str(name).split())))
         first_text.append(first)
     return Dataset(
@@ -102,14 +109,14 @@ def _require_few_enough(frame: pd.DataFrame) -> None:
         raise ValueError(f"it has {len(frame):,} rows; the limit is {MAX_ROWS:,}")
 
 
-def _read_parquet(content: bytes, source: str) -> Dataset:
+def _read_parquet(content: bytes, source: str, decimal: str | None) -> Dataset:
     try:
         file = pq.ParquetFile(pa.BufferReader(content))
         require_within_limits(file.metadata.num_rows, file.metadata.num_columns)
         table = file.read()
     except (pa.ArrowException, OSError):
         raise ValueError("it is not a Parquet file, or is damaged") from None
-    return Dataset.decode(table) or read_frame(table.to_pandas(), source)
+    return Dataset.decode(table) or read_frame(table.to_pandas(), source, decimal=decimal)
 
 
 def _sheet_of_workbook(content: bytes, name: str | None) -> Sheet:
