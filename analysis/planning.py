@@ -74,8 +74,8 @@ def examples_needed(spec: Source, eps_g: float, *, measure: bool = False) -> pd.
             guess = max(sizes[-1] if sizes else 1, model.free_parameters)
             plans["measured"] = _by_simulation(experiment, model, eps_g, temperature, guess)
         rows += [{"T": temperature, "theory": name} | plan for name, plan in plans.items()]
-    columns = ["T", "theory", "examples", *["examples_se"] * measure, "note"]
-    return pd.DataFrame(rows, columns=columns)
+    counts = ["examples", "examples_se"] if measure else ["examples"]
+    return pd.DataFrame(rows, columns=["T", "theory", *counts, "note"])
 
 
 def _by_theory(problem: Problem, name: str, eps_g: float, temperature: float) -> dict[str, Any]:
@@ -93,7 +93,7 @@ def _by_theory(problem: Problem, name: str, eps_g: float, temperature: float) ->
     if size == math.inf:
         return _never(model)
     if model.population.size < math.inf:
-        notes = "on the table itself, so optimistic for fresh rows", note * (not model.basis)
+        notes = "on the table itself, so optimistic for fresh rows", "" if model.basis else note
         return {"examples": size, "note": "; ".join(filter(None, notes))}
     return {"examples": size, "note": note and f"{note}: measure it"}
 
@@ -105,7 +105,9 @@ def _by_forecast(basis: FixedBasis, eps_g: float, temperature: float) -> dict[st
         except NoAnswer as reason:
             return {"examples": math.nan, "note": str(reason)}
         there = held_out(basis, min(size, planning.MAX_EXAMPLES), temperature)
-    notes = [f"never reached: the forecast levels off at {there.eps_g:.4g}"] * (size == math.inf)
+    notes = []
+    if size == math.inf:
+        notes.append(f"never reached: the forecast levels off at {there.eps_g:.4g}")
     if fewest < math.inf:
         top = f"{most:,.0f}" if most < math.inf else "never"
         notes.append(f"within one standard error, from {fewest:,.0f} to {top}")

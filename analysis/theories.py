@@ -178,7 +178,7 @@ def _row(problem: Problem, point: Point) -> dict[str, Any]:
     excesses = [f"{name}_excess" for name in CURVES]
     row |= dict.fromkeys([*CURVES, *TRAINING, *MEAN_PREDICTOR, *excesses], math.nan)
     row |= {"eps_0": model.eps_0} | forecast_at(problem, size, temperature)
-    bound = "eps_0 is the best found, so an upper bound" * model.eps_0_is_bound
+    bound = "eps_0 is the best found, so an upper bound" if model.eps_0_is_bound else ""
     if not (basis := linear_model(problem)):
         excess = equipartition(model.free_parameters, size, temperature)
         row |= {"high_t": model.eps_0 + excess, "high_t_excess": excess}

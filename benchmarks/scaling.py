@@ -147,7 +147,7 @@ def main() -> None:
         ("run", "figure-1-unrealizable"),
     ):
         with tempfile.TemporaryDirectory() as scratch:
-            out = [f"--out={scratch}/run"] * (command == "run")
+            out = [f"--out={scratch}/run"] if command == "run" else []
             seconds = _wall(command, str(_AWKWARD / f"{name}.toml"), *out)
         print(f"| `rbfcurves {command} {name}.toml` | {seconds:.1f} |")
     for preset in "unrealizable", "adaptive":

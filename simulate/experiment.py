@@ -12,6 +12,7 @@ from typing import Any, Literal, NamedTuple, Self
 import tomli_w
 from pydantic import BaseModel, ConfigDict, Field, InstanceOf, model_validator
 
+from simulate.abridged import abridged
 from simulate.dataset import Dataset
 from theory.networks import LinearTarget, Network
 
@@ -44,8 +45,7 @@ class _Shortened(NamedTuple):
             return f"{self.value:.4g}" if isinstance(self.value, float) else repr(self.value)
         if self.value and isinstance(self.value[0], tuple):
             return f"<{len(self.value)} × {len(self.value[0])}>"
-        shown = [repr(_Shortened(item)) for item in self.value[:_ITEMS_SHOWN]]
-        return f"[{', '.join(shown + ['...'] * (len(self.value) > _ITEMS_SHOWN))}]"
+        return f"[{abridged([_Shortened(item) for item in self.value], _ITEMS_SHOWN)}]"
 
 
 class Student(Table):
@@ -243,15 +243,18 @@ class Experiment(Table):
 
     def __repr__(self) -> str:
         student, sweep = self.student, self.sweep
-        size = f"k = {student.units}, p = {student.inputs}" + ", adaptive" * student.adaptive
+        size = f"k = {student.units}, p = {student.inputs}"
+        if student.adaptive:
+            size += ", adaptive"
         if self.target:
             units = self.target.units
-            learns = f"target of {units} unit{'s' * (units > 1)}" if units else "linear target"
+            learns = (
+                f"target of {units} unit{'s' if units > 1 else ''}" if units else "linear target"
+            )
         else:
             learns = self.data.table.source if self.data else "no target"
-        methods = [*sweep.methods[:2], *["..."] * (len(sweep.methods) > 2)]
         work = f"{len(self.grid):,} points × {sweep.training_sets:,} sets"
-        return f"<Spec: {size}, {learns}; {work}, by {', '.join(methods)}>"
+        return f"<Spec: {size}, {learns}; {work}, by {abridged(sweep.methods, 2)}>"
 
     __str__ = __repr__
 

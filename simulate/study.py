@@ -94,7 +94,8 @@ class Study:
 
     def __repr__(self) -> str:
         over = [f"{key} ({len(self.values(key))} values)" for key in self.keys]
-        over += [f"{self.draws} draws"] * (self.draws > 1)
+        if self.draws > 1:
+            over.append(f"{self.draws} draws")
         return f"<Study: {len(self.experiments):,} experiments, over {' × '.join(over)}>"
 
 

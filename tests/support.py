@@ -72,6 +72,11 @@ def summary_of(spec):
     return analysis.summarise(spec, run(spec))
 
 
+def reference_eps_g(name, ensemble, examples, temperature):
+    by_point = EXPECTED.set_index(["case", "column", "ensemble", "P", "T"])["value"]
+    return by_point.to_dict()[name, "eps_g", ensemble, examples, temperature]
+
+
 def reference_z(name, samples, column):
     """For each point and method with a reference value, the miss in combined standard errors."""
     found = samples.groupby(["ensemble", "P", "T", "method"])[column].agg(["mean", "sem"])

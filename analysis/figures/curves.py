@@ -113,7 +113,8 @@ def _split(
         title(ax, text, verbatim=verbatim)
     # Markers tell apart whatever the colour does not.
     marked = [name for name in varying if rows.groupby(colour)[name].nunique().max() > 1]
-    kinds = [name for name in ("ensemble", *["method"] * by_method) if name in rows]
+    told_apart = ["ensemble", "method"] if by_method else ["ensemble"]
+    kinds = [name for name in told_apart if name in rows]
 
     curves: list[_Curve] = []
     shapes = itertools.cycle(_MARKERS)

@@ -83,5 +83,5 @@ def short_name(column: str) -> str:
     """A column's name, as much of it as fits beside an axis."""
     if column.isdecimal():
         return f"column {column}"
-    lines = textwrap.wrap(column, _LONGEST_NAME)
-    return lines[0] + "..." * (len(lines) > 1) if lines else "the label"
+    first, *rest = textwrap.wrap(column, _LONGEST_NAME) or ["the label"]
+    return f"{first}..." if rest else first

@@ -85,7 +85,8 @@ def plot_collapse(
     rows = summary[summary["T"] > 0]
     if theories is None:
         ratio = (rows["high_t_prior"] - rows["eps_0"]) / (rows["high_t"] - rows["eps_0"])
-        theories = ["high_t", *["high_t_prior"] * bool(((ratio - 1).abs() > 0.03).any())]
+        prior_matters = ((ratio - 1).abs() > 0.03).any()
+        theories = ["high_t", "high_t_prior"] if prior_matters else ["high_t"]
     return plot_curves(rows, ax, x="alpha_beta", y="excess", theories=theories)
 
 

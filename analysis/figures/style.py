@@ -141,7 +141,8 @@ def _columns(labels: list[str], width: float) -> int:
 
 
 def _one_letter(markup: re.Match[str]) -> str:
-    return "x" * (len(markup[0]) > 1)
+    """A command such as \\alpha is drawn as one letter, and a brace or a dollar as none."""
+    return "x" if len(markup[0]) > 1 else ""
 
 
 def _font_size(ax: Axes) -> float:

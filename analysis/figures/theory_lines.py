@@ -52,7 +52,9 @@ def excess_unit(rows: pd.DataFrame, y: str) -> pd.Series | float:
 
 def chosen(rows: pd.DataFrame, y: str, theories: Theories) -> list[str]:
     """The caller's theories, checked, or else those that explain these rows of `measurements`."""
-    known = [*CURVES, "held_out"] + ["equilibrium"] * ("equilibrium" in rows)
+    known = [*CURVES, "held_out"]
+    if "equilibrium" in rows:
+        known.append("equilibrium")
     if theories is not None:
         names = (
             known if theories == "all" else [theories] if isinstance(theories, str) else theories
@@ -70,7 +72,8 @@ def chosen(rows: pd.DataFrame, y: str, theories: Theories) -> list[str]:
         misses = pd.DataFrame({name: _misses(group, y, name) for name in ["held_out", *available]})
         explaining = misses.loc[:, (misses <= _EXPLAINS).mean() >= _ENOUGH].clip(upper=1).mean()
         names += explaining.index[explaining <= explaining.min() + _NO_BETTER][:1].tolist()
-        names += ["high_t"] * ("high_t" in explaining and y != "eps_bayes")  # where it is just ε₀
+        if "high_t" in explaining and y != "eps_bayes":  # where it is just ε₀
+            names.append("high_t")
     return list(dict.fromkeys(names))
 
 

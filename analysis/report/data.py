@@ -66,7 +66,7 @@ def curve_table(problem: Problem, summary: pd.DataFrame) -> tuple[str, pd.DataFr
             ok = found["status"] == "ok"
             simulated = with_error(found["rmse"], found["rmse_se"]) if ok else found["status"]
         kind = "forecast" if row["P"] > size else "leave-one-out" if row["P"] == size else ""
-        theory = _rmse(row) + "*" * bool(row["held_out_note"])
+        theory = _rmse(row) + ("*" if row["held_out_note"] else "")
         lines.append((f"{row['T']:.4g}", f"{row['P']:,}", simulated, theory, kind))
     text = (
         "The mean predictor's held-out RMSE. A simulated error bar is for this table alone. The "

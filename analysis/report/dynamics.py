@@ -24,14 +24,17 @@ def dynamics_verdict(dynamics: pd.DataFrame, tolerance: float) -> list[Finding]:
     """The best stopping times, the times to equilibrium, and how the methods fared."""
     stops = _leading(stopping_times(dynamics, tolerance))
     stop = _most_telling(stops)
-    unjudged = [f"That leaves out {counted(stop['flagged_times'], 'flagged time')}."]
-    findings = paragraph([*_headline(stop, tolerance), *unjudged * bool(stop["flagged_times"])])
+    sentences = list(_headline(stop, tolerance))
+    if stop["flagged_times"]:
+        sentences.append(f"That leaves out {counted(stop['flagged_times'], 'flagged time')}.")
+    findings = paragraph(sentences)
     if len(stops) > 1:
         text = (
             "For each path, the best of the measured times, how far the error there lies under "
             f"equilibrium's, and the time to come within {100 * tolerance:.3g}% of equilibrium."
         )
-        text += f" These are the first {_MOST_LINES}." * (len(stops) > _MOST_LINES)
+        if len(stops) > _MOST_LINES:
+            text += f" These are the first {_MOST_LINES}."
         findings.append(Finding(text, _table(stops.head(_MOST_LINES))))
     return findings + paragraph([*_methods(dynamics), *checks.flags(dynamics, "dynamics row")])
 

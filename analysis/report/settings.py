@@ -55,7 +55,7 @@ def best_settings(samples: pd.DataFrame, summary: pd.DataFrame) -> Iterator[Find
     for name, table in ranks.items():
         winners = [_winner(rivals, name, tasks, chosen) for _, rivals in table.groupby(tasks)]
         if name == by:
-            held_out = " on held-out rows" * (table["ensemble"].iloc[0] == "held_out")
+            held_out = " on held-out rows" if table["ensemble"].iloc[0] == "held_out" else ""
             text = (
                 f"The best setting at each P, by {_IN_WORDS[by]}{held_out}. All settings train on "
                 "the same sets, so the error of a difference is a paired one:"

@@ -51,7 +51,8 @@ def study_verdict(
 def describe_study(study: Study, summary: pd.DataFrame) -> str:
     """What is varied, and the experiment that the report's figures pass through."""
     over = [f"{counted(len(study.values(key)), 'value')} of {key}" for key in study.keys]
-    over += [counted(study.draws, "draw")] * (study.draws > 1)
+    if study.draws > 1:
+        over.append(counted(study.draws, "draw"))
     best = best_member(study, summary)
     return (
         f"The study has {counted(len(study.experiments), 'experiment')}: {' × '.join(over)}. "
@@ -103,7 +104,7 @@ def _draws(tables: StudySummary) -> Iterator[str]:
         return
     yield f"Each point is a mean over {draws:,} draws, and its error bar includes their scatter."
     if len(shares := rows["draw_share"].dropna()):
-        ends = f" ({shares.min():.0%} to {shares.max():.0%})" * (len(shares) > 1)
+        ends = f" ({shares.min():.0%} to {shares.max():.0%})" if len(shares) > 1 else ""
         remedy = "sweep.draws" if shares.median() > 0.5 else "sweep.training_sets"
         yield (
             f"The draws make {shares.median():.0%}{ends} of the variance of ε_g at a typical "
@@ -133,5 +134,5 @@ def _unfinished(study: Study, tables: StudySummary) -> Iterator[str]:
         )
     if tables.warnings:
         (labels, warning), *others = tables.warnings
-        more = f" (and {counted(len(others), 'more experiment')} with a warning)" * bool(others)
+        more = f" (and {counted(len(others), 'more experiment')} with a warning)" if others else ""
         yield f"Note that with {in_words(labels)}{more}, {warning}."

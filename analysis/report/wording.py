@@ -40,7 +40,8 @@ def about(size: float) -> str:
 def place(row: pd.Series) -> str:
     """A row's point, after its setting if it is a study's."""
     setting = in_words({name: value for name, value in row.items() if is_label(str(name))})
-    return f"{setting}, " * bool(setting) + f"P = {row['P']:,}, T = {row['T']:.4g}"
+    point = f"P = {row['P']:,}, T = {row['T']:.4g}"
+    return f"{setting}, {point}" if setting else point
 
 
 def counted(count: int, noun: str) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from simulate.abridged import abridged
 from simulate.dataset import READING_KEYS, Dataset
 from simulate.experiment import Data
 from simulate.generated import mackey_glass
@@ -82,9 +83,10 @@ def _checked_selection(spec: Resolution, data: Data) -> Selection:
     problems = [
         problem for name in (*data.inputs, data.label) if (problem := _problem(spec, data, name))
     ]
+    if len(problems) > _NAMES_SHOWN:
+        problems[_NAMES_SHOWN:] = [f"and {len(problems) - _NAMES_SHOWN} more"]
     if problems:
-        more = [f"and {len(problems) - _NAMES_SHOWN} more"] * (len(problems) > _NAMES_SHOWN)
-        spec.refuse(_source_key(spec), "\n  ".join([*problems[:_NAMES_SHOWN], *more]))
+        spec.refuse(_source_key(spec), "\n  ".join(problems))
 
     examples = unscaled(data).dropna()
     if len(examples) < _FEWEST_ROWS:
@@ -185,8 +187,7 @@ def _listed(dataset: Dataset) -> str:
             f"No header was found, so the columns are 0 to {len(dataset.names) - 1}; "
             "data.header = true makes one of the first row"
         )
-    shown = [f'"{name}"' for name in dataset.names[:_NAMES_SHOWN]]
-    return "The columns are " + ", ".join(shown + ["..."] * (len(dataset.names) > _NAMES_SHOWN))
+    return "The columns are " + abridged([f'"{name}"' for name in dataset.names], _NAMES_SHOWN)
 
 
 def _problem(spec: Resolution, data: Data, name: str) -> str:

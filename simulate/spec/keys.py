@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from simulate.abridged import abridged
 from simulate.methods import METHODS
 from simulate.spec.ranges import expand_range
 from simulate.spec.values import word
@@ -85,7 +86,7 @@ def nest(values: Mapping[str, Any]) -> dict[str, Any]:
 def show(value: Any) -> str:
     """A value as it would be typed, cut short if long."""
     if isinstance(value, list | tuple):
-        return "[" + ", ".join([*map(show, value[:6]), *["..."] * (len(value) > 6)]) + "]"
+        return f"[{abridged(value, 6, show)}]"
     if isinstance(value, Mapping):
         return "{ " + ", ".join(f"{name} = {show(item)}" for name, item in value.items()) + " }"
     if isinstance(value, pd.DataFrame | pd.Series):

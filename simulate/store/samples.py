@@ -87,7 +87,7 @@ class TableBuilder:
         self._sets, self._scenario, self._schema = sets, experiment.scenario.fingerprint, schema
         self._keys = {key: index for index, key in enumerate(keys)}
         self._labels = [(*key, time) for key in keys for time in times] if times else keys
-        shape = len(sets), len(keys), *[len(times)] * bool(times)
+        shape = (len(sets), len(keys), len(times)) if times else (len(sets), len(keys))
         self._status = np.zeros(shape, dtype=int)
         measured = schema.names[schema.names.index("status") + 1 : -1]
         self._columns = {name: np.full(shape, np.nan) for name in measured}

@@ -64,12 +64,14 @@ def require_few_steps(experiments: list[Experiment]) -> None:
             if steps > longest:
                 longest, dearest, at = steps, experiment, key
     if longest > MOST_STEPS or total > _MOST_STEPS_IN_ALL:
-        remedies = ["lower the last time", "lower sweep.training_sets" * (longest <= MOST_STEPS)]
+        remedies = ["lower the last time"]
+        if longest <= MOST_STEPS:
+            remedies.append("lower sweep.training_sets")
         if settings_of(dearest).step or at.method == "metropolis":
             remedies.append("raise dynamics.step")
         if not dearest.student.adaptive:
             remedies.append('set dynamics.methods = ["exact"], which reaches any time')
-        advice = ", or ".join(filter(None, remedies))
+        advice = ", or ".join(remedies)
         raise SpecError(
             f"dynamics.times: to reach {settings_of(dearest).times[-1]:g} at P = {at.examples}, "
             f"T = {at.temperature:g}, {at.method} needs about {longest:.1e} steps a path. The run "

@@ -193,9 +193,8 @@ def _jobs(
                     folder.problem(place) if folder else problem_of(member.spec, member.findings)
                 )
             if problem.model.warning not in warned:
-                log.warning(
-                    problem.model.warning + (f" ({in_words(member.labels)})" * bool(member.labels))
-                )
+                setting = f" ({in_words(member.labels)})" if member.labels else ""
+                log.warning(problem.model.warning + setting)
                 warned.add(problem.model.warning)
             with using_cores(threads):
                 _prepare_methods(problem, progress=progress)
@@ -210,7 +209,7 @@ def _prepare_methods(problem: Problem, *, progress: bool) -> None:
     keys = collections.defaultdict(list)
     for key in row_keys(problem.experiment):
         keys[Point(key.examples, key.temperature)].append(key)
-    at_each_point(prepare, keys, doing="pilots" * progress)
+    at_each_point(prepare, keys, doing="pilots" if progress else "")
 
 
 def _workers(threads: int, executor: Executor | None) -> contextlib.AbstractContextManager[Workers]:

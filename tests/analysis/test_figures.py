@@ -132,6 +132,7 @@ def test_the_report_ignores_the_users_settings(tmp_path):
     assert not (tmp_path / "figures" / "gap-map.png").exists()  # one point is no map
 
 
+@pytest.mark.slow
 def test_a_notebook_shows_every_figure(tmp_path, monkeypatch):
     monkeypatch.delenv("MPLBACKEND")
     cells = [

@@ -12,7 +12,7 @@ from analysis.estimates.point import with_derived_columns
 from analysis.estimates.statistics import tail
 from benchmarks.calibration import one_unit_truth, outcome
 from simulate.models.problem import problem_of
-from tests.support import EXPECTED, awkward, case, run, summary_of
+from tests.support import EXPECTED, awkward, case, reference_eps_g, run, summary_of
 
 RUNS = 300
 
@@ -51,7 +51,11 @@ def test_ok_error_bars_cover_the_truth(size, method, pool, sets):
     ("spec", "truth", "sets"),
     [
         (one_unit(5), one_unit_truth(5), 200),
-        (case("few-sets", sweep={"training_sets": 30_000}), 0.001838, 20),
+        (
+            case("few-sets", sweep={"training_sets": 30_000}),
+            reference_eps_g("few-sets", "quenched", 8, 0.01),
+            20,
+        ),
     ],
 )
 def test_calm_runs_are_flagged_where_their_error_bars_fail(spec, truth, sets, monkeypatch):

@@ -14,7 +14,7 @@ from simulate.models.adaptive.model import AdaptiveModel
 from simulate.models.model import ENERGY, EPS
 from simulate.models.problem import Problem
 from simulate.sets import population_of
-from tests.support import GO_ON, SAMPLERS, case, pooled, reference_z, run
+from tests.support import GO_ON, SAMPLERS, case, pooled, reference_eps_g, reference_z, run
 
 BOTH = ["centres", "widths"]
 
@@ -154,7 +154,8 @@ def test_a_large_langevin_step_has_its_bias_reported():
     samples = run(spec)
     (row,) = analysis.summarise(spec, samples).itertuples()
     assert row.status == "unmixed"
-    assert abs(row.eps_g - row.step_bias - 0.110696) < 4 * row.step_bias_se < abs(row.step_bias)
+    truth = reference_eps_g("adaptive-one-unit", "high_t", 10, 1)
+    assert abs(row.eps_g - row.step_bias - truth) < 4 * row.step_bias_se < abs(row.step_bias)
 
 
 @pytest.mark.parametrize(("preset", "regular"), [("adaptive", True), ("spare-units", False)])
@@ -170,6 +171,7 @@ def test_the_learning_coefficient(preset, regular):
         assert row.value < (3 + 2) / 2 + 4 * row.se < 0.7 * row.regular
 
 
+@pytest.mark.slow
 def test_forty_eight_parameters_converge_from_the_target():
     spec = simulate.load_spec(ADAPTIVE)
     trajectory = simulate.train(spec, 1024, 0.01)

@@ -26,6 +26,7 @@ def test_the_free_energy_of_one_unit():
     assert abs(scatter - 1) < 4 * np.sqrt(2 / 44)
 
 
+@pytest.mark.slow
 def test_ln_z_across_several_modes():
     summary = summary_of(
         case("adaptive-three-bumps", sweep={"methods": "hmc", "training_sets": 32})

@@ -81,8 +81,8 @@ def precise_averages(spec, number):
         ("close-centres", 30, 0.1, {"prior": FLAT}),
         ("far-centre", 30, 0.1, {}),
         ("far-centre", 300, 0.1, {"prior": FLAT}),
-        ("fifty-units", 100, 0.001, {"prior": FLAT}),
-        ("wide-units", 30, 0.1, {}),
+        pytest.param("fifty-units", 100, 0.001, {"prior": FLAT}, marks=pytest.mark.slow),
+        pytest.param("wide-units", 30, 0.1, {}, marks=pytest.mark.slow),
     ],
 )
 def test_it_matches_high_precision_on_the_same_set(name, examples, temperature, tables):

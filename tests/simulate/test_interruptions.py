@@ -37,6 +37,7 @@ def running(spec, folder):
             process.kill()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("blow", [signal.SIGINT, signal.SIGKILL])
 def test_the_same_command_goes_on_from_what_is_stored(tmp_path, unbroken, blow):
     with running(SLOW, tmp_path) as process:
