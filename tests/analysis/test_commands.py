@@ -196,6 +196,7 @@ def test_a_printed_preset_is_that_preset(call):
     )
 
 
+@pytest.mark.slow
 def test_the_papers_figures_show_the_right_surfaces(call, tmp_path, monkeypatch):
     drawn, draw = [], paper._surface
     monkeypatch.setattr(paper, "_surface", lambda *given: drawn.append(given) or draw(*given))

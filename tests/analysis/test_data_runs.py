@@ -89,6 +89,7 @@ def test_the_report_says_what_was_read_and_keeps_names_as_text(spec_file, tmp_pa
     assert not label.get_parse_math()
 
 
+@pytest.mark.slow
 def test_an_adaptive_network_on_a_time_series_is_reported_with_its_caveats(tmp_path):
     series = pd.DataFrame({LABEL: np.sin(0.7 * np.arange(40))})
     written = {

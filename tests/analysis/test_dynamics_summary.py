@@ -100,6 +100,7 @@ def test_paths_and_samples_are_not_mistaken_for_each_other():
             call()
 
 
+@pytest.mark.slow
 def test_a_study_pools_its_paths(tmp_path):
     study = load_spec(
         SMALL_STUDY, {"sweep.draws": 3, "dynamics": {"times": [0, 10], "methods": "exact"}}
@@ -125,6 +126,7 @@ def test_the_figure_has_the_path_the_limit_and_equilibrium():
     assert ax.get_xscale() == "log"
 
 
+@pytest.mark.slow
 def test_gradient_flow_of_an_adaptive_network_has_a_report(tmp_path, capsys):
     changes = ["sweep.temperature=0", "sweep.training_sets=3", "dynamics.times=0,0.5,1"]
     command = ["run", "plateau", "--out", str(tmp_path), *(f"--set={each}" for each in changes)]
