@@ -11,7 +11,7 @@ from simulate.mcmc.samplers.sampler import Sampler
 from simulate.mcmc.settings import Settings
 from simulate.mcmc.tempering import first_ladder
 from simulate.numerics.lanes import padded_copy
-from simulate.numerics.streams import Key, normals, streams
+from simulate.numerics.streams import Key, normals, numbered_streams, streams
 
 
 def first_chains(
@@ -24,7 +24,6 @@ def first_chains(
         betas = first_ladder(density.beta, density.prior_beta, dimension)
     shape = density.systems, count, len(betas)
 
-    own = streams((*key, chain) for key in keys for chain in range(count))
     for_starting = streams((*key, count) for key in keys)
     positions = density.starts(for_starting, count * len(betas)).reshape(*shape, dimension)
     momenta = normals(for_starting, count, len(betas), dimension)
@@ -42,5 +41,5 @@ def first_chains(
         metrics=metrics,
         headings=np.zeros(shape, dtype=np.int64),
         betas=betas,
-        streams=own.reshape(density.systems, count, *own.shape[1:]),
+        streams=numbered_streams(keys, count),
     )

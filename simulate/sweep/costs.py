@@ -17,24 +17,31 @@ from simulate.methods.dynamics.method import paths_per_set, settings_of
 from simulate.store.paths import path_keys
 from simulate.store.samples import row_keys
 
-_BLOCKS_PER_THREAD, _BLOCKS_FOR_AN_EXECUTOR, _MAX_BLOCKS = 8, 64, 4096
+_SHARES_PER_THREAD, _SHARES_FOR_AN_EXECUTOR, _MAX_BLOCKS = 2, 64, 4096
 _SHORTEST, _LONGEST = 0.15, 3.0  # seconds in a block
 _MOST_STEPS_IN_ALL = 10**11
 _ROW_BYTES = 600  # in the tables that a run and its summary hold at once
 
 
-def blocks(experiment: Experiment, done: list[range], *, threads: int, among: int) -> list[range]:
+def blocks(experiment: Experiment, done: list[range], *, threads: int, later: int) -> list[range]:
     """Cut the sets that are not `done` into blocks, for this many local threads, or 0 for others.
 
     A block should be long enough to be worth a file and a call of each kernel, and short enough
-    to lose. The workers are kept busy by the blocks of all the experiments that this is `among`.
+    to lose. Within those limits each takes a share of the work that is left, which includes that of
+    the `later` experiments of a study. So blocks begin large and end small, and the workers finish
+    together: guided self-scheduling, after Polychronopoulos & Kuck (1987).
     """
     to_do = _gaps(experiment.sweep.training_sets, done)
     count, seconds = sum(map(len, to_do)), _seconds_per_set(experiment)
-    wanted = (_BLOCKS_PER_THREAD * threads or _BLOCKS_FOR_AN_EXECUTOR) / among
-    size = min(max(count / wanted, _SHORTEST / seconds), _LONGEST / seconds)
-    size = math.ceil(max(size, count / _MAX_BLOCKS))
-    return [gap[first : first + size] for gap in to_do for first in range(0, len(gap), size)]
+    shares = _SHARES_PER_THREAD * threads or _SHARES_FOR_AN_EXECUTOR
+    cut, left = [], count * (1 + later)
+    for gap in to_do:
+        while gap:
+            size = min(max(left / shares, _SHORTEST / seconds), _LONGEST / seconds)
+            size = math.ceil(max(size, count / _MAX_BLOCKS))
+            cut.append(gap[:size])
+            gap, left = gap[size:], left - len(cut[-1])
+    return cut
 
 
 def require_memory(experiments: list[Experiment], *, threads: int) -> None:

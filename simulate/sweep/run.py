@@ -186,7 +186,8 @@ def _jobs(
     """Each experiment's model is made only when its turn comes, while the workers are busy."""
     warned = {""}
     for place, member in enumerate(members):
-        blocks = costs.blocks(member.spec, list(done[place]), threads=threads, among=len(members))
+        later = len(members) - 1 - place
+        blocks = costs.blocks(member.spec, list(done[place]), threads=threads, later=later)
         if blocks:
             with said_if_slow("finding the best student", shown=progress):
                 problem = (

@@ -43,7 +43,7 @@ def contents(path):
 @pytest.fixture(autouse=True)
 def small_blocks(monkeypatch):
     monkeypatch.setattr(costs, "_SHORTEST", 0)
-    monkeypatch.setattr(costs, "_BLOCKS_PER_THREAD", 64)
+    monkeypatch.setattr(costs, "_SHARES_PER_THREAD", 64)
 
 
 @pytest.fixture

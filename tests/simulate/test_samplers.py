@@ -26,7 +26,7 @@ def by_method(samples):
         ("unrealizable", {}),
         ("noisy", {}),
         ("linear", {"training_sets": 100}),
-        ("fifty-units", {"training_sets": 100}),
+        pytest.param("fifty-units", {"training_sets": 100}, marks=pytest.mark.slow),
         ("one-unit", {"examples": [16, 64], "training_sets": 400}),
     ],
 )
@@ -152,14 +152,18 @@ def test_ten_thousand_healthy_sets_raise_no_false_alarm():
 
 
 def test_no_two_chains_share_a_stream(monkeypatch):
-    seen, original = [], start.streams
+    seen = []
 
-    def recording(keys):
-        made = original(keys)
-        seen.extend(map(bytes, made))
-        return made
+    def recording(make):
+        def record(*given):
+            made = make(*given)
+            seen.extend(map(bytes, made.reshape(-1, *made.shape[-2:])))
+            return made
 
-    monkeypatch.setattr(start, "streams", recording)
+        return record
+
+    for name in "streams", "numbered_streams":
+        monkeypatch.setattr(start, name, recording(getattr(start, name)))
     run(
         case(
             "realizable",

@@ -12,7 +12,7 @@ from simulate.methods.dynamics.landscape import landscape
 from simulate.methods.dynamics.method import PathMethod, PathRows, paths_per_set, settings_of
 from simulate.methods.method import Task
 from simulate.models.model import ENERGY, EPS, Moment, Posterior
-from simulate.numerics.streams import streams
+from simulate.numerics.streams import numbered_streams, streams
 from simulate.status import Status
 from theory.networks import Array
 
@@ -35,8 +35,7 @@ class Stepping(PathMethod):
         for places, posterior in task.batch.plain_posteriors(temperature):
             keys = [(*shared, task.batch.sets[place]) for place in places]
             positions = posterior.first_positions(settings.start, streams(keys), count)
-            own = streams((*key, chain) for key in keys for chain in range(count))
-            own = own.reshape(len(keys), count, *own.shape[1:])
+            own = numbered_streams(keys, count)
             paths = self.paths(task, posterior, positions, own, clock=clock)
             for when, time in enumerate(settings.times):
                 paths.advance_to(time * clock)

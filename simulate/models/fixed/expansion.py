@@ -27,6 +27,11 @@ class Expansion(NamedTuple):
     condition: float  # of the factor, as `linalg.condition` measures it
     optimum: Array  # the best weights: zero if no prior acts on them, and NaN if out of reach
 
+    def triangular(self) -> "Expansion":
+        """The same ε from a triangular factor, whose zeros need not be multiplied."""
+        rotation, triangle = np.linalg.qr(self.factor)
+        return self._replace(factor=triangle, offset=self.offset @ rotation)
+
 
 def expand(basis: FixedBasis) -> Expansion:
     """Any reference gives the same answers. A little ridge keeps this one free of huge weights."""

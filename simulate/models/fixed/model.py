@@ -45,6 +45,7 @@ class FixedModel(Model):
         student = scenario.student
         self.basis = FixedBasis(student.centres, student.widths, population, scenario.prior.weights)
         self.expansion = expand(self.basis)
+        self.triangular_expansion = self.expansion.triangular()
         self.eps_0, self.eps_offset = self.basis.eps_0, self.basis.floor
         self.free_parameters, self.warning = self.basis.rank, self.basis.warning
         self.pilots: dict[Site, Pilot] = {}  # these two are filled by `rare_sets`
@@ -212,7 +213,7 @@ class FixedBatch(Batch):
         self, places: Array, coordinates: Coordinates, temperature: float, *, from_target: bool
     ) -> Posterior:
         return QuadraticPosterior(
-            self.model.expansion,
+            self.model.triangular_expansion,
             self.statistics[places],
             coordinates,
             temperature=temperature,

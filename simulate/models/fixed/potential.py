@@ -87,6 +87,7 @@ class QuadraticPosterior(Posterior):
     """The densities of sets with these sufficient statistics.
 
     Args:
+        expansion: Of ε, with a triangular factor.
         floor: The constant of ε that `expansion` leaves out.
         energy_offset: A constant of E that even the statistics leave out.
         from_target: Whether chains start at the reference, which is the best student or near it.
@@ -119,8 +120,7 @@ class QuadraticPosterior(Posterior):
         # Each of these is an affine function of x, held as a matrix that acts on (x, 1).
         shift = np.concatenate([coordinates.axes, coordinates.origin[..., None]], axis=2)
         residuals = _plus(statistics[:, :units, :units] @ shift, -statistics[:, :units, units])
-        rotation, triangle = np.linalg.qr(expansion.factor)  # whose zeros need not be multiplied
-        misses = _plus(triangle @ shift, expansion.offset @ rotation)
+        misses = _plus(expansion.factor @ shift, expansion.offset)
         weights = _plus(shift, expansion.reference)
         self._misses, self._residuals, self._error_weights = misses, residuals, error_weights
 
@@ -130,7 +130,7 @@ class QuadraticPosterior(Posterior):
         self._measure_curvature(curvature, slope)
 
         readout = np.zeros((sets, 2, units + 1, units))
-        readout[:, 0, :, : len(triangle)], readout[:, 1] = misses.mT, residuals.mT
+        readout[:, 0, :, : len(expansion.factor)], readout[:, 1] = misses.mT, residuals.mT
         self.potential = Quadratic(
             curvature=padded_copy(curvature),
             slope=padded_copy(slope),
