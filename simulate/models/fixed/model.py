@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from simulate.experiment import Point, SamplerSettings, Scenario
 from simulate.models.fixed import closed_form, gaussian
 from simulate.models.fixed.closed_form import Averages
-from simulate.models.fixed.expansion import expand
+from simulate.models.fixed.expansion import Expansion, expand
 from simulate.models.fixed.potential import Coordinates, QuadraticPosterior
 from simulate.models.fixed.relaxation import averages_in_time
 from simulate.models.fixed.statistics import statistic_of_average, statistics_of_sets
@@ -45,11 +46,15 @@ class FixedModel(Model):
         student = scenario.student
         self.basis = FixedBasis(student.centres, student.widths, population, scenario.prior.weights)
         self.expansion = expand(self.basis)
-        self.triangular_expansion = self.expansion.triangular()
         self.eps_0, self.eps_offset = self.basis.eps_0, self.basis.floor
         self.free_parameters, self.warning = self.basis.rank, self.basis.warning
         self.pilots: dict[Site, Pilot] = {}  # these two are filled by `rare_sets`
         self.plans: dict[Site, Plan] = {}
+
+    @cached_property
+    def triangular_expansion(self) -> Expansion:
+        """Only chains need it."""
+        return self.expansion.triangular()
 
     def on_sets(self, sets: TrainingSets, grid: list[Point], stop: Array) -> Iterator[Batch]:
         sizes = sorted({point.examples for point in grid})
