@@ -14,8 +14,10 @@ import simulate
 import theory
 from analysis.cli import main
 from simulate.spec.written import FIELDS
+from tests.support import SMALL_STUDY
 
 SMALL = {"sweep": {"training_sets": 30, "examples": [64, 128], "temperature": 1}}
+IN_TIME = {"times": [0, 10], "methods": "exact"}
 
 
 def describe_default(default):
@@ -65,10 +67,18 @@ def columns():
     samples = simulate.run(spec, progress=False)
     summary = analysis.summarise(spec, samples)
     trajectory = simulate.train(spec, 64, 1.0)
-    in_time = simulate.load_spec(spec, {"dynamics": {"times": [0, 10], "methods": "exact"}})
+    in_time = simulate.load_spec(spec, {"dynamics": IN_TIME})
     paths = simulate.run_dynamics(in_time, progress=False)
     dynamics = analysis.summarise_dynamics(in_time, paths, samples)
+    study = simulate.load_spec(SMALL_STUDY, {"sweep.draws": 2, "dynamics": IN_TIME})
+    of_study = simulate.run(study, progress=False)
+    paths_of_study = simulate.run_dynamics(study, progress=False)
     tables = {
+        "run of a study": of_study,
+        "summarise of a study": analysis.summarise(study, of_study),
+        "summarise by draw": analysis.summarise(study, of_study, by_draw=True),
+        "summarise_dynamics of a study": analysis.summarise_dynamics(study, paths_of_study),
+        "theory_table of a study": analysis.theory_table(study),
         "run_dynamics": paths,
         "summarise_dynamics": dynamics,
         "stopping_times": analysis.stopping_times(dynamics),

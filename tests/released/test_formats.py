@@ -48,6 +48,31 @@ def test_it_opens_whole(stored, caplog):
     assert not caplog.text
 
 
+@pytest.mark.parametrize("name", ["2-in-time", "2-adaptive-in-time"])
+def test_paths_open_whole_and_grow(name, tmp_path, caplog):
+    stored = shutil.copytree(ROOT / "tests" / "formats" / name, tmp_path / "run")
+    point = ["ensemble", "method", "P", "T", "time"]
+
+    def in_order(table):
+        return table.sort_values([*point, *{"set"} & {*table}], ignore_index=True)
+
+    raw = in_order(pd.read_parquet(stored / "dynamics"))
+    then = in_order(pd.read_csv(stored / "dynamics.csv"))
+    assert_frame_equal(in_order(simulate.load_dynamics(stored))[raw.columns], raw, check_exact=True)
+    command = ["run", str(stored / "spec.toml"), "--out", str(stored), "--keep-samples"]
+    assert main([*command, "--no-report"]) == 0
+    now = in_order(pd.read_csv(stored / "dynamics.csv"))
+    columns = [*point, *MEANS, "excess", "high_t_prior", "step_bias", "steps", "acceptance"]
+    assert_frame_equal(now[columns], then[columns], rtol=1e-7)
+
+    sets = raw["set"].max() + 1
+    assert main([*command, "--no-report", f"--set=sweep.training_sets={sets + 1}"]) == 0
+    grown = simulate.load_dynamics(stored)
+    assert_frame_equal(in_order(grown[grown["set"] < sets])[raw.columns], raw, check_exact=True)
+    assert grown["set"].max() == sets
+    assert not caplog.text
+
+
 def test_it_can_be_extended(stored):
     spec, before = simulate.load_run(stored)
     parts = {path: path.read_bytes() for path in stored_parts(stored)}
@@ -61,7 +86,7 @@ def test_it_can_be_extended(stored):
     # A chain starts at the stored best fit, whose last digits are those of another CPU.
     added, fresh = after[len(before) :], run(larger)[len(before) :]
     assert_frame_equal(added[[*KEYS[:4], "set", "status"]], fresh[[*KEYS[:4], "set", "status"]])
-    thermal = 4 * 2**0.5 * fresh["eps_g_se"] * spec.student.adaptive
+    thermal = 4 * 2**0.5 * fresh["eps_g_se"].fillna(0) * spec.student.adaptive
     assert ((added["eps_g"] - fresh["eps_g"]).abs() <= thermal + 1e-7 * fresh["eps_g"]).all()
     assert set(pd.read_csv(stored / "summary.csv")["training_sets"]) == {sets + 1}
 

@@ -9,7 +9,7 @@ import pytest
 
 import simulate
 import theory
-from tests.released import interface
+from tests.released import interface, rows
 from tests.support import case, run
 
 HERE = Path(__file__).parent
@@ -86,7 +86,7 @@ def test_a_seed_gives_the_exact_rows_that_it_gave(name):
     }
     now, then = run(case(name, sweep=sweep)).query("set == 1"), EXACT.query("case == @name")
     # The high-T ensemble at T = 0 was wrongly flagged then, and now gives ε₀.
-    now, then = (rows.query("ensemble == 'quenched' or T > 0") for rows in (now, then))
+    now, then = (each.query("ensemble == 'quenched' or T > 0") for each in (now, then))
     assert list(now["status"]) == list(then["status"])
     # A perfect fit has an ε_t of rounding alone, whose digits differ between CPUs.
     # So do those of `excess_clean` for wide units, whose best student has weights that cancel.
@@ -94,3 +94,8 @@ def test_a_seed_gives_the_exact_rows_that_it_gave(name):
     digits = 1e-7 if name == "close-centres" else 1e-9
     for column in "eps_g", "eps_t", "excess", "log_z", *["excess_clean"] * (name != "wide-units"):
         np.testing.assert_allclose(now[column], then[column], rtol=digits, atol=1e-25)
+
+
+def test_a_seed_gives_the_centres_draws_and_paths_that_it_gave():
+    then = pd.read_csv(HERE / "rows-0.2.0.csv", index_col="name")["value"]
+    pd.testing.assert_series_equal(rows.numbers(), then, rtol=1e-7, atol=1e-20)
