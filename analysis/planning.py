@@ -7,13 +7,13 @@ import pandas as pd
 
 from analysis.estimates.summary import summarise
 from analysis.theories import caution, linear_model, with_labels
-from simulate.errors import SpecError
+from simulate.common.errors import SpecError
+from simulate.common.progress import if_slow
 from simulate.experiment import Experiment
 from simulate.methods import METHODS
 from simulate.models.model import Model
 from simulate.models.problem import Problem
 from simulate.numerics.blas import one_blas_thread
-from simulate.progress import if_slow
 from simulate.spec.loading import Source, load_experiment, load_problem, load_spec
 from simulate.study import Study
 from simulate.sweep.run import run

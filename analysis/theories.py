@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 
 from analysis.forecast import FORECAST, forecast_at
-from simulate.cores import using_cores
+from simulate.common.cores import using_cores
+from simulate.common.progress import if_slow, said_if_slow
 from simulate.experiment import Experiment, Point
 from simulate.models.adaptive.model import AdaptiveModel
 from simulate.models.problem import Problem, problem_of
 from simulate.numerics.blas import one_blas_thread
-from simulate.progress import if_slow, said_if_slow
 from simulate.spec.loading import Source, load_spec
 from simulate.study import Study
 from simulate.sweep.workers import Item, Result, at_each_point

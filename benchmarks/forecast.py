@@ -17,7 +17,7 @@ from tqdm import tqdm
 import analysis
 import simulate
 from benchmarks.cases import friedman
-from simulate.generated import mackey_glass
+from simulate.spec.tables.generated import mackey_glass
 
 _PILOT, _WANTED, _POPULATION = 300, 3000, 40_000
 _FITTED_SIZES = [75, 100, 130, 170, 220, 270]

@@ -1,9 +1,9 @@
-from .errors import RunFolderError as RunFolderError
-from .errors import SpecError as SpecError
+from .common.errors import RunFolderError as RunFolderError
+from .common.errors import SpecError as SpecError
 from .experiment import Spec as Spec
-from .generated import make_table as make_table
 from .spec.loading import fixed_basis as fixed_basis
 from .spec.loading import load_spec as load_spec
+from .spec.tables.generated import make_table as make_table
 from .store.folder import load_dynamics as load_dynamics
 from .store.folder import load_run as load_run
 from .study import Study as Study

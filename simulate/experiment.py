@@ -12,7 +12,7 @@ from typing import Any, Literal, NamedTuple, Self
 import tomli_w
 from pydantic import BaseModel, ConfigDict, Field, InstanceOf, model_validator
 
-from simulate.abridged import abridged
+from simulate.common.abridged import abridged
 from simulate.dataset import Dataset
 from theory.networks import LinearTarget, Network
 

@@ -9,8 +9,8 @@ from typing import Any
 
 from analysis.cli.console import complain
 from analysis.figures.printers import Printers
-from simulate.cores import cores, using_cores
-from simulate.errors import InputError, SpecError
+from simulate.common.cores import cores, using_cores
+from simulate.common.errors import InputError, SpecError
 from simulate.presets import PRESETS
 
 Changes = list[tuple[str, Any]]

@@ -13,9 +13,9 @@ from analysis.estimates.statistics import crossed_error
 from analysis.estimates.tails import error_by_pilot
 from analysis.forecast import as_rmse
 from analysis.theories import averaged
+from simulate.common.status import STATUSES
 from simulate.ensembles import ENSEMBLES
 from simulate.models.model import ORDER_PARAMETERS
-from simulate.status import STATUSES
 
 POOLED_COLUMNS = [*COLUMNS, "draws", "draw_share"]
 _MEANS = (

@@ -13,12 +13,12 @@ from analysis.estimates.point import QUANTILES
 from analysis.estimates.provenance import KEYS, require_own_samples, split_samples
 from analysis.estimates.summary import label_columns, summarise
 from analysis.theories import place_on_grid, with_labels
+from simulate.common.progress import if_slow
 from simulate.ensembles import ENSEMBLES
 from simulate.experiment import Point
 from simulate.methods import METHODS
 from simulate.methods.dynamics.method import settings_of
 from simulate.models.problem import Problem, problem_of
-from simulate.progress import if_slow
 from simulate.spec.loading import Source, load_problem_or_study
 from simulate.study import Study
 from theory.curves.relaxation import high_t_in_time

@@ -4,10 +4,10 @@ import pandas as pd
 from scipy.special import chdtrc
 
 from analysis.estimates.tails import doubt
+from simulate.common.status import STATUSES
 from simulate.ensembles import ENSEMBLES
 from simulate.experiment import Experiment
 from simulate.models.problem import Problem
-from simulate.status import STATUSES
 
 _MAX_Z = 6.0
 _MAX_SCATTER = 4.0  # of repeats, as a multiple of the variance that each claims

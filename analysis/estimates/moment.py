@@ -11,11 +11,11 @@ from analysis.estimates.draws import NEGLIGIBLE
 from analysis.estimates.path_tails import unseen_error
 from analysis.estimates.point import QUANTILES
 from analysis.estimates.statistics import crossed_error, standard_error
+from simulate.common.status import STATUSES
 from simulate.ensembles import ENSEMBLES
 from simulate.methods.dynamics.stepping import FROZEN
 from simulate.models.model import ORDER_PARAMETERS
 from simulate.models.problem import Problem
-from simulate.status import STATUSES
 from theory.populations.population import ROUNDING
 
 _MEANS = ("eps_g", "eps_t", "excess", "gain", "step_bias", *ORDER_PARAMETERS)

@@ -9,10 +9,10 @@ from analysis.estimates.draws import POOLED_COLUMNS, pool
 from analysis.estimates.experiment import COLUMNS, estimate, summarise_experiment
 from analysis.estimates.provenance import split_samples
 from analysis.theories import with_labels
+from simulate.common.progress import if_slow
 from simulate.ensembles import ENSEMBLES
 from simulate.methods import METHODS
 from simulate.models.problem import Problem, problem_of
-from simulate.progress import if_slow
 from simulate.spec.loading import Source, load_problem_or_study
 from simulate.store.samples import is_label
 from simulate.study import Study, Value

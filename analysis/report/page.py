@@ -18,8 +18,8 @@ from analysis.report.study import describe_study, problem_for, study_verdict
 from analysis.report.study_catalogue import study_catalogue
 from analysis.report.tables import full_table, theory_notes
 from analysis.report.verdict import describe, verdict
+from simulate.common.progress import if_slow, said_if_slow
 from simulate.models.problem import Problem
-from simulate.progress import if_slow, said_if_slow
 from simulate.store.files import as_text
 from simulate.store.folder import RunFolder
 from simulate.study import Study

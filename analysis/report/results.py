@@ -7,7 +7,7 @@ import pandas as pd
 
 from analysis.estimates.dynamics import dynamics_table
 from analysis.estimates.summary import StudySummary, summarise, summarise_study
-from simulate.errors import RunFolderError
+from simulate.common.errors import RunFolderError
 from simulate.models.problem import Problem
 from simulate.store.folder import RunFolder
 from simulate.study import Study

@@ -4,7 +4,7 @@ import pandas as pd
 
 from analysis.estimates.summary import label_columns, leading
 from analysis.report.wording import counted, number, place, with_error
-from simulate.status import STATUSES, Status
+from simulate.common.status import STATUSES, Status
 from simulate.study import as_written
 
 _PLACES_NAMED = 3

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from simulate.common.status import Status
 from simulate.mcmc.chains import Draws
 from simulate.mcmc.potential import Density
 from simulate.mcmc.run import DRAWS, Measurement, Run
@@ -13,7 +14,6 @@ from simulate.mcmc.samplers.sampler import Sampler
 from simulate.mcmc.settings import Settings
 from simulate.mcmc.start import first_chains
 from simulate.numerics.streams import Key
-from simulate.status import Status
 from theory.networks import Array
 
 _MAX_R_HAT, _MIN_ESS = 1.1, 100.0

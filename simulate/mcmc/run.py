@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from simulate.common.status import Status
 from simulate.mcmc.chains import Chains, Draws, Info, Window, blank_info
 from simulate.mcmc.diagnostics import Estimates, RunningSums, blank_sums, estimate, half_means
 from simulate.mcmc.loop import Dynamics, advance
@@ -14,7 +15,6 @@ from simulate.mcmc.potential import VIRIAL, Density
 from simulate.mcmc.samplers.sampler import Sampler
 from simulate.mcmc.settings import Settings
 from simulate.mcmc.tempering import log_partition, respace_ladder, swap_rates
-from simulate.status import Status
 from theory.networks import Array
 
 DRAWS = 512  # per chain, by default

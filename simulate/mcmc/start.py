@@ -11,7 +11,7 @@ from simulate.mcmc.samplers.sampler import Sampler
 from simulate.mcmc.settings import Settings
 from simulate.mcmc.tempering import first_ladder
 from simulate.numerics.lanes import padded_copy
-from simulate.numerics.streams import Key, normals, numbered_streams, streams
+from simulate.numerics.streams import Key, normals, streams
 
 
 def first_chains(
@@ -32,6 +32,7 @@ def first_chains(
     metrics = np.empty((*shape, 0, 0))
     if settings.precondition and not density.gaussian:
         metrics = padded_copy(np.tile(np.diag(density.scales), (*shape, 1, 1)))
+    own = streams((*key, chain) for key in keys for chain in range(count))
     return Chains(
         dimension=dimension,
         time_scale=1.0 if settings.precondition else math.inf,
@@ -41,5 +42,5 @@ def first_chains(
         metrics=metrics,
         headings=np.zeros(shape, dtype=np.int64),
         betas=betas,
-        streams=numbered_streams(keys, count),
+        streams=own.reshape(len(keys), count, *own.shape[1:]),
     )

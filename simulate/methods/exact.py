@@ -1,8 +1,8 @@
 """The method `exact`: for a fixed basis, each set's thermal averages have a closed form."""
 
+from simulate.common.status import Status
 from simulate.experiment import Experiment, Point
 from simulate.methods.method import Method, Rows, Task
-from simulate.status import Status
 
 
 class Exact(Method):

@@ -7,11 +7,11 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
+from simulate.common.status import Status
 from simulate.ensembles import Ensemble
 from simulate.experiment import Experiment, Point
 from simulate.models.model import Batch, ClosedForm
 from simulate.models.problem import Problem
-from simulate.status import Status
 from theory.networks import Array
 
 SHARED_COLUMNS = ("eps_g", "eps_g_se", "eps_t", "eps_t_se", "excess", "eps_bayes")

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from simulate.common.status import Status
 from simulate.experiment import Experiment, Point
 from simulate.mcmc.driver import ThermalAverages, thermalise
 from simulate.mcmc.run import DRAWS
@@ -11,7 +12,6 @@ from simulate.mcmc.samplers.hamiltonian import HMC
 from simulate.mcmc.samplers.sampler import Sampler
 from simulate.methods.method import Method, Rows, Task
 from simulate.models.model import ENERGY, EPS, ORDER_PARAMETERS, Posterior
-from simulate.status import Status
 from theory.networks import Array
 
 _ORDERED_DRAWS = 64  # of each chain, whose order parameters are averaged

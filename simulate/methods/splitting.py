@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from simulate.common.status import Status
 from simulate.ensembles import Ensemble
 from simulate.experiment import Experiment, Point
 from simulate.methods.method import Method, Rows, Task
@@ -13,7 +14,6 @@ from simulate.models.model import ClosedForm
 from simulate.models.problem import Problem
 from simulate.numerics.streams import streams
 from simulate.splitting.repeats import estimate_means
-from simulate.status import Status
 from theory.networks import Array
 
 _TYPICAL_SECONDS = 2e-3  # of a repeat, whose real cost only its pilot can tell

@@ -6,7 +6,7 @@ them by the Box-Muller transform. It is held in one array, with its unused draws
 
 import hashlib
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -35,18 +35,7 @@ _BUFFER = (_ROWS - _NORMALS) * WIDE
 
 def streams(keys: Iterable[Key]) -> Array:
     """A stream for each key, along the first axis. NumPy's numbers name the same as Python's."""
-    return _named(_spell(key) for key in keys)
-
-
-def numbered_streams(keys: Sequence[Key], count: int) -> Array:
-    """Over (key, n), the streams of `(*key, n)` for n below `count`, with each key spelt once."""
-    stems = [_spell((*key, 0)).removesuffix(b"0)") for key in keys]
-    made = _named(b"%b%d)" % (stem, number) for stem in stems for number in range(count))
-    return made.reshape(len(keys), count, *made.shape[1:])
-
-
-def _named(names: Iterable[bytes]) -> Array:
-    seeds = b"".join(hashlib.shake_128(name).digest(8 * _LEFT * WIDE) for name in names)
+    seeds = b"".join(hashlib.shake_128(_spell(key)).digest(8 * _LEFT * WIDE) for key in keys)
     states = np.frombuffer(seeds, "<u8").reshape(-1, _LEFT, WIDE)
     made = stack(len(states), _ROWS, WIDE)
     made.view(np.uint64)[:, :_LEFT] = states

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simulate.abridged import abridged
+from simulate.common.abridged import abridged
 from simulate.dataset import READING_KEYS, Dataset
 from simulate.experiment import Data
-from simulate.generated import mackey_glass
 from simulate.sets.selection import Selection, select, unscaled
 from simulate.spec.resolution import Resolution, Rule
 from simulate.spec.tables import columns
 from simulate.spec.tables.cells import Ambiguous
+from simulate.spec.tables.generated import mackey_glass
 from simulate.spec.tables.reading import SeveralSheets, read_file, read_frame
 from simulate.spec.values import MAX_INPUTS
 

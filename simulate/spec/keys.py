@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from simulate.abridged import abridged
+from simulate.common.abridged import abridged
 from simulate.methods import METHODS
 from simulate.spec.ranges import expand_range
 from simulate.spec.values import word

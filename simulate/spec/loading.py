@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from simulate.errors import SpecError
+from simulate.common.errors import SpecError
 from simulate.experiment import Experiment
 from simulate.models.problem import Problem, problem_of
 from simulate.presets import PRESETS

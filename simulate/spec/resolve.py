@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from simulate.common.errors import SpecError
 from simulate.ensembles import ENSEMBLES
-from simulate.errors import SpecError
 from simulate.experiment import Experiment, Point, count_parameters, examples_at
 from simulate.methods import METHODS
 from simulate.spec import data, dynamics, networks

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from simulate.errors import SpecError
+from simulate.common.errors import SpecError
 from simulate.experiment import Experiment
 from simulate.spec.following import changed, of_student, unasked_move, without_student_changes
 from simulate.spec.keys import VARY, nest, show

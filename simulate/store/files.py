@@ -8,7 +8,7 @@ from pathlib import Path
 
 import filelock
 
-from simulate.errors import RunFolderError
+from simulate.common.errors import RunFolderError
 
 
 @contextlib.contextmanager

@@ -18,8 +18,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from simulate.common.errors import RunFolderError
 from simulate.dataset import STORED_AS, Dataset, stored_names
-from simulate.errors import RunFolderError
 from simulate.experiment import Experiment
 from simulate.models.problem import Problem
 from simulate.store import files, parts

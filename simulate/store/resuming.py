@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from simulate.errors import RunFolderError
+from simulate.common.errors import RunFolderError
 from simulate.experiment import Experiment
 from simulate.spec.keys import show
 from simulate.store.record import Kept, Record, library_versions

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from simulate.common.status import STATUSES
 from simulate.ensembles import ENSEMBLES
 from simulate.experiment import Experiment
 from simulate.methods import METHODS
 from simulate.methods.method import SHARED_COLUMNS
-from simulate.status import STATUSES
 from simulate.study import Member
 from theory.networks import Array
 

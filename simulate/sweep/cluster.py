@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from concurrent.futures import CancelledError, Executor
 from typing import Any
 
-from simulate.errors import ClusterError
+from simulate.common.errors import ClusterError
 from simulate.sweep.block import source_hash
 from simulate.sweep.workers import TASKS_PER_THREAD, Job, Submit, Workers, stop_flag
 

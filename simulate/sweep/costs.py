@@ -5,8 +5,8 @@ import math
 
 import psutil
 
+from simulate.common.errors import SpecError
 from simulate.ensembles import ENSEMBLES
-from simulate.errors import SpecError
 from simulate.experiment import Experiment, Point
 from simulate.mcmc.paths import MOST_STEPS
 from simulate.mcmc.run import DRAWS

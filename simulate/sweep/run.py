@@ -13,14 +13,14 @@ from typing import NamedTuple
 import pandas as pd
 import pyarrow as pa
 
-from simulate.cores import cores, using_cores
+from simulate.common.cores import cores, using_cores
+from simulate.common.errors import SpecError
+from simulate.common.progress import progress_bar, said_if_slow
 from simulate.ensembles import ENSEMBLES
-from simulate.errors import SpecError
 from simulate.experiment import Experiment, Point
 from simulate.methods import METHODS
 from simulate.models.problem import Problem, problem_of
 from simulate.numerics.blas import one_blas_thread
-from simulate.progress import progress_bar, said_if_slow
 from simulate.spec.loading import Source, load_spec
 from simulate.store.folder import RunFolder
 from simulate.store.samples import concatenate, row_keys

@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from simulate.common.errors import SpecError
+from simulate.common.status import STATUSES, Status
 from simulate.ensembles import ENSEMBLES
-from simulate.errors import SpecError
 from simulate.mcmc.run import DRAWS
 from simulate.methods import METHODS
 from simulate.methods.method import Rows, Task
@@ -16,7 +17,6 @@ from simulate.models.problem import Problem, problem_of
 from simulate.numerics.blas import one_blas_thread
 from simulate.sets.training_sets import TrainingSets
 from simulate.spec.loading import Source, load_experiment
-from simulate.status import STATUSES, Status
 from simulate.sweep.block import run_block
 from simulate.sweep.workers import stoppable_threads
 from theory.networks import Array

@@ -10,11 +10,11 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from simulate.cores import cores
-from simulate.errors import ClusterError
+from simulate.common.cores import cores
+from simulate.common.errors import ClusterError
+from simulate.common.progress import if_slow
 from simulate.models.problem import Problem
 from simulate.numerics.blas import one_blas_thread
-from simulate.progress import if_slow
 from simulate.sweep.block import Tables, run_block, source_hash
 from theory.networks import Array
 

@@ -16,7 +16,7 @@ import simulate
 from analysis.cli import main
 from analysis.figures import paper
 from analysis.report.wording import with_error
-from simulate import progress
+from simulate.common import progress
 from tests.support import REFERENCE, case, run, stored_parts, wait_for
 
 

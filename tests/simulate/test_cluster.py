@@ -14,7 +14,7 @@ from pandas.testing import assert_frame_equal
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from analysis.cli import main
-from simulate.errors import ClusterError
+from simulate.common.errors import ClusterError
 from simulate.sweep import block, cluster, workers
 from tests.support import COMMAND, GO_ON, LOOPBACK, case, follow, run, stored_parts, wait_for
 

@@ -11,8 +11,8 @@ from scipy import integrate, stats
 from scipy.cluster.vq import kmeans2, vq
 
 from simulate import SpecError, load_spec, make_table
-from simulate.generated import mackey_glass
 from simulate.sets.selection import select
+from simulate.spec.tables.generated import mackey_glass
 
 SWEEP = {"examples": 4, "temperature": 1}
 FRAME = pd.DataFrame(

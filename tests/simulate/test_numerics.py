@@ -12,7 +12,7 @@ from scipy import stats
 from simulate.numerics import linalg
 from simulate.numerics.elementary import decay, log, sine_and_cosine
 from simulate.numerics.lanes import LANES, load, matrix, padded_copy, store
-from simulate.numerics.streams import normals, numbered_streams, streams
+from simulate.numerics.streams import normals, streams
 from theory.jit import OPTIONS
 
 
@@ -127,12 +127,6 @@ def test_streams_with_neighbouring_keys_are_unrelated():
     assert len(np.unique(draws)) == draws.size
     assert stats.kstest(draws[:, 0], "norm").pvalue > 1e-4
     assert abs(np.corrcoef(draws[1:, 0], draws[:-1, 0])[0, 1]) < 4 / np.sqrt(len(draws))
-
-
-def test_numbered_streams_are_those_of_the_numbered_keys():
-    keys = [("one",), (3, "chain", 0.5, 10)]
-    one_by_one = streams((*key, number) for key in keys for number in range(12))
-    assert numbered_streams(keys, 12).tobytes() == one_by_one.tobytes()
 
 
 def test_a_key_means_the_same_in_python_and_in_numpy():

@@ -162,8 +162,7 @@ def test_no_two_chains_share_a_stream(monkeypatch):
 
         return record
 
-    for name in "streams", "numbered_streams":
-        monkeypatch.setattr(start, name, recording(getattr(start, name)))
+    monkeypatch.setattr(start, "streams", recording(start.streams))
     run(
         case(
             "realizable",

@@ -5,10 +5,10 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
+from simulate.common.status import Status
 from simulate.experiment import DynamicsSettings, Experiment, Point
 from simulate.methods.method import Task, error_columns
 from simulate.models.model import ORDER_PARAMETERS, Moment
-from simulate.status import Status
 from theory.networks import Array
 
 PATH_COLUMNS = (

@@ -5,6 +5,7 @@ from abc import abstractmethod
 
 import numpy as np
 
+from simulate.common.status import Status
 from simulate.experiment import Experiment, Point
 from simulate.mcmc.paths import REACH, LangevinPaths, MetropolisPaths, Paths
 from simulate.mcmc.twins import GRADE
@@ -12,8 +13,7 @@ from simulate.methods.dynamics.landscape import landscape
 from simulate.methods.dynamics.method import PathMethod, PathRows, paths_per_set, settings_of
 from simulate.methods.method import Task
 from simulate.models.model import ENERGY, EPS, Moment, Posterior
-from simulate.numerics.streams import numbered_streams, streams
-from simulate.status import Status
+from simulate.numerics.streams import streams
 from theory.networks import Array
 
 # Gradient flow takes the same steps, at a T so low that its noise and prior are lost in rounding.
@@ -35,7 +35,8 @@ class Stepping(PathMethod):
         for places, posterior in task.batch.plain_posteriors(temperature):
             keys = [(*shared, task.batch.sets[place]) for place in places]
             positions = posterior.first_positions(settings.start, streams(keys), count)
-            own = numbered_streams(keys, count)
+            own = streams((*key, path) for key in keys for path in range(count))
+            own = own.reshape(len(keys), count, *own.shape[1:])
             paths = self.paths(task, posterior, positions, own, clock=clock)
             for when, time in enumerate(settings.times):
                 paths.advance_to(time * clock)

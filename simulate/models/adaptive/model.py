@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from simulate.common.status import Status
 from simulate.experiment import Point, SamplerSettings, Scenario
 from simulate.models.adaptive.posterior import PARTS, AdaptivePosterior, Objective
 from simulate.models.model import Batch, Model, Posterior
 from simulate.sets.energy import summed_energy
 from simulate.sets.population import DrawablePopulation, ErrorWeights
 from simulate.sets.training_sets import TrainingSets
-from simulate.status import Status
 from theory.networks import Array, Network
 from theory.optimum import Fit, best_fit
 from theory.populations.population import ROUNDING

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from simulate.common.status import Status
 from simulate.experiment import Point, SamplerSettings, Scenario
 from simulate.models.fixed import closed_form, gaussian
 from simulate.models.fixed.closed_form import Averages
@@ -20,7 +21,6 @@ from simulate.sets.population import DrawablePopulation, ErrorWeights
 from simulate.sets.training_sets import GivenSets, TrainingSets
 from simulate.splitting.pilot import Pilot
 from simulate.splitting.repeats import Plan
-from simulate.status import Status
 from theory.fixed_basis import FixedBasis
 from theory.networks import Array
 from theory.ornstein_uhlenbeck import first_weights

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from simulate.common.status import Status
 from simulate.experiment import Point
 from simulate.models.fixed.model import FixedModel, Site
 from simulate.models.fixed.statistics import statistics_of_sets
@@ -14,7 +15,6 @@ from simulate.splitting.particles import SCORE, SetFunction
 from simulate.splitting.pilot import Pilot, plain_count, plain_normals, run_pilot
 from simulate.splitting.plan import make_plan
 from simulate.splitting.repeats import Plan
-from simulate.status import Status
 from theory.networks import Array
 
 _MAX_SECONDS = 5e-3  # for one set, beyond which even a pilot is too dear

@@ -1,0 +1,1 @@
+"""What every layer may use: errors, statuses, progress bars and the count of cores."""
