@@ -6,10 +6,10 @@ switched off, which would otherwise cost more than a step of a small chain.
 
 import functools
 import hashlib
+import logging
 import os
 import pickle
 import tempfile
-import warnings
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -159,18 +159,35 @@ class _RepairingCache(caching.FunctionCache):
     """A cache that one process cannot spoil for the next."""
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        """Compile again where a crash or a full disk left a file cut short."""
+        """Compile again where a crash or a full disk left a file cut short, or another's.
+
+        Numba writes its index before the code, and uses the numbers of files again. So after a
+        failed write the index can point to the code for other types.
+        """
         try:
-            return super().load_overload(signature, context)
+            compiled = super().load_overload(signature, context)
         except (EOFError, pickle.UnpicklingError):
             self.flush()
             return None
+        return compiled if compiled and compiled.signature.args == tuple(signature) else None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         """Leave out a user's own records: no hash covers them, and others cannot import them."""
         packages = {"theory", self._py_func.__module__.partition(".")[0]}
         if _packages_of(signature) <= packages:
-            super().save_overload(signature, compiled)
+            try:
+                super().save_overload(signature, compiled)
+            except OSError as error:
+                _warn_of_no_cache(error.strerror)
+
+
+@functools.cache
+def _warn_of_no_cache(reason: str) -> None:
+    logging.getLogger(__name__).warning(
+        "compiled code cannot be cached (%s), so every run compiles it again: "
+        "set NUMBA_CACHE_DIR to a writable folder",
+        reason,
+    )
 
 
 def _packages_of(arguments: Iterable[Any]) -> set[str]:
@@ -198,10 +215,6 @@ def _cache_folder(package: str) -> Path | None:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:
-        warnings.warn(
-            f"compiled code cannot be cached ({error}), so every run compiles it again: "
-            "set NUMBA_CACHE_DIR to a writable folder",
-            stacklevel=1,
-        )
+        _warn_of_no_cache(str(error))
         return None
     return folder

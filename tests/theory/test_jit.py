@@ -74,3 +74,15 @@ def test_it_runs_with_nowhere_to_cache(toy, tmp_path):
     done = toy(3, NUMBA_CACHE_DIR=str(tmp_path / "file" / "cache"))
     assert done.stdout == "3 0\n"
     assert "set NUMBA_CACHE_DIR" in done.stderr
+
+
+def test_a_failed_write_stops_nothing_and_never_lends_one_types_code_to_another(toy, tmp_path):
+    source = tmp_path / "toy" / "double.py"
+    source.write_text("from theory.jit import kernel\n@kernel\ndef double(x):\n    return 2 * x\n")
+    call = "from toy.double import double; print(double({}))"
+    toy(1, script=call.format(1))
+    source.write_text(source.read_text() + "# Numba now numbers its files from 1 again\n")
+    small_files = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000)); "
+    cut_short = toy(1, script=small_files + call.format(1.25))
+    assert (cut_short.stdout, "cannot be cached" in cut_short.stderr) == ("2.5\n", True)
+    assert toy(1, script=call.format(1.25)).stdout == "2.5\n"
