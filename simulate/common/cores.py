@@ -2,17 +2,16 @@
 
 import contextlib
 import contextvars
-import os
 from collections.abc import Iterator
+
+import joblib
 
 _chosen_cores = contextvars.ContextVar[int | None]("cores", default=None)
 
 
 def cores() -> int:
-    """How many cores to work on: all that this process may use, unless inside `using_cores`."""
-    if chosen := _chosen_cores.get():
-        return chosen
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """All that this process's affinity and its container's quota allow, unless `using_cores`."""
+    return _chosen_cores.get() or joblib.cpu_count()
 
 
 @contextlib.contextmanager

@@ -15,7 +15,7 @@ from simulate.common.errors import RunFolderError
 def lock(folder: Path) -> Iterator[None]:
     """Keep other processes out. The system frees the lock however this one ends."""
     try:
-        held = filelock.FileLock(folder / ".lock").acquire(timeout=0)
+        held = filelock.FileLock(folder / ".lock", fallback_to_soft=False).acquire(timeout=0)
     except filelock.Timeout:
         raise RunFolderError(f"{folder} is in use by another process: let it finish") from None
     except OSError as error:

@@ -65,8 +65,6 @@ def on_dask(executor: Any) -> Iterator[Workers]:
             warnings.filterwarnings("ignore", "Sending large graph")
             # Unlike scattered data, a task's result is made again if the workers that hold it die.
             pickled = client.submit(bytes, pickle.dumps(job.problem), pure=False)
-        if len(job.blocks) > 1:  # or they would first queue on the one worker that has it
-            client.replicate(pickled, n=len(job.blocks))
         return lambda sets: executor.submit(
             compute_block, source_hash(), pickled, sets, stop, pure=False
         )

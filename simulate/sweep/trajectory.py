@@ -91,7 +91,7 @@ def train(
         raise SpecError(f"training_set = {training_set}: expected a whole number, at least 0")
     if not 1 <= thin <= (experiment.sampler.steps or DRAWS) / 4 or thin % 1:
         raise SpecError(f"thin = {thin}: expected a whole number from 1 to a quarter of the steps")
-    with one_blas_thread(), stoppable_threads(1) as (threads, stop):
+    with stoppable_threads(1) as (threads, stop):
         sets = range(int(training_set), int(training_set) + 1)
         work = threads.submit(_train, problem_of(experiment), sampling, sets, int(thin), stop)
         return work.result()
@@ -106,6 +106,7 @@ def retrain_networks(problem: Problem) -> tuple[range, pa.Table]:
         return threads.submit(run_block, at_first_point, range(1), stop).result()["networks"]
 
 
+@one_blas_thread()
 def _train(problem: Problem, method: Sampling, sets: range, thin: int, stop: Array) -> Trajectory:
     experiment, model = problem
     ensemble = ENSEMBLES[experiment.sweep.ensembles[0]]

@@ -100,7 +100,7 @@ def at_each_point(
         doing: The name of its progress bar, if it is to have one.
     """
     with one_blas_thread(), stoppable_threads(cores()) as (pool, stop):
-        futures = [pool.submit(work, point, stop) for point in points]
+        futures = [pool.submit(one_blas_thread()(work), point, stop) for point in points]
         return [each.result() for each in (if_slow(futures, doing, "point") if doing else futures)]
 
 

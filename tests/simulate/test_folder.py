@@ -259,12 +259,13 @@ def test_a_changed_stamp_loses_no_part(stored):
     assert {path.read_bytes() for path in (stored / "set-aside").iterdir()} == before
 
 
-def test_a_file_system_without_locks_is_named_as_the_cause(tmp_path, monkeypatch):
+@pytest.mark.parametrize("code", [errno.ENOLCK, errno.ENOSYS])
+def test_a_file_system_without_locks_is_named_as_the_cause(tmp_path, monkeypatch, code):
     def flock(*_):
-        raise OSError(errno.ENOLCK, os.strerror(errno.ENOLCK))
+        raise OSError(code, os.strerror(code))
 
     monkeypatch.setattr(fcntl, "flock", flock)
-    with pytest.raises(RunFolderError, match=r"cannot be locked \(No locks available"):
+    with pytest.raises(RunFolderError, match=rf"cannot be locked \({os.strerror(code)}"):
         run(spec_of(), tmp_path)
 
 
