@@ -4,11 +4,12 @@ import contextlib
 import os
 import sys
 import textwrap
+from concurrent.futures import Executor
 from pathlib import Path
 from typing import Any
 
 from analysis.cli.console import complain
-from analysis.figures.printers import Printers
+from analysis.figures.printers import printers
 from simulate.common.cores import cores, using_cores
 from simulate.common.errors import InputError, SpecError
 from simulate.presets import PRESETS
@@ -57,7 +58,7 @@ def run(
     if not name.strip("."):  # as a folder, that would be results/ itself or its parent
         name = Path(source).name
     folder = out or str(Path("results", name))
-    with Printers(1 if no_report else cores()) as printers:
+    with printers(1 if no_report else cores()) as pool:
         with connect(scheduler) if scheduler else contextlib.nullcontext() as executor:
             simulate.run(
                 spec, folder, executor=executor, overwrite=overwrite, keep_samples=keep_samples
@@ -65,12 +66,12 @@ def run(
         if no_report:
             _write_tables(folder)
         else:
-            _write_report(folder, tolerance, printers)
+            _write_report(folder, tolerance, pool)
 
 
 def report(folder: str, tolerance: float | None) -> None:
-    with Printers(cores()) as printers:
-        _write_report(folder, tolerance, printers)
+    with printers(cores()) as pool:
+        _write_report(folder, tolerance, pool)
 
 
 def _write_tables(folder: str) -> None:
@@ -81,11 +82,11 @@ def _write_tables(folder: str) -> None:
     print(f"Tables: {', '.join(results.tables)} in {folder}. `rbfcurves report` adds the rest")
 
 
-def _write_report(folder: str, tolerance: float | None, printers: Printers) -> None:
+def _write_report(folder: str, tolerance: float | None, pool: Executor | None) -> None:
     from analysis.estimates.closeness import TOLERANCE
     from analysis.report.page import publish_report
 
-    summary, verdict = publish_report(folder, tolerance or TOLERANCE, printers)
+    summary, verdict = publish_report(folder, tolerance or TOLERANCE, pool)
     _print_results(summary, verdict)
     print(f"Report: {Path(folder, 'report.html')}, beside summary.csv, figures/ and samples/")
 

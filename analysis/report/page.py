@@ -2,13 +2,14 @@
 
 import base64
 import os
+from concurrent.futures import Executor
 from typing import NamedTuple
 
 import jinja2
 import pandas as pd
 
 from analysis.estimates.closeness import TOLERANCE
-from analysis.figures.printers import Printers
+from analysis.figures.printers import send
 from analysis.figures.style import default_settings, new_axes
 from analysis.report.catalogue import Entry, catalogue
 from analysis.report.dynamics import dynamics_figures, dynamics_verdict
@@ -60,11 +61,12 @@ def write_report(folder: str | os.PathLike[str], tolerance: float = TOLERANCE) -
     Raises:
         RunFolderError: It is not a run folder, has no samples yet, or is in use.
     """
-    with Printers() as printers:
-        return publish_report(folder, tolerance, printers)
+    return publish_report(folder, tolerance, None)
 
 
-def publish_report(folder: str | os.PathLike[str], tolerance: float, printers: Printers) -> Report:
+def publish_report(
+    folder: str | os.PathLike[str], tolerance: float, pool: Executor | None
+) -> Report:
     """`write_report`, with printers that may have been started while the sweep ran."""
     with RunFolder(folder).locked() as run:
         results = results_of(run.open())
@@ -78,11 +80,11 @@ def publish_report(folder: str | os.PathLike[str], tolerance: float, printers: P
             if entry.telling or f"figures/{entry.name}.pdf" in run.record.files
         ]
         with default_settings():
-            pending = printers.render(
-                (f"figures/{entry.name}", entry.draw(ax=new_axes()).figure)
+            pending = [
+                send(pool, f"figures/{entry.name}", entry.draw(ax=new_axes()).figure)
                 for entry in if_slow(drawn, "drawing", "figure")
-            )
-        for files_of_figure in if_slow(pending, "saving", "figure"):
+            ]
+        for files_of_figure in if_slow(pending[::-1], "saving", "figure"):
             files |= files_of_figure()
         run.publish(files | {"report.html": _page(run, results, contents, files).encode()})
     return Report(results.summary, as_paragraphs(contents.findings))
