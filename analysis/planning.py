@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from analysis.estimates.summary import summarise
-from analysis.theories import caution, linear_model, with_labels
+from analysis.theories import caution, with_labels
 from simulate.common.errors import SpecError
 from simulate.common.progress import if_slow
 from simulate.experiment import Experiment
@@ -65,7 +65,7 @@ def examples_needed(spec: Source, eps_g: float, *, measure: bool = False) -> pd.
         raise SpecError("sweep.alpha_beta ties T to P: give sweep.temperature to plan at a fixed T")
     rows = []
     for temperature in sorted(experiment.sweep.temperature):
-        names = CURVES if linear_model(problem) else ["high_t"]
+        names = CURVES if problem.model.linear else ["high_t"]
         plans = {name: _by_theory(problem, name, eps_g, temperature) for name in names}
         if experiment.data and model.basis:
             plans["held_out"] = _by_forecast(model.basis, eps_g, temperature)
@@ -80,7 +80,7 @@ def examples_needed(spec: Source, eps_g: float, *, measure: bool = False) -> pd.
 
 def _by_theory(problem: Problem, name: str, eps_g: float, temperature: float) -> dict[str, Any]:
     size, note, model = math.inf, "", problem.model
-    if basis := linear_model(problem):
+    if basis := problem.model.linear:
         try:
             with one_blas_thread():
                 size = planning.examples_needed(basis, eps_g, temperature, CURVES[name])

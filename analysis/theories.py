@@ -6,14 +6,12 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from analysis.forecast import FORECAST, forecast_at
 from simulate.common.cores import using_cores
 from simulate.common.progress import if_slow, said_if_slow
 from simulate.experiment import Experiment, Point
-from simulate.models.adaptive.model import AdaptiveModel
 from simulate.models.problem import Problem, problem_of
 from simulate.numerics.blas import one_blas_thread
 from simulate.spec.loading import Source, load_spec
@@ -22,9 +20,8 @@ from simulate.sweep.workers import Item, Result, at_each_point
 from theory.curves import CURVES
 from theory.curves.cavity import FLUCTUATES, LARGE_FLUCTUATION, cavity_fluctuation
 from theory.curves.high_temperature import equipartition
-from theory.curves.prediction import NoAnswer
 from theory.linear_model import LinearModel
-from theory.tangent import TOO_WIDE, WIDE, Priors, TangentModel
+from theory.tangent import TOO_WIDE, WIDE, TangentModel
 
 FINITE_SETS = [name for name in CURVES if not name.startswith("high_t")]  # the quenched theories
 TRAINING = [f"{name}_eps_t" for name in FINITE_SETS]
@@ -102,7 +99,7 @@ def predictions(problem: Problem) -> pd.DataFrame:
     `held_out_note` the part about `held_out`.
     """
     with said_if_slow("linearising the network"):
-        basis = linear_model(problem)
+        basis = problem.model.linear
     return pd.DataFrame(
         over_points(basis, functools.partial(_row, problem), problem.experiment.grid)
     )
@@ -115,28 +112,6 @@ def over_points(
     is_large = basis and basis.dimension >= _FEWEST_FOR_THREADS
     with using_cores(None if is_large else 1):
         return at_each_point(lambda point, _: theory_at(point), points, doing="theory")
-
-
-def linear_model(problem: Problem) -> LinearModel | None:
-    """What the curves of `theory` describe: the fixed basis, or else the tangent model, if any."""
-    found = problem.model.basis or _tangent_or_reason(problem.model)
-    return None if isinstance(found, str) else found
-
-
-@functools.lru_cache(maxsize=8)
-def _tangent_or_reason(model: AdaptiveModel) -> TangentModel | str:
-    student, prior = model.scenario.student, model.scenario.prior
-    priors = Priors(
-        weights=prior.weights,
-        centres=prior.centres if "centres" in student.adapt else None,
-        log_widths=prior.log_widths if "widths" in student.adapt else None,
-        widths=np.array(student.widths),
-    )
-    try:
-        with one_blas_thread():
-            return TangentModel(model.fit, model.population, priors)
-    except NoAnswer as reason:
-        return str(reason)
 
 
 def caution(name: str, basis: LinearModel, examples: float, temperature: float) -> str:
@@ -179,10 +154,10 @@ def _row(problem: Problem, point: Point) -> dict[str, Any]:
     row |= dict.fromkeys([*CURVES, *TRAINING, *MEAN_PREDICTOR, *excesses], math.nan)
     row |= {"eps_0": model.eps_0} | forecast_at(problem, size, temperature)
     bound = "eps_0 is the best found, so an upper bound" if model.eps_0_is_bound else ""
-    if not (basis := linear_model(problem)):
+    if not (basis := problem.model.linear):
         excess = equipartition(model.free_parameters, size, temperature)
         row |= {"high_t": model.eps_0 + excess, "high_t_excess": excess}
-        note = _joined(bound, str(_tangent_or_reason(model)))
+        note = _joined(bound, model.why_not_linear)
         return row | {"theory_note": note, "limit_note": note}
 
     notes = {}

@@ -192,6 +192,12 @@ class Experiment(Table):
         return Scenario(self.student, self.target, self.prior, self.data)
 
     @property
+    def following(self) -> DynamicsSettings:
+        """Its [dynamics], where it is known to have them."""
+        assert self.dynamics
+        return self.dynamics
+
+    @property
     def grid(self) -> list[Point]:
         """The (P, T) of the sweep, in increasing order."""
         sweep, parameters = self.sweep, self.student.parameters

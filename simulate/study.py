@@ -118,3 +118,8 @@ def in_words(labels: Mapping[str, Any]) -> str:
 def as_written(value: Any) -> str:
     """One value of a key, in no more than six digits."""
     return f"{value:.6g}" if isinstance(value, float) else str(value)
+
+
+def is_label(column: str) -> bool:
+    """Whether a column says which experiment a row is of: by a key, a draw or a run folder."""
+    return "." in column or column in ("run", "seed", "draw")

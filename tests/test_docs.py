@@ -15,9 +15,8 @@ import theory
 from analysis.cli import main
 from analysis.estimates.draws import POOLED_COLUMNS
 from analysis.estimates.dynamics import DYNAMICS_COLUMNS
-from simulate.methods.dynamics.method import PATH_COLUMNS
 from simulate.spec.written import FIELDS
-from simulate.store.samples import samples_schema
+from simulate.store.tables import PATHS, SAMPLES
 from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -67,8 +66,8 @@ def test_the_examples_run(page, tmp_path, monkeypatch, capsys):
         ("spec.md", [key for key in FIELDS if not key.startswith(("data.", "dynamics."))]),
         ("data.md", [key for key in FIELDS if key.startswith("data.")]),
         ("dynamics.md", [key for key in FIELDS if key.startswith("dynamics.")]),
-        ("dynamics.md", {*DYNAMICS_COLUMNS, *PATH_COLUMNS} - {*POOLED_COLUMNS}),
-        ("results.md", [*POOLED_COLUMNS, *samples_schema().names]),
+        ("dynamics.md", {*DYNAMICS_COLUMNS, *PATHS.columns} - {*POOLED_COLUMNS}),
+        ("results.md", [*POOLED_COLUMNS, *SAMPLES.schema.names]),
         ("api.md", [*theory.__all__, *simulate.__all__, *analysis.__all__]),
     ],
 )

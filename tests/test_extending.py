@@ -1,7 +1,7 @@
 """A new method or population is one class and one line that registers it."""
 
 import math
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 import pytest
@@ -25,7 +25,7 @@ from theory.populations.population import ROUNDING, Factorisation, Quadrature
 class Copy(Method):
     """It repeats `exact`, with a column of its own."""
 
-    columns = ("twice",)
+    columns: ClassVar = {"twice": "mean"}
 
     def measure(self, task):
         rows, averages, every = Rows(task), task.batch.closed_form(), slice(None)

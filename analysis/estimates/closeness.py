@@ -9,7 +9,7 @@ import pandas as pd
 
 from analysis.estimates.statistics import jackknife
 from analysis.estimates.summary import comparable, leading
-from analysis.theories import caution, linear_model, over_points, predictions, working_theory
+from analysis.theories import caution, over_points, predictions, working_theory
 from simulate.ensembles import ENSEMBLES
 from simulate.experiment import Experiment
 from simulate.models.problem import Problem
@@ -67,7 +67,7 @@ def high_t_onset(
         for value, curve in comparable(summary).groupby(column)
     }
     predict = functools.partial(_predicted_onset, tolerance=tolerance)
-    predicted = over_points(linear_model(problem), predict, list(curves))
+    predicted = over_points(problem.model.linear, predict, list(curves))
     for (theory, curve), prediction in zip(curves.items(), predicted, strict=True):
         curve = curve.sort_values("P", ascending=False)
         miss, margin = (curve["ratio"] - 1).abs(), 2 * curve["ratio_se"]
@@ -99,7 +99,7 @@ class _Series(NamedTuple):
 
 @functools.lru_cache(maxsize=64)
 def _predicted_onset(series: _Series, tolerance: float) -> dict[str, Any]:
-    if not (basis := linear_model(series.problem)):
+    if not (basis := series.problem.model.linear):
         return {"predicted": math.nan, "theory": "", "note": "this network has no tangent theory"}
     with one_blas_thread():
         name = series.theory(basis)
@@ -113,7 +113,7 @@ def _predicted_onset(series: _Series, tolerance: float) -> dict[str, Any]:
 
 def _moves_away(series: _Series, last: int, tolerance: float) -> bool:
     """Whether theory puts the curve outside the tolerance past this P, and further than at it."""
-    if not (basis := linear_model(series.problem)) or not series.temperature(last):
+    if not (basis := series.problem.model.linear) or not series.temperature(last):
         return False
 
     def miss(size: float) -> float:

@@ -17,7 +17,6 @@ from simulate.common.progress import if_slow
 from simulate.ensembles import ENSEMBLES
 from simulate.experiment import Point
 from simulate.methods import METHODS
-from simulate.methods.dynamics.method import settings_of
 from simulate.models.problem import Problem, problem_of
 from simulate.spec.loading import Source, load_problem_or_study
 from simulate.study import Study
@@ -113,7 +112,7 @@ def _theory(problem: Problem, ensemble: str, point: Point, times: np.ndarray) ->
     if not ENSEMBLES[ensemble].holds_out:
         found[:, 0] = model.eps_0
         if model.basis:
-            start = settings_of(experiment).start
+            start = experiment.following.start
             found[:, 1] = high_t_in_time(model.basis, *point, times, start).eps_g
     return found
 

@@ -11,7 +11,6 @@ from analysis.estimates.tails import MAX_MISS_RATE, rarely_hit
 from simulate.ensembles import ENSEMBLES
 from simulate.experiment import Point
 from simulate.methods.dynamics import PATH_METHODS
-from simulate.methods.dynamics.exact import seconds_for_modes
 from simulate.methods.method import Task
 from simulate.models.fixed.model import FixedModel
 from simulate.models.fixed.rare_sets import seconds_per_set
@@ -51,7 +50,7 @@ def _pilot(problem: Problem, ensemble: str, point: Point) -> dict[float, Array]:
     if not isinstance(model, FixedModel) or not experiment.dynamics:
         return {}
     # The times are not counted, so that a status does not depend on which others are listed.
-    seconds = seconds_per_set(model, point) + seconds_for_modes(experiment.student.units)
+    seconds = seconds_per_set(model, point)
     if seconds > _AFFORDABLE:
         return {}
     count = int(np.clip(_SECONDS / seconds, _FEWEST_SETS, _MOST_SETS))
@@ -59,7 +58,9 @@ def _pilot(problem: Problem, ensemble: str, point: Point) -> dict[float, Array]:
     excesses = []
     with one_blas_thread(), stop_flag() as stop:
         for batch in model.on_sets(sets, [point], stop):
-            columns = exact.follow(Task(problem, ENSEMBLES[ensemble], batch, stop)).columns
+            columns = exact.measure(
+                Task(problem, ENSEMBLES[ensemble], batch, stop, experiment.dynamics.times)
+            ).columns
             excesses.append(
                 np.where(np.isnan(columns["excess"]), columns["eps_g"], columns["excess"])
             )

@@ -12,6 +12,7 @@ from analysis.theories import with_labels
 from simulate.experiment import Experiment
 from simulate.store.files import as_text
 from simulate.store.folder import RunFolder
+from simulate.store.tables import SAMPLES
 from simulate.study import Study, members_of
 
 Folder = str | os.PathLike[str]
@@ -43,7 +44,7 @@ def load_runs(*folders: Folder | Iterable[Folder]) -> pd.DataFrame:
     tables = []
     for folder, run, values in zip(paths, runs, shared, strict=True):
         spec = run.spec if isinstance(run.spec, Study) else run.stored[0].problem()
-        summary = summarise(spec, run.rows("samples"))
+        summary = summarise(spec, run.rows(SAMPLES))
         labels = {key: values.get(key) for key in columns if key not in summary}
         table = with_labels(summary, {"run": as_text(Path(folder))} | labels)
         tables.append(table[list(dict.fromkeys(["run", *columns, *summary.columns]))])

@@ -14,8 +14,7 @@ from simulate.ensembles import ENSEMBLES
 from simulate.methods import METHODS
 from simulate.models.problem import Problem, problem_of
 from simulate.spec.loading import Source, load_problem_or_study
-from simulate.store.samples import is_label
-from simulate.study import Study, Value
+from simulate.study import Study, Value, is_label
 
 
 class StudySummary(NamedTuple):

@@ -18,7 +18,7 @@ from analysis.figures.scales import finish, log_scale
 from analysis.figures.series import other_dimensions, through, with_plain_labels
 from analysis.figures.style import GREY, axes_or_new, colour_bar, key, title
 from analysis.figures.table import require_summary
-from analysis.theories import linear_model, over_points, working_theory
+from analysis.theories import over_points, working_theory
 from simulate.models.problem import Problem
 from simulate.spec.loading import Source, load_problem
 from theory.curves import CURVES
@@ -81,7 +81,7 @@ def plot_gap_map(
         tolerance: The |ratio - 1| at which contours are drawn.
     """
     require_summary(summary, "status")
-    basis, rows = linear_model(load_problem(spec)), leading(summary, "quenched").query("T > 0")
+    basis, rows = load_problem(spec).model.linear, leading(summary, "quenched").query("T > 0")
     if not basis or rows.empty:
         raise ValueError(
             "the map needs a fixed basis or a tangent theory, and quenched rows at T > 0"

@@ -1,4 +1,4 @@
-"""Laying out and saving figures on several cores, which takes processes: Matplotlib holds the GIL."""
+"""Saving figures on several cores. That takes processes, since Matplotlib holds the GIL."""
 
 import contextlib
 import multiprocessing

@@ -15,7 +15,6 @@ from analysis.figures.distribution import distributions, plot_distribution
 from analysis.figures.held_out import plot_held_out
 from analysis.figures.networks import draw_networks
 from analysis.figures.series import held_fixed
-from analysis.theories import linear_model
 from simulate.ensembles import ENSEMBLES
 from simulate.models.problem import Problem
 from simulate.sets.training_sets import TrainingSets
@@ -144,7 +143,7 @@ def order_parameters(rows: pd.DataFrame) -> Iterator[Entry]:
 def _explanations(problem: Problem, summary: pd.DataFrame, tolerance: float) -> Iterator[Entry]:
     quenched = leading(summary[(summary["T"] > 0) & summary["eps_0"].notna()], "quenched")
     miss = (quenched["ratio"] - 1).abs()
-    if (quenched["status"] != "improper").any() and linear_model(problem):
+    if (quenched["status"] != "improper").any() and problem.model.linear:
         is_plane = min(quenched["P"].nunique(), quenched[held_fixed(quenched)].nunique()) > 1
         yield Entry(
             "gap-map",

@@ -10,6 +10,7 @@ from analysis.estimates.summary import StudySummary, summarise, summarise_study
 from simulate.common.errors import RunFolderError
 from simulate.models.problem import Problem
 from simulate.store.folder import RunFolder
+from simulate.store.tables import PATHS, SAMPLES
 from simulate.study import Study
 
 
@@ -37,7 +38,7 @@ class Results(NamedTuple):
 
 def results_of(run: RunFolder) -> Results:
     """Summarise a folder that is open and locked."""
-    samples, paths = run.rows("samples"), run.rows("dynamics")
+    samples, paths = run.rows(SAMPLES), run.rows(PATHS)
     if samples.empty and paths.empty:
         raise RunFolderError(f"{run.path} has no samples yet: run the sweep first")
     spec = run.spec if isinstance(run.spec, Study) else run.problem()

@@ -20,7 +20,7 @@ from analysis.report.findings import Finding, paragraph
 from analysis.report.verdict import against_the_limit, describe
 from analysis.report.wording import counted, place
 from simulate.models.problem import Problem, problem_of
-from simulate.store.samples import row_keys
+from simulate.store.tables import SAMPLES
 from simulate.study import Member, Study, in_words
 
 _FEW_DRAWS = 10
@@ -124,7 +124,7 @@ def _draws(tables: StudySummary) -> Iterator[str]:
 
 def _unfinished(study: Study, tables: StudySummary) -> Iterator[str]:
     # An adaptive network at T = 0 has only paths, and no samples to wait for.
-    sampled = [member.spec for member in study.experiments if row_keys(member.spec)]
+    sampled = [member.spec for member in study.experiments if SAMPLES.row_keys(member.spec)]
     wanted = sum(spec.sweep.training_sets for spec in sampled)
     done = tables.by_draw.groupby([*study.keys, "draw"])["training_sets"].min()
     if done.sum() < wanted:

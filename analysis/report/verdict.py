@@ -17,7 +17,6 @@ from analysis.estimates.summary import comparable, on_the_population
 from analysis.report import checks, data
 from analysis.report.findings import Finding, paragraph
 from analysis.report.wording import about, counted, place, rough, with_error
-from analysis.theories import linear_model
 from simulate.ensembles import ENSEMBLES
 from simulate.models.problem import Problem
 from theory.curves.high_temperature import equipartition, high_t_prior
@@ -165,7 +164,7 @@ def _predicted_onset(onset: pd.Series) -> str:
 
 def _causes(problem: Problem, points: pd.DataFrame, tolerance: float) -> Iterator[Finding]:
     basis, rows = (
-        linear_model(problem),
+        problem.model.linear,
         points.query("ensemble == 'quenched'").dropna(subset="ratio"),
     )
     if not basis or rows.empty:
@@ -223,7 +222,7 @@ def _coefficient(problem: Problem, summary: pd.DataFrame) -> Iterator[str]:
         return
     if problem.model.eps_0_is_bound:
         yield "ε₀ is only the best found, so the excess and all that comes of it are lower bounds."
-    if not linear_model(problem):
+    if not problem.model.linear:
         yield f"Only eq. 18 applies here: {summary['theory_note'].iloc[0].split('; ')[-1]}."
     for _, row in learning_coefficient(problem, summary).iterrows():
         z = (row["value"] - row["regular"]) / row["se"] if row["se"] > 0 else math.nan

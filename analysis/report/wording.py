@@ -4,8 +4,7 @@ import math
 
 import pandas as pd
 
-from simulate.store.samples import is_label
-from simulate.study import in_words
+from simulate.study import in_words, is_label
 
 
 def with_error(value: float, error: float) -> str:

@@ -1,14 +1,16 @@
 """The method `exact`: for a fixed basis, each set's thermal averages have a closed form."""
 
+from typing import ClassVar
+
 from simulate.common.status import Status
 from simulate.experiment import Experiment, Point
-from simulate.methods.method import Method, Rows, Task
+from simulate.methods.method import Columns, Method, Rows, Task
 
 
 class Exact(Method):
     """Its rows have no error of their own, and it reaches T = 0."""
 
-    columns = ("excess_clean", "log_z")
+    columns: ClassVar[Columns] = dict.fromkeys(["eps_bayes", "excess_clean", "log_z"])
     needs_fixed_basis = reaches_zero_temperature = True
 
     def measure(self, task: Task) -> Rows:

@@ -1,29 +1,36 @@
-"""The interface that every way of getting thermal averages has."""
+"""The interface that every way of getting thermal averages has, in equilibrium or in time."""
 
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
 from simulate.common.status import Status
 from simulate.ensembles import Ensemble
 from simulate.experiment import Experiment, Point
-from simulate.models.model import Batch, ClosedForm
+from simulate.models.model import Batch, ClosedForm, Moment
 from simulate.models.problem import Problem
 from theory.networks import Array
 
-SHARED_COLUMNS = ("eps_g", "eps_g_se", "eps_t", "eps_t_se", "excess", "eps_bayes")
+SHARED_COLUMNS = ("eps_g", "eps_g_se", "eps_t", "eps_t_se", "excess")
+Columns = dict[str, Literal["mean", "min", "max", "sum"] | None]
 
 
 class Task(NamedTuple):
-    """A batch to measure. InterruptedError should follow soon after `stop[0]` is set."""
+    """A batch to measure.
+
+    Attributes:
+        stop: A flag. InterruptedError should follow soon after `stop[0]` is set.
+        times: At which to measure it. There are none in equilibrium.
+    """
 
     problem: Problem
     ensemble: Ensemble
     batch: Batch
     stop: Array
+    times: tuple[float, ...] = ()
 
     @property
     def eps_offset(self) -> float:
@@ -31,76 +38,90 @@ class Task(NamedTuple):
         return 0.0 if self.ensemble.holds_out else self.problem.model.eps_offset
 
 
-def error_columns(task: Task, *, eps: Array, energy: Array) -> dict[str, Array | float]:
-    """`eps_g`, `excess` and `eps_t`, from averages as `ClosedForm` has them."""
-    eps_0 = math.nan if task.ensemble.holds_out else task.problem.model.eps_0
-    return {
-        "eps_g": task.eps_offset + eps,
-        "excess": eps + (task.eps_offset - eps_0),
-        "eps_t": energy / task.batch.point.examples,
-    }
-
-
 class Rows:
-    """A method's rows of the samples table for one batch. What is not filled in stays NaN.
+    """A method's rows for one batch. What is not filled in stays NaN.
 
     Attributes:
-        status: For each set. It starts as the batch's own.
-        columns: Arrays over sets, by name.
+        status: Over sets, or over (set, time) if the task has times. In equilibrium it starts as
+            the batch's own. A path needs no equilibrium, so it starts as OK.
+        columns: Arrays of that shape, by name.
         networks: Parameters drawn on the batch's first set, if the method has any to show.
     """
 
     def __init__(self, task: Task) -> None:
         self._task = task
-        self.status = task.batch.status.copy()
         self.columns: dict[str, Array] = {}
         self.networks: dict[str, Array] | None = None
-        if (infinite := (self.status == Status.IMPROPER) & task.batch.infinite).any():
-            self.fill(
-                infinite, eps_g=math.inf, excess=math.nan if task.ensemble.holds_out else math.inf
-            )
+        self.status = task.batch.status.copy()
+        if task.times:
+            self.status = np.full((len(self.status), len(task.times)), Status.OK)
+        elif (infinite := (self.status == Status.IMPROPER) & task.batch.infinite).any():
+            excess = math.nan if task.ensemble.holds_out else math.inf
+            self.fill(infinite, eps_g=math.inf, excess=excess)
 
-    def fill(self, places: Array, **values: Array | float) -> None:
-        """Write columns for the sets at these places in the batch."""
+    def fill(self, places: Any, **values: Array | float) -> None:
+        """Write columns at these places, which are any index of `status`."""
         for name, value in values.items():
             if name not in self.columns:
-                self.columns[name] = np.full(len(self.status), math.nan)
+                self.columns[name] = np.full(self.status.shape, math.nan)
             self.columns[name][places] = value
 
-    def fill_errors(self, places: Array, *, eps: Array, eps_bayes: Array, energy: Array) -> None:
-        """Write `eps_g`, `excess`, `eps_bayes` and `eps_t`, from averages as `ClosedForm` has."""
-        errors = error_columns(self._task, eps=eps, energy=energy)
-        self.fill(places, eps_bayes=self._task.eps_offset + eps_bayes, **errors)
+    def fill_errors(self, places: Any, *, eps: Array, energy: Array, **others: Array) -> None:
+        """Write `eps_g`, `excess` and `eps_t`, from averages as `ClosedForm` has them.
+
+        Args:
+            others: Further errors that leave out the same constant as `eps`, such as `eps_bayes`.
+        """
+        task = self._task
+        eps_0 = math.nan if task.ensemble.holds_out else task.problem.model.eps_0
+        self.fill(
+            places,
+            eps_g=task.eps_offset + eps,
+            excess=eps + (task.eps_offset - eps_0),
+            eps_t=energy / task.batch.point.examples,
+            **{name: task.eps_offset + values for name, values in others.items()},
+        )
 
     def fill_closed_form(self, places: Array, averages: ClosedForm) -> None:
-        """Write the errors, `excess_clean` and `log_z`, from exact averages for these places."""
+        """Write every column that comes from exact averages in equilibrium."""
         self.fill_errors(
-            places, eps=averages.eps, eps_bayes=averages.eps_bayes, energy=averages.energy
+            places, eps=averages.eps, energy=averages.energy, eps_bayes=averages.eps_bayes
         )
         self.fill(places, excess_clean=averages.excess_clean, log_z=averages.log_z)
+
+    def fill_moment(self, places: Array, when: int, moment: Moment, **others: Any) -> None:
+        """Write some sets at the time of index `when`. A flagged set gets no numbers."""
+        self.status[places, when] = moment.status
+        self.fill_errors((places, when), eps=moment.eps, energy=moment.energy)
+        self.fill((places, when), **others)
+        flagged = places[moment.status != Status.OK]
+        self.fill((flagged, when), **dict.fromkeys(self.columns, math.nan))
 
 
 @dataclass(frozen=True, kw_only=True)
 class Method(ABC):
-    """A way to fill rows of the samples table.
+    """A way to fill rows: of the samples if it is in METHODS, and of the paths if in PATH_METHODS.
 
     Attributes:
-        name: As in `sweep.methods`.
+        name: As in `sweep.methods` or `dynamics.methods`.
         rank: Of the methods that were run, the one of least rank leads the verdict and figures.
         marker: Its Matplotlib marker.
-        columns: What it writes beyond SHARED_COLUMNS. All are floats.
+        columns: The floats that it writes beyond SHARED_COLUMNS. Each has the statistic over sets
+            that the summary shows, or None if an `Observable` reads it or the summary omits it.
         needs_fixed_basis: Whether an adaptive network must refuse it.
         reaches_zero_temperature: Whether it has rows at T = 0.
         one_set_a_row: Whether row i is about the sweep's set i alone, as it is for `exact`.
+        matches_exact: Whether its rows must be those of `exact`, within their own errors.
     """
 
     name: str
     rank: int
     marker: str
-    columns: ClassVar[tuple[str, ...]] = ()
+    columns: ClassVar[Columns] = {}
     needs_fixed_basis: ClassVar[bool] = False
     reaches_zero_temperature: ClassVar[bool] = False
     one_set_a_row: ClassVar[bool] = True
+    matches_exact: ClassVar[bool] = False
 
     def applies(self, ensemble: Ensemble, point: Point) -> bool:
         """Whether it has rows in this ensemble at this point."""
@@ -111,8 +132,12 @@ class Method(ABC):
 
     @abstractmethod
     def measure(self, task: Task) -> Rows:
-        """A row for each set of the batch, which must not depend on the other sets in it."""
+        """The rows of each set of the batch, which must not depend on the other sets in it."""
 
     @abstractmethod
     def seconds(self, experiment: Experiment, point: Point) -> float:
-        """Roughly how long one row takes, to cut a sweep into blocks by."""
+        """Roughly how long one set takes, to cut a sweep into blocks by."""
+
+    def steps(self, experiment: Experiment, point: Point) -> float:
+        """Roughly how many steps one path takes to the last time."""
+        return 0.0

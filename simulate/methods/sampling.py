@@ -1,6 +1,7 @@
 """Thermal averages by running a sampler to equilibrium on each set."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -10,8 +11,9 @@ from simulate.mcmc.driver import ThermalAverages, thermalise
 from simulate.mcmc.run import DRAWS
 from simulate.mcmc.samplers.hamiltonian import HMC
 from simulate.mcmc.samplers.sampler import Sampler
-from simulate.methods.method import Method, Rows, Task
+from simulate.methods.method import Columns, Method, Rows, Task
 from simulate.models.model import ENERGY, EPS, ORDER_PARAMETERS, Posterior
+from simulate.models.problem import kind_of
 from theory.networks import Array
 
 _ORDERED_DRAWS = 64  # of each chain, whose order parameters are averaged
@@ -22,19 +24,30 @@ class Sampling(Method):
     """One sampler, as a method."""
 
     sampler: Sampler
-    columns = (
-        *("acceptance", "ess", "r_hat", "equipartition", "steps", "step_size", "divergences"),
-        *("step_bias", "rungs", "swap_rate", "swap_rate_min", "round_trips", "log_z"),
-        *("log_z_se", *ORDER_PARAMETERS),
-    )
+    matches_exact = True
+    columns: ClassVar[Columns] = {
+        "eps_bayes": None,
+        "acceptance": "mean",
+        "ess": "min",
+        "r_hat": "max",
+        **dict.fromkeys(["equipartition", "steps", "step_size"]),
+        "divergences": "sum",
+        "step_bias": None,
+        "rungs": "mean",
+        "swap_rate": "mean",
+        "swap_rate_min": None,
+        "round_trips": "mean",
+        **dict.fromkeys(["log_z", "log_z_se", *ORDER_PARAMETERS]),
+    }
 
     def measure(self, task: Task) -> Rows:
-        rows, experiment = Rows(task), task.problem.experiment
+        rows = Rows(task)
+        experiment, model = task.problem
         for places, posterior in task.batch.posteriors(experiment.sampler):
             averages = self.sample(task, rows, places, posterior)
-            if experiment.student.adaptive and places[0] == 0 and averages.draws:
+            if model.units_move and places[0] == 0 and averages.draws:
                 rows.networks = posterior.parameters(averages.draws)
-        if task.problem.model.basis:
+        if model.basis:
             sound = task.batch.status == Status.OK  # ln Z is the set's own, whatever samples it
             rows.fill(sound, log_z=task.batch.closed_form().log_z[sound])
         return rows
@@ -86,10 +99,9 @@ class Sampling(Method):
         return averages
 
     def seconds(self, experiment: Experiment, point: Point) -> float:
-        student, settings = experiment.student, experiment.sampler
-        count = student.parameters
-        steps = settings.steps or DRAWS * (1 + self.sampler.correlation_time(count))
-        nanoseconds = (50 + 4 * count + count**2 / 10) * (1 if settings.precondition else 20)
-        if student.adaptive:
-            nanoseconds = (10 + 90 * settings.tempering) * (500 + point.examples * student.units)
-        return 5e-5 + settings.chains * steps * nanoseconds / 1e9
+        settings = experiment.sampler
+        memory = self.sampler.correlation_time(experiment.student.parameters)
+        steps = settings.chains * (settings.steps or DRAWS * (1 + memory))
+        kind = kind_of(experiment.student)
+        step = kind.step_seconds(experiment.student, point.examples)
+        return 5e-5 + steps * step * kind.sampling_effort(settings)

@@ -1,13 +1,15 @@
 """The method `splitting`: each row is an independent estimate of the mean over all sets."""
 
 import math
+from typing import ClassVar
 
 import numpy as np
 
 from simulate.common.status import Status
 from simulate.ensembles import Ensemble
 from simulate.experiment import Experiment, Point
-from simulate.methods.method import Method, Rows, Task
+from simulate.methods.exact import Exact
+from simulate.methods.method import Columns, Method, Rows, Task
 from simulate.models.fixed.model import FixedModel, Site
 from simulate.models.fixed.rare_sets import pilot_at, plan_at, set_function
 from simulate.models.model import ClosedForm
@@ -26,14 +28,8 @@ class Splitting(Method):
     alone: with its own mean if sets are very dear, and with none if the mean is out of reach.
     """
 
-    columns = (
-        "excess_clean",
-        "log_z",
-        "eps_g_single",
-        "excess_single",
-        "sets_solved",
-        "levels",
-        "eps_bayes_single",
+    columns: ClassVar[Columns] = Exact.columns | dict.fromkeys(
+        ["eps_g_single", "excess_single", "sets_solved", "levels", "eps_bayes_single"]
     )
     needs_fixed_basis = reaches_zero_temperature = True
     one_set_a_row = False

@@ -2,17 +2,18 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
-from simulate.experiment import Point, SamplerSettings, Scenario
+from simulate.experiment import Experiment, Point, SamplerSettings, Scenario, Student
 from simulate.mcmc.chains import Draws
 from simulate.mcmc.driver import ThermalAverages
 from simulate.mcmc.potential import VIRIAL, Density
 from simulate.sets.population import DrawablePopulation
 from simulate.sets.training_sets import TrainingSets
 from theory.fixed_basis import FixedBasis
+from theory.linear_model import LinearModel
 from theory.networks import Array
 
 # The columns that every model's potential observes: the measured error and E, each less a constant.
@@ -20,6 +21,7 @@ from theory.networks import Array
 EPS, ENERGY, WATCHED = VIRIAL + 1, VIRIAL + 2, VIRIAL + 3
 
 ORDER_PARAMETERS = ("overlap", "specialisation")
+Findings = Mapping[str, Any]
 Start = str | tuple[float, ...]  # as in `dynamics.start`
 
 
@@ -111,7 +113,11 @@ class Model(ABC):
     A model is sent to workers whose CPUs may differ from the caller's, so it must keep no array
     that is padded to lanes.
 
+    Args:
+        findings: Those of an earlier model of this scenario, in place of any search.
+
     Attributes:
+        units_move: Whether centres or widths adapt.
         basis: The student as `theory` has it, if its basis is fixed.
         eps_0: The least ε of any student, or NaN if that is not certain.
         eps_0_is_bound: Whether `eps_0` is only the least that a search found.
@@ -120,15 +126,24 @@ class Model(ABC):
         warning: What a user should know before trusting the results, if anything.
     """
 
+    units_move: ClassVar[bool]
     basis: FixedBasis | None = None
     eps_0: float
     eps_0_is_bound = False
     eps_offset = 0.0
     free_parameters: int
-    warning = ""
+    warning = why_not_linear = ""
 
-    def __init__(self, scenario: Scenario, population: DrawablePopulation) -> None:
-        self.scenario, self.population = scenario, population
+    def __init__(
+        self, scenario: Scenario, population: DrawablePopulation, findings: Findings | None = None
+    ) -> None:
+        self.scenario = scenario
+        self.population = population
+
+    @property
+    def linear(self) -> LinearModel | None:
+        """What the curves of `theory` describe. If there is none, `why_not_linear` says why."""
+        return self.basis
 
     @abstractmethod
     def on_sets(self, sets: TrainingSets, grid: list[Point], stop: Array) -> Iterator[Batch]:
@@ -141,3 +156,18 @@ class Model(ABC):
     def findings(self) -> dict[str, Any]:
         """What a run folder keeps of the model, as JSON: ε₀, and whatever took a search."""
         return {"eps_0": None if math.isnan(self.eps_0) else self.eps_0}
+
+    @staticmethod
+    @abstractmethod
+    def step_seconds(student: Student, examples: int) -> float:
+        """Roughly how long one evaluation of the energy and its gradient takes."""
+
+    @staticmethod
+    @abstractmethod
+    def sampling_effort(settings: SamplerSettings) -> float:
+        """Roughly how many of those a sampler needs, for each that a Gaussian in its axes would."""
+
+    @staticmethod
+    @abstractmethod
+    def working_floats(experiment: Experiment, sizes: set[int]) -> dict[str, int]:
+        """How many floats one thread needs for sets of these sizes, by the key that lowers it."""

@@ -1,15 +1,14 @@
 """An experiment together with its model, which is worked out once and then shared."""
 
 import threading
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import cachetools
 
-from simulate.experiment import Experiment, Scenario
+from simulate.experiment import Experiment, Scenario, Student
 from simulate.models.adaptive.model import AdaptiveModel
 from simulate.models.fixed.model import FixedModel
-from simulate.models.model import Model
+from simulate.models.model import Findings, Model
 from simulate.numerics.blas import one_blas_thread
 from simulate.sets import population_of
 
@@ -23,12 +22,14 @@ class Problem(NamedTuple):
     model: Model
 
 
-def problem_of(experiment: Experiment, findings: Mapping[str, Any] | None = None) -> Problem:
+def problem_of(experiment: Experiment, findings: Findings | None = None) -> Problem:
     """With the `Model.findings` of an earlier run, its searches are not made again."""
-    scenario = experiment.scenario
-    if findings and scenario.student.adaptive:
-        return Problem(experiment, AdaptiveModel(scenario, population_of(scenario), dict(findings)))
-    return Problem(experiment, _model_of(scenario))
+    return Problem(experiment, _model_of(experiment.scenario, findings or {}))
+
+
+def kind_of(student: Student) -> type[Model]:
+    """The class of its model, which can tell costs before any is made."""
+    return AdaptiveModel if student.adaptive else FixedModel
 
 
 def _rough_bytes(model: Model) -> int:
@@ -37,9 +38,11 @@ def _rough_bytes(model: Model) -> int:
     return int(min(8 * numbers, _KEPT_BYTES // _FEWEST_KEPT))
 
 
-# A model keeps its pilots, which a study's summary would otherwise have to run again.
-@cachetools.cached(cachetools.LRUCache(_KEPT_BYTES, _rough_bytes), lock=threading.Lock())
-def _model_of(scenario: Scenario) -> Model:
-    kind = AdaptiveModel if scenario.student.adaptive else FixedModel
+@cachetools.cached(
+    cachetools.LRUCache(_KEPT_BYTES, _rough_bytes),
+    key=lambda scenario, findings: (scenario, repr(findings.get("best_fit"))),
+    lock=threading.Lock(),
+)
+def _model_of(scenario: Scenario, findings: Findings) -> Model:
     with one_blas_thread():
-        return kind(scenario, population_of(scenario))
+        return kind_of(scenario.student)(scenario, population_of(scenario), findings)

@@ -33,8 +33,8 @@ from simulate.store.record import (
     new_record,
 )
 from simulate.store.resuming import START_AGAIN, match_stored, with_this_code
-from simulate.store.samples import concatenate
-from simulate.store.stored import SCHEMAS, TABLES, StoredExperiment
+from simulate.store.stored import TABLES, StoredExperiment
+from simulate.store.tables import PATHS, SAMPLES, ResultTable
 from simulate.study import Study, datasets_of, members_of
 
 _DERIVED = ["summary.csv", "by_draw.csv", "dynamics.csv", "report.html"]
@@ -60,7 +60,7 @@ def load_run(path: str | os.PathLike[str]) -> tuple[Experiment | Study, pd.DataF
         RunFolderError: It is not a run folder, or its run.json is damaged or too new.
     """
     folder = RunFolder(path).open()
-    return folder.spec, folder.rows("samples")
+    return folder.spec, folder.rows(SAMPLES)
 
 
 def load_dynamics(path: str | os.PathLike[str]) -> pd.DataFrame:
@@ -72,7 +72,7 @@ def load_dynamics(path: str | os.PathLike[str]) -> pd.DataFrame:
     Raises:
         RunFolderError: It is not a run folder, or its run.json is damaged or too new.
     """
-    return RunFolder(path).open().rows("dynamics")
+    return RunFolder(path).open().rows(PATHS)
 
 
 class RunFolder:
@@ -116,11 +116,9 @@ class RunFolder:
             self._holds(members[0].spec)
         return self
 
-    def rows(self, name: str) -> pd.DataFrame:
-        """Those of the sound parts of "samples" or of "dynamics"."""
-        return concatenate(
-            ((each.member, each.rows(name)) for each in self.stored), SCHEMAS[name]()
-        )
+    def rows(self, layout: ResultTable) -> pd.DataFrame:
+        """Those of the sound parts of the samples or of the paths."""
+        return layout.concatenate((each.member, each.rows(layout)) for each in self.stored)
 
     @contextlib.contextmanager
     def locked(self, *, create: bool = False) -> Iterator[Self]:
@@ -139,7 +137,7 @@ class RunFolder:
 
     def begin(
         self, spec: Experiment | Study, source_hash: str, *, overwrite: bool, keep_samples: bool
-    ) -> list[dict[str, dict[range, pa.Table]]]:
+    ) -> list[dict[ResultTable, dict[range, pa.Table]]]:
         """Make the folder ready, and return what each experiment has already, by table."""
         tables, members = datasets_of(spec), members_of(spec)
         holds_run = self._holds_a_run(tables, overwrite=overwrite)

@@ -5,7 +5,7 @@ import pandas as pd
 import pyarrow as pa
 
 from simulate.experiment import Student
-from simulate.store.samples import KEY_FIELDS, RowKey
+from simulate.store.tables import KEY_FIELDS, RowKey
 from theory.networks import Array, Network
 
 _KEPT = 24

@@ -14,14 +14,12 @@ import pyarrow as pa
 
 from simulate.models.problem import Problem, problem_of
 from simulate.store import files, parts
-from simulate.store.paths import PATHS_SCHEMA, conform_paths
 from simulate.store.record import Entry
-from simulate.store.samples import SamplesReader, labelled, samples_schema
+from simulate.store.tables import ResultTable, labelled, tables_of
 from simulate.study import Member
 
 TABLES = ("networks", "dynamics", "samples")  # in the order in which a block's parts are written
 _UNLABELLED = ("networks",)  # whose `draw` is a chain's, and not a study's
-SCHEMAS = {"samples": samples_schema, "dynamics": lambda: PATHS_SCHEMA}  # of the tables by set
 _SET_ASIDE = "set-aside"
 
 log = logging.getLogger(__name__)
@@ -47,28 +45,25 @@ class StoredExperiment:
         """The experiment with its model, which takes the stored ε₀ where there is one."""
         return problem_of(self.member.spec, self.entry.findings)
 
-    def rows(self, name: str, *, repair: bool = False) -> dict[range, pa.Table]:
-        """The sound parts of one of SCHEMAS, without their labels."""
-        spec = self.member.spec
-        if name == "samples":
-            return self._parts(name, SamplesReader(spec).conform, repair=repair)
-        conform = functools.partial(conform_paths, spec)
-        return self._parts(name, conform, repair=repair) if spec.dynamics else {}
+    def rows(self, layout: ResultTable, *, repair: bool = False) -> dict[range, pa.Table]:
+        """The sound parts of the samples or of the paths, without their labels."""
+        conform = functools.partial(layout.conform, self.member.spec)
+        return self._parts(layout.name, conform, repair=repair)
 
-    def repaired(self) -> dict[str, dict[range, pa.Table]]:
-        """The `rows` of each of SCHEMAS, for the blocks that are whole. The folder must be locked.
+    def repaired(self) -> dict[ResultTable, dict[range, pa.Table]]:
+        """The `rows` of each table, for the blocks that are whole. The folder must be locked.
 
         Other parts are set aside, drafts are deleted, and the labels are brought up to date in the
         parts of a study that has gained a key.
         """
         for draft in (path for name in TABLES for path in self._folder(name).glob(".sets-*.tmp")):
             draft.unlink()
-        found = {name: self.rows(name, repair=True) for name in SCHEMAS}
-        if self.member.spec.dynamics:
-            for sets in found["samples"].keys() ^ found["dynamics"].keys():
-                name = "samples" if sets in found["samples"] else "dynamics"
-                del found[name][sets]
-                path = self._folder(name) / parts.part_name(sets)
+        found = {layout: self.rows(layout, repair=True) for layout in tables_of(self.member.spec)}
+        whole = set.intersection(*(set(blocks) for blocks in found.values()))
+        for layout, blocks in found.items():
+            for sets in blocks.keys() - whole:
+                del blocks[sets]
+                path = self._folder(layout.name) / parts.part_name(sets)
                 moved = files.move_into(self._run_folder / _SET_ASIDE, path)
                 log.warning("%s is only half of a block, which is computed again", moved)
         return found

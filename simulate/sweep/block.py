@@ -1,19 +1,16 @@
 """The unit of work: the rows of a block of sets, as a pure function of the problem."""
 
 import functools
+from collections.abc import Iterator
 
 import pyarrow as pa
 
 from simulate.ensembles import ENSEMBLES
-from simulate.methods import METHODS
-from simulate.methods.dynamics import PATH_METHODS
-from simulate.methods.dynamics.method import settings_of
 from simulate.methods.method import Task
 from simulate.models.problem import Problem
 from simulate.numerics.blas import one_blas_thread
 from simulate.store.networks import networks_table, some_networks
-from simulate.store.paths import paths_builder
-from simulate.store.samples import RowKey, TableBuilder, samples_builder
+from simulate.store.tables import RowKey, TableBuilder, tables_of
 from theory.networks import Array
 from theory.sources import fingerprint
 
@@ -27,44 +24,43 @@ def run_block(problem: Problem, sets: range, stop: Array) -> Tables:
     It raises InterruptedError soon after `stop[0]` is set. The block of set 0 of an adaptive
     network also gives `networks`, at the grid's first point with T > 0.
     """
-    experiment = problem.experiment
-    methods = [METHODS[name] for name in experiment.sweep.methods]
-    samples, networks = samples_builder(experiment, sets), {}
-    paths = paths_builder(experiment, sets) if experiment.dynamics else None
+    experiment, model = problem
+    builders = {layout: TableBuilder(layout, experiment, sets) for layout in tables_of(experiment)}
     shown = next((point for point in experiment.grid if point.temperature), None)
+    networks = {}
     with one_blas_thread():
-        for ensemble in (ENSEMBLES[name] for name in experiment.sweep.ensembles):
-            for batch in ensemble.batches(problem, sets, stop):
-                if stop[0]:
-                    raise InterruptedError("the sweep was stopped")
-                task = Task(problem, ensemble, batch, stop)
-                if paths:
-                    _follow(task, paths)
-                for method in (each for each in methods if each.applies(ensemble, batch.point)):
-                    key = RowKey(ensemble.name, method.name, *batch.point)
-                    rows = method.measure(task)
-                    samples.add(key, batch.sets, rows)
-                    if rows.networks and batch.sets[0] == 0 and batch.point == shown:
-                        networks[key] = some_networks(experiment.student, rows.networks)
+        for task in _tasks(problem, sets, stop):
+            batch = task.batch
+            for layout, builder in builders.items():
+                for method in layout.methods.values():
+                    key = RowKey(task.ensemble.name, method.name, *batch.point)
+                    if key in builder.places:
+                        rows = method.measure(task._replace(times=layout.times(experiment)))
+                        builder.add(key, batch.sets, rows)
+                        if rows.networks and batch.sets[0] == 0 and batch.point == shown:
+                            networks[key] = some_networks(experiment.student, rows.networks)
 
-    tables = {"samples": (sets, samples.table())}
-    if paths:
-        tables["dynamics"] = sets, paths.table()
-    if experiment.student.adaptive and sets[0] == 0:
+    tables = {layout.name: (sets, builder.table()) for layout, builder in builders.items()}
+    if model.units_move and sets[0] == 0:
         tables["networks"] = sets[:1], networks_table(networks, training_set=0)
     return tables
 
 
-def _follow(task: Task, paths: TableBuilder) -> None:
-    batch = task.batch
-    for name in settings_of(task.problem.experiment).methods:
-        if PATH_METHODS[name].applies(batch.point):
-            key = RowKey(task.ensemble.name, name, *batch.point)
-            paths.add(key, batch.sets, PATH_METHODS[name].follow(task))
+def _tasks(problem: Problem, sets: range, stop: Array) -> Iterator[Task]:
+    for ensemble in (ENSEMBLES[name] for name in problem.experiment.sweep.ensembles):
+        for batch in ensemble.batches(problem, sets, stop):
+            if stop[0]:
+                raise InterruptedError("the sweep was stopped")
+            yield Task(problem, ensemble, batch, stop)
 
 
 @functools.cache
 def source_hash() -> str:
     """Names the code that makes samples: this module, and all that it uses."""
-    only_for_theory = ["theory.populations.gaussian.quadrature", "theory.whitening"]
+    only_for_theory = [
+        "theory.populations.gaussian.quadrature",
+        "theory.whitening",
+        "theory.tangent",
+        "theory.curves.prediction",
+    ]
     return fingerprint([__name__], ignoring=only_for_theory)

@@ -1,6 +1,7 @@
 """Workers on a dask.distributed scheduler."""
 
 import contextlib
+import itertools
 import logging
 import pickle
 import warnings
@@ -60,13 +61,22 @@ def on_dask(executor: Any) -> Iterator[Workers]:
     if not client.nthreads():
         log.warning("the scheduler has no workers yet: waiting for some to join")
 
+    turns = itertools.count()
+
+    def next_worker() -> dict[str, Any]:
+        """A preference for each in turn, or tasks would queue on the one that has the problem."""
+        addresses = sorted(client.nthreads())
+        if not addresses:
+            return {}
+        return {"workers": addresses[next(turns) % len(addresses)], "allow_other_workers": True}
+
     def take(job: Job) -> Submit:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
             # Unlike scattered data, a task's result is made again if the workers that hold it die.
             pickled = client.submit(bytes, pickle.dumps(job.problem), pure=False)
         return lambda sets: executor.submit(
-            compute_block, source_hash(), pickled, sets, stop, pure=False
+            compute_block, source_hash(), pickled, sets, stop, pure=False, **next_worker()
         )
 
     try:

@@ -7,15 +7,11 @@ import psutil
 
 from simulate.common.errors import SpecError
 from simulate.ensembles import ENSEMBLES
-from simulate.experiment import Experiment, Point
+from simulate.experiment import Experiment
 from simulate.mcmc.paths import MOST_STEPS
-from simulate.mcmc.run import DRAWS
-from simulate.mcmc.tempering import MAX_RUNGS
-from simulate.methods import METHODS
-from simulate.methods.dynamics import PATH_METHODS
-from simulate.methods.dynamics.method import paths_per_set, settings_of
-from simulate.store.paths import path_keys
-from simulate.store.samples import row_keys
+from simulate.methods.dynamics.stepping import paths_per_set
+from simulate.models.problem import kind_of
+from simulate.store.tables import PATHS, tables_of
 
 _SHARES_PER_THREAD, _SHARES_FOR_AN_EXECUTOR, _MAX_BLOCKS = 2, 64, 4096
 _SHORTEST, _LONGEST = 0.15, 3.0  # seconds in a block
@@ -63,24 +59,25 @@ def require_few_steps(experiments: list[Experiment]) -> None:
     """Raise a SpecError with the estimate, if a time in [dynamics] needs absurdly many steps."""
     total = seconds = longest = 0.0
     for experiment in experiments:
-        for key in path_keys(experiment):
-            method, point = PATH_METHODS[key.method], Point(key.examples, key.temperature)
-            steps, sets = method.steps(experiment, point), experiment.sweep.training_sets
-            total += steps * paths_per_set(experiment, point) * sets
-            seconds += method.seconds(experiment, point) * sets
+        sets = experiment.sweep.training_sets
+        for key in PATHS.row_keys(experiment):
+            method = PATHS.methods[key.method]
+            steps = method.steps(experiment, key.point)
+            total += steps * paths_per_set(experiment, key.point) * sets
+            seconds += method.seconds(experiment, key.point) * sets
             if steps > longest:
                 longest, dearest, at = steps, experiment, key
     if longest > MOST_STEPS or total > _MOST_STEPS_IN_ALL:
         remedies = ["lower the last time"]
         if longest <= MOST_STEPS:
             remedies.append("lower sweep.training_sets")
-        if settings_of(dearest).step or at.method == "metropolis":
+        if dearest.following.step or at.method == "metropolis":
             remedies.append("raise dynamics.step")
-        if not dearest.student.adaptive:
+        if not kind_of(dearest.student).units_move:
             remedies.append('set dynamics.methods = ["exact"], which reaches any time')
         advice = ", or ".join(remedies)
         raise SpecError(
-            f"dynamics.times: to reach {settings_of(dearest).times[-1]:g} at P = {at.examples}, "
+            f"dynamics.times: to reach {dearest.following.times[-1]:g} at P = {at.examples}, "
             f"T = {at.temperature:g}, {at.method} needs about {longest:.1e} steps a path. The run "
             f"needs {total:.1e} in all, or some {seconds / 3600:,.0f} CPU hours, and the limits "
             f"are {MOST_STEPS:.0e} and {_MOST_STEPS_IN_ALL:.0e}: {advice}"
@@ -88,26 +85,20 @@ def require_few_steps(experiments: list[Experiment]) -> None:
 
 
 def _rows_per_set(experiment: Experiment) -> int:
-    times = len(experiment.dynamics.times) if experiment.dynamics else 0
-    return len(row_keys(experiment)) + times * len(path_keys(experiment))
+    return sum(len(layout.points(experiment)) for layout in tables_of(experiment))
 
 
 def _working_memory(experiment: Experiment, threads: int) -> dict[str, int]:
     """The bytes that the threads need, by the key that would lower them."""
-    student, sweep, sampler = experiment.student, experiment.sweep, experiment.sampler
-    sizes, count, needs = {point.examples for point in experiment.grid}, student.parameters, {}
-    per_float = 8 * min(threads, sweep.training_sets)
-    if student.adaptive:
-        replicas = sampler.chains * (MAX_RUNGS if sampler.tempering else 1)
-        needs["sampler.chains"] = per_float * replicas * count * (12 * count + 4 * DRAWS)
-        per_example = per_float * (2 * student.units + 3 * student.inputs + 8)
-        if any(ENSEMBLES[name].draws_sets for name in sweep.ensembles):
-            needs["sweep.examples"] = per_example * max(sizes)
-        if experiment.data:
-            needs["student.units"] = per_example * len(experiment.data.table.frame)
-    else:
-        needs["student.units"] = per_float * (len(sizes) + 20) * count**2
-    return needs
+    floats = kind_of(experiment.student).working_floats(experiment, _sizes_drawn(experiment))
+    busy = min(threads, experiment.sweep.training_sets)
+    return {key: 8 * busy * count for key, count in floats.items()}
+
+
+def _sizes_drawn(experiment: Experiment) -> set[int]:
+    ensembles = (ENSEMBLES[name] for name in experiment.sweep.ensembles)
+    drawing = (ensemble for ensemble in ensembles if ensemble.draws_sets)
+    return {point.examples for ensemble in drawing for point in ensemble.grid(experiment)}
 
 
 def _gaps(count: int, done: list[range]) -> list[range]:
@@ -117,17 +108,11 @@ def _gaps(count: int, done: list[range]) -> list[range]:
 
 
 def _seconds_per_set(experiment: Experiment) -> float:
-    units, inputs = experiment.student.units, experiment.student.inputs
-    drawing = 1e-9 * experiment.grid[-1].examples * (3 * inputs + units + units**2 / 50)
-    following = sum(
-        PATH_METHODS[key.method].seconds(experiment, Point(key.examples, key.temperature))
-        for key in path_keys(experiment)
+    student = experiment.student
+    per_example = 1e-9 * (3 * student.inputs + student.units + student.units**2 / 50)
+    measuring = sum(
+        layout.methods[key.method].seconds(experiment, key.point)
+        for layout in tables_of(experiment)
+        for key in layout.row_keys(experiment)
     )
-    return (
-        drawing
-        + following
-        + sum(
-            METHODS[key.method].seconds(experiment, Point(key.examples, key.temperature))
-            for key in row_keys(experiment)
-        )
-    )
+    return per_example * max(_sizes_drawn(experiment), default=1) + measuring

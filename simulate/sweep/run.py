@@ -23,8 +23,7 @@ from simulate.models.problem import Problem, problem_of
 from simulate.numerics.blas import one_blas_thread
 from simulate.spec.loading import Source, load_spec
 from simulate.store.folder import RunFolder
-from simulate.store.samples import concatenate, row_keys
-from simulate.store.stored import SCHEMAS
+from simulate.store.tables import PATHS, SAMPLES, ResultTable
 from simulate.study import Member, Study, in_words, members_of
 from simulate.sweep import cluster, costs
 from simulate.sweep.block import source_hash
@@ -92,7 +91,7 @@ def run(
         {16: 0.0449, 64: 0.0037}
     """
     options = _Options(workers, executor, overwrite, keep_samples, progress)
-    return _sweep(load_spec(spec), out, options, wanted="samples")
+    return _sweep(load_spec(spec), out, options, wanted=SAMPLES)
 
 
 def run_dynamics(
@@ -124,11 +123,15 @@ def run_dynamics(
     if not all(member.spec.dynamics for member in members_of(spec)):
         raise SpecError("dynamics.times: needed to follow training, as in [0, 1, 10, 100]")
     options = _Options(workers, executor, overwrite, keep_samples, progress)
-    return _sweep(spec, out, options, wanted="dynamics")
+    return _sweep(spec, out, options, wanted=PATHS)
 
 
 def _sweep(
-    spec: Experiment | Study, out: str | os.PathLike[str] | None, options: _Options, *, wanted: str
+    spec: Experiment | Study,
+    out: str | os.PathLike[str] | None,
+    options: _Options,
+    *,
+    wanted: ResultTable,
 ) -> pd.DataFrame:
     workers, executor, overwrite, keep_samples, progress = options
     if workers is not None and (executor is not None or workers < 1):
@@ -160,17 +163,17 @@ def _sweep(
             for place, tables in stack.enter_context(contextlib.closing(finished)):
                 if folder:
                     folder.stored[place].store(tables)
-                sets, rows = tables[wanted]
+                sets, rows = tables[wanted.name]
                 done[place][sets] = rows
                 bar.update(len(sets))
             if folder:
                 folder.note_timing(total - stored, time.monotonic() - started)
-    return concatenate(zip(members, done, strict=True), SCHEMAS[wanted]())
+    return wanted.concatenate(zip(members, done, strict=True))
 
 
-def _only_for(table: str, experiment: Experiment) -> Experiment:
+def _only_for(table: ResultTable, experiment: Experiment) -> Experiment:
     """Without the work for the other table, which no folder would keep."""
-    if table == "samples":
+    if table is SAMPLES:
         return experiment.model_copy(update={"dynamics": None})
     sweep = experiment.sweep.model_copy(update={"methods": ()})
     return experiment.model_copy(update={"sweep": sweep})
@@ -208,7 +211,7 @@ def _prepare_methods(problem: Problem, *, progress: bool) -> None:
             METHODS[key.method].prepare(problem, ENSEMBLES[key.ensemble], point, stop)
 
     keys = collections.defaultdict(list)
-    for key in row_keys(problem.experiment):
+    for key in SAMPLES.row_keys(problem.experiment):
         keys[Point(key.examples, key.temperature)].append(key)
     at_each_point(prepare, keys, doing="pilots" if progress else "")
 

@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 import analysis
 import simulate
 import theory
-from analysis.theories import linear_model
 from simulate.models.problem import problem_of
 from tests.support import EXPECTED, case
 
@@ -32,7 +31,7 @@ def test_a_realizable_hessian_is_the_second_moment_of_the_features(adapt):
         "target": {"weights": [2.0, -1.0]},
         "sweep": {"examples": 10, "temperature": 1},
     }
-    tangent = linear_model(problem_of(simulate.load_spec(spec)))
+    tangent = problem_of(simulate.load_spec(spec)).model.linear
     features = tangent.features(NODES[:, None])
     moments = features.T * (MASSES / MASSES.sum()) @ features
     assert tangent.factor.T @ tangent.factor == pytest.approx(moments, rel=1e-6, abs=1e-8)

@@ -6,10 +6,14 @@ So the high-T limit depends on P/T alone, and T = 0 is gradient flow.
 """
 
 from simulate.methods.dynamics.exact import ExactPaths
-from simulate.methods.dynamics.method import PathMethod
 from simulate.methods.dynamics.stepping import Langevin, Metropolis
+from simulate.methods.method import Method
 
-# In order of rank. Each has the name, and in figures the marker, of one of `METHODS`.
-PATH_METHODS: dict[str, PathMethod] = {
-    method.name: method for method in (ExactPaths(), Langevin(), Metropolis())
+PATH_METHODS: dict[str, Method] = {
+    method.name: method
+    for method in (
+        ExactPaths(name="exact", rank=0, marker="o"),
+        Langevin(name="langevin", rank=1, marker="^"),
+        Metropolis(name="metropolis", rank=2, marker="s"),
+    )
 }

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from simulate.experiment import Experiment, Point, Scenario
-from simulate.methods.dynamics.method import settings_of
 from simulate.models.model import Start
+from simulate.models.problem import kind_of
 from simulate.sets import population_of
 from simulate.sets.training_sets import TrainingSets
 from theory.networks import activations
@@ -27,7 +27,7 @@ class Landscape(NamedTuple):
 
 def landscape(experiment: Experiment, point: Point) -> Landscape:
     """From a few examples of its own, which are the same for every seed."""
-    found = _without_prior(experiment.scenario, settings_of(experiment).start)
+    found = _without_prior(experiment.scenario, experiment.following.start)
     prior = experiment.prior
     narrowest = min(filter(None, [prior.weights, prior.centres, prior.log_widths]))
     pull = point.temperature / (point.examples * narrowest**2)
@@ -50,7 +50,8 @@ def _without_prior(scenario: Scenario, start: Start) -> Landscape:
     fastest = np.linalg.norm(features, ord=2) ** 2 / _EXAMPLES + np.finfo(float).tiny ** 0.25
     total = np.sum(features**2) / _EXAMPLES
     first_error = (np.mean((features @ weights - labels) ** 2) + spread**2 * total) / 2
-    # Moving a unit by its own width changes the output by about the unit's share of it.
-    in_basis = student.adaptive * 2 * population.power * (1 + 1 / min(student.widths) ** 2)
+    in_basis = 0.0
+    if kind_of(student).units_move:  # by its own width, a unit changes the output by its share
+        in_basis = 2 * population.power * (1 + 1 / min(student.widths) ** 2)
     total += in_basis * (1 + student.inputs)
     return Landscape(*map(float, (fastest, fastest + in_basis, total, first_error)))

@@ -2,6 +2,7 @@
 
 import math
 from abc import abstractmethod
+from typing import ClassVar
 
 import numpy as np
 
@@ -10,9 +11,9 @@ from simulate.experiment import Experiment, Point
 from simulate.mcmc.paths import REACH, LangevinPaths, MetropolisPaths, Paths
 from simulate.mcmc.twins import GRADE
 from simulate.methods.dynamics.landscape import landscape
-from simulate.methods.dynamics.method import PathMethod, PathRows, paths_per_set, settings_of
-from simulate.methods.method import Task
-from simulate.models.model import ENERGY, EPS, Moment, Posterior
+from simulate.methods.method import Columns, Method, Rows, Task
+from simulate.models.model import ENERGY, EPS, ORDER_PARAMETERS, Moment, Posterior
+from simulate.models.problem import kind_of
 from simulate.numerics.streams import streams
 from theory.networks import Array
 
@@ -22,26 +23,43 @@ _BLOWN_UP = 1e100  # an error whose square the analysis could soon not hold
 _METROPOLIS_CLIMB = 0.3  # s |∇U| at the start, at most, where the step is not given
 
 
-class Stepping(PathMethod):
+def paths_per_set(experiment: Experiment, point: Point) -> int:
+    """`sampler.chains`, or one where nothing is random."""
+    is_random = point.temperature > 0 or experiment.following.start == "prior"
+    return experiment.sampler.chains if is_random else 1
+
+
+class Stepping(Method):
     """Each set's row is a mean over `sampler.chains` independent paths."""
 
-    def follow(self, task: Task) -> PathRows:
-        experiment, point = task.problem.experiment, task.batch.point
-        rows, settings = PathRows(task), settings_of(experiment)
-        temperature, count = point.temperature or FROZEN, paths_per_set(experiment, point)
+    columns: ClassVar[Columns] = {
+        "step_bias": None,
+        "eps_t_step_bias": None,
+        "steps": "mean",
+        "acceptance": "mean",
+        **dict.fromkeys(ORDER_PARAMETERS),
+        **dict.fromkeys(f"{name}_step_bias" for name in ORDER_PARAMETERS),
+    }
+
+    def measure(self, task: Task) -> Rows:
+        rows = Rows(task)
+        experiment = task.problem.experiment
+        point = task.batch.point
+        temperature = point.temperature or FROZEN
         clock = temperature / point.examples  # the samplers' time in a unit of ours
+        count = paths_per_set(experiment, point)
         shared = experiment.seed, "path", task.ensemble.name, self.name, *point
 
         for places, posterior in task.batch.plain_posteriors(temperature):
             keys = [(*shared, task.batch.sets[place]) for place in places]
-            positions = posterior.first_positions(settings.start, streams(keys), count)
+            positions = posterior.first_positions(experiment.following.start, streams(keys), count)
             own = streams((*key, path) for key in keys for path in range(count))
             own = own.reshape(len(keys), count, *own.shape[1:])
             paths = self.paths(task, posterior, positions, own, clock=clock)
-            for when, time in enumerate(settings.times):
+            for when, time in enumerate(task.times):
                 paths.advance_to(time * clock)
                 moment, columns = _measure(paths, posterior, point.examples)
-                rows.fill(places, when, moment, **columns)
+                rows.fill_moment(places, when, moment, **columns)
         return rows
 
     @abstractmethod
@@ -51,18 +69,15 @@ class Stepping(PathMethod):
         """Its paths from these positions, on their `own` streams."""
 
     def seconds(self, experiment: Experiment, point: Point) -> float:
-        student = experiment.student
-        nanoseconds = 30 + 2 * student.units + student.units**2 / 10
-        if student.adaptive:
-            nanoseconds = 300 + point.examples * student.units
+        step = kind_of(experiment.student).step_seconds(experiment.student, point.examples)
         steps = paths_per_set(experiment, point) * self.steps(experiment, point)
-        return 1e-5 * len(settings_of(experiment).times) + steps * nanoseconds / 1e9
+        return 1e-5 * len(experiment.following.times) + steps * step
 
 
 class Langevin(Stepping):
     """Its step grows with time until stability bounds it, and its bias is measured."""
 
-    name = "langevin"
+    reaches_zero_temperature = matches_exact = True
 
     def paths(
         self, task: Task, posterior: Posterior, positions: Array, own: Array, *, clock: float
@@ -72,24 +87,22 @@ class Langevin(Stepping):
             posterior,
             positions,
             own,
-            step=(settings_of(experiment).step or math.nan) * clock,
+            step=(experiment.following.step or math.nan) * clock,
             stop=task.stop,
             least_stiffness=landscape(experiment, task.batch.point).fastest_in_weights / clock,
         )
 
     def steps(self, experiment: Experiment, point: Point) -> float:
-        settings = settings_of(experiment)
+        settings = experiment.following
         if settings.step:
             return 3 * settings.times[-1] / settings.step
         relaxations = settings.times[-1] * landscape(experiment, point).fastest
         growing = math.log1p(min(relaxations, 1 / GRADE)) / GRADE
-        return 3 * (growing + relaxations / REACH[not experiment.student.adaptive])
+        return 3 * (growing + relaxations / REACH[not kind_of(experiment.student).units_move])
 
 
 class Metropolis(Stepping):
     """A step of standard deviation s lasts s² P / 2T. It is a dynamics of its own."""
-
-    name, reaches_zero_temperature = "metropolis", False
 
     def paths(
         self, task: Task, posterior: Posterior, positions: Array, own: Array, *, clock: float
@@ -98,11 +111,11 @@ class Metropolis(Stepping):
         return MetropolisPaths(posterior, positions, own, step=step * clock, stop=task.stop)
 
     def steps(self, experiment: Experiment, point: Point) -> float:
-        return settings_of(experiment).times[-1] / self._step(experiment, point)
+        return experiment.following.times[-1] / self._step(experiment, point)
 
     def _step(self, experiment: Experiment, point: Point) -> float:
         """The given one, or one digit of that at which most proposals are accepted throughout."""
-        if step := settings_of(experiment).step:
+        if step := experiment.following.step:
             return step
         found, load = landscape(experiment, point), point.examples / point.temperature
         squared_slope = 2 * load * found.fastest * found.first_error + found.total  # |∇U|² / load

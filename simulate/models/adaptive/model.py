@@ -9,33 +9,33 @@ from typing import Any
 import numpy as np
 
 from simulate.common.status import Status
-from simulate.experiment import Point, SamplerSettings, Scenario
+from simulate.experiment import Experiment, Point, SamplerSettings, Scenario, Student
+from simulate.mcmc.run import DRAWS
+from simulate.mcmc.tempering import MAX_RUNGS
 from simulate.models.adaptive.posterior import PARTS, AdaptivePosterior, Objective
-from simulate.models.model import Batch, Model, Posterior
+from simulate.models.model import Batch, Findings, Model, Posterior
+from simulate.numerics.blas import one_blas_thread
 from simulate.sets.energy import summed_energy
 from simulate.sets.population import DrawablePopulation, ErrorWeights
 from simulate.sets.training_sets import TrainingSets
+from theory.curves.prediction import NoAnswer
 from theory.networks import Array, Network
 from theory.optimum import Fit, best_fit
 from theory.populations.population import ROUNDING
 from theory.populations.rows import summed_error
+from theory.tangent import Priors, TangentModel
 
 _MAX_ROUNDING = 1e-3  # in U, which is about 1 per parameter
 _SEARCH_EFFORT = 3e5  # starts × rows × units
 
 
 class AdaptiveModel(Model):
-    """It is trained on the raw examples. It also takes a student of which only the weights adapt.
+    """It is trained on the raw examples. It also takes a student with a fixed basis."""
 
-    Args:
-        findings: Those of an earlier model of this scenario, in place of a search for ε₀.
-    """
+    units_move = True
 
     def __init__(
-        self,
-        scenario: Scenario,
-        population: DrawablePopulation,
-        findings: dict[str, Any] | None = None,
+        self, scenario: Scenario, population: DrawablePopulation, findings: Findings | None = None
     ) -> None:
         super().__init__(scenario, population)
         student = scenario.student
@@ -51,6 +51,21 @@ class AdaptiveModel(Model):
             self.fit = best_fit(student.centres, student.widths, population, student.adapt, starts)
         self.eps_0, self.eps_0_is_bound = self.fit.eps_0, not self.fit.realizable
         self.free_parameters = student.parameters
+        self.priors = Priors(
+            weights=scenario.prior.weights,
+            centres=scenario.prior.centres if "centres" in student.adapt else None,
+            log_widths=scenario.prior.log_widths if "widths" in student.adapt else None,
+            widths=np.array(student.widths),
+        )
+
+    @functools.cached_property
+    def linear(self) -> TangentModel | None:
+        try:
+            with one_blas_thread():
+                return TangentModel(self.fit, self.population, self.priors)
+        except NoAnswer as reason:
+            self.why_not_linear = str(reason)
+            return None
 
     def findings(self) -> dict[str, Any]:
         network = {part: getattr(self.fit.network, part).tolist() for part in PARTS}
@@ -91,6 +106,26 @@ class AdaptiveModel(Model):
                 model=self,
                 objective_of=functools.partial(objective_of, point.examples),
             )
+
+    @staticmethod
+    def step_seconds(student: Student, examples: int) -> float:
+        return 1e-9 * (400 + examples * student.units)
+
+    @staticmethod
+    def sampling_effort(settings: SamplerSettings) -> float:
+        return 100 if settings.tempering else 10
+
+    @staticmethod
+    def working_floats(experiment: Experiment, sizes: set[int]) -> dict[str, int]:
+        student = experiment.student
+        replicas = experiment.sampler.chains * (MAX_RUNGS if experiment.sampler.tempering else 1)
+        per_example = 2 * student.units + 3 * student.inputs + 8
+        rows = len(experiment.data.table.frame) if experiment.data else 0
+        return {
+            "sampler.chains": replicas * student.parameters * (12 * student.parameters + 4 * DRAWS),
+            "sweep.examples": per_example * max(sizes, default=0),
+            "student.units": per_example * rows,
+        }
 
 
 @dataclass(kw_only=True)

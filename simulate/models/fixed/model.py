@@ -9,14 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from simulate.common.status import Status
-from simulate.experiment import Point, SamplerSettings, Scenario
+from simulate.experiment import Experiment, Point, SamplerSettings, Scenario, Student
 from simulate.models.fixed import closed_form, gaussian
 from simulate.models.fixed.closed_form import Averages
 from simulate.models.fixed.expansion import Expansion, expand
 from simulate.models.fixed.potential import Coordinates, QuadraticPosterior
 from simulate.models.fixed.relaxation import averages_in_time
 from simulate.models.fixed.statistics import statistic_of_average, statistics_of_sets
-from simulate.models.model import Batch, ClosedForm, Model, Moment, Posterior, Start
+from simulate.models.model import Batch, ClosedForm, Findings, Model, Moment, Posterior, Start
 from simulate.sets.population import DrawablePopulation, ErrorWeights
 from simulate.sets.training_sets import GivenSets, TrainingSets
 from simulate.splitting.pilot import Pilot
@@ -39,9 +39,12 @@ class Site(NamedTuple):
 class FixedModel(Model):
     """Each set is reduced once to its sufficient statistic, which every method and T then share."""
 
+    units_move = False
     basis: FixedBasis
 
-    def __init__(self, scenario: Scenario, population: DrawablePopulation) -> None:
+    def __init__(
+        self, scenario: Scenario, population: DrawablePopulation, findings: Findings | None = None
+    ) -> None:
         super().__init__(scenario, population)
         student = scenario.student
         self.basis = FixedBasis(student.centres, student.widths, population, scenario.prior.weights)
@@ -146,6 +149,18 @@ class FixedModel(Model):
         """As many sets at a time as suit the CPU, if each has a statistic at this many sizes."""
         length = max(_BATCH_BYTES // (8 * sizes * (self.basis.units + 8) ** 2), 1)
         return [numbers[first : first + length] for first in range(0, len(numbers), length)]
+
+    @staticmethod
+    def step_seconds(student: Student, examples: int) -> float:
+        return 1e-9 * (50 + 4 * student.units + student.units**2 / 10)
+
+    @staticmethod
+    def sampling_effort(settings: SamplerSettings) -> float:
+        return 1 if settings.precondition else 20
+
+    @staticmethod
+    def working_floats(experiment: Experiment, sizes: set[int]) -> dict[str, int]:
+        return {"student.units": (len(sizes) + 20) * experiment.student.units**2}
 
 
 @dataclass(kw_only=True)
