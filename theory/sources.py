@@ -7,9 +7,12 @@ import ast
 import functools
 import hashlib
 import importlib.util
+import threading
 from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import NamedTuple
+
+_parsing = threading.Lock()  # Python 3.11 raises SystemError if two threads parse at once
 
 
 class _Module(NamedTuple):
@@ -60,7 +63,9 @@ def _parse(name: str) -> _Module | None:
     if text is None:
         return None
     imports: list[str] = []
-    return _Module(_spell(ast.parse(text), imports), imports)
+    with _parsing:
+        tree = ast.parse(text)
+    return _Module(_spell(tree, imports), imports)
 
 
 def _spell(node: object, imports: list[str]) -> str:
