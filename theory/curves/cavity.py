@@ -1,7 +1,8 @@
 """The cavity solution, which assumes nothing about the distribution of the features."""
 
 import math
-from functools import lru_cache
+from collections.abc import Callable
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -49,7 +50,7 @@ def cavity(basis: LinearModel, examples: float, temperature: float) -> Errors:
     """
     if interpolates_exactly(basis, examples, temperature):
         return PERFECT
-    return _solve(basis, examples, temperature).errors
+    return _solver(basis)(examples, temperature).errors
 
 
 def cavity_fluctuation(basis: LinearModel, examples: Values, temperature: Values) -> Values:
@@ -74,7 +75,7 @@ def cavity_fluctuation(basis: LinearModel, examples: Values, temperature: Values
         if interpolates_exactly(basis, examples, temperature):
             return 0.0
         try:
-            return fluctuation(_solve(basis, examples, temperature).response)
+            return fluctuation(_solver(basis)(examples, temperature).response)
         except NoAnswer:
             return math.nan
 
@@ -86,7 +87,12 @@ class _Solution(NamedTuple):
     errors: Errors
 
 
-@lru_cache(maxsize=16)  # for `cavity_fluctuation`, on each of several threads
+@lru_cache(maxsize=1)  # since each solution holds on to the basis's nodes
+def _solver(basis: LinearModel) -> Callable[[float, float], _Solution]:
+    """`_solve`, with a memory for `cavity_fluctuation` on each of several threads."""
+    return lru_cache(maxsize=16)(partial(_solve, basis))
+
+
 def _solve(basis: LinearModel, examples: float, temperature: float) -> _Solution:
     """On finer and finer nodes, each from the solution on the last, until the answer settles."""
     drawing = WithReplacement if basis.population.size < math.inf else Continuum
