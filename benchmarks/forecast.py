@@ -1,8 +1,8 @@
 """How well 300 rows forecast the error at 3,000: python -m benchmarks.forecast
 
-A pilot is 300 rows of a large population, from which three ways forecast a network's ε_g. The truth
+A table is 300 rows of a large population, from which three ways forecast a network's ε_g. The truth
 is that network's held-out ensemble on the other rows. Its centres come by k-means from 300 other
-inputs, or from the pilot's own, which flatter it.
+inputs, or from the table's own, which flatter it.
 """
 
 import argparse
@@ -19,7 +19,7 @@ import simulate
 from benchmarks.cases import friedman
 from simulate.spec.tables.generated import mackey_glass
 
-_PILOT, _WANTED, _POPULATION = 300, 3000, 40_000
+_ROWS, _WANTED, _POPULATION = 300, 3000, 40_000
 _FITTED_SIZES = [75, 100, 130, 170, 220, 270]
 _TEMPERATURES = [0.01, 0.1]
 _WAYS = ["held_out", "replica", "power_law"]
@@ -53,20 +53,20 @@ def power_law(sizes: Any, errors: Any) -> float:
     """a + b P^-c at the wanted P, fitted to the errors' logarithms, with a, b and c positive."""
 
     def curve(size: Any, floor: float, rest: float, exponent: float) -> Any:
-        return np.log(floor + rest * (size / _PILOT) ** -exponent)
+        return np.log(floor + rest * (size / _ROWS) ** -exponent)
 
     start = [errors[-1] / 2, errors[-1] / 2, 1]
     found = optimize.curve_fit(curve, sizes, np.log(errors), start, bounds=(0, np.inf))[0]
     return float(np.exp(curve(_WANTED, *found)))
 
 
-def one_pilot(
+def one_table(
     population: pd.DataFrame, units: int, number: int, *, own_centres: bool
 ) -> pd.DataFrame:
-    """At each T, the three forecasts, `held_out_se` and the truth, in the pilot's own units."""
+    """At each T, the three forecasts, `held_out_se` and the truth, in the table's own units."""
     shuffled = population.sample(frac=1, random_state=number)
-    scaled = (shuffled - shuffled[:_PILOT].mean()) / shuffled[:_PILOT].std(ddof=0)
-    rows, others, rest = scaled[:_PILOT], scaled[_PILOT : 2 * _PILOT], scaled[2 * _PILOT :]
+    scaled = (shuffled - shuffled[:_ROWS].mean()) / shuffled[:_ROWS].std(ddof=0)
+    rows, others, rest = scaled[:_ROWS], scaled[_ROWS : 2 * _ROWS], scaled[2 * _ROWS :]
     sweep = {"temperature": _TEMPERATURES, "methods": "exact", "ensembles": "held_out"}
     placed = simulate.load_spec(
         {
@@ -76,21 +76,21 @@ def one_pilot(
             "sweep": sweep | {"examples": _FITTED_SIZES},
         }
     )
-    pilot = simulate.load_spec(placed, {"data.table": rows})
+    small = simulate.load_spec(placed, {"data.table": rows})
     beyond = {"examples": _WANTED, "ensembles": "quenched"}
-    found = analysis.theory_table(simulate.load_spec(pilot, {"sweep": beyond}))
-    measured = simulate.run(pilot, progress=False).groupby(["T", "P"])["eps_g"].mean()
-    fresh = simulate.load_spec(pilot, {"data.table": rest, "sweep.examples": _WANTED})
+    found = analysis.theory_table(simulate.load_spec(small, {"sweep": beyond}))
+    measured = simulate.run(small, progress=False).groupby(["T", "P"])["eps_g"].mean()
+    fresh = simulate.load_spec(small, {"data.table": rest, "sweep.examples": _WANTED})
     return found.set_index("T").assign(
         power_law=[power_law(_FITTED_SIZES, measured[each].to_numpy()) for each in _TEMPERATURES],
         truth=simulate.run(fresh, progress=False).groupby("T")["eps_g"].mean(),
     )
 
 
-def scores(pilots: pd.DataFrame) -> dict[str, float]:
+def scores(tables: pd.DataFrame) -> dict[str, float]:
     """Each way's bias and RMS error, as shares of the truth, and the coverage of ours."""
-    misses = pilots[_WAYS].div(pilots["truth"], axis=0) - 1
-    covered = (pilots["held_out"] - pilots["truth"]).abs() <= 2 * pilots["held_out_se"]
+    misses = tables[_WAYS].div(tables["truth"], axis=0) - 1
+    covered = (tables["held_out"] - tables["truth"]).abs() <= 2 * tables["held_out_se"]
     found = {}
     for way, miss in misses.items():
         found |= {
@@ -100,18 +100,18 @@ def scores(pilots: pd.DataFrame) -> dict[str, float]:
     return found | {"covered": covered.mean()}
 
 
-def _print_scores(pilots: range, *, own_centres: bool) -> None:
+def _print_scores(tables: range, *, own_centres: bool) -> None:
     table = {}
     for name, (make, units) in _POPULATIONS.items():
         population = make()
         found = (
-            one_pilot(population, units, n, own_centres=own_centres) for n in tqdm(pilots, name)
+            one_table(population, units, n, own_centres=own_centres) for n in tqdm(tables, name)
         )
         for temperature, own in pd.concat(found).groupby("T"):
             table[f"{name}, k = {units}, T = {temperature:g}"] = scores(own)
     frame = pd.DataFrame(table).T
     frame.loc["Mean"] = frame.mean(skipna=False)
-    heading = "Centres from the pilot" if own_centres else "Centres from other inputs"
+    heading = "Centres from the table" if own_centres else "Centres from other inputs"
     print(f"\n| {heading} |", *(f"{column} |" for column in frame.columns))
     print("|---" * (1 + frame.shape[1]) + "|")
     for label, row in frame.iterrows():
@@ -120,9 +120,9 @@ def _print_scores(pilots: range, *, own_centres: bool) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--pilots", type=int, default=200, help="of each population")
+    parser.add_argument("--tables", "--pilots", type=int, default=200, help="of each population")
     for own_centres in False, True:
-        _print_scores(range(parser.parse_args().pilots), own_centres=own_centres)
+        _print_scores(range(parser.parse_args().tables), own_centres=own_centres)
 
 
 if __name__ == "__main__":
