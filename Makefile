@@ -61,9 +61,8 @@ bench: $(VENV)/.has-bench ## time us beside BlackJAX, JAX, NumPy, emcee and scik
 scaling: $(VENV)/.has-base ## measure start-up, and how time and memory grow
 	$(BIN)/python -m benchmarks.scaling
 
-calibrate: $(VENV)/.has-base ## measure how often an `ok` error bar misses the truth
+calibrate: $(VENV)/.has-base ## measure how often an error bar misses, and how often a flag is needless
 	$(BIN)/python -m benchmarks.calibration $(ARGS)
-	$(BIN)/python -m benchmarks.coverage
 
 accuracy: $(VENV)/.has-base ## measure how near the cavity and tangent theories come on random networks
 	$(BIN)/python -m benchmarks.accuracy $(ARGS)

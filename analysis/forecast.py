@@ -19,14 +19,18 @@ MULTIPLES = (1, 2, 4, 10)  # of the table's rows, which every forecast reaches
 _WIDEST_STEP = 2.6  # the ratio of neighbouring P on a curve
 
 
-def as_rmse(experiment: Experiment, eps: float, eps_se: float) -> tuple[float, float]:
-    """√(2ε) in the label's own units, and its standard error."""
-    unit = select(experiment.data).label_unit if experiment.data else 1.0
-    root = math.sqrt(2 * eps) if eps >= 0 else math.nan
-    return unit * root, unit * eps_se / root if root else eps_se
+def label_unit(experiment: Experiment) -> float:
+    """What 1 in the labels that are trained on is in the label's own units."""
+    return select(experiment.data).label_unit if experiment.data else 1.0
 
 
-@functools.lru_cache(maxsize=1024)
+@np.errstate(invalid="ignore", divide="ignore")
+def as_rmse(unit: Any, eps: Any, eps_se: Any) -> tuple[Any, Any]:
+    """√(2ε) in the label's own units, and its standard error: for numbers, or for columns."""
+    root = np.sqrt(2 * eps)
+    return unit * root, unit * eps_se / (root + (root == 0))
+
+
 def forecast_at(problem: Problem, examples: int, temperature: float) -> dict[str, Any]:
     """The columns FORECAST and a `held_out_note`. They need data and a fixed basis."""
     experiment, model = problem
@@ -34,12 +38,13 @@ def forecast_at(problem: Problem, examples: int, temperature: float) -> dict[str
         return dict.fromkeys(FORECAST, math.nan) | {"held_out_note": ""}
     with one_blas_thread():
         found = held_out(model.basis, examples, temperature)
-    values = *found[:4], *as_rmse(experiment, found.eps_bayes, found.eps_bayes_se)
+    values = *found[:4], *as_rmse(label_unit(experiment), found.eps_bayes, found.eps_bayes_se)
     return dict(zip(FORECAST, values, strict=True)) | {
         "held_out_note": found.reason or found.caution
     }
 
 
+@functools.lru_cache(maxsize=2)
 def forecast_curves(problem: Problem) -> pd.DataFrame:
     """Rows of `forecast_at` along each curve of the sweep, close enough in P to be joined.
 

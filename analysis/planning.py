@@ -6,16 +6,15 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from analysis.estimates.summary import summarise
-from analysis.theories import caution, with_labels
+from analysis.theories import caution, labelled
 from simulate.common.errors import SpecError
 from simulate.common.progress import if_slow
 from simulate.experiment import Experiment
 from simulate.methods import METHODS
 from simulate.models.model import Model
-from simulate.models.problem import Problem
+from simulate.models.problem import Problem, kind_of, problem_for
 from simulate.numerics.blas import one_blas_thread
-from simulate.spec.loading import Source, load_experiment, load_problem, load_spec
-from simulate.study import Study
+from simulate.spec.loading import Source, load_experiment, load_study
 from simulate.sweep.run import run
 from theory import planning
 from theory.curves import CURVES
@@ -52,20 +51,23 @@ def examples_needed(spec: Source, eps_g: float, *, measure: bool = False) -> pd.
         "measured" is on held-out rows too. The other rows are for the error on the table itself.
         A study has these rows for each value of each varied key, and for each `draw`.
     """
-    if isinstance(loaded := load_spec(spec), Study):
-        tables = [
-            with_labels(examples_needed(member.spec, eps_g, measure=measure), member.labels)
-            for member in if_slow(loaded.experiments, "planning", "experiment")
-        ]
-        return pd.concat(tables, ignore_index=True)
-    experiment, model = problem = load_problem(loaded)
+    members = load_study(spec).experiments
+    tables = [
+        _for_one(problem_for(member), eps_g, measure=measure).assign(member=place)
+        for place, member in enumerate(if_slow(members, "planning", "experiment"))
+    ]
+    return labelled(pd.concat(tables), [member.labels for member in members])
+
+
+def _for_one(problem: Problem, eps_g: float, *, measure: bool) -> pd.DataFrame:
+    experiment, model = problem
     if not 0 <= eps_g < math.inf:
         raise SpecError(f"eps_g = {eps_g}: expected a finite number, at least 0")
     if not experiment.sweep.temperature:
         raise SpecError("sweep.alpha_beta ties T to P: give sweep.temperature to plan at a fixed T")
     rows = []
     for temperature in sorted(experiment.sweep.temperature):
-        names = CURVES if problem.model.linear else ["high_t"]
+        names = CURVES if model.linear else ["high_t"]
         plans = {name: _by_theory(problem, name, eps_g, temperature) for name in names}
         if experiment.data and model.basis:
             plans["held_out"] = _by_forecast(model.basis, eps_g, temperature)
@@ -79,8 +81,10 @@ def examples_needed(spec: Source, eps_g: float, *, measure: bool = False) -> pd.
 
 
 def _by_theory(problem: Problem, name: str, eps_g: float, temperature: float) -> dict[str, Any]:
-    size, note, model = math.inf, "", problem.model
-    if basis := problem.model.linear:
+    model = problem.model
+    size = math.inf
+    note = ""
+    if basis := model.linear:
         try:
             with one_blas_thread():
                 size = planning.examples_needed(basis, eps_g, temperature, CURVES[name])
@@ -168,7 +172,7 @@ def _is_narrow(too_few: _Measured, enough: _Measured) -> bool:
 
 def _simulate(experiment: Experiment, size: int, temperature: float, floor: float) -> _Measured:
     method = "splitting"
-    if experiment.student.adaptive:
+    if kind_of(experiment.student).units_move:
         method = min(experiment.sweep.methods, key=lambda name: METHODS[name].rank)
     sweep = {"examples": size, "temperature": temperature, "methods": method}
     ensemble = "held_out" if experiment.data else "quenched"

@@ -1,22 +1,22 @@
 """The theory on an experiment's grid."""
 
 import functools
-import itertools
 import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from analysis.forecast import FORECAST, forecast_at
+from analysis.forecast import FORECAST, forecast_at, label_unit
+from analysis.statistics import widening
 from simulate.common.cores import using_cores
 from simulate.common.progress import if_slow, said_if_slow
 from simulate.experiment import Experiment, Point
-from simulate.models.problem import Problem, problem_of
+from simulate.models.problem import Problem, problem_for
 from simulate.numerics.blas import one_blas_thread
-from simulate.spec.loading import Source, load_spec
-from simulate.study import Study
-from simulate.sweep.workers import Item, Result, at_each_point
+from simulate.spec.loading import Source, load_study
+from simulate.sweep.workers import Item, Result, on_each
 from theory.curves import CURVES
 from theory.curves.cavity import FLUCTUATES, LARGE_FLUCTUATION, cavity_fluctuation
 from theory.curves.high_temperature import equipartition
@@ -28,7 +28,7 @@ TRAINING = [f"{name}_eps_t" for name in FINITE_SETS]
 MEAN_PREDICTOR = [f"{name}_eps_bayes" for name in CURVES]
 _SHOWN = [
     *("P", "T", "alpha", "alpha_beta", "eps_0", *CURVES, *TRAINING, "theory_note"),
-    *(*FORECAST, *MEAN_PREDICTOR),
+    *(*FORECAST, *MEAN_PREDICTOR, "draws", "q", "eps_0_se"),
 ]
 _FEWEST_FOR_THREADS = 24  # parameters
 _CAVITY_UNITS = 200  # beyond this, a search or a map by the cavity method takes minutes
@@ -48,61 +48,65 @@ def theory_table(spec: Source) -> pd.DataFrame:
         not be trusted. With [data], `held_out` is ε_g on fresh rows, and `held_out_eps_bayes` and
         `held_out_rmse` are the mean predictor's errors there, each with its `_se`. P may be above
         the table's rows, and they are then a forecast. A study has these rows for each value of
-        each varied key, averaged over its `draws`.
+        each varied key, averaged over its `draws`, whose scatter gives `eps_0_se`.
 
     Example:
         >>> theory_table("realizable").query("P == 32 and T == 1")[["high_t", "cavity"]].round(3)
            high_t  cavity
         3   0.125   0.111
     """
-    if not isinstance(study := load_spec(spec), Study):
-        with said_if_slow("finding the best student"):
-            problem = problem_of(study)
-        return predictions(problem)[_SHOWN]
-    tables, members = [], if_slow(study.experiments, "theory", "experiment")
-    for setting, group in itertools.groupby(members, key=lambda member: member.setting):
-        draws = [predictions(problem_of(member.spec, member.findings)) for member in group]
-        table = draws[0]
-        if len(draws) > 1:
-            points = pd.concat(draws).groupby(["P", "T"], sort=False)
-            table = pd.DataFrame([{"P": P, "T": T} | averaged(rows) for (P, T), rows in points])
-        tables.append(with_labels(table[_SHOWN].assign(draws=len(draws)), setting))
-    return pd.concat(tables, ignore_index=True)
+    members = load_study(spec).experiments
+    tables = []
+    firsts: dict[tuple[Any, ...], int] = {}  # by setting, the place of its first draw
+    for place, member in enumerate(if_slow(members, "theory", "experiment")):
+        first = firsts.setdefault(tuple(member.setting.values()), place)
+        tables.append(predictions(problem_for(member)).assign(member=first))
+    table = pd.concat(tables)
+    draws = table.groupby(["member", "P", "T"], sort=False).size().to_numpy()
+    table = averaged(table).assign(draws=draws)[["member", *_SHOWN]]
+    return labelled(table, [member.setting for member in members])
 
 
-def with_labels(table: pd.DataFrame, labels: Mapping[str, Any]) -> pd.DataFrame:
-    """A table after a column for each of these, which has the one value throughout."""
-    return pd.concat([pd.DataFrame([labels] * len(table), index=table.index), table], axis=1)
+def labelled(table: pd.DataFrame, labels: Sequence[Mapping[str, Any]]) -> pd.DataFrame:
+    """A table after the labels that its column `member` points to, which they replace."""
+    own = pd.DataFrame(labels, index=range(len(labels))).iloc[table["member"]]
+    parts = own.reset_index(drop=True), table.drop(columns="member").reset_index(drop=True)
+    return pd.concat(parts, axis=1)
 
 
-def averaged(draws: pd.DataFrame) -> dict[str, Any]:
-    """The theory at one point, from a row of `predictions` for each draw.
+def averaged(draws: pd.DataFrame) -> pd.DataFrame:
+    """The mean over the rows of a table of theory that have the same `member`, P, T and time.
 
     A theory has a value only if every draw has one. A held-out error bar is the luck of the table,
     which the draws share, together with the scatter between them.
     """
-    means = ["eps_0", *CURVES, *TRAINING, *FORECAST, *MEAN_PREDICTOR]
-    row = draws[[*means, *(f"{name}_excess" for name in CURVES)]].mean(skipna=False).to_dict()
-    for name in (name for name in FORECAST if f"{name}_se" in FORECAST):
-        if math.isfinite(row[name]):
-            row[f"{name}_se"] = math.hypot(row[f"{name}_se"], draws[name].sem())
-    notes = [part for note in draws["theory_note"] for part in note.split("; ") if part]
-    row["theory_note"] = "; ".join(dict.fromkeys(notes))
-    return draws[["alpha", "alpha_beta"]].iloc[0].to_dict() | row
+    keys = ["member", *draws.columns.intersection(["P", "T", "time"])]
+    groups = draws.groupby(keys, sort=False)
+    rows = groups.first(skipna=False).assign(eps_0_se=math.nan)
+    if len(rows) == len(draws):
+        return rows.reset_index()
+    means = draws.select_dtypes(float).columns.difference([*keys, "alpha", "alpha_beta"])
+    rows[means] = groups[means].mean(skipna=False)
+    widened = groups["eps_0"].agg(lambda values: widening(values.to_numpy()))
+    rows["eps_0_se"] = groups["eps_0"].sem(skipna=False) * widened
+    for name in (name for name in FORECAST if f"{name}_se" in draws):
+        rows[f"{name}_se"] = np.hypot(rows[f"{name}_se"], groups[name].sem().fillna(0))
+    for name in draws.columns[draws.columns.str.endswith("_note")]:
+        rows[name] = groups[name].agg(lambda notes: joined(*notes))
+    return rows.reset_index()
 
 
-@functools.lru_cache(maxsize=8)
+@functools.lru_cache(maxsize=2)
 def predictions(problem: Problem) -> pd.DataFrame:
     """`theory_table`, and each theory's excess error, which ε_g - ε₀ may be too coarse to give.
 
     `limit_note` is the part of `theory_note` that is about the high-temperature theories, and
-    `held_out_note` the part about `held_out`.
+    `held_out_note` the part about `held_out`. `label_unit` is as in `Selection`.
     """
     with said_if_slow("linearising the network"):
         basis = problem.model.linear
-    return pd.DataFrame(
-        over_points(basis, functools.partial(_row, problem), problem.experiment.grid)
-    )
+    rows = over_points(basis, functools.partial(_row, problem), problem.experiment.grid)
+    return pd.DataFrame(rows).assign(label_unit=label_unit(problem.experiment))
 
 
 def over_points(
@@ -111,7 +115,7 @@ def over_points(
     """Some theory at each point, on all cores if its products are large enough to share them."""
     is_large = basis and basis.dimension >= _FEWEST_FOR_THREADS
     with using_cores(None if is_large else 1):
-        return at_each_point(lambda point, _: theory_at(point), points, doing="theory")
+        return on_each(theory_at, points, "theory")
 
 
 def caution(name: str, basis: LinearModel, examples: float, temperature: float) -> str:
@@ -138,13 +142,14 @@ def working_theory(basis: LinearModel) -> str:
 
 
 def place_on_grid(experiment: Experiment, point: Point) -> dict[str, Any]:
-    """The columns `P`, `T`, `alpha` and `alpha_beta`."""
+    """The columns `P`, `T`, `alpha`, `alpha_beta` and `q`."""
     size, temperature = point
     alpha = size / experiment.student.parameters
     alpha_beta = alpha / temperature if temperature else math.inf
     if experiment.sweep.alpha_beta:  # the value asked for, so that rows group by it
         alpha_beta = min(experiment.sweep.alpha_beta, key=lambda asked: abs(asked - alpha_beta))
-    return {"P": size, "T": temperature, "alpha": alpha, "alpha_beta": alpha_beta}
+    place = {"P": size, "T": temperature, "alpha": alpha, "alpha_beta": alpha_beta}
+    return place | {"q": experiment.student.parameters}
 
 
 def _row(problem: Problem, point: Point) -> dict[str, Any]:
@@ -157,7 +162,7 @@ def _row(problem: Problem, point: Point) -> dict[str, Any]:
     if not (basis := problem.model.linear):
         excess = equipartition(model.free_parameters, size, temperature)
         row |= {"high_t": model.eps_0 + excess, "high_t_excess": excess}
-        note = _joined(bound, model.why_not_linear)
+        note = joined(bound, model.why_not_linear)
         return row | {"theory_note": note, "limit_note": note}
 
     notes = {}
@@ -171,8 +176,8 @@ def _row(problem: Problem, point: Point) -> dict[str, Any]:
     of_limit = {name: note for name, note in notes.items() if name not in FINITE_SETS}
     of_held_out = {"held_out": row["held_out_note"]}
     return row | {
-        "theory_note": _joined(bound, _merged(notes | of_held_out)),
-        "limit_note": _joined(bound, _merged(of_limit)),
+        "theory_note": joined(bound, _merged(notes | of_held_out)),
+        "limit_note": joined(bound, _merged(of_limit)),
         "held_out_note": _merged(of_held_out),
     }
 
@@ -185,5 +190,6 @@ def _merged(notes: dict[str, str]) -> str:
     return "; ".join(f"{', '.join(names[note])}: {note}" for note in names if note)
 
 
-def _joined(*notes: str) -> str:
-    return "; ".join(filter(None, notes))
+def joined(*notes: str) -> str:
+    """Notes as one, in which each of their parts stands once."""
+    return "; ".join(dict.fromkeys(part for note in notes for part in note.split("; ") if part))

@@ -7,9 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from analysis.estimates.point import paired_z
-from analysis.estimates.statistics import standard_error
 from analysis.estimates.summary import summarise
+from analysis.statistics import standard_error
 from simulate.experiment import Experiment
 from simulate.methods import METHODS
 from simulate.methods.sampling import Sampling
@@ -90,7 +89,7 @@ def _test_error(experiment: Experiment) -> Check:
     assert experiment.target
     losses = (network(inputs) - experiment.target.rule(inputs)) ** 2 / 2
     expected = posterior["eps"][0, -1]
-    z = (losses.mean() - expected) / standard_error(losses)
+    z = (losses.mean() - expected) / float(standard_error(losses))
     return Check("test error against the closed form", losses.mean(), expected, z)
 
 
@@ -104,8 +103,9 @@ def _against_exact(experiment: Experiment) -> Iterator[Check]:
     for name, sets in by_method.items():
         mixed = (sets["status"] == "ok").all()
         for column in "eps_g", "eps_t":
-            z = paired_z(sets, exact, column, f"{column}_se") if mixed else math.nan
             means = sets[column].mean(), exact[column].mean()
+            noise = np.linalg.norm(sets[f"{column}_se"]) / len(sets)  # the sets are the same
+            z = (means[0] - means[1]) / noise if mixed else math.nan
             yield Check(f"{name}: {column} against exact", *means, z)
 
 

@@ -32,6 +32,7 @@ class Dataset:
         first_text: For each column, the number of the first row that makes it text, or None.
         comments: The numbers of the lines that are comments.
         keys: The keys of [data] that read it again.
+        request: How a spec asked for it, by which `data.copies` names it. A DataFrame has none.
     """
 
     frame: pd.DataFrame
@@ -42,6 +43,7 @@ class Dataset:
     first_text: list[int | None]
     comments: list[int] = dataclasses.field(default_factory=list)
     keys: Mapping[str, Any] = dataclasses.field(default_factory=lambda: {"file": STORED_AS})
+    request: str = ""
 
     @property
     def names(self) -> list[str]:
@@ -62,7 +64,7 @@ class Dataset:
 
     def encode(self) -> bytes:
         """A Parquet file that pandas can read, and that `decode` restores whole."""
-        names = {field.name for field in dataclasses.fields(self)} - {"frame", "keys"}
+        names = {field.name for field in dataclasses.fields(self)} - {"frame", "keys", "request"}
         account = json.dumps({name: getattr(self, name) for name in sorted(names)})
         table, buffer = pa.Table.from_pandas(self.frame), io.BytesIO()
         table = table.replace_schema_metadata(table.schema.metadata | {_ACCOUNT: account})

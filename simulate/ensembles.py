@@ -1,5 +1,6 @@
 """Ensembles: how the energy that a student trains on is made."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 
@@ -47,6 +48,10 @@ class Quenched(Ensemble):
     name = label = "quenched"
     draws_sets = True
 
+    def grid(self, experiment: Experiment) -> list[Point]:
+        most = experiment.sweep.simulate_up_to or math.inf
+        return [point for point in experiment.grid if point.examples <= most]
+
     def batches(self, problem: Problem, sets: range, stop: Array) -> Iterator[Batch]:
         experiment, model = problem
         drawn = TrainingSets(self.population(model), experiment.seed, sets)
@@ -63,7 +68,7 @@ class HeldOut(Quenched):
     def grid(self, experiment: Experiment) -> list[Point]:
         assert experiment.data
         rows = len(select(experiment.data).labels)
-        return [point for point in experiment.grid if point.examples < rows]
+        return [point for point in super().grid(experiment) if point.examples < rows]
 
     def population(self, model: Model) -> DrawablePopulation:
         return model.population.without_replacement

@@ -123,6 +123,7 @@ class Sweep(Table):
     training_sets: int
     methods: tuple[str, ...]
     ensembles: tuple[str, ...]
+    simulate_up_to: int | None = None
 
 
 class SamplerSettings(Table):
@@ -211,8 +212,8 @@ class Experiment(Table):
         """What is fixed along each learning curve of the sweep, in increasing order: T, or αβ."""
         return sorted(self.sweep.temperature or self.sweep.alpha_beta or ())
 
-    def temperature_on(self, curve: float, examples: float) -> float:
-        """T at any P on one of the `curves`."""
+    def temperature_on(self, curve: float, examples: Any) -> Any:
+        """T at any P, or at an array of them, on one of the `curves`."""
         return curve if self.sweep.temperature else examples / (self.student.parameters * curve)
 
     def to_toml(self, *, data_file: str | None = None) -> str:

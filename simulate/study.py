@@ -1,4 +1,4 @@
-"""A study: the experiments that a spec's [vary] and `sweep.draws` expand into."""
+"""A study: the experiments that a spec's [cases], [vary] and `sweep.draws` expand into."""
 
 import copy
 from collections.abc import Mapping
@@ -11,6 +11,7 @@ import tomli_w
 from simulate.dataset import READING_KEYS, Dataset, stored_names
 from simulate.experiment import Experiment
 
+CASE = "case"  # the column that names one of [cases]
 Value = bool | int | float | str  # of a varied key, as a column shows it
 
 
@@ -20,7 +21,7 @@ class Member:
 
     Attributes:
         spec: The experiment, which `simulate.run` can also run alone.
-        setting: Its value of each varied key.
+        setting: Its `case`, if there are any, and its value of each varied key.
         draw: Which draw of the centres and the target it has, from 0. None outside a study.
         findings: The `Model.findings` that a run folder holds for it, if it came from one.
     """
@@ -41,10 +42,10 @@ class Member:
 
 @dataclass(frozen=True, repr=False)
 class Study:
-    """What `simulate.load_spec` returns for a spec with [vary], or with several `sweep.draws`.
+    """What `simulate.load_spec` returns for a spec with [cases], [vary] or `sweep.draws`.
 
     Attributes:
-        experiments: One for each combination of the varied values, and each draw. Each has its
+        experiments: One for each case, combination of the varied values, and draw. Each has its
             `setting`, its `draw` and its resolved `spec`.
 
     Example:
@@ -62,7 +63,7 @@ class Study:
 
     @property
     def keys(self) -> list[str]:
-        """The varied keys, by their dotted names."""
+        """The varied keys, by their dotted names, after "case" if it has cases."""
         return list(self.experiments[0].setting)
 
     @property
@@ -77,19 +78,37 @@ class Study:
     def to_toml(self, *, data_file: str | None = None) -> str:
         """The text of a spec for this study.
 
-        Data are named by their file, or, if all experiments share them, by `data_file` for the
-        copy that a run folder holds. A DataFrame has no file but such a copy.
+        Data are named by their file. With `data_file` the text is for a run folder, and reads the
+        copies there: that one if all experiments share it, or else those of `data.copies`. A
+        DataFrame has no file but such a copy.
         """
+        if isinstance(single := as_given(self), Experiment):
+            return single.to_toml(data_file=data_file)
         tables = {name: copy.copy(table) for name, table in self._document.items()}
-        data, vary = tables.get("data", {}), tables.get("vary", {})
+        if "cases" in tables:
+            tables["cases"] = {name: dict(keys) for name, keys in tables["cases"].items()}
+        by_setting = [tables.get("vary", {}), *tables.get("cases", {}).values()]
         names = stored_names(datasets_of(self))
-        if "data.table" in vary:
-            vary["data.file"] = [names[table.checksum] for table in vary.pop("data.table")]
-        if "table" in data:
-            data["file"] = names.get(data.pop("table").checksum, "")
-        if data_file and len(names) == 1 and "data.file" not in vary:
-            kept = {key: value for key, value in data.items() if key not in READING_KEYS}
+
+        def file_of(source: Any) -> Any:
+            if isinstance(source, list):
+                return [file_of(each) for each in source]
+            if isinstance(source, Dataset):
+                return names.get(source.checksum, "")
+            path = self._folder / Path(source).expanduser()
+            return str(path.resolve()) if path.is_file() and not data_file else source
+
+        for keys, prefix in (tables.get("data", {}), ""), *((keys, "data.") for keys in by_setting):
+            for key in keys.keys() & {f"{prefix}file", f"{prefix}table"}:
+                keys[f"{prefix}file"] = file_of(keys.pop(key))
+
+        read = [member.spec.data.table for member in self.experiments if member.spec.data]
+        copies = {table.request: names[table.checksum] for table in read if table.request}
+        if data_file and len(names) == 1 and not any("data.file" in keys for keys in by_setting):
+            kept = {key: value for key, value in tables["data"].items() if key not in READING_KEYS}
             tables["data"] = kept | {"file": data_file}
+        elif data_file and copies:
+            tables.setdefault("data", {})["copies"] = list(copies.items())
         return tomli_w.dumps(tables)
 
     def __repr__(self) -> str:
@@ -99,14 +118,20 @@ class Study:
         return f"<Study: {len(self.experiments):,} experiments, over {' × '.join(over)}>"
 
 
-def members_of(spec: Experiment | Study) -> tuple[Member, ...]:
-    """The experiments of a study, or a single one that has no labels."""
-    return spec.experiments if isinstance(spec, Study) else (Member(spec),)
+def as_study(spec: Experiment | Study) -> Study:
+    """Inside the package, a single experiment is a study of one member, which has no labels."""
+    return spec if isinstance(spec, Study) else Study((Member(spec),), {}, Path())
 
 
-def datasets_of(spec: Experiment | Study) -> dict[str, Dataset]:
+def as_given(study: Study) -> Experiment | Study:
+    """The inverse of `as_study`, for what is handed to users."""
+    first = study.experiments[0]
+    return study if first.labels else first.spec
+
+
+def datasets_of(study: Study) -> dict[str, Dataset]:
     """The different tables that it learns from, by their checksums."""
-    every = (member.spec.data for member in members_of(spec))
+    every = (member.spec.data for member in study.experiments)
     return {data.table.checksum: data.table for data in every if data}
 
 
@@ -121,5 +146,5 @@ def as_written(value: Any) -> str:
 
 
 def is_label(column: str) -> bool:
-    """Whether a column says which experiment a row is of: by a key, a draw or a run folder."""
-    return "." in column or column in ("run", "seed", "draw")
+    """Whether a column says which experiment a row is of: by a key, case, draw or folder."""
+    return "." in column or column in ("run", "seed", "draw", CASE)

@@ -1,3 +1,4 @@
+import contextlib
 import io
 import os
 
@@ -29,6 +30,13 @@ def shared_compiling():
     if os.environ.get("PYTEST_XDIST_WORKER") == "gw1":
         small = {"sweep": {"examples": 8, "training_sets": 1}, "sampler.steps": 8}
         simulate.run(simulate.load_spec("adaptive", small), progress=False)
+
+
+@pytest.fixture(autouse=True)
+def no_figure_is_left_out(monkeypatch, request):
+    """A report only warns of a figure that fails, which would hide the fault from a test."""
+    if not request.node.get_closest_marker("failing_figures"):
+        monkeypatch.setattr("analysis.report.page._left_out_if_it_fails", contextlib.nullcontext)
 
 
 @pytest.fixture(autouse=True)

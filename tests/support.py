@@ -1,5 +1,6 @@
 """Specs, reference values and independent answers that several test files share."""
 
+import math
 import subprocess
 import sys
 import time
@@ -8,6 +9,7 @@ from pathlib import Path
 import mpmath
 import numpy as np
 import pandas as pd
+from scipy import integrate, stats
 from scipy.spatial.distance import cdist
 
 import analysis
@@ -75,6 +77,21 @@ def summary_of(spec):
 def reference_eps_g(name, ensemble, examples, temperature):
     by_point = EXPECTED.set_index(["case", "column", "ensemble", "P", "T"])["value"]
     return by_point.to_dict()[name, "eps_g", ensemble, examples, temperature]
+
+
+def one_unit_truth(examples):
+    """ε_g = (T/2) E[φ²] E[1/S] at T = 1, with S = Σ φ² and E[1/S] = ∫ E[exp(-t φ²)]^P dt."""
+    if examples <= 4:
+        return math.inf
+    inputs = np.linspace(0, 40, 40_001)
+    density = 2 * stats.norm.pdf(inputs)
+
+    def integrand(log_t):
+        mean = integrate.trapezoid(density * np.exp(-np.exp(log_t - 2 * inputs**2)), inputs)
+        return math.exp(log_t + examples * math.log(mean))
+
+    reciprocal = integrate.quad(integrand, -40, 200, points=[-5, 0, 10], limit=500)[0]
+    return reciprocal / (2 * math.sqrt(5))
 
 
 def reference_z(name, samples, column):

@@ -13,8 +13,8 @@ import analysis
 import simulate
 import theory
 from analysis.cli import main
-from analysis.estimates.draws import POOLED_COLUMNS
-from analysis.estimates.dynamics import DYNAMICS_COLUMNS
+from analysis.estimates.dynamics import dynamics_columns
+from analysis.estimates.summary import summary_columns
 from simulate.spec.written import FIELDS
 from simulate.store.tables import PATHS, SAMPLES
 from tests.support import ROOT
@@ -66,8 +66,8 @@ def test_the_examples_run(page, tmp_path, monkeypatch, capsys):
         ("spec.md", [key for key in FIELDS if not key.startswith(("data.", "dynamics."))]),
         ("data.md", [key for key in FIELDS if key.startswith("data.")]),
         ("dynamics.md", [key for key in FIELDS if key.startswith("dynamics.")]),
-        ("dynamics.md", {*DYNAMICS_COLUMNS, *PATHS.columns} - {*POOLED_COLUMNS}),
-        ("results.md", [*POOLED_COLUMNS, *SAMPLES.schema.names]),
+        ("dynamics.md", {*dynamics_columns(), *PATHS.columns} - {*summary_columns()}),
+        ("results.md", [*summary_columns(), *SAMPLES.schema.names]),
         ("api.md", [*theory.__all__, *simulate.__all__, *analysis.__all__]),
     ],
 )

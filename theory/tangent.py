@@ -7,7 +7,7 @@ import numpy as np
 
 from theory.curves.prediction import NoAnswer
 from theory.linear_model import LinearModel
-from theory.networks import Array, activations, squared_distances
+from theory.networks import Array, Network, activations, squared_distances
 from theory.optimum import Fit, error_and_gradient
 from theory.populations.population import Population
 from theory.whitening import has_settled
@@ -38,6 +38,19 @@ class Priors(NamedTuple):
     widths: Array
 
 
+def slopes(network: Network, priors: Priors, inputs: Array) -> Array:
+    """∂f/∂θ, with a row for each row of inputs, and each θ that adapts in units of its prior."""
+    outputs = activations(inputs, network.centres, network.widths) / len(network.widths) ** 0.5
+    pulls = 2 * outputs * network.weights / network.widths**2
+    parts = [priors.weights * outputs]
+    if priors.centres:
+        by_centres = pulls[..., None] * (inputs[:, None] - network.centres)
+        parts.append(priors.centres * by_centres.reshape(len(inputs), -1))
+    if priors.log_widths:
+        parts.append(priors.log_widths * pulls * squared_distances(inputs, network.centres))
+    return np.hstack(parts)
+
+
 class TangentModel(LinearModel):
     """The features are ∂f/∂θ at the best network, with each θ in units of its prior.
 
@@ -54,7 +67,9 @@ class TangentModel(LinearModel):
     prior, certain, doubt = 1.0, True, ""
 
     def __init__(self, fit: Fit, population: Population, priors: Priors) -> None:
-        self._best, self.population, self.noise = fit.network, population, population.noise
+        self._best = fit.network
+        self._priors = priors
+        self.population, self.noise = population, population.noise
         self.centres, self.widths = fit.network.centres, fit.network.widths
         self.floor, self.realizable = fit.eps_0, fit.realizable
         # Without noise that error is of second order in T/P, and so is the network's curvature.
@@ -81,15 +96,7 @@ class TangentModel(LinearModel):
         self.goal = self.factor @ (from_mean[self._adapts] / self._deviations)
 
     def features(self, inputs: Array) -> Array:
-        outputs = activations(inputs, self.centres, self.widths)
-        pulls = 2 * outputs * self._best.weights / (len(self.widths) ** 0.5 * self.widths**2)
-        slopes = [outputs]
-        if self._adapts[len(self.widths)]:
-            by_centres = pulls[..., None] * (inputs[:, None] - self.centres)
-            slopes.append(by_centres.reshape(len(inputs), -1))
-        if self._adapts[-1]:
-            slopes.append(pulls * squared_distances(inputs, self.centres))
-        return np.hstack(slopes) * self._deviations
+        return slopes(self._best, self._priors, inputs)
 
     def objection(self, curve: str) -> str:
         if self.realizable or curve in _FROM_THE_HESSIAN:
@@ -134,8 +141,8 @@ class TangentModel(LinearModel):
         curvatures, axes = np.linalg.eigh((hessian + hessian.T) / (2 * np.outer(sizes, sizes)))
         if not curvatures[0] > _LEAST_CURVATURE:
             raise NoAnswer(_SINGULAR)
-        slopes = (error_at(optimum)[1][self._adapts] / sizes) @ axes
-        if not self.realizable and np.sum(slopes**2 / curvatures) / 2 > _STATIONARY * self.floor:
+        gradient = (error_at(optimum)[1][self._adapts] / sizes) @ axes
+        if not self.realizable and np.sum(gradient**2 / curvatures) / 2 > _STATIONARY * self.floor:
             raise NoAnswer("the search for the best network did not settle, so it has no tangent")
         return np.sqrt(curvatures)[:, None] * axes.T * sizes
 

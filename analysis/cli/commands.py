@@ -79,7 +79,7 @@ def _write_tables(folder: str) -> None:
 
     results = write_tables(folder)
     _print_results(results.summary, [])
-    print(f"Tables: {', '.join(results.tables)} in {folder}. `rbfcurves report` adds the rest")
+    print(f"Tables: {', '.join(results.files())} in {folder}. `rbfcurves report` adds the rest")
 
 
 def _write_report(folder: str, tolerance: float | None, pool: Executor | None) -> None:
@@ -109,7 +109,9 @@ def theory(
     import analysis
     import simulate
     from analysis.report import data
+    from analysis.report.results import as_csv
     from analysis.report.tables import theory_notes
+    from simulate.study import as_study
 
     if measure and examples_for is None:
         raise SpecError("--measure needs --examples-for EPS_G; `rbfcurves run` measures a sweep")
@@ -120,17 +122,17 @@ def theory(
         else analysis.examples_needed(spec, examples_for, measure=measure)
     )
     if csv:
-        print(table.to_csv(index=False, lineterminator="\n"), end="")
+        print(as_csv(table), end="")
     elif examples_for is not None:
         formats: Any = {"examples": "{:,.0f}".format, "examples_se": "{:,.1f}".format}
         print(table.to_string(index=False, na_rep="", formatters=formats))
     else:
-        hidden = table.columns.str.contains("_eps_t|_eps_bayes|_note")
+        hidden = table.columns.str.contains("_eps_t|_eps_bayes|_note|^draws$|^q$")
         shown = table.loc[:, ~hidden].dropna(axis=1, how="all")
         print(shown.to_string(index=False, na_rep="", float_format="{:.5g}".format))
         for note in theory_notes(table):
             complain(f"note: {note}")
-    if said := data.notes(spec):
+    if said := data.notes(as_study(spec)):
         complain("note: " + " ".join(said))
 
 

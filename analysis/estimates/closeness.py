@@ -2,13 +2,13 @@
 
 import functools
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from analysis.estimates.statistics import jackknife
-from analysis.estimates.summary import comparable, leading
+from analysis.estimates.rows import comparable, leading
+from analysis.statistics import jackknife
 from analysis.theories import caution, over_points, predictions, working_theory
 from simulate.ensembles import ENSEMBLES
 from simulate.experiment import Experiment
@@ -61,69 +61,65 @@ def high_t_onset(
     """
     require_tolerance(tolerance)
     problem = load_problem(spec)
-    column, rows = series_column(problem.experiment), []
-    curves = {
-        _Series(problem, curve["ensemble"].iloc[0], float(value)): curve
-        for value, curve in comparable(summary).groupby(column)
-    }
-    predict = functools.partial(_predicted_onset, tolerance=tolerance)
-    predicted = over_points(problem.model.linear, predict, list(curves))
-    for (theory, curve), prediction in zip(curves.items(), predicted, strict=True):
-        curve = curve.sort_values("P", ascending=False)
-        miss, margin = (curve["ratio"] - 1).abs(), 2 * curve["ratio_se"]
-        row: dict[str, Any] = {column: theory.value}
-        for name, slack in ("measured", 0), ("measured_low", margin), ("measured_high", -margin):
-            row[name] = min(curve["P"][(miss <= tolerance + slack).cummin()], default=math.inf)
-        row |= prediction
-        if row["measured_low"] < math.inf and _moves_away(theory, curve["P"].iloc[0], tolerance):
-            row |= dict.fromkeys(["measured", "measured_low", "measured_high"], math.inf)
-            row["note"] = IN_PASSING
-        rows.append(row)
-    return pd.DataFrame(rows)
+    column = series_column(problem.experiment)
+    curves = [
+        curve.sort_values("P", ascending=False) for _, curve in comparable(summary).groupby(column)
+    ]
+
+    def onset(curve: pd.DataFrame) -> dict[str, Any]:
+        last = curve.iloc[0]
+        miss = (curve["ratio"] - 1).abs()
+        margin = 2 * curve["ratio_se"]
+        measured = {
+            name: min(curve["P"][(miss <= tolerance + slack).cummin()], default=math.inf)
+            for name, slack in [
+                ("measured", 0),
+                ("measured_low", margin),
+                ("measured_high", -margin),
+            ]
+        }
+        row = {column: last[column]} | measured
+        row |= predicted_onset(problem, last["ensemble"], last[column], tolerance)
+        if row["measured_low"] < math.inf and _moves_away(problem, last, tolerance):
+            row |= dict.fromkeys(measured, math.inf) | {"note": IN_PASSING}
+        return row
+
+    return pd.DataFrame(over_points(problem.model.linear, onset, curves))
 
 
-class _Series(NamedTuple):
-    """One learning curve of a sweep, at any P."""
-
-    problem: Problem
-    ensemble: str
-    value: float  # of its `series_column`
-
-    def temperature(self, size: float) -> float:
-        return self.problem.experiment.temperature_on(self.value, size)
-
-    def theory(self, basis: LinearModel) -> str:
-        """The name of the theory to ask."""
-        return working_theory(basis) if ENSEMBLES[self.ensemble].draws_sets else "high_t_prior"
-
-
-@functools.lru_cache(maxsize=64)
-def _predicted_onset(series: _Series, tolerance: float) -> dict[str, Any]:
-    if not (basis := series.problem.model.linear):
+@functools.lru_cache(maxsize=8)
+@one_blas_thread()
+def predicted_onset(
+    problem: Problem, ensemble: str, curve: float, tolerance: float
+) -> dict[str, Any]:
+    """The `predicted`, `theory` and `note` of `high_t_onset`, on one of the sweep's `curves`."""
+    if not (basis := problem.model.linear):
         return {"predicted": math.nan, "theory": "", "note": "this network has no tangent theory"}
-    with one_blas_thread():
-        name = series.theory(basis)
-        try:
-            size = high_t_holds_from(basis, series.temperature, tolerance, CURVES[name])
-            note = caution(name, basis, size, series.temperature(size)) if size < math.inf else ""
-        except NoAnswer as reason:
-            size, note = math.nan, str(reason)
+    temperature_at = functools.partial(problem.experiment.temperature_on, curve)
+    name = _theory_to_ask(basis, ensemble)
+    try:
+        size = high_t_holds_from(basis, temperature_at, tolerance, CURVES[name])
+        note = caution(name, basis, size, temperature_at(size)) if size < math.inf else ""
+    except NoAnswer as reason:
+        return {"predicted": math.nan, "theory": name, "note": str(reason)}
     return {"predicted": size, "theory": name, "note": note}
 
 
-def _moves_away(series: _Series, last: int, tolerance: float) -> bool:
-    """Whether theory puts the curve outside the tolerance past this P, and further than at it."""
-    if not (basis := series.problem.model.linear) or not series.temperature(last):
+def _theory_to_ask(basis: LinearModel, ensemble: str) -> str:
+    return working_theory(basis) if ENSEMBLES[ensemble].draws_sets else "high_t_prior"
+
+
+def _moves_away(problem: Problem, last: pd.Series, tolerance: float) -> bool:
+    """Whether theory puts the curve outside the tolerance past its last row, and further out."""
+    experiment, model = problem
+    if not (model.linear and last["T"]):
         return False
-
-    def miss(size: float) -> float:
-        temperature = series.temperature(size)
-        excess = CURVES[series.theory(basis)](basis, size, temperature).excess
-        return abs(excess / equipartition(basis.rank, size, temperature) - 1)
-
-    with one_blas_thread():
-        bound = max(tolerance, miss(last))
-        return any(miss(float(last) * factor) > bound for factor in _BEYOND)
+    sizes = last["P"] * np.array([1.0, *_BEYOND])
+    temperatures = experiment.temperature_on(last[series_column(experiment)], sizes)
+    theory = CURVES[_theory_to_ask(model.linear, last["ensemble"])]
+    excess = theory(model.linear, sizes, temperatures).excess
+    here, *beyond = np.abs(excess / equipartition(model.linear.rank, sizes, temperatures) - 1)
+    return any(miss > max(tolerance, here) for miss in beyond)
 
 
 def rank_theories(

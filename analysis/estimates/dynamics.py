@@ -1,40 +1,37 @@
 """The summary of training in time: dynamics.csv."""
 
-import itertools
 import math
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
-from analysis.estimates.moment import measure_moment
-from analysis.estimates.point import QUANTILES
-from analysis.estimates.provenance import KEYS, require_own_samples, split_samples
-from analysis.estimates.summary import label_columns, summarise
-from analysis.theories import place_on_grid, with_labels
-from simulate.common.progress import if_slow
+from analysis.estimates.estimator import columns_of, estimate_study
+from analysis.estimates.rows import has_heavy_tail, label_columns, ranks
+from analysis.estimates.summary import summarise_study
+from analysis.theories import place_on_grid
 from simulate.ensembles import ENSEMBLES
-from simulate.experiment import Point
 from simulate.methods import METHODS
-from simulate.models.problem import Problem, problem_of
-from simulate.spec.loading import Source, load_problem_or_study
+from simulate.models.problem import Problem
+from simulate.pilots.tails import Pilots
+from simulate.spec.loading import Source, load_study
+from simulate.store.tables import PATHS
 from simulate.study import Study
 from theory.curves.relaxation import high_t_in_time
 
 _EQUILIBRIUM = {"eps_g": "equilibrium", "eps_g_se": "equilibrium_se", "eps_t": "equilibrium_eps_t"}
-DYNAMICS_COLUMNS = [
-    *(*KEYS, "time", "eps_g", "eps_g_se", "eps_t", "eps_t_se", "status", "high_t_prior"),
-    *(*_EQUILIBRIUM.values(), "gain", "gain_se", "eps_0", "excess", "excess_se"),
-    *("alpha", "alpha_beta", "training_sets", "flagged_sets"),
-    *(f"eps_g_{level}" for level in QUANTILES),
-    *("overlap", "overlap_se", "specialisation", "specialisation_se"),
-    *("z_exact", "step_bias", "step_bias_se", "steps", "acceptance", "advice"),
-]
+# The order of the columns is promised. Those of later observables and methods follow these.
+_FIRST_COLUMNS = """
+    ensemble method P T time eps_g eps_g_se eps_t eps_t_se status high_t_prior equilibrium
+    equilibrium_se equilibrium_eps_t gain gain_se eps_0 excess excess_se alpha alpha_beta
+    training_sets flagged_sets eps_g_median eps_g_q05 eps_g_q25 eps_g_q75 eps_g_q95 overlap
+    overlap_se specialisation specialisation_se z_exact step_bias step_bias_se steps acceptance
+    advice draws draw_share q eps_0_se heavy_tails
+""".split()  # noqa: SIM905
 
 
 def summarise_dynamics(
-    spec: Source | Problem, paths: pd.DataFrame, samples: pd.DataFrame | None = None
+    spec: Source, paths: pd.DataFrame, samples: pd.DataFrame | None = None
 ) -> pd.DataFrame:
     """Average paths over their training sets, and set each time beside the high-T limit.
 
@@ -60,86 +57,75 @@ def summarise_dynamics(
     """
     if "time" not in paths:
         raise ValueError("these are not paths, which `simulate.run_dynamics` gives")
-    loaded = load_problem_or_study(spec)
+    study = load_study(spec)
     if samples is None:
-        return dynamics_table(loaded, paths, None)
-    return dynamics_table(loaded, paths, (samples, summarise(loaded, samples)))
+        return dynamics_table(study, paths, None)
+    return dynamics_table(study, paths, (samples, summarise_study(study, samples).pooled))
 
 
 def dynamics_table(
-    spec: Problem | Study,
+    study: Study,
     paths: pd.DataFrame,
     equilibrium: tuple[pd.DataFrame, pd.DataFrame] | None,
+    pilots: Sequence[Pilots] | None = None,
 ) -> pd.DataFrame:
     """`summarise_dynamics`, given the samples and their summary."""
-    paths = _beside_equilibrium(_beside_exact(paths), equilibrium)
-    if not isinstance(spec, Study):
-        return pd.DataFrame(_rows([(spec, paths)]), columns=DYNAMICS_COLUMNS)
-    columns, tables = [*DYNAMICS_COLUMNS, "draws"], []
-    parts = if_slow(split_samples(spec, paths), "dynamics", "experiment")
-    for setting, group in itertools.groupby(parts, key=lambda part: part[0].setting):
-        draws = [(problem_of(member.spec, member.findings), own) for member, own in group]
-        tables.append(with_labels(pd.DataFrame(_rows(draws), columns=columns), setting))
-    return pd.concat(tables or [pd.DataFrame(columns=[*spec.keys, *columns])], ignore_index=True)
-
-
-def _rows(draws: list[tuple[Problem, pd.DataFrame]]) -> Iterator[dict[str, Any]]:
-    for problem, own in draws:
-        _require_own_paths(problem, own)
-    paths = pd.concat(own.assign(draw=number) for number, (_, own) in enumerate(draws))
-    for (ensemble, method, size, temperature), path in paths.groupby(KEYS, sort=False):
-        problems = {number: draws[number][0] for number in path["draw"].unique()}
-        point, times = Point(int(size), float(temperature)), np.unique(path["time"])
-        theory = np.mean([_theory(each, ensemble, point, times) for each in problems.values()], 0)
-        shared = {"ensemble": ensemble, "method": method, "draws": len(problems)}
-        shared |= place_on_grid(draws[0][0].experiment, point)
-        shared |= path[[*_EQUILIBRIUM.values()]].iloc[0].to_dict()
-        for (time, rows), (eps_0, limit) in zip(path.groupby("time"), theory, strict=True):
-            theories = {"time": time, "eps_0": eps_0, "high_t_prior": limit}
-            yield shared | theories | measure_moment(problems, rows)
-
-
-def _require_own_paths(problem: Problem, paths: pd.DataFrame) -> None:
-    dynamics = problem.experiment.dynamics
-    if strangers := set(paths["time"]) - set(dynamics.times if dynamics else ()):
-        raise ValueError(f"the paths have the time {min(strangers):g}, which the spec does not")
-    require_own_samples(problem, paths)
-
-
-def _theory(problem: Problem, ensemble: str, point: Point, times: np.ndarray) -> np.ndarray:
-    """ε₀ and the high-T limit, in a row for each time. Held-out errors have neither."""
-    (experiment, model), found = problem, np.full((len(times), 2), math.nan)
-    if not ENSEMBLES[ensemble].holds_out:
-        found[:, 0] = model.eps_0
-        if model.basis:
-            start = experiment.following.start
-            found[:, 1] = high_t_in_time(model.basis, *point, times, start).eps_g
-    return found
-
-
-def _beside_exact(paths: pd.DataFrame) -> pd.DataFrame:
-    """Add `from_exact`, which is Langevin's ε_g less the exact one on the same set."""
-    same = [*label_columns(paths), "ensemble", "P", "T", "time", "set"]
-    exact = paths["eps_g"].where(paths["method"] == "exact")
-    exact = exact.groupby([paths[name] for name in same], dropna=False).transform("first")
-    return paths.assign(from_exact=(paths["eps_g"] - exact).where(paths["method"] == "langevin"))
-
-
-def _beside_equilibrium(
-    paths: pd.DataFrame, equilibrium: tuple[pd.DataFrame, pd.DataFrame] | None
-) -> pd.DataFrame:
-    """Add each point's equilibrium, and each set's `gain`, by a method that shares the sets."""
+    columns = [*study.keys, *dynamics_columns()]
+    if paths.empty:
+        return pd.DataFrame(columns=columns)
     if equilibrium is None or not (equilibrium[1]["status"] == "ok").any():
-        return paths.assign(**dict.fromkeys([*_EQUILIBRIUM.values(), "gain"], math.nan))
+        return _estimates(study, paths, pilots).reindex(columns=columns)
+
     samples, summary = equilibrium
-    point = [*label_columns(summary), "ensemble", "P", "T"]
-    order = {name: (not method.one_set_a_row, method.rank) for name, method in METHODS.items()}
-    best = summary[summary["status"] == "ok"].sort_values(
-        "method", key=lambda each: each.map(order)
-    )
-    best = best.drop_duplicates(point)[[*point, "method", *_EQUILIBRIUM]]
-    same_set = [*label_columns(samples), "ensemble", "P", "T", "set"]
-    settled = samples.merge(best[[*point, "method"]])[[*same_set, "eps_g"]]
-    paths = paths.merge(best.drop(columns="method").rename(columns=_EQUILIBRIUM), how="left")
-    paths = paths.merge(settled.rename(columns={"eps_g": "gain"}), how="left")
-    return paths.assign(gain=paths["gain"] - paths["eps_g"])
+    point = [*study.keys, "ensemble", "P", "T"]
+    best = _best_in_equilibrium(summary, point)
+    paths = with_settled(paths, samples.merge(best.loc[best["paired"], [*point, "method"]]))
+    rows = _estimates(study, paths, pilots).reindex(columns=columns)
+    beside = rows[point].merge(best, how="left")
+    rows[[*_EQUILIBRIUM.values()]] = beside[[*_EQUILIBRIUM]]
+
+    # Repeats of `splitting` have sets of their own, so the two errors are independent.
+    unpaired = beside["paired"].eq(False) & (rows["status"] == "ok")
+    rows.loc[unpaired, "gain"] = rows["equilibrium"] - rows["eps_g"]
+    rows.loc[unpaired, "gain_se"] = np.hypot(rows["equilibrium_se"], rows["eps_g_se"])
+    return rows
+
+
+def with_settled(paths: pd.DataFrame, samples: pd.DataFrame) -> pd.DataFrame:
+    """With the column `settled`: the same set's ε_g, in samples of one method at each point."""
+    same_set = [*label_columns(paths), "ensemble", "P", "T", "set"]
+    settled = samples[same_set].assign(settled=samples["eps_g"])
+    return paths.merge(settled, how="left", on=same_set)
+
+
+def dynamics_columns() -> list[str]:
+    """All that follow the labels."""
+    return list(dict.fromkeys([*_FIRST_COLUMNS, *columns_of(PATHS)]))
+
+
+def _best_in_equilibrium(summary: pd.DataFrame, point: list[str]) -> pd.DataFrame:
+    """At each point, the "ok" row of the best method that shares the paths' sets, or of any."""
+    rows = summary[summary["status"] == "ok"]
+    paired = rows["method"].map(lambda name: METHODS[name].one_set_a_row)
+    rows = rows.assign(paired=paired, eps_t=rows["eps_t"].mask(has_heavy_tail(rows, "eps_t")))
+    best = rows.iloc[np.lexsort([ranks(rows), ~paired])].drop_duplicates(point)
+    return best[[*point, "method", "paired", *_EQUILIBRIUM]]
+
+
+def _estimates(study: Study, paths: pd.DataFrame, pilots: Sequence[Pilots] | None) -> pd.DataFrame:
+    rows = estimate_study(study, paths, _theory, pilots).pooled
+    held_out = rows["ensemble"].map(lambda name: ENSEMBLES[name].holds_out)
+    rows.loc[held_out, ["eps_0", "eps_0_se", "high_t_prior"]] = math.nan
+    return rows
+
+
+def _theory(problem: Problem) -> pd.DataFrame:
+    """ε₀ and the high-T limit, at each point and time."""
+    experiment, model = problem
+    times, start = np.array(experiment.following.times), experiment.following.start
+    tables = []
+    for point in experiment.grid:
+        limit = high_t_in_time(model.basis, *point, times, start).eps_g if model.basis else math.nan
+        theory = {"time": times, "eps_0": model.eps_0, "high_t_prior": limit}
+        tables.append(pd.DataFrame(place_on_grid(experiment, point) | theory))
+    return pd.concat(tables)

@@ -7,13 +7,13 @@ from typing import Any
 
 import pandas as pd
 
-from analysis.estimates.summary import summarise
-from analysis.theories import with_labels
-from simulate.experiment import Experiment
+from analysis.estimates.summary import summarise_study
+from analysis.theories import labelled
 from simulate.store.files import as_text
 from simulate.store.folder import RunFolder
 from simulate.store.tables import SAMPLES
-from simulate.study import Study, members_of
+from simulate.study import Study
+from simulate.sweep.piloting import pilots_of
 
 Folder = str | os.PathLike[str]
 
@@ -35,25 +35,24 @@ def load_runs(*folders: Folder | Iterable[Folder]) -> pd.DataFrame:
     if not paths:
         raise ValueError("load_runs needs at least one run folder")
     runs = [RunFolder(path).open() for path in paths]
-    shared = [_shared_values(run.spec) for run in runs]
+    shared = [_shared_values(run.study) for run in runs]
     keys = dict.fromkeys(key for values in shared for key in values)
-    varied = [key for run in runs if isinstance(run.spec, Study) for key in run.spec.keys]
+    varied = [key for run in runs for key in run.study.keys]
     differing = [key for key in keys if len({values.get(key) for values in shared}) > 1]
     columns = list(dict.fromkeys([*varied, *differing]))
 
     tables = []
     for folder, run, values in zip(paths, runs, shared, strict=True):
-        spec = run.spec if isinstance(run.spec, Study) else run.stored[0].problem()
-        summary = summarise(spec, run.rows(SAMPLES))
+        summary = summarise_study(run.study, run.rows(SAMPLES), pilots_of(run.study, run)).pooled
         labels = {key: values.get(key) for key in columns if key not in summary}
-        table = with_labels(summary, {"run": as_text(Path(folder))} | labels)
+        table = labelled(summary.assign(member=0), [{"run": as_text(Path(folder))} | labels])
         tables.append(table[list(dict.fromkeys(["run", *columns, *summary.columns]))])
     return pd.concat(tables, ignore_index=True)
 
 
-def _shared_values(spec: Experiment | Study) -> dict[str, Any]:
+def _shared_values(study: Study) -> dict[str, Any]:
     """The keys that are the same in all of a run's experiments."""
-    first, *others = (member.spec.in_columns() for member in members_of(spec))
+    first, *others = (member.spec.in_columns() for member in study.experiments)
     return {
         key: value for key, value in first.items() if all(each.get(key) == value for each in others)
     }

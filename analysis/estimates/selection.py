@@ -2,30 +2,32 @@
 
 import math
 from collections.abc import Callable, Iterable
-from typing import Any
 
+import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
+from scipy.special import stdtr
 
-from analysis.estimates.point import log_evidence
-from analysis.estimates.provenance import KEYS
-from analysis.estimates.statistics import crossed_error
-from analysis.estimates.summary import label_columns, leading
+from analysis.estimates.rows import KEYS, label_columns, leading
+from analysis.statistics import Mean, average, freedom_of, mean_of, widening
+from simulate.ensembles import ENSEMBLES
+from simulate.observables import log_evidence
+from simulate.study import CASE
+from theory.networks import Array
 
 CRITERIA = ("eps_bayes", "eps_g", "log_evidence")
 AXES = ("sweep.examples", "sweep.alpha", "sweep.temperature", "sweep.alpha_beta")
 _FEATURES = ("data.inputs", "data.ignore", "data.lags")
-_NOT_JUDGED = {"behind": math.nan, "behind_se": math.nan, "tied": False}
+_CHANCE = 0.05  # that the setting which is truly the best is not among the tied
 
-_Values = Callable[[pd.Series], pd.DataFrame]  # of a summary's row, by draw and set
+_Values = Callable[[pd.Series], Array]  # of a summary's row, by draw and set
 
 
 def choices(keys: Iterable[str]) -> list[str]:
-    """The varied keys that a modeller may choose: the student's, the prior's, and its features."""
+    """The varied keys that a modeller may choose: a case, the student, prior and features."""
     return [
         key
         for key in keys
-        if key.startswith(("student.", "prior.", *_FEATURES)) and key != "student.inputs"
+        if key.startswith(("student.", "prior.", CASE, *_FEATURES)) and key != "student.inputs"
     ]
 
 
@@ -40,9 +42,24 @@ def contenders(summary: pd.DataFrame) -> pd.DataFrame:
 
 
 def main_error(summary: pd.DataFrame) -> str:
-    """The mean predictor's error if every setting has it, and otherwise ε_g."""
+    """The mean predictor's error if every setting has it and some can be trusted, or else ε_g."""
     rows = contenders(summary).query("status == 'ok'")
-    return "eps_bayes" if len(rows) and rows["eps_bayes"].notna().all() else "eps_g"
+    has_it = rows["eps_bayes"].notna().all() and rows["eps_bayes_se"].notna().any()
+    return "eps_bayes" if has_it else "eps_g"
+
+
+def best_row(summary: pd.DataFrame) -> pd.Series:
+    """The row that the report's tables and figures pass through.
+
+    It has the least error at the largest P that has an error bar, in the first of the conditions.
+    """
+    rows = contenders(summary)
+    by = main_error(summary)
+    if rows[f"{by}_se"].notna().any():
+        rows = rows.dropna(subset=f"{by}_se")
+    for key in conditions(label_columns(rows)):
+        rows = rows[rows[key] == rows[key].iloc[0]]
+    return rows.sort_values(["P", by], ascending=[False, True], kind="stable").iloc[0]
 
 
 def rank_settings(
@@ -50,9 +67,9 @@ def rank_settings(
 ) -> pd.DataFrame:
     """Order the settings at each P, with each one's distance from the best and its paired error.
 
-    A setting is a T, with a value of each varied key of the student, the prior or the features.
-    Any other varied key, such as "target.noise", gets an order for each of its values. With data,
-    the held-out rows are used.
+    A setting is a T and a case, with a value of each varied key of the student, the prior or the
+    features. Any other varied key, such as "target.noise", gets an order for each of its values.
+    With data, the held-out rows are used.
 
     Args:
         samples: Of a study, or of a single run with several T.
@@ -63,8 +80,9 @@ def rank_settings(
     Returns:
         A row per `P` and setting, the best first, with the column `by` and its `_se`. `behind` is
         its distance from the best, and `behind_se` is the error of that, which is usually far less
-        than either's own since they share their sets and draws. `tied` says that zero is within
-        the 95% interval of `behind`. Settings with no error bar come last, with no `behind`.
+        than either's own since they share their sets and draws. `tied` says that it cannot be told
+        from the best with 95% confidence, allowing for how many are compared. Over several draws,
+        errors are compared in proportion. Settings with no error bar come last, with no `behind`.
 
     Example:
         >>> import analysis, simulate
@@ -77,7 +95,8 @@ def rank_settings(
     by = by or main_error(summary)
     if by not in CRITERIA:
         raise ValueError(f"by must be one of {', '.join(CRITERIA)}, not {by!r}")
-    keys, rows = label_columns(summary), contenders(summary.reset_index(drop=True))
+    keys = label_columns(summary)
+    rows = contenders(summary.reset_index(drop=True))
     if missing := set(keys) - set(samples.columns):
         raise ValueError(
             f"the samples have no column {min(missing)}, so they are not this summary's"
@@ -96,35 +115,61 @@ def compare(samples: pd.DataFrame, rows: pd.DataFrame, by: str) -> pd.DataFrame:
 
 
 def _by_point(samples: pd.DataFrame, rows: pd.DataFrame, by: str) -> _Values:
-    samples = samples.assign(log_evidence=log_evidence(samples), draw=samples.get("draw", 0))
+    values = log_evidence(samples) if by == "log_evidence" else samples[by]
+    samples = samples.assign(value=values, draw=samples.get("draw", 0))
     point = [*label_columns(rows), *KEYS]
-    groups = samples[list(dict.fromkeys([*point, "draw", "set", by]))].groupby(point)
+    groups = samples.groupby(point).indices
+    draws, sets = (pd.factorize(samples[name], sort=True)[0] for name in ("draw", "set"))
 
-    def values(row: pd.Series) -> pd.DataFrame:
-        return groups.get_group(tuple(row[point])).pivot(index="draw", columns="set", values=by)
+    def by_draw_and_set(row: pd.Series) -> Array:
+        own = groups[tuple(row[point])]
+        found = np.full((draws.max() + 1, sets.max() + 1), math.nan)
+        found[draws[own], sets[own]] = samples["value"].to_numpy()[own]
+        return found
 
-    return values
+    return by_draw_and_set
 
 
 def _compared(values: _Values, rivals: pd.DataFrame, by: str) -> pd.DataFrame:
-    judged = rivals[f"{by}_se"].notna()
-    ordered = rivals[judged].sort_values(by, ascending=by != "log_evidence", kind="stable")
-    best = values(ordered.iloc[0]) if len(ordered) else None
-    gaps = [_behind(row, values(row) - best, by) for _, row in ordered.iterrows()]
-    rows = pd.concat([ordered, rivals[~judged]])
-    return rows.join(pd.DataFrame(gaps + [_NOT_JUDGED] * (len(rows) - len(gaps)), rows.index))
+    """Each judged rival is compared with the best on the draws and sets that both have."""
+    is_judged = rivals[f"{by}_se"].notna()
+    ordered = rivals[is_judged].sort_values(by, ascending=by != "log_evidence", kind="stable")
+    rest = rivals[~is_judged].assign(behind=math.nan, behind_se=math.nan, tied=False)
+    if ordered.empty:
+        return rest
+    own = np.array([values(row) for _, row in ordered.iterrows()])
+    differences = own[0] - own if by == "log_evidence" else own - own[0]
+    present = ~np.isnan(differences)
+    drawn = np.array([ENSEMBLES[name].draws_sets for name in ordered["ensemble"]])
+    behind = mean_of(differences, present, drawn=drawn, widened=widening(average(own, present)))
+    if by != "log_evidence" and own.shape[1] > 1:
+        differences = differences / _scales(own, present)
+    tested = mean_of(differences, present, drawn=drawn)
+    tied = _tied(tested, freedom_of(present)) & present.any(axis=(1, 2))
+    ordered = ordered.assign(behind=behind.value + 0.0, behind_se=behind.error, tied=tied)
+    return pd.concat([ordered, rest])
 
 
-def _behind(row: pd.Series, differences: pd.DataFrame, by: str) -> dict[str, Any]:
-    """From the differences on each (draw, set) that both settings have."""
-    differences = differences.dropna(how="all").dropna(axis=1, how="all")
-    if differences.empty:
-        return _NOT_JUDGED
-    behind = differences.mean(axis=1).mean() * (-1 if by == "log_evidence" else 1) + 0.0
-    error = crossed_error(differences, drawn=row["ensemble"] != "high_t").total
-    freedom = min((count - 1 for count in differences.shape if count > 1), default=1)
-    return {
-        "behind": behind,
-        "behind_se": error,
-        "tied": not behind > stdtrit(freedom, 0.975) * error,
-    }
+@np.errstate(all="ignore")
+def _scales(errors: Array, present: Array) -> Array:
+    """What turns each draw's mean difference from the best into the logarithm of their ratio.
+
+    Draws can differ in scale many times over. In plain differences the largest would then be all
+    that counts, and a setting that is worse in every draw could not be told from the best.
+    """
+    own = average(errors, present)
+    best = average(np.broadcast_to(errors[0], errors.shape), present)
+    if (own <= 0).any() or (best <= 0).any():
+        return np.ones(1)
+    return np.where(own == best, own, (own - best) / np.log(own / best))[..., None]
+
+
+@np.errstate(all="ignore")
+def _tied(behind: Mean, freedom: Array) -> Array:
+    """Which cannot be told from the first, allowing for how many there are (Holm, 1979)."""
+    chances = np.nan_to_num(2 * stdtr(freedom, -behind.value / behind.error), nan=1.0)[1:]
+    order = np.argsort(chances)
+    is_clear = np.logical_and.accumulate(chances[order] < _CHANCE / np.arange(len(order), 0, -1))
+    tied = np.ones(len(freedom), dtype=bool)
+    tied[1 + order] = ~is_clear
+    return tied

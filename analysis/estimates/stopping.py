@@ -3,11 +3,11 @@
 import math
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from analysis.estimates.closeness import TOLERANCE, require_tolerance
-from analysis.estimates.provenance import KEYS
-from analysis.estimates.summary import label_columns
+from analysis.estimates.rows import KEYS, label_columns
 
 _CLEAR = 3.0  # standard errors, since the best of many times is picked
 _COLUMNS = [
@@ -32,7 +32,8 @@ def stopping_times(dynamics: pd.DataFrame, tolerance: float = TOLERANCE) -> pd.D
         `gain_se`. `pays` says that the gain is over three of those. `unsettled` is the last time
         that is further from equilibrium than the tolerance, by as much. `settled` is the first time
         after it that is within the tolerance, or inf if there is none up to `last_time`. The
-        `flagged_times` take no part in either.
+        `flagged_times` take no part. Where they may hide the answer, `best_time` or `settled` is
+        empty.
     """
     require_tolerance(tolerance)
     if "gain" not in dynamics:
@@ -46,23 +47,40 @@ def stopping_times(dynamics: pd.DataFrame, tolerance: float = TOLERANCE) -> pd.D
 
 
 def _settling(path: pd.DataFrame, tolerance: float) -> dict[str, float]:
-    row = path[["equilibrium", "time"]].iloc[-1].rename({"time": "last_time"}).to_dict()
+    last = path.iloc[-1]
+    row = {"equilibrium": last["equilibrium"], "last_time": last["time"]}
     row["flagged_times"] = int((path["status"] != "ok").sum())
     if math.isnan(row["equilibrium"]):
         return row
     allowed = tolerance * (path["equilibrium"] - path["eps_0"].fillna(0)).abs()
-    miss, times = path["gain"].abs(), path["time"]
-    unsettled = times[miss > allowed + _CLEAR * path["gain_se"].fillna(0)].max()
-    later = times[(miss <= allowed) & ~(times <= unsettled)]
-    return row | {"unsettled": unsettled, "settled": min(later, default=math.inf)}
+    distance = (path["equilibrium"] - path["eps_g"]).abs().where(path["status"] == "ok")
+    error = path["gain_se"].fillna(np.hypot(path["eps_g_se"], path["equilibrium_se"])).fillna(0)
+    times = path["time"]
+    unsettled = times[distance > allowed + _CLEAR * error].max()
+    later = times[(distance <= allowed) & ~(times <= unsettled)]
+    never = math.inf if last["status"] == "ok" else math.nan
+    return row | {"unsettled": unsettled, "settled": min(later, default=never)}
 
 
 def _best(path: pd.DataFrame) -> dict[str, Any]:
     if (trusted := path[path["status"] == "ok"]).empty:
         return {"pays": False}
     best = trusted.iloc[trusted["eps_g"].argmin()]
-    pays = bool(best["gain"] > max(_CLEAR * best["gain_se"], 1e-9 * best["eps_g"]))
-    return best[["eps_g", "eps_g_se", "gain", "gain_se"]].to_dict() | {
-        "best_time": best["time"],
-        "pays": pays,
-    }
+    if not _is_seen_to_rise(path[path["time"] > best["time"]], best["eps_g"]):
+        return {"pays": False}
+    error = best["gain_se"]
+    if math.isnan(error):  # its own tail may be heavy, where those of its two ends are not
+        error = math.hypot(best["eps_g_se"], best["equilibrium_se"])
+    pays = bool(best["gain"] > _CLEAR * error and best["gain"] > 1e-9 * best["eps_g"])
+    found = best[["eps_g", "eps_g_se", "gain", "gain_se"]].to_dict()
+    return found | {"best_time": best["time"], "pays": pays}
+
+
+def _is_seen_to_rise(later: pd.DataFrame, least: float) -> bool:
+    """Whether no flagged time after the best can be better still.
+
+    The next must be trusted. After that a heavy tail may follow, if even its median is higher.
+    """
+    is_trusted = later["status"] == "ok"
+    is_higher = (later["status"] == "heavy_tail") & (later["eps_g_median"] > least)
+    return bool(is_trusted.head(1).all() and (is_trusted | is_higher).all())

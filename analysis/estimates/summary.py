@@ -1,33 +1,40 @@
-"""The summary of a run or a study, and which of its rows lead."""
+"""The summary of equilibrium: each point's estimates, beside the theory and the gap to it."""
 
-import itertools
-from typing import NamedTuple
+import math
+from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
-from analysis.estimates.draws import POOLED_COLUMNS, pool
-from analysis.estimates.experiment import COLUMNS, estimate, summarise_experiment
-from analysis.estimates.provenance import split_samples
-from analysis.theories import with_labels
-from simulate.common.progress import if_slow
+from analysis.estimates.estimator import Summary, columns_of, estimate_study
+from analysis.estimates.rows import has_heavy_tail, label_columns
+from analysis.forecast import FORECAST, as_rmse
+from analysis.theories import FINITE_SETS, MEAN_PREDICTOR, TRAINING, joined, predictions
 from simulate.ensembles import ENSEMBLES
-from simulate.methods import METHODS
-from simulate.models.problem import Problem, problem_of
-from simulate.spec.loading import Source, load_problem_or_study
-from simulate.study import Study, Value, is_label
+from simulate.pilots.tails import Pilots
+from simulate.spec.loading import Source, load_study
+from simulate.store.tables import SAMPLES
+from simulate.study import Study
+from theory.curves import CURVES
+
+CONTRADICTED = "the measured mean contradicts it"
+_CLEAR, _FAR = 4.0, 0.15  # standard errors, and a share of the excess
+# The order of the columns is promised. Those of later observables and methods follow these.
+_FIRST_COLUMNS = f"""
+    ensemble method P T alpha alpha_beta training_sets eps_g eps_g_se eps_g_median eps_t eps_t_se
+    status eps_0 {" ".join(CURVES)} excess excess_median ratio ratio_se gap gap_prior gap_t_eff
+    gap_t_eff_se gap_kappa gap_kappa_se learning_coefficient learning_coefficient_se z_exact
+    eps_g_q05 eps_g_q25 eps_g_q75 eps_g_q95 tail_index largest_share free_energy free_energy_se
+    {" ".join(TRAINING)} flagged_sets acceptance ess_min r_hat_max divergences step_bias
+    step_bias_se rungs swap_rate round_trips advice theory_note eps_bayes eps_bayes_se rmse rmse_se
+    {" ".join(FORECAST)} excess_se log_evidence log_evidence_se {" ".join(MEAN_PREDICTOR)}
+    excess_q05 excess_q25 excess_q75 excess_q95 eps_bayes_median eps_bayes_q05 eps_bayes_q25
+    eps_bayes_q75 eps_bayes_q95 overlap overlap_se specialisation specialisation_se
+    free_energy_note draws draw_share q eps_0_se heavy_tails
+""".split()
 
 
-class StudySummary(NamedTuple):
-    """The tables of summary.csv and by_draw.csv, and each warning with its labels."""
-
-    pooled: pd.DataFrame
-    by_draw: pd.DataFrame
-    warnings: list[tuple[dict[str, Value], str]]
-
-
-def summarise(
-    spec: Source | Problem, samples: pd.DataFrame, *, by_draw: bool = False
-) -> pd.DataFrame:
+def summarise(spec: Source, samples: pd.DataFrame, *, by_draw: bool = False) -> pd.DataFrame:
     """Average samples over their training sets, and set each point beside the theory.
 
     Args:
@@ -40,8 +47,9 @@ def summarise(
     Returns:
         The table of summary.csv, with a row per `ensemble`, `method`, `P` and `T`, and in a study
         per value of each varied key. Look at `status` first: only an "ok" row has `eps_g_se`, the
-        standard error of ε_g = ⟨⟨ε⟩⟩. `ratio` is (ε_g - ε₀) / (qT/2P), which is 1 where eq. 18
-        holds. docs/results.md lists every column.
+        standard error of ε_g = ⟨⟨ε⟩⟩. Any other mean can be trusted if it has its own `_se`.
+        `ratio` is (ε_g - ε₀) / (qT/2P), which is 1 where eq. 18 holds.
+        docs/results.md lists every column.
 
     Raises:
         ValueError: The samples repeat a set, or come from another student, target, prior or grid.
@@ -55,61 +63,78 @@ def summarise(
              P status  ratio  ratio_se
         0  256     ok  1.024     0.003
     """
-    loaded = load_problem_or_study(spec)
-    if not isinstance(loaded, Study):
-        return summarise_experiment(loaded, samples)
-    summary = summarise_study(loaded, samples)
+    summary = summarise_study(load_study(spec), samples)
     return summary.by_draw if by_draw else summary.pooled
 
 
-def summarise_study(study: Study, samples: pd.DataFrame) -> StudySummary:
-    """Both tables. Experiments that have no samples yet have no rows."""
-    pooled, by_draw, warnings = [], [], []
-    parts = if_slow(split_samples(study, samples), "summary", "experiment")
-    for setting, group in itertools.groupby(parts, key=lambda part: part[0].setting):
-        draws = []
-        for member, own in group:
-            problem = problem_of(member.spec, member.findings)
-            if problem.model.warning:
-                warnings.append((member.labels, problem.model.warning))
-            draws.append(estimate(problem, own))
-            rows = [point.row for point in draws[-1].values()]
-            by_draw.append(with_labels(pd.DataFrame(rows, columns=COLUMNS), member.labels))
-        pooled.append(with_labels(pool(draws), setting))
-    pooled = pooled or [pd.DataFrame(columns=[*study.keys, *POOLED_COLUMNS])]
-    by_draw = by_draw or [pd.DataFrame(columns=[*study.keys, "draw", *COLUMNS])]
-    return StudySummary(
-        pd.concat(pooled, ignore_index=True), pd.concat(by_draw, ignore_index=True), warnings
+def summarise_study(
+    study: Study, samples: pd.DataFrame, pilots: Sequence[Pilots] | None = None
+) -> Summary:
+    """The tables of summary.csv and by_draw.csv. An experiment with no samples has no rows."""
+    if "time" in samples:
+        raise ValueError("these are paths, which `summarise_dynamics` takes")
+    if samples.empty:
+        pooled = pd.DataFrame(columns=[*study.keys, *summary_columns()])
+        by_draw = pd.DataFrame(columns=[*study.experiments[0].labels, *summary_columns()])
+        return Summary(pooled, by_draw, [])
+    pooled, by_draw, warnings = estimate_study(study, samples, predictions, pilots)
+    return Summary(_finished(pooled), _finished(by_draw), warnings)
+
+
+def summary_columns() -> list[str]:
+    """All that follow the labels."""
+    return list(dict.fromkeys([*_FIRST_COLUMNS, *columns_of(SAMPLES)]))
+
+
+def _finished(rows: pd.DataFrame) -> pd.DataFrame:
+    rows = _with_own_theories(rows.copy())
+    rows["rmse"], rows["rmse_se"] = as_rmse(
+        rows["label_unit"], rows["eps_bayes"], rows["eps_bayes_se"]
     )
+    rows["theory_note"] = [*map(joined, rows["theory_note"], _contradictions(rows))]
+    rows = rows.assign(**_gaps_to_the_limit(rows))
+    return rows.reindex(columns=[*label_columns(rows), *summary_columns()])
 
 
-def matching(table: pd.DataFrame, labels: pd.Series) -> pd.DataFrame:
-    """The rows that have these values in the columns that `labels` names."""
-    return table[(table[labels.index] == labels).all(axis=1)]
+def _with_own_theories(rows: pd.DataFrame) -> pd.DataFrame:
+    """Less the theories that are about another ensemble than the row's."""
+    of_population = ["eps_0", "eps_0_se", *CURVES, *TRAINING, *MEAN_PREDICTOR]
+    of_sets = [*FINITE_SETS, *TRAINING, *FORECAST, *(f"{name}_eps_bayes" for name in FINITE_SETS)]
+    for name, ensemble in ENSEMBLES.items():
+        own = rows["ensemble"] == name
+        if ensemble.holds_out:
+            rows.loc[own, of_population] = math.nan
+            rows.loc[own, "theory_note"] = rows["held_out_note"]
+        elif not ensemble.draws_sets:
+            rows.loc[own, of_sets] = math.nan
+            rows.loc[own, "theory_note"] = rows["limit_note"]
+    return rows
 
 
-def on_the_population(summary: pd.DataFrame) -> pd.DataFrame:
-    """The rows whose errors are over the whole population. Held-out ones have no ε₀."""
-    held_out = [name for name, ensemble in ENSEMBLES.items() if ensemble.holds_out]
-    return summary[~summary["ensemble"].isin(held_out)]
+def _contradictions(rows: pd.DataFrame) -> list[str]:
+    """For each row, a note on the theories of training sets that any method's mean rules out."""
+    # A theory is averaged over the same draws, so only the luck of the sets parts it from the mean.
+    error = rows["eps_g_se"] * np.sqrt(1 - rows["draw_share"].fillna(0).clip(upper=1))
+    allowed = np.maximum(_CLEAR * error, _FAR * rows["excess"].fillna(rows["eps_g"]).abs())
+    theories = rows[FINITE_SETS].assign(held_out=rows["held_out"].where(rows["excess"].isna()))
+    misses = theories.sub(rows["eps_g"], axis=0).abs()
+    is_off = misses.gt(allowed + 1e-9 * rows["eps_g"].abs(), axis=0) & np.isfinite(misses)
+    point = [rows[name] for name in (*label_columns(rows), "ensemble", "P", "T")]
+    is_off = is_off.groupby(point, dropna=False).transform("any")
+    names = [", ".join(is_off.columns[row]) for row in is_off.to_numpy()]
+    return [f"{each}: {CONTRADICTED}" if each else "" for each in names]
 
 
-def label_columns(table: pd.DataFrame) -> list[str]:
-    """Those that say which experiment a row is of: varied keys, `draw` and `run`."""
-    return [name for name in table.columns if is_label(name)]
+def _gaps_to_the_limit(rows: pd.DataFrame) -> dict[str, pd.Series]:
+    """Eq. 18 → `high_t_prior` → these sets, labelled by the best student → these sets.
 
-
-def leading(summary: pd.DataFrame, ensemble: str | None = None) -> pd.DataFrame:
-    """The rows of each experiment's best method, in `ensemble` or else in the first one run."""
-    ensemble = ensemble or min(summary["ensemble"], key=list(ENSEMBLES).index)
-    rows = summary[summary["ensemble"] == ensemble]
-    rank = rows["method"].map({name: method.rank for name, method in METHODS.items()})
-    experiments = [rows[name] for name in ("ensemble", *label_columns(rows))]
-    return rows[rank == rank.groupby(experiments, dropna=False, sort=False).transform("min")]
-
-
-def comparable(summary: pd.DataFrame) -> pd.DataFrame:
-    """The `leading` rows among the ensembles and methods with a ratio to eq. 18, if any has."""
-    has_ratio = summary["ratio"].notna().groupby([summary["ensemble"], summary["method"]])
-    candidates = summary[has_ratio.transform("any")]
-    return leading(candidates if len(candidates) else summary)
+    The three steps are the dropped prior, P against κ, and T against T_eff. They add up exactly.
+    """
+    is_trusted = (rows["status"] == "ok") & ~has_heavy_tail(rows, "excess")
+    excess = rows["excess"].where(is_trusted & (rows["excess"] >= 0))  # ε₀ may be only a bound
+    limit = rows["high_t_excess"].where(excess.notna())
+    gaps = {"gap": excess - limit, "gap_prior": rows["high_t_prior_excess"] - limit}
+    for name, scale in ("ratio", 1 / limit), ("learning_coefficient", rows["P"] / rows["T"]):
+        scale = scale.where((rows["T"] > 0) & excess.notna())
+        gaps |= {name: excess * scale, f"{name}_se": rows["excess_se"] * scale}
+    return gaps

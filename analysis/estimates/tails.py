@@ -1,179 +1,217 @@
 """Whether a mean over sets and its plain error bar hold, given how the sets are distributed.
 
-The runs that look calm are those that missed the outlier, so a run's own sets are a poor witness.
-Wherever it is affordable a point is judged by a pilot, whose sets and streams are its own.
+Each observable is judged by its own tail: by a pilot wherever one is affordable, since the runs
+that look calm are those that missed the outlier, and otherwise by the run's own sets.
 """
 
 import functools
-import itertools
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from analysis.estimates.statistics import tail
-from simulate.ensembles import ENSEMBLES
-from simulate.experiment import Point
-from simulate.methods import METHODS
-from simulate.models.fixed.model import FixedModel, Site
-from simulate.models.fixed.rare_sets import (
-    has_pilot,
-    pilot_at,
-    plain_scores,
-    plan_at,
-    seconds_per_set,
-)
-from simulate.models.problem import Problem
-from simulate.splitting.distribution import Distribution
-from simulate.splitting.pilot import FEWEST_SETS, Pilot
-from simulate.sweep.workers import at_each_point, stop_flag
-from theory.curves.prediction import Diverges, require_enough_examples
+from analysis.estimates.points import Points, Site
+from analysis.statistics import Mean, average, standard_error
+from simulate.common.status import Status
+from simulate.observables import EPS_G, Observable
+from simulate.pilots.tails import Pilot, Quantity
+from simulate.splitting.distribution import Coverage, Distribution
+from simulate.splitting.survey import FEWEST_SETS
 from theory.networks import Array
 
 MAX_MISS_RATE = 0.09  # of a 95% interval
-_AFFORDABLE = 6e-4  # seconds a set, for a pilot that `splitting` does not need anyway
-_MORE_SETS = (100, 1_000, 10_000, 100_000)  # that advice may propose
+_NEGLIGIBLE = 0.5  # of the chains' own error: what a heavy tail may add to it unseen
 _MIN_HITS = 10  # expected on one unit, over all the sets
+_CONTRADICTS = 3.0  # the ratio of a run's scatter to its pilot's, from which the pilot is not all
+_UNDERSTATED = 3.0  # how far a heavy-tailed sample may understate its own error
+_MAX_VARIANCE_SHARE, _SETS_FOR_SHARE = 0.8, 25  # of any one set, among at least so many
+_SETS_FOR_INDEX = 30  # versions of arviz-stats differ below this
+_DISTINCT_LARGEST = 6  # or there is no tail to fit
+_ROUNDING = 1e-9  # as a share of ε_g
+_MORE_SETS = (100, 1_000, 10_000, 100_000)  # that advice may propose
+_QUANTILES = "use the median and quantiles"
+_NO_HITS = "too few examples met any unit: widen the units, or raise P"
 
 
-def pilots(problem: Problem, ensemble: str, points: Iterable[Point]) -> dict[Point, Pilot]:
-    """The pilots of those points that have one. Any that are new are run now."""
-    experiment, model = problem
-    if not isinstance(model, FixedModel):
-        return {}
-    limit = math.inf if "splitting" in experiment.sweep.methods else _AFFORDABLE
-    sites = {
-        point: Site(ENSEMBLES[ensemble].population(model), point)
-        for point in points
-        if seconds_per_set(model, point) <= limit
-    }
-    new = [site for site in sites.values() if site not in model.pilots and has_pilot(model, site)]
-    if new:
-        _run_pilots(model, new)
-    return {point: model.pilots[site] for point, site in sites.items() if site in model.pilots}
+class _Sample(NamedTuple):
+    """One observable on the rows of one draw at one point.
 
-
-def doubt(problem: Problem, sets: pd.DataFrame, *, unreached: bool) -> str:
-    """Why the rows of one point give no error bar, and what would help; or nothing.
-
-    Args:
-        unreached: Whether the method itself gave up on the mean.
+    Attributes:
+        plain_sets: How many the rows stand on, which for repeats of `splitting` is many each.
+        has_levels: Whether they are repeats that also climb levels.
+        gave_up: Whether the method itself gave up on the mean.
+        scatter: The standard deviation of the rows, or 0 if it is no more than rounding.
+        largest_share: That of any one row in their variance.
     """
-    point = Point(int(sets["P"].iloc[0]), float(sets["T"].iloc[0]))
-    unseen = rarely_hit(problem, sets)
-    if unseen and not _meet_a_unit(problem, point.examples * FEWEST_SETS):  # nor would a pilot's
-        return "too few examples met any unit: widen the units, or raise P"
-    pilot = pilots(problem, sets["ensemble"].iloc[0], [point]).get(point)
-    if unreached or not (pilot.reached if pilot else _may_be_finite(problem, point)):
-        return _without_a_mean(problem, point)
 
-    if unseen:
-        holds = False
-    elif _has_levels(sets):  # a repeat is then a product of many shares, and so about log-normal
-        repeats = _log_normal(round(_spread_of_repeats(problem, point, sets), 2))
-        holds = repeats.miss_rate(len(sets)) <= MAX_MISS_RATE
-    elif pilot and pilot.distribution:
-        holds = pilot.distribution.miss_rate(_sets_solved(sets)) <= MAX_MISS_RATE
-    else:
-        holds = not tail(sets["rough_excess"].to_numpy()).heavy
-    return "" if holds else f"rare sets dominate the mean: {_remedy(problem, sets, pilot)}"
+    observable: Observable
+    site: Site
+    rows: int
+    plain_sets: int
+    has_levels: bool
+    gave_up: bool
+    mean: float
+    scatter: float
+    largest_share: float
 
 
-def error_by_pilot(problem: Problem, sets: pd.DataFrame) -> float:
-    """The standard error of these rows' mean, rare sets included, or inf where that is unknown."""
-    point = Point(int(sets["P"].iloc[0]), float(sets["T"].iloc[0]))
-    pilot = pilots(problem, sets["ensemble"].iloc[0], [point]).get(point)
-    if not (pilot and pilot.reached and pilot.distribution) or rarely_hit(problem, sets):
-        return math.inf
-    spread = pilot.distribution.spread
-    if _has_levels(sets):
-        spread = _spread_of_repeats(problem, point, sets)
-    return spread * pilot.distribution.mean / math.sqrt(_sets_solved(sets))
+class _Doubt(NamedTuple):
+    """That a sample's error bar would have to be `error`, or inf if that is not known."""
+
+    sample: _Sample
+    error: float
+    advice: Callable[[_Sample], str]
 
 
-def rarely_hit(problem: Problem, sets: pd.DataFrame) -> bool:
-    """Whether the scatter comes from examples so rare that these sets may hold none of them."""
-    return not _meet_a_unit(problem, int(sets["P"].iloc[0]) * _sets_solved(sets))
+def doubts(points: Points, observable: Observable, mean: Mean, judged: Array) -> dict[int, str]:
+    """The advice at each of the `judged` points where the observable's error bar does not hold.
+
+    A draw's heavy tail is forgiven where it is lost in the scatter of the draws or the chains.
+    """
+    gave_up = (points.status == Status.HEAVY_TAIL).any(axis=(1, 2)) & (observable is EPS_G)
+    judged = judged & (np.isfinite(mean.value) | gave_up)
+    draws = points.present.any(axis=2).sum(axis=1)
+    allowed = np.nan_to_num(np.where(draws > 1, draws * mean.error, _NEGLIGIBLE * mean.noise))
+    found = {}
+    for place, samples in _samples(points, observable, judged & points.drawn):
+        unseen = [doubt for sample in samples if (doubt := _doubt(sample))]
+        if sum(doubt.error for doubt in unseen) > allowed[place]:
+            worst = max(unseen, key=lambda doubt: doubt.error)
+            found[place] = worst.advice(worst.sample)
+    return found
 
 
-def _run_pilots(model: FixedModel, sites: list[Site]) -> None:
-    """The dearest go first, so that the threads end together."""
-    sites = sorted(sites, key=lambda site: site.point, reverse=True)
-    by_size = [
-        list(alike) for _, alike in itertools.groupby(sites, lambda site: site.point.examples)
+def pareto_index(values: Array) -> float:
+    """k̂ of the upper tail, whose moments exist up to 1/k̂. Too few or tied values have none."""
+    if len(values) < _SETS_FOR_INDEX or not (mean := values.mean()) > 0:
+        return math.nan
+    distinct = np.unique(values)
+    if len(distinct) <= len(values) // 2 or not np.diff(np.sort(values)[-_DISTINCT_LARGEST:]).all():
+        return math.nan
+    from arviz_stats.base import array_stats  # slow to import, and theory has no use for it
+
+    with np.errstate(all="ignore"):
+        return float(array_stats.pareto_khat(values[None] / mean, r_eff=1.0, tail="right"))
+
+
+def _samples(
+    points: Points, observable: Observable, wanted: Array
+) -> Iterator[tuple[int, list[_Sample]]]:
+    """Those of each wanted point's draws, after its place."""
+    values, present = points.series[observable].above_floor, points.present
+    with np.errstate(all="ignore"):
+        rows = present.sum(axis=2)
+        means = average(values, present)
+        scatter = standard_error(values, present) * np.sqrt(rows)
+        furthest = np.max(np.abs(values - means[..., None]), axis=2, where=present, initial=0)
+        largest_share = (furthest / scatter) ** 2 / rows
+    rounding = _ROUNDING * np.abs(np.fmin.reduce(points.series[EPS_G].above_floor, axis=2))
+    facts: list[Any] = [
+        rows,
+        np.sum(np.nan_to_num(points["sets_solved"], nan=1), axis=2, where=present).astype(int),
+        (points["levels"] > 0).any(axis=2),
+        (points.status == Status.HEAVY_TAIL).any(axis=2),
+        means,
+        np.where(scatter <= rounding, 0.0, scatter),
+        largest_share,
     ]
-    scores: dict[Site, Array] = {}
-    for found in at_each_point(functools.partial(plain_scores, model), by_size, doing="pilots"):
-        scores |= found
-    at_each_point(
-        lambda site, stop: pilot_at(model, site, stop, scores[site]), sites, doing="tails"
-    )
+    for place in np.flatnonzero(wanted).tolist():
+        draws = zip(points.sites[place], *(each[place].tolist() for each in facts), strict=True)
+        samples = [_Sample(observable, *draw) for draw in draws]
+        yield place, [_with_its_plan(sample) for sample in samples if sample.rows]
 
 
-def _meet_a_unit(problem: Problem, examples: int) -> bool:
-    basis = problem.model.basis
-    return not basis or basis.hit_rate * examples >= _MIN_HITS
+def _with_its_plan(sample: _Sample) -> _Sample:
+    """Of the sets that a repeat with levels solves, only those that it starts from are plain."""
+    if sample.has_levels and (plan := sample.site.pilot.plan):
+        return sample._replace(plain_sets=sample.rows * plan.plain)
+    return sample
 
 
-def _sets_solved(sets: pd.DataFrame) -> int:
-    """How many plain sets the rows stand on. A repeat with levels counts as one."""
-    if METHODS[sets["method"].iloc[0]].one_set_a_row or _has_levels(sets):
-        return len(sets)
-    return int(sets["sets_solved"].sum())
+def _doubt(sample: _Sample) -> _Doubt | None:
+    site = sample.site
+    tail = site.pilot.tails.get(Quantity(sample.observable.name, site.time, sample.has_levels))
+    rarely_hit = site.time != 0 and not _meets_a_unit(site, sample.plain_sets)
+    if rarely_hit and not _meets_a_unit(site, FEWEST_SETS):  # nor would a pilot's sets
+        return _Doubt(sample, math.inf, lambda _: _NO_HITS)
+    is_reached = tail.reached if tail else site.may_be_finite
+    if sample.observable.unbounded and (sample.gave_up or not is_reached):
+        return _Doubt(sample, math.inf, _without_a_mean)
+    if rarely_hit:
+        return _Doubt(sample, math.inf, _remedy)
+    if sample.rows < 2:
+        return None
+
+    if tail:
+        coverage = _coverage(tail.distribution, sample.plain_sets)
+        if coverage.miss_rate > MAX_MISS_RATE:
+            return _Doubt(sample, coverage.error, _remedy)
+        saw_all = sample.plain_sets <= tail.good_for and not sample.has_levels
+        if saw_all and sample.scatter <= _CONTRADICTS * tail.distribution.deviation:
+            return None
+    if _looks_light(sample):
+        return None
+    return _Doubt(sample, _UNDERSTATED * sample.scatter / math.sqrt(sample.rows), _remedy)
 
 
-def _has_levels(sets: pd.DataFrame) -> bool:
-    return "levels" in sets and bool((sets["levels"] > 0).any())
-
-
-def _may_be_finite(problem: Problem, point: Point) -> bool:
-    """Without a pilot, trust no mean that would be infinite for Gaussian features."""
-    try:
-        if problem.model.basis:
-            require_enough_examples(problem.model.basis, *point)
-    except Diverges:
+def _looks_light(sample: _Sample) -> bool:
+    """By the rows alone: none dominates, and an error as spread as this would do if log-normal."""
+    if not sample.scatter > 0:
+        return True
+    if sample.rows >= _SETS_FOR_SHARE and sample.largest_share > _MAX_VARIANCE_SHARE:
         return False
-    return True
+    if not (sample.observable.is_error and sample.mean > 0):
+        return True
+    spread = sample.scatter / sample.mean
+    if sample.has_levels:
+        spread = max(spread, _planned_spread(sample.site.pilot, sample.observable))
+    coverage = _coverage(Distribution.log_normal(round(spread, 2)), sample.rows)
+    return coverage.miss_rate <= MAX_MISS_RATE
 
 
-def _spread_of_repeats(problem: Problem, point: Point, sets: pd.DataFrame) -> float:
-    """The sd over the mean that trial repeats had, or the rows' own if that is larger."""
-    assert isinstance(problem.model, FixedModel)
-    site = Site(ENSEMBLES[sets["ensemble"].iloc[0]].population(problem.model), point)
-    with stop_flag() as stop:
-        plan = plan_at(problem.model, site, stop)
-    excess = sets["rough_excess"]
-    return np.fmax(plan.spread if plan else math.nan, excess.std() / excess.mean())
+def _planned_spread(pilot: Pilot, observable: Observable) -> float:
+    """That of a repeat. Its levels are planned for ε_g, so a longer tail is left more spread."""
+    own, planned_for = (pilot.tails.get(Quantity(each.name)) for each in (observable, EPS_G))
+    if not (pilot.plan and own and planned_for):
+        return 0.0
+    return pilot.plan.spread * max(own.distribution.spread / planned_for.distribution.spread, 1)
 
 
-@functools.lru_cache
-def _log_normal(spread: float) -> Distribution:
-    normal = np.linspace(-6, 6, 121)
-    values = np.exp(math.sqrt(math.log1p(spread**2)) * normal)
-    return Distribution.of(values, np.exp(-(normal**2) / 2))
+@functools.lru_cache(maxsize=2**14)
+def _coverage(distribution: Distribution, count: int) -> Coverage:
+    return distribution.coverage(count)
 
 
-def _without_a_mean(problem: Problem, point: Point) -> str:
-    if problem.experiment.prior.weights == math.inf:
+def _meets_a_unit(site: Site, sets: int) -> bool:
+    """If not, the scatter comes from examples so rare that these sets may hold none of them."""
+    return site.hit_rate * site.point.examples * sets >= _MIN_HITS
+
+
+def _without_a_mean(sample: _Sample) -> str:
+    site = sample.site
+    regularise = "lower prior.weights" if site.point.temperature else "raise T above 0"
+    if site.experiment.prior.weights == math.inf:
         regularise = "give prior.weights a finite value"
-    else:
-        regularise = "lower prior.weights" if point.temperature else "raise T above 0"
     return (
         "the mean over sets is infinite, or comes from sets too rare for any method to reach: "
-        f"use the median and quantiles; for a mean, raise P or {regularise}"
+        f"{_QUANTILES}; for a mean, raise P or {regularise}"
     )
 
 
-def _remedy(problem: Problem, sets: pd.DataFrame, pilot: Pilot | None) -> str:
+def _remedy(sample: _Sample) -> str:
+    site = sample.site
     more = "raise sweep.training_sets"
-    if not problem.model.basis or not METHODS[sets["method"].iloc[0]].one_set_a_row:
-        return f"{more}, or use the median and quantiles"
-    if "splitting" in problem.experiment.sweep.methods:
-        return "take it from the row of splitting"
-    if pilot and pilot.distribution:
+    tail = site.pilot.tails.get(Quantity(EPS_G.name, site.time))
+    if tail and site.method.one_set_a_row and sample.observable is EPS_G:
         for count in _MORE_SETS:
-            more_seen = count > len(sets) and _meet_a_unit(problem, count * int(sets["P"].iloc[0]))
-            if more_seen and pilot.distribution.miss_rate(count) <= MAX_MISS_RATE:
-                return f'add "splitting" to sweep.methods, or {more} to {count}'
-    return 'add "splitting" to sweep.methods'
+            more_seen = count > sample.plain_sets and _meets_a_unit(site, count)
+            if more_seen and _coverage(tail.distribution, count).miss_rate <= MAX_MISS_RATE:
+                more += f" to {count}"
+                break
+    remedy = f"{more}, or {_QUANTILES}"
+    if site.can_be_split:
+        remedy = f'add "splitting" to sweep.methods, or {more}'
+        if "splitting" in site.experiment.sweep.methods:
+            remedy = "take it from the row of splitting"
+    return f"rare sets dominate the mean: {remedy}"

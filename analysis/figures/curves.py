@@ -10,11 +10,12 @@ from matplotlib.axes import Axes
 from analysis.figures.marks import OPEN, draw_points, explain_points, side_by_side
 from analysis.figures.names import axis_label, setting_label
 from analysis.figures.scales import Abscissa, finish
-from analysis.figures.series import colours, other_dimensions
+from analysis.figures.series import colours, held_values, other_dimensions
 from analysis.figures.style import GREY, axes_or_new, key, title
 from analysis.figures.table import Methods, points_of, require_summary
 from analysis.figures.theory_lines import Theories, chosen, draw_lines, predicted
-from simulate.methods import METHODS
+from simulate.observables import OBSERVABLES
+from simulate.store.tables import layout_of
 
 _ERRORS = ("eps_", "excess", "ratio", "rmse", "held_out")  # how the columns on a log axis start
 _MARKERS = "os^Dv<>ph"
@@ -61,7 +62,8 @@ def plot_curves(
         colour: The column that colours tell apart, by default the one with the most values.
             Whatever else differs between the curves is told apart by markers.
         theories: Names such as "cavity" and "high_t", or "all", or [] for none. The default is the
-            theory nearest to the points, and eq. 18, each if it explains a third of them.
+            theory nearest to the points, and eq. 18, each if it explains a third of them. A
+            learning curve of ε_g always has eq. 18.
         methods: Names, or "all". The default is the best method that has a mean at each point.
 
     Example:
@@ -73,11 +75,14 @@ def plot_curves(
     require_summary(summary, x, y, *filter(None, [colour]))
     rows = points_of(summary, y, methods).dropna(subset=x)
     names = chosen(rows, y, theories)
+    if theories is None and y == "eps_g" and x in ("P", "alpha", "T"):
+        names = list(dict.fromkeys([*names, "high_t"]))  # the paper's curve, however far off
     ax, abscissa = axes_or_new(ax), Abscissa(x, rows[x])
     if rows.empty:
         return finish(ax, axis_label(x), axis_label(y))
     # An interpolating fit has ε_t = 0 but for rounding, which would stretch a log axis absurdly.
-    log_y = y.startswith(_ERRORS) and not (y == "eps_t" and (rows["T"] == 0).any())
+    is_error = y.startswith(_ERRORS) or (y in OBSERVABLES and OBSERVABLES[y].is_error)
+    log_y = is_error and not (y == "eps_t" and (rows["T"] == 0).any())
     log_y = log_y and not (rows[rows["kind"] == "median"].get("median", pd.Series()) <= 0).any()
     rows = rows.assign(place=rows[x].map(abscissa.places), apart=rows[x].isin(abscissa.apart))
     rows = rows.assign(apart=rows["apart"] | (not abscissa.is_numeric)).sort_values("place")
@@ -88,7 +93,7 @@ def plot_curves(
     )
     if len(points):
         points["place"] = side_by_side(
-            points.reset_index(drop=True), abscissa, log_y=log_y
+            ax, points.reset_index(drop=True), abscissa, log_y=log_y
         ).to_numpy()
         for number, own in points.groupby(level=0):
             draw_points(ax, own, curves[number].colour, curves[number].marker)
@@ -107,10 +112,8 @@ def _split(
     fixed = other_dimensions(rows, x)
     varying = [name for name in fixed if rows[name].nunique() > 1]
     colour = colour or max(varying, key=lambda name: rows[name].nunique(), default=None)
-    by_value = colours(ax, colour, rows[colour]) if colour else {}
-    if constant := {name: rows[name].iloc[0] for name in fixed if name not in (*varying, colour)}:
-        text, verbatim = setting_label(constant)
-        title(ax, text, verbatim=verbatim)
+    by_value = colours(ax, colour, rows) if colour else {}
+    title(ax, held_values(rows, [name for name in fixed if name != colour], shown=[x, colour]))
     # Markers tell apart whatever the colour does not.
     marked = [name for name in varying if rows.groupby(colour)[name].nunique().max() > 1]
     told_apart = ["ensemble", "method"] if by_method else ["ensemble"]
@@ -142,7 +145,7 @@ def _kind_of_point(row: pd.Series, rows: pd.DataFrame, *, by_method: bool) -> tu
         return words, marker
     method = row["method"].replace("_", " ")
     if rows["ensemble"].nunique() == 1:
-        return method, METHODS[row["method"]].marker
+        return method, layout_of(rows).methods[row["method"]].marker
     kinds = rows[["ensemble", "method"]].drop_duplicates().to_numpy().tolist()
     place = kinds.index([row["ensemble"], row["method"]])
     return f"{words}, {method}", _MARKERS[place % len(_MARKERS)]
@@ -162,8 +165,17 @@ def _draw_theories(
     if y in ("eps_g", "eps_bayes") and shared:  # a floor for each curve would crowd the figure
         least = pd.DataFrame(lines | {"measured": rows["value"]}).min().min()
         lines["eps_0"] = rows["eps_0"].where(_FLOOR_SHOWN * rows["eps_0"] > max(least, 0))
+        _draw_floors_error(ax, rows[lines["eps_0"].notna()].drop_duplicates("place"))
     for name, values in lines.items():
         draw_lines(ax, name, [(curve.colour, curve.along(values)) for curve in curves])
+
+
+def _draw_floors_error(ax: Axes, rows: pd.DataFrame) -> None:
+    """A mean of ε₀ over draws has one."""
+    if "eps_0_se" in rows and (rows["eps_0_se"] > 0).any():
+        ends = rows["eps_0"] - rows["eps_0_se"], rows["eps_0"] + rows["eps_0_se"]
+        ax.fill_between(rows["place"], *ends, color=GREY, alpha=0.12, linewidth=0)
+        key(ax, r"error of $\epsilon_0$", linestyle="-", linewidth=5, alpha=0.15)
 
 
 def _mark_interpolation(ax: Axes, curves: list[_Curve], x: str) -> None:

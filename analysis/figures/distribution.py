@@ -6,18 +6,19 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from analysis.estimates.summary import leading
-from analysis.estimates.tails import pilots
+from analysis.estimates.rows import leading
 from analysis.figures.marks import OPEN
-from analysis.figures.names import setting_label
 from analysis.figures.scales import finish, log_scale
 from analysis.figures.series import colours, held_fixed
 from analysis.figures.style import GREY, axes_or_new, key, title
 from analysis.figures.table import require_summary
 from simulate.experiment import Point
 from simulate.models.problem import Problem
+from simulate.pilots.tails import Pilot, Quantity
 from simulate.spec.loading import Source, load_problem
 from simulate.splitting.distribution import Distribution
+from simulate.study import as_study
+from simulate.sweep.piloting import pilots_of
 
 _SMALLEST_SHOWN = 1e-3  # the quantile at which a curve begins
 _MOST_CURVES = 7
@@ -51,7 +52,7 @@ def plot_distribution(
     curve = rows[rows[held] == value]
     step, peak = math.ceil(len(curve) / _MOST_CURVES), curve["excess_median"].argmax()
     curve = curve.iloc[peak % step :: step]
-    by_size = colours(ax, "P", curve["P"])
+    by_size = colours(ax, "P", curve)
     for _, row in curve.iterrows():
         distribution, colour = row["distribution"], by_size[row["P"]]
         values, chances = distribution.values, distribution.survival - distribution.weights / 2
@@ -63,18 +64,24 @@ def plot_distribution(
             key(ax, "the mean", marker="o", **OPEN)
     sets = rows["training_sets"].max()
     ax.axhline(1 / sets, color=GREY, linestyle=":", linewidth=0.8, label=f"one in {sets:,} sets")
-    title(ax, setting_label({held: value})[0])
+    title(ax, {held: value})
     log_scale(ax, "x")
     return finish(ax, "excess error on one training set", "chance of a larger one")
 
 
 def distributions(problem: Problem, summary: pd.DataFrame) -> dict[Point, Distribution]:
     """Of the excess error, at the quenched points whose pilots found that it varies."""
-    rows = leading(summary, "quenched").dropna(subset="excess_median")
-    found = pilots(problem, "quenched", [Point(int(row.P), row.T) for row in rows.itertuples()])
+    if not problem.model.basis:
+        return {}
+    (pilots,) = pilots_of(as_study(problem.experiment))
+    found = {}
+    for row in leading(summary, "quenched").dropna(subset="excess_median").itertuples():
+        point = Point(int(row.P), row.T)
+        tail = pilots.get(("quenched", point), Pilot({})).tails.get(Quantity("eps_g"))
+        if tail and tail.good_for:
+            found[point] = tail.distribution
     return {
-        point: pilot.distribution
-        for point, pilot in found.items()
-        if pilot.distribution and pilot.distribution.values[0] > 0
-        if pilot.distribution.spread > 1e-6 and pilot.distribution.weights[-1] <= 0.5
+        point: each
+        for point, each in found.items()
+        if each.values[0] > 0 and each.spread > 1e-6 and each.weights[-1] <= 0.5
     }

@@ -11,11 +11,11 @@ from matplotlib.colors import LogNorm
 from matplotlib.ticker import NullFormatter
 
 from analysis.estimates.closeness import TOLERANCE, furthest
-from analysis.estimates.summary import leading
+from analysis.estimates.rows import has_heavy_tail, leading
 from analysis.figures.marks import OPEN
-from analysis.figures.names import axis_label, setting_label
+from analysis.figures.names import axis_label
 from analysis.figures.scales import finish, log_scale
-from analysis.figures.series import other_dimensions, through, with_plain_labels
+from analysis.figures.series import held_values, other_dimensions, through, with_plain_labels
 from analysis.figures.style import GREY, axes_or_new, colour_bar, key, title
 from analysis.figures.table import require_summary
 from analysis.theories import over_points, working_theory
@@ -58,10 +58,10 @@ def plot_causes(summary: pd.DataFrame, ax: Axes | None = None) -> Axes:
     key(ax, "the whole gap", **total)
     for name, (label, colour, marker) in _CAUSES.items():
         look = joined | {"color": colour, "marker": marker, "markersize": 3}
-        ax.errorbar(rows["P"], rows[name] / limit, rows.get(f"{name}_se", 0) / limit, **look)
+        part = rows[name].mask(has_heavy_tail(rows, name))
+        ax.errorbar(rows["P"], part / limit, rows.get(f"{name}_se", 0) / limit, **look)
         key(ax, label, **look)
-    text, verbatim = setting_label(curve.to_dict())
-    title(ax, text, verbatim=verbatim)
+    title(ax, held_values(rows, list(curve.index), shown=[]))
     log_scale(ax, "x")
     return finish(ax, axis_label("P"), "gap / eq. 18's excess error", log_y=False)
 
@@ -113,7 +113,8 @@ def plot_gap_map(
                 )
                 label = rf"${100 * (level - 1):+.3g}\%$ by {name} theory"
                 key(ax, label, linestyle=style, linewidth=0.8, color="black")
-    ok, flagged = rows[rows["status"] == "ok"], rows[rows["status"] != "ok"]
+    ok = rows[rows["ratio"].notna()]
+    flagged = rows[rows["ratio"].isna()]
     ax.scatter(rows["alpha"], rows["T"], 42, "white")  # a halo, to show against dark colours
     dots = ax.scatter(
         ok["alpha"], ok["T"], 24, ok["ratio"], edgecolors=GREY, linewidths=0.5, **colours

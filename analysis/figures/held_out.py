@@ -45,10 +45,10 @@ def plot_held_out(
     ax = axes_or_new(ax)
     held, size = series_column(problem.experiment), problem.model.population.size
     curves = forecast_curves(problem)
-    by_value = colours(ax, held, curves["curve"])
+    by_value = colours(ax, held, pd.DataFrame({held: curves["curve"]}))
     if "ensemble" in summary and len(rows := summary[summary["ensemble"] == "held_out"]):
         points = points_of(rows, column, None).assign(place=lambda points: points["P"])
-        points["place"] = side_by_side(points, Abscissa("P", points["P"]), log_y=True)
+        points["place"] = side_by_side(ax, points, Abscissa("P", points["P"]), log_y=True)
         for fixed, own in points.groupby(held):
             draw_points(ax, own, by_value[fixed], "o")
         key(ax, "simulation", marker="o", **OPEN)

@@ -9,10 +9,10 @@ from matplotlib.colors import LogNorm, Normalize
 
 from analysis.estimates.selection import CRITERIA, contenders
 from analysis.figures.marks import OPEN
-from analysis.figures.names import axis_label, is_number, setting_label, value_label
-from analysis.figures.scales import plain_log_ticks
-from analysis.figures.series import other_dimensions
-from analysis.figures.style import AS_TEXT, axes_or_new, colour_bar, key, legend_below, title
+from analysis.figures.names import axis_label, is_number, value_label
+from analysis.figures.scales import name_ticks, plain_log_ticks
+from analysis.figures.series import held_values, other_dimensions
+from analysis.figures.style import axes_or_new, colour_bar, key, legend_below, title
 from analysis.figures.table import points_of, require_summary
 
 _MOST_TICKS = 7
@@ -67,13 +67,11 @@ def plot_map(
         key(ax, "no mean", marker="x", **OPEN)
 
     for axis, ticks in (ax.xaxis, cells.columns), (ax.yaxis, cells.index):
-        every = math.ceil(len(ticks) / _MOST_TICKS)
         names = [
             f"{tick:.3g}" if is_number(tick) and tick < 1e3 else value_label(tick) for tick in ticks
         ]
-        axis.set_ticks(range(0, len(ticks), every), names[::every], **AS_TEXT)
-    text, verbatim = setting_label({name: rows[name].iloc[0] for name in fixed})
-    title(ax, text, verbatim=verbatim)
+        name_ticks(axis, dict(list(enumerate(names))[:: math.ceil(len(ticks) / _MOST_TICKS)]))
+    title(ax, held_values(rows, fixed, shown=[x, y]))
     ax.set(xlabel=axis_label(x), ylabel=axis_label(y))
     legend_below(ax)
     return ax

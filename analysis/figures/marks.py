@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from analysis.estimates.point import QUANTILES
+from analysis.estimates.estimator import QUANTILES
+from analysis.estimates.rows import has_heavy_tail
 from analysis.figures.scales import Abscissa
 from analysis.figures.style import GREY, key
 
@@ -22,23 +23,27 @@ def measurements(rows: pd.DataFrame, y: str) -> pd.DataFrame:
     That is "mean", or "median" for a heavy tail, or "lost" for any other flag. A row to which the
     column does not apply has none.
     """
-    ok, heavy = rows["status"] == "ok", rows["status"] == "heavy_tail"
+    status = rows["status"]
+    heavy = has_heavy_tail(rows, y)
     error = rows.get(f"{y}_se", pd.Series(np.nan, rows.index))
     quantiles = {level: rows.get(f"{y}_{level}", np.nan) for level in QUANTILES}
     rows = rows.assign(value=rows[y].astype(float), error=error, **quantiles)
-    trusted = ok | error.notna()
+    trusted = ((status == "ok") & ~heavy) | error.notna()
     if f"{y}_se" not in rows:  # a quantile needs sound sets, and a diagnostic needs nothing
-        trusted |= heavy | (not y.endswith(tuple(QUANTILES)))
+        trusted |= (status == "heavy_tail") | (not y.endswith(tuple(QUANTILES)))
+    has_mean = trusted & np.isfinite(rows["value"])
+    has_median = (heavy | (status == "heavy_tail")) & np.isfinite(rows["median"])
     kind = np.select(
-        [trusted & np.isfinite(rows["value"]), heavy & np.isfinite(rows["median"]), ~ok],
-        ["mean", "median", "lost"],
-        "",
+        [has_mean, has_median, heavy | (status != "ok")], ["mean", "median", "lost"], ""
     )
     return rows.assign(kind=kind)
 
 
-def side_by_side(points: pd.DataFrame, abscissa: Abscissa, *, log_y: bool) -> pd.Series:
-    """Each point's `place`, moved a little aside where it would cover another or its bar."""
+def side_by_side(ax: Axes, points: pd.DataFrame, abscissa: Abscissa, *, log_y: bool) -> pd.Series:
+    """Each point's `place`, moved a little aside where it would cover another or its bar.
+
+    The legend then says so.
+    """
     is_mean = points["kind"] == "mean"
     error = points["error"].fillna(0)
     low = (points["value"] - error).where(is_mean, points["q05"].fillna(points["median"]))
@@ -61,7 +66,10 @@ def side_by_side(points: pd.DataFrame, abscissa: Abscissa, *, log_y: bool) -> pd
                 np.arange(len(cluster)) - (len(cluster) - 1) / 2
             )
     moved = pd.Series(abscissa.actual(places.to_numpy()), points.index)
-    return points["place"].where(np.isclose(moved, points["place"], rtol=1e-12, atol=0), moved)
+    stays = np.isclose(moved, points["place"], rtol=1e-12, atol=0)
+    if not stays.all():
+        key(ax, "set apart sideways", marker=r"$\leftrightarrow$", markersize=7, markeredgewidth=0)
+    return points["place"].where(stays, moved)
 
 
 def draw_points(ax: Axes, points: pd.DataFrame, colour: Any, marker: str) -> None:
@@ -85,5 +93,7 @@ def explain_points(ax: Axes, points: pd.DataFrame) -> None:
     if (points["kind"] == "median").any():
         look: Any = {"color": "0.75", "linewidth": _BAND_WIDTH, "linestyle": "-"}
         key(ax, "no mean: quantiles", marker="|", markeredgecolor=GREY, markersize=4, **look)
-    for status in sorted(set(points["status"][points["kind"] == "lost"])):
+    for status in sorted(
+        set(points["status"][points["kind"] == "lost"].replace("ok", "heavy_tail"))
+    ):
         key(ax, f"no value: {status.replace('_', ' ')}", marker="x", **OPEN)

@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
-# By column: its words, and its symbol.
+from simulate.observables import OBSERVABLES
+
+# By column, unless it is an observable's: its words, and its symbol.
 _NAMES = {
     "P": ("training examples", "P"),
     "T": ("temperature", "T"),
@@ -13,28 +15,24 @@ _NAMES = {
     "alpha_beta": ("", r"\alpha\beta"),
     "P/T": ("", "P/T"),
     "time": ("training time", "t"),
-    "eps_g": ("generalisation error", r"\epsilon_g"),
-    "eps_t": ("training error", r"\epsilon_t"),
     "eps_0": ("least possible error", r"\epsilon_0"),
-    "eps_bayes": ("error of the mean predictor", ""),
     "rmse": ("RMSE of the mean predictor", ""),
-    "excess": ("excess error", r"\epsilon_g - \epsilon_0"),
     "ratio": ("excess error / eq. 18's", ""),
     "learning_coefficient": ("", r"(P/T)\,(\epsilon_g - \epsilon_0)"),
-    "free_energy": ("free energy", "F"),
-    "log_evidence": ("log evidence", ""),
     "student.units": ("units", "k"),
     "student.inputs": ("inputs", "p"),
     "student.widths": ("width", r"\sigma"),
     "prior.weights": ("prior on the weights", r"\sigma_\alpha"),
     "target.noise": ("label noise", "s"),
 }
-_LONGEST_VALUE = 22
+_LONGEST_VALUE = 26
 
 
 def axis_label(column: str) -> str:
     """As in "temperature $T$"."""
     words, symbol = _NAMES.get(column, (_spelt_out(column), ""))
+    if observable := OBSERVABLES.get(column):
+        words, symbol = observable.label, observable.symbol
     return f"{words} ${symbol}$".strip() if symbol else words
 
 

@@ -1,13 +1,14 @@
 """Choosing and labelling a figure's axes."""
 
 import math
+import textwrap
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
+from matplotlib.axis import Axis, XAxis
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from analysis.figures.names import is_number, value_label
@@ -16,6 +17,7 @@ from analysis.figures.style import AS_TEXT, key, legend_below
 _LARGEST_SHOWN = 1e100  # the ticks of a longer log axis can overflow
 _ALWAYS_LOG = ("P", "T", "alpha", "alpha_beta", "P/T", "time")
 _APART = 0.16  # the distance of 0 or inf from the other values, as a share of their span
+_LETTERS_ACROSS, _LETTERS_BESIDE = 36, 12  # that fit along the x axis, and beside the y axis
 _MOST_TICKS, _MANY_DECADES = 8, 200
 
 
@@ -68,7 +70,7 @@ class Abscissa:
         """Set the scale and the ticks, once all is drawn."""
         if not self.is_numeric:
             shown = list(self.places)[:: math.ceil(len(self.places) / _MOST_TICKS)]
-            _name_ticks(ax, {self.places[value]: value_label(value) for value in shown})
+            name_ticks(ax.xaxis, {self.places[value]: value_label(value) for value in shown})
             ax.set_xlim(-0.5, len(self.places) - 0.5)
             return
         if self.log:
@@ -81,11 +83,11 @@ class Abscissa:
                 math.ceil(math.log10(min(inner))), math.floor(math.log10(max(inner))) + 1
             )
             names = {10.0**power: f"$10^{{{power}}}$" for power in _thinned(powers)}
-            _name_ticks(ax, names | self._in_digits(self.apart), is_markup=True)
+            name_ticks(ax.xaxis, names | self._in_digits(self.apart), is_markup=True)
         elif self.apart:
-            _name_ticks(ax, self._in_digits([*_thinned(inner), *self.apart]))
+            name_ticks(ax.xaxis, self._in_digits([*_thinned(inner), *self.apart]))
         elif self.log and len(inner) <= _MOST_TICKS and max(inner) < 5 * min(inner):
-            _name_ticks(ax, self._in_digits(inner))  # round numbers would bunch at one end
+            name_ticks(ax.xaxis, self._in_digits(inner))  # round numbers would bunch at one end
 
     def _in_digits(self, values: list[float]) -> dict[float, str]:
         digits = {value: f"{value:.{3 if value < 1e3 else 7}g}" for value in values}
@@ -125,12 +127,20 @@ def _thinned(values: Sequence[Any]) -> Sequence[Any]:
     return values[:: math.ceil(len(values) / (_MOST_TICKS - 2)) or 1]
 
 
-def _name_ticks(ax: Axes, names: dict[float, str], *, is_markup: bool = False) -> None:
-    ax.set_xticks(list(names), list(names.values()), **({} if is_markup else AS_TEXT))
-    ax.set_xticks([], minor=True)
-    if not is_markup and max(map(len, names.values())) * len(names) > 48:
-        for text in ax.get_xticklabels():
-            text.set(rotation=20, horizontalalignment="right", rotation_mode="anchor")
+def name_ticks(axis: Axis, names: dict[Any, str], *, is_markup: bool = False) -> None:
+    """Put ticks at these places. Long names are wrapped, and slanted if they would still meet."""
+    texts = list(names.values())
+    is_across = isinstance(axis, XAxis)
+    room = _LETTERS_ACROSS // len(names) if is_across else _LETTERS_BESIDE
+    wrapped = [textwrap.wrap(text, max(room, 1), break_long_words=False) for text in texts]
+    fits = all(len(lines) <= 3 and max(map(len, lines), default=0) <= room for lines in wrapped)
+    look = {} if is_markup else AS_TEXT
+    if fits and not is_markup:
+        texts = ["\n".join(lines) for lines in wrapped]
+    elif is_across and not is_markup:
+        look = look | {"rotation": 35, "horizontalalignment": "right", "rotation_mode": "anchor"}
+    axis.set_ticks(list(names), texts, **look)
+    axis.set_ticks([], minor=True)
 
 
 def _unevenness(values: Any) -> float:

@@ -8,12 +8,14 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from analysis.estimates.rows import label_columns, matching
 from analysis.estimates.selection import AXES
-from analysis.estimates.summary import label_columns, matching
-from analysis.figures.names import is_number, setting_label
+from analysis.figures.names import is_number, setting_label, value_label
 from analysis.figures.style import key
+from simulate.study import is_label
 
 _APART = {0: "#D55E00", math.inf: "#CC79A7"}  # a limit must not look like a small or large value
+_STUDENT = ("student.adapt", "student.units")
 _MOST_COLOURS = 6
 _MOST_NAMED = 9  # of the colours, in the legend
 
@@ -36,7 +38,7 @@ def with_plain_labels(rows: pd.DataFrame) -> pd.DataFrame:
         for name in label_columns(rows)
         if not all(is_number(value) and not pd.isna(value) for value in rows[name])
     ]
-    return rows.assign(**{name: rows[name].map(str) for name in mixed})
+    return rows.assign(**{name: rows[name].map(_as_text) for name in mixed})
 
 
 def other_dimensions(rows: pd.DataFrame, *shown: str) -> list[str]:
@@ -75,8 +77,9 @@ def through(rows: pd.DataFrame, centre: pd.Series, *free: str) -> pd.DataFrame:
 def thinned(rows: pd.DataFrame, colour: str, centre: pd.Series) -> pd.DataFrame:
     """The rows of no more values of a column than colours tell apart, the centre's among them."""
     values = list(rows[colour].unique())
-    every = -(-len(values) // _MOST_COLOURS)
-    return rows[rows[colour].isin(values[values.index(centre[colour]) % every :: every])]
+    every = math.ceil(len(values) / _MOST_COLOURS)
+    first = values.index(centre[colour]) if centre[colour] in values else 0
+    return rows[rows[colour].isin(values[first % every :: every])]
 
 
 def without_axes(summary: pd.DataFrame) -> pd.DataFrame:
@@ -90,9 +93,24 @@ def point_columns(rows: pd.DataFrame) -> list[str]:
     return [*label_columns(rows), "ensemble", "P", "T", *rows.columns.intersection(["time"])]
 
 
-def colours(ax: Axes, column: str, values: pd.Series) -> dict[Any, Any]:
-    """A colour for each value, with entries in the legend."""
-    distinct = list(dict.fromkeys(values))
+def held_values(rows: pd.DataFrame, dimensions: list[str], *, shown: list[Any]) -> dict[str, Any]:
+    """For a title: each label that is not `shown`, and each of `dimensions`, that has one value."""
+    labels = [name for name in label_columns(rows) if name not in (*shown, "run")]
+    names = [name for name in [*labels, *dimensions] if rows[name].nunique(dropna=False) == 1]
+    return {
+        name: rows[name].iloc[0] for name in names if name in dimensions or _is_short(rows[name])
+    }
+
+
+def colours(ax: Axes, column: str, rows: pd.DataFrame) -> dict[Any, Any]:
+    """A colour for each value of a column, with entries in the legend.
+
+    If that column is a key, the legend also names one of the student that changes along with it.
+    """
+    groups = rows.groupby(column, sort=False)
+    distinct = list(dict.fromkeys(rows[column]))
+    others = [name for name in _STUDENT if name in rows and name != column and is_label(column)]
+    others = [name for name in others if groups[name].nunique().max() == 1 < rows[name].nunique()]
     if all(map(is_number, distinct)):
         distinct.sort()
         inner = [value for value in distinct if value not in _APART]
@@ -102,6 +120,18 @@ def colours(ax: Axes, column: str, values: pd.Series) -> dict[Any, Any]:
         by_value = {value: f"C{place}" for place, value in enumerate(distinct)}
     named = np.linspace(0, len(distinct) - 1, min(len(distinct), _MOST_NAMED)).round().astype(int)
     for value in (distinct[place] for place in named):
-        label, verbatim = setting_label({column: value})
+        label, verbatim = setting_label(
+            groups.get_group(value)[[column, *others[:1]]].iloc[0].to_dict()
+        )
         key(ax, label, verbatim=verbatim, color=by_value[value], linewidth=3, linestyle="-")
     return by_value
+
+
+def _is_short(values: pd.Series) -> bool:
+    """`load_runs` has keys that are long lists, or that some runs lack."""
+    text = value_label(values.iloc[0])
+    return "…" not in text and text not in ("None", "nan")
+
+
+def _as_text(value: Any) -> str:
+    return ", ".join(map(str, value)) if isinstance(value, tuple) else str(value)

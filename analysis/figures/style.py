@@ -2,16 +2,22 @@
 
 import io
 import re
+import textwrap
+import warnings
 from contextlib import AbstractContextManager
 from typing import Any
 
 import matplotlib as mpl
 import matplotlib.style
 import numpy as np
+from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.colorbar import Colorbar
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 from matplotlib.transforms import ScaledTranslation
+
+from analysis.figures.names import setting_label
 
 GREY = "0.3"
 AS_TEXT: Any = {"parse_math": False, "usetex": False}  # for what users have named
@@ -19,6 +25,7 @@ _SIZE = (3.4, 2.45)  # inches, without the legend
 _FONT, _SMALLER = 8.0, 0.88  # points, and the legend's share of that
 _TRUE_TYPE: Any = {"pdf.fonttype": 42, "ps.fonttype": 42}  # which journals ask for
 _PRINT_DPI, _SCREEN_DPI = 300, 160
+_TITLE_LETTERS = 44  # on a line
 _VERBATIM = "verbatim"
 # The legend's measures, in units of its font size.
 _HANDLE, _PAD, _GUTTER, _ROW, _LETTER = 1.7, 0.45, 1.0, 1.42, 0.56
@@ -58,13 +65,21 @@ def axes_or_new(ax: Axes | None) -> Axes:
 def render(name: str, figure: Any) -> dict[str, bytes]:
     """The figure as name.png and name.pdf."""
     files = {}
-    with default_settings():
+    with default_settings(), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # see `missing_letters`
         figure.get_layout_engine().execute(figure)
         figure.set_layout_engine(None)  # or each format would redo it
         for kind, metadata in ("png", {"Software": None}), ("pdf", {"CreationDate": None}):
             figure.savefig(buffer := io.BytesIO(), format=kind, metadata=metadata)
             files[f"{name}.{kind}"] = buffer.getvalue()
     return files
+
+
+def missing_letters(figure: Any) -> set[str]:
+    """Those of its texts that the font has no glyph for."""
+    font = font_manager.get_font(font_manager.findfont(font_manager.FontProperties()))
+    letters = {letter for text in figure.findobj(Text) for letter in text.get_text()}
+    return {each for each in letters if each.isprintable() and not font.get_char_index(ord(each))}
 
 
 def key(ax: Axes, label: str, *, verbatim: bool = False, **look: Any) -> None:
@@ -74,8 +89,11 @@ def key(ax: Axes, label: str, *, verbatim: bool = False, **look: Any) -> None:
         ax.plot([], [], label=label, gid=_VERBATIM if verbatim else None, **look)
 
 
-def title(ax: Axes, text: str, *, verbatim: bool = False) -> None:
+def title(ax: Axes, held: dict[str, Any]) -> None:
     """Say what is held fixed."""
+    text, verbatim = setting_label(held)
+    if verbatim:
+        text = textwrap.fill(text, _TITLE_LETTERS)
     ax.set_title(text, loc="left", fontsize=_font_size(ax), **(AS_TEXT if verbatim else {}))
 
 

@@ -6,12 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from analysis.estimates.point import QUANTILES
-from analysis.estimates.summary import on_the_population
+from analysis.estimates.estimator import QUANTILES
+from analysis.estimates.rows import on_the_population, ranks
 from analysis.figures.marks import measurements
 from analysis.figures.series import point_columns, with_plain_labels
 from analysis.figures.theory_lines import excess_unit
-from simulate.methods import METHODS
 
 Methods = str | Sequence[str] | None
 
@@ -62,14 +61,13 @@ def points_of(table: pd.DataFrame, y: str, methods: Methods) -> pd.DataFrame:
                 f"the table has no rows of the method {absent[0]!r}, only of {present}"
             )
         return rows[rows["method"].isin(names)]
-    ranks = rows["method"].map({name: method.rank for name, method in METHODS.items()})
-    best_first = rows.iloc[np.lexsort([ranks, rows["kind"].map(_KINDS)])]
+    best_first = rows.iloc[np.lexsort([ranks(rows), rows["kind"].map(_KINDS)])]
     return best_first.drop_duplicates(point_columns(rows)).sort_index()
 
 
 def _with_quantiles(rows: pd.DataFrame, y: str) -> pd.DataFrame:
     """A summary.csv of release 0.1.0 has the error and most quantiles only for ε_g."""
-    columns = {"excess_se": rows["eps_g_se"]}
+    columns = {"excess_se": rows.get("excess_se", rows["eps_g_se"])}
     for level in QUANTILES:
         excess = rows.get(f"excess_{level}", rows.get(f"eps_g_{level}", np.nan) - rows["eps_0"])
         columns[f"{y}_{level}"] = excess * excess_unit(rows, y)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import pandas as pd
 from matplotlib.axes import Axes
 
-from analysis.estimates.summary import leading, on_the_population
+from analysis.estimates.rows import leading, on_the_population, with_questions
 from analysis.figures import gaps
 from analysis.figures import learning_curves as plots
 from analysis.figures.curves import plot_curves
@@ -44,7 +44,7 @@ def catalogue(
     if len(whole := on_the_population(summary)):
         yield from learning_curves(whole, tolerance)
         yield from _explanations(problem, whole, tolerance)
-        yield from order_parameters(whole)
+        yield from other_observables(whole)
     if networks is not None:
         yield from _trained_networks(problem, leading(summary).iloc[0], networks)
 
@@ -127,17 +127,14 @@ def learning_curves(summary: pd.DataFrame, tolerance: float) -> Iterator[Entry]:
         )
 
 
-def order_parameters(rows: pd.DataFrame) -> Iterator[Entry]:
-    """How far the units have found the target's, against P or, if that varies less, against αβ."""
+def other_observables(rows: pd.DataFrame) -> Iterator[Entry]:
+    """Those that have a question, against P or, if that varies less, against αβ."""
     x = "P" if rows["P"].nunique() >= rows["alpha_beta"].nunique() else "alpha_beta"
-    for name, question, caption in (
-        ("overlap", "Have the units found the target's?", "The mean cosine of matched units."),
-        ("specialisation", "Have the units specialised?", "It is 0 if the units are all alike."),
-    ):
-        if rows[f"{name}_se"].notna().any():
-            draw = partial(plot_curves, rows, x=x, y=name)
-            telling = rows[name].max() - rows[name].min() > _ALIKE
-            yield Entry(name, question, caption, draw, telling=telling)
+    for each in with_questions(rows):
+        values = rows[each.name]
+        varies = values.max() - values.min() > _ALIKE * values.abs().max()
+        draw = partial(plot_curves, rows, x=x, y=each.name)
+        yield Entry(each.name, each.question, each.caption, draw, telling=varies)
 
 
 def _explanations(problem: Problem, summary: pd.DataFrame, tolerance: float) -> Iterator[Entry]:
@@ -152,7 +149,7 @@ def _explanations(problem: Problem, summary: pd.DataFrame, tolerance: float) -> 
             partial(gaps.plot_gap_map, problem, summary, tolerance=tolerance),
             telling=is_plane and miss.min() <= tolerance < miss.max(),
         )
-    if quenched["gap_kappa"].notna().any():
+    if len(quenched.dropna(subset=["ratio", "gap_kappa"])):
         yield Entry(
             "causes",
             "Why does eq. 18 fail?",
@@ -169,7 +166,7 @@ def _explanations(problem: Problem, summary: pd.DataFrame, tolerance: float) -> 
             partial(plot_distribution, problem, summary),
             telling=max(each.spread for each in found.values()) > _WIDE,
         )
-    if problem.experiment.student.adaptive:
+    if problem.model.units_move:
         yield Entry(
             "learning-coefficient",
             "How many parameters count?",
@@ -186,11 +183,10 @@ def _trained_networks(problem: Problem, row: pd.Series, networks: pd.DataFrame) 
     ]
     if own.empty:
         return
-    experiment, examples = problem.experiment, None
-    if ENSEMBLES[row["ensemble"]].draws_sets:
-        sets = TrainingSets(
-            ENSEMBLES[row["ensemble"]].population(problem.model), experiment.seed, range(1)
-        )
+    experiment, model = problem
+    examples = None
+    if (ensemble := ENSEMBLES[row["ensemble"]]).draws_sets:
+        sets = TrainingSets(ensemble.population(model), experiment.seed, range(1))
         examples = sets.draw(0, min(int(row["P"]), _SHOWN_EXAMPLES))
     place = f"P = {row['P']}, T = {row['T']:.4g}"
     truth = "table" if experiment.data else "target"

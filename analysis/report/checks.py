@@ -5,17 +5,12 @@ from collections.abc import Iterator
 import pandas as pd
 from scipy.special import stdtrit
 
-from analysis.estimates.summary import leading
-from analysis.report.wording import counted, place, span, with_error
+from analysis.estimates.rows import leading, with_questions
+from analysis.report.wording import counted, estimate, place, span
 from simulate.ensembles import ENSEMBLES
 from simulate.methods import METHODS
-from simulate.models.model import ORDER_PARAMETERS
 
 FEW_SETS = 20
-ONE_NETWORK = (
-    "The error bars are for this network only. Where centres or weights are drawn at random, "
-    "other draws can differ by far more, and sweep.draws averages over them."
-)
 AGREES = 4.0  # standard errors, for the largest of many z
 
 
@@ -23,12 +18,12 @@ def samplers(summary: pd.DataFrame) -> Iterator[str]:
     """Sentences on each sampler's agreement with `exact`, its step's bias and its tempering."""
     if (summary["method"] == "exact").any():
         for method, rows in summary.groupby("method", sort=False):
-            if method != "exact" and METHODS[str(method)].one_set_a_row:
+            if METHODS[str(method)].matches_exact:
                 yield from _agreement(str(method), rows)
-    biased = summary.dropna(subset=["step_bias", "excess"])
+    biased = summary.dropna(subset=["step_bias", "excess_se"])
     if len(biased):
         bound = ((biased["step_bias"].abs() + 2 * biased["step_bias_se"]) / biased["excess"]).max()
-        yield f"Langevin's step bias is at most {100 * bound:.2g}% of the excess error."
+        yield f"Where it is ok, Langevin's step bias is at most {100 * bound:.2g}% of the excess."
     tempered = summary.dropna(subset="swap_rate")
     if len(tempered):
         yield (
@@ -43,18 +38,14 @@ def samplers(summary: pd.DataFrame) -> Iterator[str]:
             yield f"There is no free energy or evidence where {note}."
 
 
-def order(summary: pd.DataFrame) -> Iterator[str]:
-    """Sentences on one setting's order parameters, at its least αβ and its greatest."""
-    if len(rows := summary[summary["status"] == "ok"]):
-        rows = leading(rows).sort_values("alpha_beta", kind="stable")
-    for name in ORDER_PARAMETERS:
-        ends = [row for _, row in rows.dropna(subset=name).iterrows()]
-        said = [
-            f"{with_error(row[name], row[f'{name}_se'])} at {place(row)}"
-            for row in ends[:: max(len(ends) - 1, 1)]
-        ]
-        if said:
-            yield f"The units' {name} is {', and '.join(said)}."
+def other_observables(summary: pd.DataFrame) -> Iterator[str]:
+    """A sentence on each that has a question, at one setting's least αβ and its greatest."""
+    for observable in with_questions(summary):
+        name = observable.name
+        rows = leading(summary.dropna(subset=f"{name}_se")).sort_values("alpha_beta", kind="stable")
+        ends = rows.iloc[:: max(len(rows) - 1, 1)]
+        said = [f"{estimate(row, name)} at {place(row)}" for _, row in ends.iterrows()]
+        yield f"The {observable.label} is {', and '.join(said)}."
 
 
 def caveats(summary: pd.DataFrame) -> Iterator[str]:
@@ -72,11 +63,19 @@ def caveats(summary: pd.DataFrame) -> Iterator[str]:
 
 
 def flags(summary: pd.DataFrame, noun: str) -> Iterator[str]:
-    """A sentence for each status and advice among the flagged rows."""
+    """A sentence for each status and advice among the flagged rows, and one for other tails."""
     flagged = summary[summary["status"] != "ok"]
     for (status, advice), rows in flagged.groupby(["status", "advice"]):
         verb = "is" if len(rows) == 1 else "are"
         yield f"{len(rows)} of {counted(len(summary), noun)} {verb} {status}: {advice}."
+    heavy = summary["heavy_tails"][(summary["status"] == "ok") & (summary["heavy_tails"] != "")]
+    if len(heavy):
+        counts = heavy.str.split(", ").explode().value_counts()
+        names = ", ".join(f"{name} in {count}" for name, count in counts.items())
+        yield (
+            f"In {counted(len(heavy), noun)} where ε_g is ok, rare sets dominate another "
+            f"mean, which then has no error bar ({names}): raise sweep.training_sets."
+        )
 
 
 def _agreement(method: str, rows: pd.DataFrame) -> Iterator[str]:

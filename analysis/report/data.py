@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from analysis.estimates.closeness import series_column
-from analysis.estimates.summary import leading
-from analysis.forecast import MULTIPLES, as_rmse, forecast_curves
-from analysis.report.wording import counted, place, with_error
-from simulate.experiment import Data, Experiment
+from analysis.estimates.rows import leading
+from analysis.forecast import MULTIPLES, as_rmse, forecast_curves, label_unit
+from analysis.report.wording import counted, estimate, place, with_error
+from simulate.experiment import Data
 from simulate.models.problem import Problem
 from simulate.sets.selection import select
-from simulate.study import Study, members_of
+from simulate.study import Study
 
 _LITTLE = 0.05  # as a share of the RMSE
 _NOTICEABLE = 0.03  # units per row
@@ -62,9 +62,7 @@ def curve_table(problem: Problem, summary: pd.DataFrame) -> tuple[str, pd.DataFr
     for _, row in curves[curves["P"].isin(sizes)].iterrows():
         simulated = ""
         if (row["curve"], row["P"]) in measured.index:
-            found = measured.loc[row["curve"], row["P"]]
-            ok = found["status"] == "ok"
-            simulated = with_error(found["rmse"], found["rmse_se"]) if ok else found["status"]
+            simulated = estimate(measured.loc[row["curve"], row["P"]], "rmse")
         kind = "forecast" if row["P"] > size else "leave-one-out" if row["P"] == size else ""
         theory = _rmse(row) + ("*" if row["held_out_note"] else "")
         lines.append((f"{row['T']:.4g}", f"{row['P']:,}", simulated, theory, kind))
@@ -77,10 +75,10 @@ def curve_table(problem: Problem, summary: pd.DataFrame) -> tuple[str, pd.DataFr
     return text, pd.DataFrame(lines, columns=["T", "P", "simulated", "theory", ""])
 
 
-def notes(spec: Experiment | Study) -> list[str]:
-    """The sentences of `what_was_read` and `optimistic`, each once, for any data in a spec."""
+def notes(study: Study) -> list[str]:
+    """The sentences of `what_was_read` and `optimistic`, each once, for any data in a study."""
     most_units: dict[Data, int] = {}
-    for member in members_of(spec):
+    for member in study.experiments:
         if data := member.spec.data:
             most_units[data] = max(most_units.get(data, 0), member.spec.student.units)
     said = [(*what_was_read(data), *optimistic(data, units)) for data, units in most_units.items()]
@@ -141,7 +139,7 @@ def _measured_alone(problem: Problem, summary: pd.DataFrame, label: str) -> str:
         return f"No held-out point is ok, and there is no forecast: {why}."
     last = rows[rows["P"] == rows["P"].max()]
     best = last.loc[last["eps_g"].idxmin()]
-    rmse = with_error(*as_rmse(problem.experiment, best["eps_g"], best["eps_g_se"]))
+    rmse = with_error(*as_rmse(label_unit(problem.experiment), best["eps_g"], best["eps_g_se"]))
     return (
         f"At {place(best)}, a trained network has an RMSE of {rmse} on held-out rows, in the "
         f"units of {label}. There is no forecast for more rows: {why}."

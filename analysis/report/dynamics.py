@@ -6,14 +6,14 @@ from functools import partial
 
 import pandas as pd
 
+from analysis.estimates.rows import label_columns, matching, with_questions
 from analysis.estimates.stopping import stopping_times
-from analysis.estimates.summary import label_columns, matching
 from analysis.figures.dynamics import plot_dynamics
 from analysis.figures.series import other_dimensions, thinned, through, without_axes
 from analysis.report import checks
 from analysis.report.catalogue import Entry
 from analysis.report.findings import Finding, paragraph
-from analysis.report.wording import about, counted, number, place, with_error
+from analysis.report.wording import about, counted, place, with_error
 from simulate.ensembles import ENSEMBLES
 from simulate.study import as_written
 
@@ -25,7 +25,7 @@ def dynamics_verdict(dynamics: pd.DataFrame, tolerance: float) -> list[Finding]:
     stops = _leading(stopping_times(dynamics, tolerance))
     stop = _most_telling(stops)
     sentences = list(_headline(stop, tolerance))
-    if stop["flagged_times"]:
+    if stop["flagged_times"] and not math.isnan(stop["best_time"]):
         sentences.append(f"That leaves out {counted(stop['flagged_times'], 'flagged time')}.")
     findings = paragraph(sentences)
     if len(stops) > 1:
@@ -56,15 +56,9 @@ def dynamics_figures(dynamics: pd.DataFrame) -> Iterator[Entry]:
     ):
         draw = partial(plot_dynamics, rows, y=y, colour=colour, methods=None if colour else "all")
         yield Entry(f"{name}-in-time", question, f"Time is counted per example. {lines}", draw)
-    order = "specialisation" if rows["specialisation"].notna().any() else "overlap"
-    if rows[order].notna().any():
-        yield Entry(
-            f"{order}-in-time",
-            "When do the units find the target's?",
-            "The overlap is the mean cosine of matched units, and the specialisation is that less "
-            "the mean of the others.",
-            partial(plot_dynamics, rows, y=order, colour=colour),
-        )
+    for each in with_questions(rows):
+        draw = partial(plot_dynamics, rows, y=each.name, colour=colour)
+        yield Entry(f"{each.name}-in-time", each.question, each.caption, draw)
     if colour and own["method"].nunique() > 1:
         yield Entry(
             "methods-in-time",
@@ -99,23 +93,25 @@ def _headline(stop: pd.Series, tolerance: float) -> Iterator[str]:
     if stop["ensemble"] != "quenched":
         where += f", in the {ENSEMBLES[stop['ensemble']].label} ensemble"
     if math.isnan(stop["best_time"]):
-        yield f"{where}, no time has an error that can be trusted."
+        yield f"{where}, no time can be called the best, since flagged ones may be better."
         return
-    least, time = with_error(stop["eps_g"], stop["eps_g_se"]), f"t = {_time(stop['best_time'])}"
+    least = with_error(stop["eps_g"], stop["eps_g_se"])
+    time = f"t = {_time(stop['best_time'])}"
     if math.isnan(stop["equilibrium"]):
         yield f"{where}, the generalisation error is least at {time}, where it is {least}."
         yield "There is no equilibrium value to compare it with."
         return
     settled = f"{stop['equilibrium']:.3g}"
     if stop["pays"]:
-        gain, share = with_error(stop["gain"], stop["gain_se"]), stop["gain"] / stop["equilibrium"]
+        share = stop["gain"] / stop["equilibrium"]
         yield f"{where}, training is best stopped at {time}, where the error is {least}."
-        yield f"That gains {gain}, or {share:.0%}, on its {settled} in equilibrium."
+        yield f"That gains {_gain(stop)}, or {share:.0%}, on its {settled} in equilibrium."
     elif stop["best_time"] == stop["last_time"] and stop["settled"] == math.inf:
         yield f"{where}, the error is least at the last time, {time}, where it is {least}."
         yield f"In equilibrium it is {settled}."
     elif math.isnan(stop["gain_se"]):
-        yield f"{where}, the error is least at {time}, where it is {least}, with no error bar."
+        bar = ", with no error bar" if math.isnan(stop["eps_g_se"]) else ""
+        yield f"{where}, the error is least at {time}, where it is {least}{bar}."
         yield f"In equilibrium it is {settled}."
     else:
         yield f"{where}, stopping early gains nothing that can be told from the errors."
@@ -135,7 +131,7 @@ def _settled(stop: pd.Series) -> str:
 
 
 def _time(time: float) -> str:
-    return "" if math.isnan(time) else about(time) if 100 <= time < 1e7 else f"{time:.3g}"
+    return "unknown" if math.isnan(time) else about(time) if 100 <= time < 1e7 else f"{time:.3g}"
 
 
 def _table(stops: pd.DataFrame) -> pd.DataFrame:
@@ -144,15 +140,17 @@ def _table(stops: pd.DataFrame) -> pd.DataFrame:
     rows = [row for _, row in stops.iterrows()]
     table["best time"] = stops["best_time"].map(_time)
     table["eps_g"] = [
-        number(row["eps_g"]) and with_error(row["eps_g"], row["eps_g_se"]) for row in rows
-    ]
-    table["gain"] = [
-        with_error(row["gain"], row["gain_se"])
-        if row["pays"]
-        else number(row["gain_se"]) and "none"
+        "" if math.isnan(row["eps_g"]) else with_error(row["eps_g"], row["eps_g_se"])
         for row in rows
     ]
+    table["gain"] = [*map(_gain, rows)]
     return table.assign(**{"time to equilibrium": [*map(_settled, rows)]})
+
+
+def _gain(stop: pd.Series) -> str:
+    if stop["pays"]:
+        return with_error(stop["gain"], stop["gain_se"])
+    return "" if math.isnan(stop["gain_se"]) else "none"
 
 
 def _methods(dynamics: pd.DataFrame) -> Iterator[str]:
@@ -169,7 +167,7 @@ def _methods(dynamics: pd.DataFrame) -> Iterator[str]:
         yield f"Langevin took up to {about(langevin['steps'].max())} steps a path."
         if len(seen):
             yield f"Their bias is up to {100 * bias:.2g}% of the error, and is in the error bars."
-    if len(acceptance := dynamics["acceptance"].dropna()):
+    if len(acceptance := dynamics["acceptance"][dynamics["method"] == "metropolis"].dropna()):
         yield (
             f"Metropolis accepted {acceptance.min():.0%} to {acceptance.max():.0%} of its steps. "
             "It lags behind Langevin by about the share that it refuses."

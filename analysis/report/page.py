@@ -1,7 +1,10 @@
 """The report of a run: its tables, figures/ and report.html."""
 
 import base64
+import contextlib
+import logging
 import os
+from collections.abc import Iterator
 from concurrent.futures import Executor
 from typing import NamedTuple
 
@@ -10,23 +13,23 @@ import pandas as pd
 
 from analysis.estimates.closeness import TOLERANCE
 from analysis.figures.printers import send
-from analysis.figures.style import default_settings, new_axes
+from analysis.figures.style import default_settings, missing_letters, new_axes
 from analysis.report.catalogue import Entry, catalogue
 from analysis.report.dynamics import dynamics_figures, dynamics_verdict
 from analysis.report.findings import Finding, as_paragraphs
 from analysis.report.results import Results, results_of
-from analysis.report.study import describe_study, problem_for, study_verdict
 from analysis.report.study_catalogue import study_catalogue
 from analysis.report.tables import full_table, theory_notes
 from analysis.report.verdict import describe, verdict
+from simulate.common.abridged import abridged
 from simulate.common.progress import if_slow, said_if_slow
-from simulate.models.problem import Problem
 from simulate.store.files import as_text
 from simulate.store.folder import RunFolder
-from simulate.study import Study
 from simulate.sweep.trajectory import retrain_networks
 
 _MOST_ROWS = 500  # of the summary, to show on the page
+
+log = logging.getLogger(__name__)
 
 
 class Report(NamedTuple):
@@ -39,16 +42,11 @@ class Report(NamedTuple):
         return f"<Report of {len(self.summary):,} rows: {self.verdict[0]}>"
 
 
-class _Contents(NamedTuple):
-    description: str
-    findings: list[Finding]
-    figures: list[Entry]
-
-
 def write_report(folder: str | os.PathLike[str], tolerance: float = TOLERANCE) -> Report:
     """Write summary.csv, figures/ and report.html from the samples in a run folder.
 
-    A study with several draws also gets by_draw.csv, and a run with [dynamics] dynamics.csv.
+    A study with several draws also gets by_draw.csv, and a run with [dynamics] dynamics.csv. The
+    tables are written first. A figure that cannot be drawn is named in a warning, and left out.
 
     Args:
         folder: A run folder of any release so far, finished or not.
@@ -65,72 +63,86 @@ def write_report(folder: str | os.PathLike[str], tolerance: float = TOLERANCE) -
 
 
 def publish_report(
-    folder: str | os.PathLike[str], tolerance: float, pool: Executor | None
+    folder: str | os.PathLike[str], tolerance: float, printers: Executor | None
 ) -> Report:
     """`write_report`, with printers that may have been started while the sweep ran."""
     with RunFolder(folder).locked() as run:
-        results = results_of(run.open())
-        with said_if_slow("weighing the results"):
-            contents = _contents(run, results, tolerance)
+        results = results_of(run)
         files = results.files()
+        run.add(files)
+        with said_if_slow("weighing the results"):
+            findings = _findings(run, results, tolerance)
+            entries = list(_figures(run, results, tolerance))
         # A figure that the folder has already is kept up to date, since a paper may use it.
-        drawn = [
-            entry
-            for entry in contents.figures
-            if entry.telling or f"figures/{entry.name}.pdf" in run.record.files
-        ]
-        with default_settings():
-            pending = [
-                send(pool, f"figures/{entry.name}", entry.draw(ax=new_axes()).figure)
-                for entry in if_slow(drawn, "drawing", "figure")
-            ]
-        for files_of_figure in if_slow(pending[::-1], "saving", "figure"):
-            files |= files_of_figure()
-        run.publish(files | {"report.html": _page(run, results, contents, files).encode()})
-    return Report(results.summary, as_paragraphs(contents.findings))
+        wanted = [e for e in entries if e.telling or f"figures/{e.name}.pdf" in run.record.files]
+        files |= _drawn(wanted, printers)
+        run.publish(files | {"report.html": _page(run, results, findings, entries, files).encode()})
+    return Report(results.summary, as_paragraphs(findings))
 
 
-def _contents(run: RunFolder, results: Results, tolerance: float) -> _Contents:
-    spec, samples, summary = results.spec, results.samples, results.summary
-    if samples.empty:  # as for an adaptive network at T = 0
-        first = spec if isinstance(spec, Problem) else problem_for(spec.experiments[0])
-        contents = _Contents(describe(first), [], [])
-    elif isinstance(spec, Study):
-        assert results.study
-        contents = _Contents(
-            describe_study(spec, summary),
-            study_verdict(spec, samples, results.study, tolerance),
-            list(study_catalogue(spec, results.study, tolerance)),
-        )
-    else:
-        contents = _Contents(
-            describe(spec),
-            verdict(spec, samples, summary, tolerance),
-            list(catalogue(spec, summary, _networks(run, spec), tolerance)),
-        )
-    if results.dynamics is not None:
-        contents.findings[:0] = dynamics_verdict(results.dynamics, tolerance)
-        contents.figures[:0] = dynamics_figures(results.dynamics)
+def _findings(run: RunFolder, results: Results, tolerance: float) -> list[Finding]:
+    findings = [] if results.dynamics is None else dynamics_verdict(results.dynamics, tolerance)
+    if len(results.summary):  # an adaptive network at T = 0 has only paths
+        findings += verdict(results, tolerance)
     if run.record.kept:
         count = run.record.kept[-1].sets
-        kept = f"Other code made {count:,} of these sets, which --keep-samples kept."
-        contents.findings.append(Finding(kept))
-    return contents
+        findings.append(
+            Finding(f"Other code made {count:,} of these sets, which --keep-samples kept.")
+        )
+    return findings
 
 
-def _page(run: RunFolder, results: Results, contents: _Contents, files: dict[str, bytes]) -> str:
+def _figures(run: RunFolder, results: Results, tolerance: float) -> Iterator[Entry]:
+    if results.dynamics is not None:
+        yield from dynamics_figures(results.dynamics)
+    if len(results.summary) and results.is_single:
+        yield from catalogue(results.problem, results.rows, _networks(run, results), tolerance)
+    elif len(results.summary):
+        yield from study_catalogue(results, tolerance)
+
+
+def _drawn(entries: list[Entry], printers: Executor | None) -> dict[str, bytes]:
+    """The files of the figures. The caller saves those at the end of the printers' queue."""
+    pending = {}
+    missing: set[str] = set()
+    for entry in if_slow(entries, "drawing", "figure"):
+        with _left_out_if_it_fails(entry), default_settings():
+            figure = entry.draw(ax=new_axes()).figure
+            missing |= missing_letters(figure)
+            pending[entry] = send(printers, f"figures/{entry.name}", figure)
+    if missing:
+        letters = abridged(sorted(missing), 8)
+        log.warning("the figures' font has no %s, so boxes stand in their place", letters)
+    files: dict[str, bytes] = {}
+    for entry in if_slow([*reversed(pending)], "saving", "figure"):
+        with _left_out_if_it_fails(entry):
+            files |= pending[entry]()
+    return files
+
+
+@contextlib.contextmanager
+def _left_out_if_it_fails(entry: Entry) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        log.warning("the figure %s is left out, as it could not be drawn: %r", entry.name, error)
+
+
+def _page(
+    run: RunFolder,
+    results: Results,
+    findings: list[Finding],
+    entries: list[Entry],
+    files: dict[str, bytes],
+) -> str:
     summary = results.summary
-    figures = [
-        (entry, base64.b64encode(files[f"figures/{entry.name}.png"]).decode())
-        for entry in contents.figures
-        if entry.telling
-    ]
+    images = {entry: files.get(f"figures/{entry.name}.png") for entry in entries if entry.telling}
     pages = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
     return pages.get_template("report.html.jinja").render(
         name=as_text(run.path.resolve().name),
-        description=contents.description,
-        findings=contents.findings,
-        figures=figures,
+        description=describe(results),
+        findings=findings,
+        figures=[(entry, base64.b64encode(png).decode()) for entry, png in images.items() if png],
         table=full_table(summary.head(_MOST_ROWS)) if len(summary) else None,
         has_dynamics=results.dynamics is not None,
         rows=len(summary),
@@ -139,12 +151,12 @@ def _page(run: RunFolder, results: Results, contents: _Contents, files: dict[str
     )
 
 
-def _networks(run: RunFolder, problem: Problem) -> pd.DataFrame | None:
+def _networks(run: RunFolder, results: Results) -> pd.DataFrame | None:
     """The stored networks, if they can be drawn. A run of format 1 gains them here, once."""
-    student = problem.experiment.student
-    if not student.adaptive or student.inputs > 2:
+    experiment, model = results.problem
+    if not model.units_move or experiment.student.inputs > 2:
         return None
     (stored,) = run.stored
-    if stored.table("networks") is None:
-        stored.store({"networks": retrain_networks(problem)})
-    return stored.table("networks")
+    if stored.networks() is None:
+        stored.store({"networks": retrain_networks(results.problem)})
+    return stored.networks()

@@ -1,51 +1,93 @@
 """The tables that are derived from a run folder's samples and paths."""
 
 import os
-from typing import NamedTuple
+import re
+from dataclasses import dataclass
+from functools import cached_property
 
 import pandas as pd
 
 from analysis.estimates.dynamics import dynamics_table
-from analysis.estimates.summary import StudySummary, summarise, summarise_study
+from analysis.estimates.estimator import Summary
+from analysis.estimates.rows import label_columns, matching
+from analysis.estimates.selection import best_row
+from analysis.estimates.summary import summarise_study
 from simulate.common.errors import RunFolderError
-from simulate.models.problem import Problem
+from simulate.models.problem import Problem, problem_for
 from simulate.store.folder import RunFolder
 from simulate.store.tables import PATHS, SAMPLES
-from simulate.study import Study
+from simulate.study import Member, Study
+from simulate.sweep.piloting import pilots_of
+
+# What a spreadsheet would take for a formula. A list of numbers may start with a sign, harmlessly.
+_FORMULA = re.compile(r"^(?=[=+\-@\t\r])(?!-[\d.e+-]*(, [\d.e+-]+)*$)")
 
 
-class Results(NamedTuple):
+@dataclass(frozen=True)
+class Results:
     """All that a report is written from."""
 
-    spec: Problem | Study
+    study: Study
     samples: pd.DataFrame
-    summary: pd.DataFrame
-    study: StudySummary | None
-    dynamics: pd.DataFrame | None
+    estimates: Summary
+    dynamics: pd.DataFrame | None = None
 
     @property
-    def tables(self) -> dict[str, pd.DataFrame]:
-        """By the names of their CSV files."""
-        tables = {"summary.csv": self.summary, "dynamics.csv": self.dynamics}
-        if self.study and isinstance(self.spec, Study) and self.spec.draws > 1:
-            tables["by_draw.csv"] = self.study.by_draw
-        return {name: table for name, table in tables.items() if table is not None}
+    def summary(self) -> pd.DataFrame:
+        return self.estimates.pooled
+
+    @property
+    def is_single(self) -> bool:
+        """Whether there is one experiment, so that all that is said of it is said of the run."""
+        return len(self.study.experiments) == 1
+
+    @cached_property
+    def focus(self) -> Member:
+        """The experiment that the report looks into: the first draw of the best setting."""
+        if self.summary.empty:
+            return self.study.experiments[0]
+        setting = best_row(self.summary)[self.study.keys].to_dict()
+        return next(member for member in self.study.experiments if member.setting == setting)
+
+    @property
+    def problem(self) -> Problem:
+        """That of the `focus`."""
+        return problem_for(self.focus)
+
+    @cached_property
+    def rows(self) -> pd.DataFrame:
+        """The summary of the `focus` alone."""
+        labels = pd.Series(self.focus.labels, dtype=object)
+        return matching(self.estimates.by_draw, labels).drop(columns=labels.index)
 
     def files(self) -> dict[str, bytes]:
-        """Those files' contents."""
-        return {name: table.to_csv(index=False).encode() for name, table in self.tables.items()}
+        """The CSV files, by name."""
+        tables = {"summary.csv": self.summary, "dynamics.csv": self.dynamics}
+        if self.study.draws > 1:
+            tables["by_draw.csv"] = self.estimates.by_draw
+        return {name: as_csv(table).encode() for name, table in tables.items() if table is not None}
+
+
+def as_csv(table: pd.DataFrame) -> str:
+    """A user's text that would be a formula in a spreadsheet gets an apostrophe before it."""
+    labels = table[label_columns(table)].select_dtypes(exclude=["number", "bool"])
+    as_text = labels.replace(_FORMULA, "'", regex=True)
+    return table.assign(**as_text).to_csv(index=False, lineterminator="\n")
 
 
 def results_of(run: RunFolder) -> Results:
     """Summarise a folder that is open and locked."""
-    samples, paths = run.rows(SAMPLES), run.rows(PATHS)
+    samples = run.rows(SAMPLES)
+    paths = run.rows(PATHS)
     if samples.empty and paths.empty:
         raise RunFolderError(f"{run.path} has no samples yet: run the sweep first")
-    spec = run.spec if isinstance(run.spec, Study) else run.problem()
-    study = summarise_study(spec, samples) if isinstance(spec, Study) else None
-    summary = study.pooled if study else summarise(spec, samples)
-    dynamics = dynamics_table(spec, paths, (samples, summary)) if len(paths) else None
-    return Results(spec, samples, summary, study, dynamics)
+    pilots = pilots_of(run.study, run)
+    run.keep_findings()
+    estimates = summarise_study(run.study, samples, pilots)
+    dynamics = None
+    if len(paths):
+        dynamics = dynamics_table(run.study, paths, (samples, estimates.pooled), pilots)
+    return Results(run.study, samples, estimates, dynamics)
 
 
 def write_tables(folder: str | os.PathLike[str]) -> Results:
@@ -54,7 +96,7 @@ def write_tables(folder: str | os.PathLike[str]) -> Results:
     A page and figures from before stay only if the tables that they show have not changed.
     """
     with RunFolder(folder).locked() as run:
-        results = results_of(run.open())
+        results = results_of(run)
         files = results.files()
         paths = {run.path / name: content for name, content in files.items()}
         if not all(path.exists() and path.read_bytes() == new for path, new in paths.items()):

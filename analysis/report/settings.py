@@ -4,7 +4,9 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from analysis.estimates.rows import label_columns, matching
 from analysis.estimates.selection import (
+    best_row,
     choices,
     compare,
     conditions,
@@ -12,36 +14,21 @@ from analysis.estimates.selection import (
     main_error,
     rank_settings,
 )
-from analysis.estimates.summary import label_columns, matching
 from analysis.figures.series import through
 from analysis.report.findings import Finding, paragraph
-from analysis.report.wording import counted, place, with_error
+from analysis.report.wording import counted, estimate, place, with_error
 from simulate.study import as_written, in_words
 
 _IN_WORDS = {"eps_bayes": "the mean predictor's error", "eps_g": "ε_g"}
 _MOST_LINES = 40  # of a table
 
 
-def best_row(summary: pd.DataFrame) -> pd.Series:
-    """The row that the report's tables and figures pass through.
-
-    It has the least error at the largest P that has an error bar, in the first of the conditions.
-    """
-    rows, by = contenders(summary), main_error(summary)
-    if rows[f"{by}_se"].notna().any():
-        rows = rows.dropna(subset=f"{by}_se")
-    for key in conditions(label_columns(rows)):
-        rows = rows[rows[key] == rows[key].iloc[0]]
-    return rows.sort_values(["P", by], ascending=[False, True], kind="stable").iloc[0]
-
-
 def best_settings(samples: pd.DataFrame, summary: pd.DataFrame) -> Iterator[Finding]:
     """The winners by error and by evidence, where the study leaves a modeller any choice."""
-    keys, by = label_columns(summary), main_error(summary)
-    tasks, chosen = (
-        [*conditions(keys), "P"],
-        [key for key in choices(keys) if summary[key].nunique() > 1],
-    )
+    keys = label_columns(summary)
+    by = main_error(summary)
+    tasks = [*conditions(keys), "P"]
+    chosen = [key for key in choices(keys) if summary[key].nunique() > 1]
     if not chosen:
         return
     if summary.groupby([*tasks, *chosen])["T"].nunique().max() > 1:
@@ -67,7 +54,8 @@ def best_settings(samples: pd.DataFrame, summary: pd.DataFrame) -> Iterator[Find
 
 def differences(samples: pd.DataFrame, summary: pd.DataFrame) -> Iterator[Finding]:
     """For each varied key, the error at each of its values with all else held, and the steps."""
-    by, centre = main_error(summary), best_row(summary)
+    by = main_error(summary)
+    centre = best_row(summary)
     for key in label_columns(summary):
         rows = through(contenders(summary), centre, key)
         if rows[key].nunique() < 2 or rows[f"{by}_se"].isna().all():
@@ -76,7 +64,7 @@ def differences(samples: pd.DataFrame, summary: pd.DataFrame) -> Iterator[Findin
         table = pd.DataFrame(
             {
                 key: [*map(as_written, rows[key])],
-                by: [_estimate(row, by) for _, row in rows.iterrows()],
+                by: [estimate(row, by) for _, row in rows.iterrows()],
                 "above the least by": [_behind(row) for _, row in rows.iterrows()],
             }
         )
@@ -87,25 +75,30 @@ def differences(samples: pd.DataFrame, summary: pd.DataFrame) -> Iterator[Findin
 
 def _headline(ranks: dict[str, pd.DataFrame], task: pd.Series, chosen: list[str]) -> Iterator[str]:
     (by, rivals), *others = ((name, matching(table, task)) for name, table in ranks.items())
-    best, judged = rivals.iloc[0], rivals.dropna(subset="behind")
+    best = rivals.iloc[0]
+    judged = rivals.dropna(subset="behind")
     yield (
         f"At {in_words(task.to_dict())}, {_IN_WORDS[by]} is least with {_setting(best, chosen)}, "
-        f"where it is {_estimate(best, by)}."
+        f"where it is {estimate(best, by)}."
     )
     if len(judged) > 1:
-        second, ties = judged.iloc[1], judged["tied"].sum() - 1
+        second = judged.iloc[1]
         margin = with_error(second["behind"], second["behind_se"])
         verdict = "which is within the errors" if second["tied"] else "a clear margin"
         yield f"The runner-up, {_setting(second, chosen)}, is behind by {margin}, {verdict}."
-        if more := ties - second["tied"]:
+        if more := judged["tied"][2:].sum():
             yield f"The best is also within the errors of {counted(more, 'other setting')}."
     if unjudged := len(rivals) - len(judged):
         yield f"That leaves out {counted(unjudged, 'setting')} with no error bar."
     for _, by_evidence in others:
-        if by_evidence["behind"].notna().any():
+        if count := by_evidence["behind"].count():
             picked = _setting(by_evidence.iloc[0], chosen)
-            agrees = picked == _setting(best, chosen)
-            yield f"The evidence picks {'the same' if agrees else picked}."
+            if picked == _setting(best, chosen):
+                picked = "the same"
+            among = (
+                "" if count == len(rivals) else f", of the {count} for which it has an error bar"
+            )
+            yield f"The evidence picks {picked}{among}."
     for key in chosen:
         tried = rivals[key]
         ordered = pd.api.types.is_numeric_dtype(tried) and tried.nunique() > 2
@@ -120,7 +113,7 @@ def _winner(rivals: pd.DataFrame, by: str, tasks: list[str], chosen: list[str]) 
     line["within the errors"] = "no error bars"
     if len(judged):
         best, ties = judged.iloc[0], judged["tied"].sum() - 1
-        line |= {f"best {', '.join(chosen)}": _values(best, chosen), by: _estimate(best, by)}
+        line |= {f"best {', '.join(chosen)}": _values(best, chosen), by: estimate(best, by)}
         line["within the errors"] = counted(ties, "other") if ties else "no other"
         if unjudged := len(rivals) - len(judged):
             line["within the errors"] += f"; {unjudged} not judged"
@@ -135,12 +128,6 @@ def _setting(row: pd.Series, keys: list[str]) -> str:
 
 def _values(row: pd.Series, keys: list[str]) -> str:
     return ", ".join(as_written(row[key]) for key in keys)
-
-
-def _estimate(row: pd.Series, by: str) -> str:
-    if pd.isna(row[f"{by}_se"]) and row["status"] != "ok":
-        return row["status"]
-    return with_error(row[by], row[f"{by}_se"])
 
 
 def _behind(row: pd.Series) -> str:

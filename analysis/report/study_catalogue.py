@@ -5,8 +5,8 @@ from functools import partial
 
 import pandas as pd
 
-from analysis.estimates.selection import choices, contenders, main_error
-from analysis.estimates.summary import StudySummary, label_columns, on_the_population
+from analysis.estimates.rows import label_columns, on_the_population
+from analysis.estimates.selection import best_row, choices, contenders, main_error
 from analysis.figures.curves import plot_curves
 from analysis.figures.draws import plot_draws
 from analysis.figures.maps import plot_map
@@ -23,28 +23,28 @@ from analysis.report.catalogue import (
     held_out_curves,
     learning_curves,
     mean_differs,
-    order_parameters,
+    other_observables,
 )
-from analysis.report.settings import best_row
-from analysis.report.study import best_member, problem_for, rows_of
-from simulate.study import Study, in_words
+from analysis.report.results import Results
+from simulate.study import in_words
 
 _FEWEST_CELLS = 3  # along each side of a map
 
 
-def study_catalogue(study: Study, tables: StudySummary, tolerance: float) -> Iterator[Entry]:
+def study_catalogue(results: Results, tolerance: float) -> Iterator[Entry]:
     """The figures that a study's summary can fill."""
-    summary, best = without_axes(tables.pooled), best_member(study, tables.pooled)
+    summary = without_axes(results.summary)
     centre = best_row(summary)
-    keys = [key for key in label_columns(summary) if summary[key].nunique() > 1]
-    against = [entry for key in keys for entry in _against(key, summary, centre)]
-    order = _order_parameters(keys, summary, centre)
+    rivals = contenders(summary)
+    keys = [key for key in label_columns(rivals) if rivals[key].nunique() > 1]
+    against = [entry for key in keys for entry in _against(key, rivals, centre)]
+    order = _other_observables(keys, summary, centre)
     yield from [*against, *order] if choices(keys) else [*order, *against]
-    yield from _map(keys, summary, centre)
+    yield from _map(keys, rivals, centre)
 
     size = size_fixed(summary)
     if keys and summary[size].nunique() > 1:
-        rows = thinned(through(contenders(summary), centre, size, keys[0]), keys[0], centre)
+        rows = thinned(through(rivals, centre, size, keys[0]), keys[0], centre)
         yield Entry(
             "generalisation",
             "How does the generalisation error fall?",
@@ -53,33 +53,33 @@ def study_catalogue(study: Study, tables: StudySummary, tolerance: float) -> Ite
         )
     elif not keys:
         yield from learning_curves(summary, tolerance)
-    if study.draws > 1 and summary[size].nunique() > 1:
+    if results.study.draws > 1 and summary[size].nunique() > 1:
         yield Entry(
             "draws",
             "How much do the draws differ?",
             "The mean over draws, whose bars include their scatter, and each draw's own curve.",
             partial(
                 plot_draws,
-                through(contenders(summary), centre, size),
-                through(contenders(without_axes(tables.by_draw)), centre, size, "draw"),
+                through(rivals, centre, size),
+                through(contenders(without_axes(results.estimates.by_draw)), centre, size, "draw"),
                 x=size,
             ),
         )
-    if best.spec.data and len(rows := rows_of(best, tables.by_draw)):
-        for entry in held_out_curves(problem_for(best), rows):
-            yield entry._replace(caption=f"{entry.caption} For {in_words(best.labels)}.")
+    if results.focus.spec.data and len(results.rows):
+        for entry in held_out_curves(results.problem, results.rows):
+            yield entry._replace(caption=f"{entry.caption} For {in_words(results.focus.labels)}.")
 
 
-def _against(key: str, summary: pd.DataFrame, centre: pd.Series) -> Iterator[Entry]:
+def _against(key: str, rivals: pd.DataFrame, centre: pd.Series) -> Iterator[Entry]:
     def slice_in(colours: list[str]) -> tuple[pd.DataFrame, str | None]:
         colour = next((name for name in colours if rivals[name].nunique() > 1), None)
         if not colour:
             return through(rivals, centre, key), None
         return thinned(through(rivals, centre, key, colour), colour, centre), colour
 
-    rivals, name = contenders(summary), key.replace(".", "-").replace("_", "-")
-    size, others = size_fixed(rivals), other_dimensions(rivals, key)
-    rows, colour = slice_in([size, *others])
+    name = key.replace(".", "-").replace("_", "-")
+    others = other_dimensions(rivals, key)
+    rows, colour = slice_in([size_fixed(rivals), *others])
     yield Entry(
         f"generalisation-by-{name}",
         f"How does the error depend on {key}?",
@@ -95,7 +95,7 @@ def _against(key: str, summary: pd.DataFrame, centre: pd.Series) -> Iterator[Ent
         )
     rows, colour = slice_in([name for name in others if name in label_columns(rivals)])
     same_labels = rows["P"].nunique() == 1  # or the evidences are of different data
-    if choices([key]) and same_labels and rows["log_evidence"].notna().sum() > 1:
+    if choices([key]) and same_labels and rows["log_evidence_se"].count() > 1:
         yield Entry(
             f"evidence-by-{name}",
             f"Which {key} does the evidence pick?",
@@ -104,13 +104,13 @@ def _against(key: str, summary: pd.DataFrame, centre: pd.Series) -> Iterator[Ent
         )
 
 
-def _order_parameters(keys: list[str], summary: pd.DataFrame, centre: pd.Series) -> list[Entry]:
+def _other_observables(keys: list[str], summary: pd.DataFrame, centre: pd.Series) -> list[Entry]:
     """Over the sweep's grid, for values of the first key."""
     whole = on_the_population(summary)
     rows = through(whole, centre, size_fixed(summary), held_fixed(summary), *keys[:1])
     if rows.empty:
         return []
-    return list(order_parameters(thinned(rows, keys[0], centre) if keys else rows))
+    return list(other_observables(thinned(rows, keys[0], centre) if keys else rows))
 
 
 def _map(keys: list[str], summary: pd.DataFrame, centre: pd.Series) -> Iterator[Entry]:

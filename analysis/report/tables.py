@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from analysis.estimates.summary import label_columns, leading
-from analysis.report.wording import counted, number, place, with_error
+from analysis.estimates.rows import label_columns, leading, with_questions
+from analysis.report.wording import counted, estimate, number, place
 from simulate.common.status import STATUSES, Status
 from simulate.study import as_written
 
@@ -14,19 +14,17 @@ def full_table(summary: pd.DataFrame) -> pd.DataFrame:
     """The main columns of every row that are not empty throughout. A star points to a note."""
     table = summary[[*label_columns(summary), "ensemble", "method", "P"]].map(as_written)
     table = table.assign(T=summary["T"].map(number), status=summary["status"])
-    for name in "eps_g", "eps_t", "eps_bayes", "ratio":
-        pairs = zip(summary[name], summary[f"{name}_se"], strict=True)
-        table[name] = ["" if pd.isna(value) else with_error(value, error) for value, error in pairs]
-    table.loc[summary["status"] == "unmixed", ["eps_g", "eps_t"]] = ""
-    table.loc[summary["status"] != "ok", "eps_bayes"] = ""
-    heavy = summary["status"] == "heavy_tail"
-    table.loc[heavy, "eps_g"] = [
-        f"median {number(value)}" for value in summary["eps_g_median"][heavy]
-    ]
+    rows = [row for _, row in summary.iterrows()]
+    for name in "eps_g", "eps_t", "eps_bayes", "ratio", *(q.name for q in with_questions(summary)):
+        table[name] = [_cell(row, name) for row in rows]
     held_out = summary["held_out"].where(summary["ensemble"] == "held_out")
     fullest = "cavity" if summary["cavity"].notna().any() else "asymptotic"
     for name, values in summary[["high_t", fullest]].assign(held_out=held_out).items():
-        noted = summary["theory_note"].str.contains(str(name)) & values.notna() & (name != "high_t")
+        noted = (
+            summary["theory_note"].str.contains(rf"\b{name}\b")
+            & values.notna()
+            & (name != "high_t")
+        )
         table[name] = values.map(number) + noted.map({True: "*", False: ""})
     table["z_exact"] = summary["z_exact"].map(lambda z: "" if pd.isna(z) else f"{z:+.1f}")
     return table.loc[:, (table != "").any()]
@@ -50,14 +48,23 @@ def short_table(summary: pd.DataFrame) -> pd.DataFrame:
 
 
 def theory_notes(table: pd.DataFrame) -> list[str]:
-    """Each `theory_note` of a table once, after the points that it is about."""
-    point = [table[name] for name in (*label_columns(table), "P", "T")]
-    fullest = table["theory_note"].str.len().groupby(point).idxmax()
-    points, notes = table.loc[fullest], []
-    for note, rows in points[points["theory_note"] != ""].groupby("theory_note", sort=False):
+    """Each part of a table's `theory_note` once, before the points that it is about."""
+    point = [*label_columns(table), "P", "T"]
+    parts = table[point].assign(note=table["theory_note"].str.split("; ")).explode("note")
+    parts = parts[parts["note"] != ""].drop_duplicates()
+    notes = []
+    for note, rows in parts.groupby("note", sort=False):
         places = [place(row) for _, row in rows.head(_PLACES_NAMED).iterrows()]
         if more := len(rows) - len(places):
             places.append(f"and {counted(more, 'other')}")
-        where = "every point" if len(rows) == len(points) else "; ".join(places)
-        notes.append(f"{note} (at {where})")
+        everywhere = len(rows) == len(table.drop_duplicates(point))
+        notes.append(f"{note} (at {'every point' if everywhere else '; '.join(places)})")
     return notes
+
+
+def _cell(row: pd.Series, name: str) -> str:
+    """The status has a column of its own, so a flagged mean is its median or is left blank."""
+    text = estimate(row, name)
+    if text == "heavy_tail" and f"{name}_median" in row:
+        return f"median {number(row[f'{name}_median'])}"
+    return "" if text == row["status"] else text

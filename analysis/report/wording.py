@@ -4,6 +4,7 @@ import math
 
 import pandas as pd
 
+from analysis.estimates.rows import has_heavy_tail
 from simulate.study import in_words, is_label
 
 
@@ -17,6 +18,15 @@ def with_error(value: float, error: float) -> str:
         return " ± ".join(f"{round(each, -exponent):.{decimals}f}" for each in (value, error))
     digits = max(math.floor(math.log10(abs(value) or error)) - exponent, 0)
     return f"{value:.{digits}e} ± {error:.1e}"
+
+
+def estimate(row: pd.Series, name: str) -> str:
+    """A mean of the summary with its error bar, or the word for why it is not to be trusted."""
+    if pd.isna(row[f"{name}_se"]) and row["status"] not in ("ok", "heavy_tail"):
+        return row["status"]
+    if has_heavy_tail(row, name):
+        return "heavy_tail"
+    return "" if pd.isna(row[name]) else with_error(row[name], row[f"{name}_se"])
 
 
 def rough(value: float, error: float) -> str:

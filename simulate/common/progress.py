@@ -23,16 +23,17 @@ def progress_bar(items: Iterable[Any] | None = None, *, shown: bool = True, **op
     return bar
 
 
-def if_slow(items: Iterable[Any], doing: str, unit: str) -> Iterable[Any]:
+def if_slow(items: Iterable[Any], doing: str, unit: str, **options: Any) -> Iterable[Any]:
     """The items, with a bar once they have taken two seconds. It goes when they are done."""
-    return progress_bar(items, desc=doing, unit=unit, delay=_PATIENCE, leave=False, smoothing=0)
+    options |= {"delay": _PATIENCE, "leave": False, "smoothing": 0}
+    return progress_bar(items, desc=doing, unit=unit, **options)
 
 
 @contextlib.contextmanager
-def said_if_slow(doing: str, *, shown: bool = True) -> Iterator[None]:
+def said_if_slow(doing: str) -> Iterator[None]:
     """For work that cannot be counted: a line that names it, once it has taken two seconds."""
     timer = threading.Timer(_PATIENCE, tqdm.write, [f"{doing}...", sys.stderr])
-    if shown and sys.stderr is not None:
+    if sys.stderr is not None:
         timer.start()
     try:
         yield

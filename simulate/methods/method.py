@@ -12,9 +12,16 @@ from simulate.ensembles import Ensemble
 from simulate.experiment import Experiment, Point
 from simulate.models.model import Batch, ClosedForm, Moment
 from simulate.models.problem import Problem
+from simulate.splitting.repeats import Plan
 from theory.networks import Array
 
 SHARED_COLUMNS = ("eps_g", "eps_g_se", "eps_t", "eps_t_se", "excess")
+_ADVICE = {
+    Status.DIVERGED: "lower sampler.step_size, or use mala or hmc",
+    Status.ILL_CONDITIONED: "raise T, lower prior.weights, or use fewer or narrower units",
+    Status.IMPROPER: "give prior.weights a finite value, or use P ≥ k and no duplicate units",
+}
+
 Columns = dict[str, Literal["mean", "min", "max", "sum"] | None]
 
 
@@ -24,6 +31,7 @@ class Task(NamedTuple):
     Attributes:
         stop: A flag. InterruptedError should follow soon after `stop[0]` is set.
         times: At which to measure it. There are none in equilibrium.
+        plan: What this point's pilot made for `splitting`, if it made any.
     """
 
     problem: Problem
@@ -31,6 +39,7 @@ class Task(NamedTuple):
     batch: Batch
     stop: Array
     times: tuple[float, ...] = ()
+    plan: Plan | None = None
 
     @property
     def eps_offset(self) -> float:
@@ -112,6 +121,7 @@ class Method(ABC):
         reaches_zero_temperature: Whether it has rows at T = 0.
         one_set_a_row: Whether row i is about the sweep's set i alone, as it is for `exact`.
         matches_exact: Whether its rows must be those of `exact`, within their own errors.
+        shorter_steps: The advice where the length of its steps biases it.
     """
 
     name: str
@@ -122,13 +132,11 @@ class Method(ABC):
     reaches_zero_temperature: ClassVar[bool] = False
     one_set_a_row: ClassVar[bool] = True
     matches_exact: ClassVar[bool] = False
+    shorter_steps: ClassVar[str] = ""
 
     def applies(self, ensemble: Ensemble, point: Point) -> bool:
         """Whether it has rows in this ensemble at this point."""
         return point.temperature > 0 or self.reaches_zero_temperature
-
-    def prepare(self, problem: Problem, ensemble: Ensemble, point: Point, stop: Array) -> None:  # noqa: B027
-        """Work that all blocks share at a point. It is done once, and travels with the model."""
 
     @abstractmethod
     def measure(self, task: Task) -> Rows:
@@ -141,3 +149,15 @@ class Method(ABC):
     def steps(self, experiment: Experiment, point: Point) -> float:
         """Roughly how many steps one path takes to the last time."""
         return 0.0
+
+    def resolution(self, problem: Problem) -> float:
+        """The least ε_g that it can show, where its rows are not flagged under that."""
+        return 0.0
+
+    def own_freedom(self, experiment: Experiment) -> float:
+        """The degrees of freedom in one row's own error."""
+        return math.inf
+
+    def advice(self, status: Status, experiment: Experiment) -> str:
+        """What to change, where its rows have this status."""
+        return _ADVICE.get(status, "")

@@ -25,6 +25,7 @@ class Sampling(Method):
 
     sampler: Sampler
     matches_exact = True
+    shorter_steps = "lower sampler.step_size, or use hmc"
     columns: ClassVar[Columns] = {
         "eps_bayes": None,
         "acceptance": "mean",
@@ -105,3 +106,20 @@ class Sampling(Method):
         kind = kind_of(experiment.student)
         step = kind.step_seconds(experiment.student, point.examples)
         return 5e-5 + steps * step * kind.sampling_effort(settings)
+
+    def advice(self, status: Status, experiment: Experiment) -> str:
+        if status != Status.UNMIXED:
+            return super().advice(status, experiment)
+        settings = experiment.sampler
+        has_modes = kind_of(experiment.student).units_move
+        remedies = {
+            "set sampler.precondition = true": not settings.precondition,
+            "set sampler.tempering = true": has_modes and not settings.tempering,
+            "leave sampler.step_size to tune itself": settings.step_size is not None,
+            "use the method hmc": has_modes and "hmc" not in experiment.sweep.methods,
+            "raise sampler.steps and sampler.warmup": True,
+            'set sampler.start = "target" if chains from the prior cannot find the best fit': (
+                has_modes and settings.start == "dispersed"
+            ),
+        }
+        return ", or ".join(remedy for remedy, applies in remedies.items() if applies)

@@ -10,13 +10,10 @@ from simulate.ensembles import Ensemble
 from simulate.experiment import Experiment, Point
 from simulate.methods.exact import Exact
 from simulate.methods.method import Columns, Method, Rows, Task
-from simulate.models.fixed.model import FixedModel, Site
-from simulate.models.fixed.rare_sets import pilot_at, plan_at, set_function
+from simulate.models.fixed.rare_sets import set_function
 from simulate.models.model import ClosedForm
-from simulate.models.problem import Problem
 from simulate.numerics.streams import streams
 from simulate.splitting.repeats import estimate_means
-from theory.networks import Array
 
 _TYPICAL_SECONDS = 2e-3  # of a repeat, whose real cost only its pilot can tell
 
@@ -37,37 +34,29 @@ class Splitting(Method):
     def applies(self, ensemble: Ensemble, point: Point) -> bool:
         return ensemble.draws_sets
 
-    def prepare(self, problem: Problem, ensemble: Ensemble, point: Point, stop: Array) -> None:
-        assert isinstance(problem.model, FixedModel)
-        plan_at(problem.model, Site(ensemble.population(problem.model), point), stop)
-
     def measure(self, task: Task) -> Rows:
-        (experiment, model), batch = task.problem, task.batch
-        assert isinstance(model, FixedModel)
-        rows, single = Rows(task), batch.closed_form()
+        experiment, model = task.problem
+        batch = task.batch
+        rows = Rows(task)
         sound = np.flatnonzero(rows.status == Status.OK)
         if not len(sound):
             return rows
-        rows.fill_closed_form(sound, single.at(sound))
+        rows.fill_closed_form(sound, batch.closed_form().at(sound))
         for name in "eps_g", "excess", "eps_bayes":
             rows.fill(sound, **{f"{name}_single": rows.columns[name][sound]})
         rows.fill(sound, sets_solved=1, levels=0)
 
-        site = Site(task.ensemble.population(model), batch.point)
-        if plan := plan_at(model, site, task.stop):
-            keys = [
-                (experiment.seed, self.name, *batch.point, batch.sets[place]) for place in sound
-            ]
-            function = set_function(model, site, task.stop)
-            means = ClosedForm(*estimate_means(function, plan, streams(keys)).T)
+        if task.plan and task.plan.plain:
+            keys = [(experiment.seed, self.name, *batch.point, batch.sets[at]) for at in sound]
+            function = set_function(model, task.ensemble.population(model), batch.point, task.stop)
+            means = ClosedForm(*estimate_means(function, task.plan, streams(keys)).T)
             rows.fill_closed_form(sound, means)
-            rows.fill(sound, sets_solved=plan.evaluations, levels=len(plan.levels))
+            rows.fill(sound, sets_solved=task.plan.evaluations, levels=len(task.plan.levels))
             rows.status[sound[np.isnan(means.eps)]] = Status.ILL_CONDITIONED
-        elif pilot_at(model, site, task.stop):
+        elif task.plan:  # which is OUT_OF_REACH
             rows.status[sound] = Status.HEAVY_TAIL
-            rows.fill(
-                sound, **dict.fromkeys(["eps_g", "excess", "eps_bayes", "excess_clean"], math.nan)
-            )
+            unbounded = "eps_g", "excess", "eps_bayes", "excess_clean"
+            rows.fill(sound, **dict.fromkeys(unbounded, math.nan))
         return rows
 
     def seconds(self, experiment: Experiment, point: Point) -> float:

@@ -4,17 +4,21 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
 
 from simulate.experiment import Experiment, Point, SamplerSettings, Scenario, Student
 from simulate.mcmc.chains import Draws
 from simulate.mcmc.driver import ThermalAverages
 from simulate.mcmc.potential import VIRIAL, Density
 from simulate.sets.population import DrawablePopulation
-from simulate.sets.training_sets import TrainingSets
+from simulate.sets.training_sets import GivenSets, TrainingSets
 from theory.fixed_basis import FixedBasis
 from theory.linear_model import LinearModel
 from theory.networks import Array
+from theory.populations.rows import RowPopulation, in_pieces
 
 # The columns that every model's potential observes: the measured error and E, each less a constant.
 # A model's own columns start at WATCHED.
@@ -77,8 +81,10 @@ class Moment(NamedTuple):
 
 
 @dataclass(kw_only=True)
-class Batch(ABC):
-    """Consecutive sets at one point of the sweep, ready for any method.
+class Batch:
+    """Consecutive sets at one point of the sweep, ready for a method.
+
+    Only a model whose densities are Gaussian has exact averages, and a pilot's has no densities.
 
     Attributes:
         status: For each set. One that is not OK has nothing to average over.
@@ -90,20 +96,20 @@ class Batch(ABC):
     status: Array
     infinite: Array | bool = False
 
-    @abstractmethod
     def posteriors(self, settings: SamplerSettings) -> Iterator[tuple[Array, Posterior]]:
         """The sets that are OK, some at a time: their places in `sets`, and their densities."""
+        raise NotImplementedError
 
-    @abstractmethod
     def plain_posteriors(self, temperature: float) -> Iterator[tuple[Array, Posterior]]:
         """Likewise for every set, on the parameters themselves. These may have no equilibrium."""
+        raise NotImplementedError
 
     def relaxation(self, start: Start, times: Sequence[float]) -> Iterator[Moment]:
-        """The exact averages at each time. Only a model whose densities are Gaussian has them."""
+        """The exact averages at each time."""
         raise NotImplementedError
 
     def closed_form(self) -> ClosedForm:
-        """The exact thermal averages. Only a model whose densities are Gaussian has them."""
+        """The exact thermal averages."""
         raise NotImplementedError
 
 
@@ -152,6 +158,35 @@ class Model(ABC):
     @abstractmethod
     def on_average(self, repeats: range, grid: list[Point]) -> Iterator[Batch]:
         """Every point with E = P ε(w), the mean over sets, once for each repeat."""
+
+    @abstractmethod
+    def on_given_sets(
+        self, sets: GivenSets, points: Sequence[Point], stop: Array
+    ) -> Iterator[Batch]:
+        """For a pilot: some sets at a time, at points of their size, each with a `closed_form`."""
+
+    @abstractmethod
+    def pilot_seconds(self, point: Point) -> float:
+        """Roughly what one such set costs, or inf if it would say little of the real averages."""
+
+    @abstractmethod
+    def linearised(self, inputs: Array, labels: Array) -> Array:
+        """For each example, the best student's slope in each parameter, and then its residual."""
+
+    def linearised_table(self) -> Iterator[Array]:
+        """`linearised` on the rows of a table, a few at a time."""
+        table = self.population
+        assert isinstance(table, RowPopulation)
+        pieces = zip(in_pieces(table.row_inputs), in_pieces(table.row_labels), strict=True)
+        return (self.linearised(inputs, labels) for inputs, labels in pieces)
+
+    @cached_property
+    def moments(self) -> Array:
+        """E[ψψ'] of those slopes. Without a table, the Hessian of `linear` stands for it."""
+        if self.linear and self.population.size == math.inf:
+            return self.linear.factor.T @ self.linear.factor
+        products = sum(rows[:, :-1].T @ rows[:, :-1] for rows in self.linearised_table())
+        return np.divide(products, self.population.size)
 
     def findings(self) -> dict[str, Any]:
         """What a run folder keeps of the model, as JSON: ε₀, and whatever took a search."""

@@ -1,8 +1,9 @@
 """Drawing the rows of a table, with replacement or without."""
 
+import copy
 import math
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from simulate.numerics.lanes import padded
 from simulate.numerics.streams import uniform
 from simulate.sets.energy import summed_energy
 from simulate.sets.population import NOT_GIVEN, DrawablePopulation, ErrorWeights, Examples, Source
+from simulate.sets.training_sets import GivenSets
 from theory.jit import compiled_methods, inlined, kernel
 from theory.networks import Array
 from theory.populations.energy import Energy
@@ -43,6 +45,20 @@ class TableExamples(RowPopulation, DrawablePopulation):
         counts, last_set = np.zeros(len(streams), dtype=int), np.full(len(self.row_labels), -1)
         _count_distinct(source, streams, size, most, self._kinds, last_set, counts)
         return counts
+
+    def rows_of(self, normals: Array) -> Array:
+        """Over (set, example), the rows of the sets that are made from these normals."""
+        sets = GivenSets(self, normals)
+        rows = np.empty(normals.shape[:2], dtype=int)
+        _list_rows(sets.source(signal=True), sets.streams(), rows)
+        return rows
+
+    @property
+    def as_listed(self) -> Self:
+        """The same, but each given normal names its row outright, by its quantile."""
+        listed = copy.copy(self)
+        listed.replaces = True
+        return listed
 
     @cached_property
     def without_replacement(self) -> DrawablePopulation:
@@ -108,6 +124,14 @@ def _next_row(source: RowSource, streams: Array) -> int:
     source.order[place], source.order[chosen] = source.order[chosen], source.order[place]
     source.swaps[place], source.drawn[0] = chosen, place + 1
     return source.order[place]
+
+
+@kernel
+def _list_rows(source: Any, streams: Array, rows: Array) -> None:
+    for number in range(len(rows)):
+        source.begin()
+        for example in range(rows.shape[1]):
+            rows[number, example] = _next_row(source, streams[number])
 
 
 @kernel

@@ -1,5 +1,6 @@
 """Numbered training sets. Set i of size P is the first P examples of stream i."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -30,9 +31,7 @@ class TrainingSets(NamedTuple):
     def draw(self, number: int, size: int) -> tuple[Array, Array]:
         """One whole set: its inputs, of shape (P, p), and its labels, of shape (P,)."""
         (own,) = self._replace(numbers=range(number, number + 1)).streams()
-        out = room_for(size, inputs=self.population.inputs)
-        _draw(self.population.source(), own, size, out)
-        return out.inputs[:, :size].T, out.labels[0, :size]
+        return _drawn(self.population.source(), own, size, self.population.inputs)
 
 
 class GivenSets(NamedTuple):
@@ -50,6 +49,18 @@ class GivenSets(NamedTuple):
         """What reads from there."""
         rows = np.ascontiguousarray(self.normals).reshape(-1, self.normals.shape[2])
         return self.population.source(signal=signal, given=rows)
+
+    def examples(self) -> Iterator[tuple[Array, Array]]:
+        """Each set in turn, as `TrainingSets.draw` gives it."""
+        source = self.source(signal=True)
+        size = self.normals.shape[1]
+        return (_drawn(source, own, size, self.population.inputs) for own in self.streams())
+
+
+def _drawn(source: Source, own_streams: Array, size: int, inputs: int) -> tuple[Array, Array]:
+    out = room_for(size, inputs=inputs)
+    _draw(source, own_streams, size, out)
+    return out.inputs[:, :size].T, out.labels[0, :size]
 
 
 @kernel

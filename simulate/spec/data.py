@@ -17,6 +17,7 @@ from simulate.spec.tables.cells import Ambiguous
 from simulate.spec.tables.generated import mackey_glass
 from simulate.spec.tables.reading import SeveralSheets, read_file, read_frame
 from simulate.spec.values import MAX_INPUTS
+from simulate.study import in_words
 
 SELECTION = "data"  # the key of the `Selection`, which is no key of a spec
 _GENERATED = {"mackey-glass": mackey_glass}
@@ -109,7 +110,7 @@ def _read(spec: Resolution, lagged: bool) -> Dataset:
     given = spec.written("data.table")
     try:
         if given is None:
-            given = _read_file(spec)
+            given = _read_file(spec, lagged)
         elif not isinstance(given, Dataset):
             given = read_frame(pd.DataFrame(given), decimal=spec.written("data.decimal"))
         if len(repeated := given.frame.columns[given.frame.columns.duplicated()]):
@@ -128,14 +129,17 @@ def _mentioned(spec: Resolution) -> frozenset[str]:
     )
 
 
-def _read_file(spec: Resolution) -> Dataset:
+def _read_file(spec: Resolution, lagged: bool) -> Dataset:
     written = spec.written("data.file")
-    path = spec.folder / written.expanduser()
+    options = {name: spec.written(f"data.{name}") for name in READING_KEYS}
+    asked = {"file": written.as_posix(), **options, "lags": lagged or None}
+    request = in_words({name: value for name, value in asked.items() if value is not None})
+    copies = dict(spec.written("data.copies") or ())
+    path = spec.folder / copies.get(request, written).expanduser()
     if not path.is_file() and (generate := _GENERATED.get(str(written))):
         made = read_frame(generate(), f"the built-in series {written}")
         return dataclasses.replace(made, keys={"file": str(written)})
 
-    options = {name: spec.written(f"data.{name}") for name in READING_KEYS}
     names = _mentioned(spec)
     try:
         found = read_file(path, is_name=lambda cell: cell.casefold() in names, **options)
@@ -153,7 +157,7 @@ def _read_file(spec: Resolution) -> Dataset:
         raise ValueError(f"is {first} (0, 1, ...) a header? Set data.header to true or false")
     options["header"] = found.named
     keys = {"file": str(path.resolve())} | {k: v for k, v in options.items() if v is not None}
-    return dataclasses.replace(found, keys=keys)
+    return dataclasses.replace(found, keys=keys, request=request)
 
 
 def _with_gaps(dataset: Dataset) -> Dataset:

@@ -15,6 +15,7 @@ from simulate.spec.values import word
 from simulate.spec.written import COUNTS, FIELDS, TABLES
 
 VARY = "vary."  # before a key, for the list of values that a study gives it
+CASES = "cases"  # the key of all cases: by its name, the keys that each one changes
 ALTERNATIVES = [("sweep.examples", "sweep.alpha"), ("sweep.temperature", "sweep.alpha_beta")]
 _SOURCES = ("data.file", "data.table")
 KEYS_OF_KIND = {
@@ -41,7 +42,9 @@ def known_keys(document: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
     for name, value in _flatten(document):
         key = _key(name)
         own = key.removeprefix(VARY)
-        if key in values:
+        if key.partition(".")[0] == CASES:
+            problems += _add_case(values.setdefault(CASES, {}), name, value)
+        elif key in values:
             problems.append(f"{name}: given twice, in different spellings")
         elif own in FIELDS:
             try:
@@ -55,12 +58,35 @@ def known_keys(document: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
     return values, problems
 
 
+def _add_case(cases: dict[str, dict[str, Any]], name: str, value: Any) -> list[str]:
+    """Take all of [cases], or one case, or one of its keys. A case's name is kept as it is."""
+    _, *place = name.split(".", 2)
+    for part in reversed(place):
+        value = {part: value}
+    if not (isinstance(value, Mapping) and value):
+        return [f"{name} = {show(value)}: expected a table for each case, such as [cases.wide]"]
+    problems = []
+    for case, keys in value.items():
+        if not (isinstance(keys, Mapping) and str(case).strip()):
+            problems.append(f"cases.{case}: expected a named table of keys, such as [cases.wide]")
+            continue
+        known, unknown = known_keys(keys)
+        if any(map(of_a_study, known)):
+            problems.append(
+                f"cases.{case}: a case cannot hold [cases] or [vary], as all share them"
+            )
+            continue
+        problems += [f"cases.{case}: {problem}" for problem in unknown]
+        cases.setdefault(str(case), {}).update(known)
+    return problems
+
+
 def override(values: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
     """Apply changes, and drop the keys that they replace.
 
     Those are the other of two alternatives, the keys of another kind of target, methods that need
     a fixed basis where the change is to make the basis adapt, and the [vary] of any of these or of
-    the changed key itself.
+    the changed key itself. A key that is changed or varied is taken out of every case.
     """
     replaced = [key for pair in (*ALTERNATIVES, _SOURCES) if changes.keys() & pair for key in pair]
     if (kind := str(word(changes.get("target.kind")))) in KEYS_OF_KIND:
@@ -71,7 +97,21 @@ def override(values: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str,
         if adapts and _words(values.get(key)) & fixed_only:
             replaced.append(key)
     replaced += [VARY + key for key in (*replaced, *changes)]
-    return {key: value for key, value in values.items() if key not in replaced} | {**changes}
+    merged = {key: value for key, value in values.items() if key not in replaced} | {**changes}
+    if CASES in values:
+        shared = {key.removeprefix(VARY): changes[key] for key in changes if key != CASES}
+        merged[CASES] = {
+            name: {key: value for key, value in override(keys, shared).items() if key not in shared}
+            for name, keys in values[CASES].items()
+        }
+        for name, keys in changes.get(CASES, {}).items():
+            merged[CASES][name] = override(merged[CASES].get(name, {}), keys)
+    return merged
+
+
+def of_a_study(key: str) -> bool:
+    """Whether a key says how experiments differ, and is not one that each of them has."""
+    return key == CASES or key.startswith(VARY)
 
 
 def nest(values: Mapping[str, Any]) -> dict[str, Any]:
@@ -105,9 +145,10 @@ def _words(value: Any) -> set[str]:
 def _flatten(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for name, value in table.items():
         is_key = _key(f"{prefix}{name}").removeprefix(VARY) in FIELDS  # whose table is a range
+        is_case = _key(f"{prefix}{name}").partition(".")[0] == CASES
         if isinstance(value, Mapping) and not value and _key(f"{prefix}{name}") == "dynamics":
             yield "dynamics.start", "zero"  # so that its missing times are refused
-        elif isinstance(value, Mapping) and not is_key:
+        elif isinstance(value, Mapping) and not (is_key or is_case):
             yield from _flatten(value, f"{prefix}{name}.")
         elif value is not None:
             yield f"{prefix}{name}", value
@@ -154,5 +195,7 @@ def _suggestion(key: str) -> str:
     if close:
         return f"did you mean {close[0]}?"
     return (
-        f"[{table}] takes {', '.join(own)}" if own else f"the tables are {', '.join(TABLES)}, vary"
+        f"[{table}] takes {', '.join(own)}"
+        if own
+        else f"the tables are {', '.join(TABLES)}, vary, cases"
     )

@@ -9,14 +9,14 @@ from typing import Any
 
 from simulate.common.errors import SpecError
 from simulate.experiment import Experiment
-from simulate.models.problem import Problem, problem_of
+from simulate.models.problem import Problem, kind_of, problem_of
 from simulate.presets import PRESETS
 from simulate.spec import following
 from simulate.spec.keys import VARY, known_keys, override
 from simulate.spec.resolution import Resolution
 from simulate.spec.resolve import resolve, start
 from simulate.spec.varying import expand, is_study
-from simulate.study import Study
+from simulate.study import Study, as_study
 from theory.fixed_basis import FixedBasis
 
 Source = str | os.PathLike[str] | Mapping[str, Any] | Experiment | Study
@@ -30,10 +30,10 @@ def load_spec(source: Source, overrides: Mapping[str, Any] | None = None) -> Exp
             a `Study`.
         overrides: Keys to replace, by dotted name or in tables. They are applied before
             resolving, so what is drawn follows them, unless `source` is a `Spec`. Giving a varied
-            key a value takes it out of [vary].
+            key a value takes it out of [vary], and out of every case.
 
     Returns:
-        The resolved `Spec`. With [vary] or several `sweep.draws`, a `Study` of such specs.
+        The resolved `Spec`. With [cases], [vary] or several `sweep.draws`, a `Study` of such specs.
 
     Raises:
         SpecError: With a sentence for everything that is wrong.
@@ -60,6 +60,11 @@ def load_spec(source: Source, overrides: Mapping[str, Any] | None = None) -> Exp
     return spec
 
 
+def load_study(source: Source) -> Study:
+    """`load_spec`, with a single experiment as a study of one."""
+    return as_study(load_spec(source))
+
+
 def load_experiment(source: Source, overrides: Mapping[str, Any] | None = None) -> Experiment:
     """`load_spec`, for what can only be about one experiment."""
     if isinstance(spec := load_spec(source, overrides), Study):
@@ -74,12 +79,6 @@ def load_experiment(source: Source, overrides: Mapping[str, Any] | None = None) 
 def load_problem(source: Source | Problem) -> Problem:
     """The experiment of a source, with its model. A problem stands for itself."""
     return source if isinstance(source, Problem) else problem_of(load_experiment(source))
-
-
-def load_problem_or_study(source: Source | Problem) -> Problem | Study:
-    """`load_problem`, but a study stays as it is: it has too many models to make at once."""
-    loaded = source if isinstance(source, Problem) else load_spec(source)
-    return loaded if isinstance(loaded, Study) else load_problem(loaded)
 
 
 def fixed_basis(spec: Source) -> FixedBasis:
@@ -100,7 +99,7 @@ def fixed_basis(spec: Source) -> FixedBasis:
         array([0.0071, 0.0017])
     """
     experiment = load_experiment(spec)
-    if experiment.student.adaptive:
+    if kind_of(experiment.student).units_move:
         raise SpecError('student.adapt: a fixed basis adapts only its "weights"')
     basis = problem_of(experiment).model.basis
     assert basis

@@ -8,7 +8,7 @@ from typing import Any, NoReturn, TypeVar
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from simulate.spec.keys import VARY, nest, show
+from simulate.spec.keys import nest, of_a_study, show
 from simulate.spec.written import FIELDS, WrittenSpec
 
 
@@ -47,7 +47,7 @@ class Resolution:
         self.typed, self.folder, self._rules = typed, folder, rules
         self.problems: dict[str, str] = {}
         self._resolved: dict[str, Any] = {}
-        own = {key: value for key, value in typed.items() if not key.startswith(VARY)}
+        own = {key: value for key, value in typed.items() if not of_a_study(key)}
         try:
             self._written = WrittenSpec.model_validate(nest(own))
         except ValidationError as invalid:

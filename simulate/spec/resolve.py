@@ -2,7 +2,7 @@
 
 import contextlib
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from simulate.spec.written import FIELDS
 
 MAX_POINTS = 10_000
 MAX_ADAPTIVE_PARAMETERS = 2_000
+_CHEAP_EXAMPLES = 100_000  # in a set, of which 200 take a second or so
 _ADAPTIVE_PRIORS = {"prior.centres": ("centres", 2.0), "prior.log_widths": ("widths", 0.5)}
 
 
@@ -116,6 +117,19 @@ def _ensembles(spec: Resolution, key: str) -> tuple[str, ...]:
     return spec.written(key) or ("quenched",)
 
 
+def _simulate_up_to(spec: Resolution, key: str) -> int | None:
+    """Far beyond a table's rows, a P is there for its forecast, unless "quenched" is asked for."""
+    has_forecast = spec.has_table("data") and not spec.adaptive
+    if spec.written(key) or spec.written("sweep.ensembles") or not has_forecast:
+        return spec.written(key)
+    most = max(10 * len(spec[data.SELECTION].labels), _CHEAP_EXAMPLES)
+    return most if max(_sizes(spec)) > most else None
+
+
+def _sizes(spec: Resolution) -> Sequence[int]:
+    return spec["sweep.examples"] or examples_at(spec["sweep.alpha"], _parameters(spec))
+
+
 def _chains(spec: Resolution, key: str) -> int:
     if spec.adaptive and spec.written(key) == 1 and spec["sampler.start"] != "target":
         spec.refuse(key, "one chain cannot tell if it is stuck in a mode; use more")
@@ -133,8 +147,8 @@ def _check_table(spec: Resolution) -> None:
         return
     networks.units_for_table(spec)
     rows = len(spec[data.SELECTION].labels)
-    sizes = spec["sweep.examples"] or examples_at(spec["sweep.alpha"], _parameters(spec))
-    if min(sizes) >= rows and all(ENSEMBLES[name].holds_out for name in spec["sweep.ensembles"]):
+    only_held_out = all(ENSEMBLES[name].holds_out for name in spec["sweep.ensembles"])
+    if only_held_out and min(_sizes(spec)) >= rows:
         advice = 'add "quenched", or ask `rbfcurves theory` for the forecast alone'
         spec.refuse(
             "sweep.ensembles", f"no P leaves any of the {rows:,} rows to hold out: {advice}"
@@ -205,6 +219,7 @@ _RULES: dict[str, Rule] = {
     "sweep.methods": _methods,
     "sweep.ensembles": _ensembles,
     "sweep.draws": _used_up,
+    "sweep.simulate_up_to": _simulate_up_to,
     "sampler.chains": _chains,
     "sampler.tempering": _tempering,
     **dynamics.RULES,

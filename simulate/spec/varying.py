@@ -1,4 +1,4 @@
-"""Expanding [vary] and `sweep.draws` into the experiments of a study."""
+"""Expanding [cases], [vary] and `sweep.draws` into the experiments of a study."""
 
 import contextlib
 import itertools
@@ -12,23 +12,24 @@ import pandas as pd
 from simulate.common.errors import SpecError
 from simulate.experiment import Experiment
 from simulate.spec.following import changed, of_student, unasked_move, without_student_changes
-from simulate.spec.keys import VARY, nest, show
+from simulate.spec.keys import CASES, VARY, nest, of_a_study, show
 from simulate.spec.resolution import Resolution, Unresolved
 from simulate.spec.resolve import resolve
 from simulate.spec.values import MAX_EXPERIMENTS
-from simulate.study import Member, Study, Value
+from simulate.study import CASE, Member, Study, Value
 
 MAX_COORDINATES = 5 * 10**7  # experiments × units × inputs
 _FAILURES_TOLD = 12  # settings, after which the rest are not tried
 
 
 class _Setting(NamedTuple):
-    """One combination of the varied values, and its first draw.
+    """One case with one combination of the varied values, and its first draw.
 
     A value may be a list or a DataFrame, which cannot be hashed, so values are told apart by `id`.
     """
 
-    values: dict[str, Any]
+    case: str  # empty if the study has no cases
+    values: dict[str, Any]  # of the case's keys and the varied ones
     spec: Resolution
     experiment: Experiment
 
@@ -39,32 +40,42 @@ class _Setting(NamedTuple):
 
 def is_study(typed: Mapping[str, Any]) -> bool:
     """Whether these keys ask for more than one experiment."""
-    return typed.get("sweep.draws", 1) != 1 or any(key.startswith(VARY) for key in typed)
+    return typed.get("sweep.draws", 1) != 1 or any(map(of_a_study, typed))
 
 
 def expand(written: Resolution) -> Study:
     """Resolve every experiment of a study, or raise a SpecError with what is wrong with any."""
     typed = written.typed
     varied = {key.removeprefix(VARY): typed[key] for key in typed if key.startswith(VARY)}
-    base = written.with_keys({key: typed[key] for key in typed if not key.startswith(VARY)})
-    _require_few(math.prod(map(len, varied.values())), "combinations of values")
-    settings = list(_first_draws(base, varied))
+    cases = typed.get(CASES, {"": {}})
+    base = written.with_keys({key: typed[key] for key in typed if not of_a_study(key)})
+    for name, keys in cases.items():
+        if both := keys.keys() & varied.keys():
+            raise SpecError(f"cases.{name}: {min(both)} is under [vary] too; keep one of them")
+    _require_few(len(cases) * math.prod(map(len, varied.values())), "combinations of values")
+    settings = list(_first_draws(base, cases, varied))
     count = sum(setting.draws for setting in settings)
     _require_few(count, "experiments, draws included")
     for setting in settings:
         _require_small(setting.experiment, count)
     _require_one_target(base, settings)
 
-    columns = {key: _column(key, settings, len(varied[key])) for key in varied}
-    members, drawn = [], False
+    columns = {key: _column(key, settings) for key in varied}
+    if CASES in typed:
+        columns = {CASE: [setting.case for setting in settings], **columns}
+    for key, values in varied.items():
+        if len(set(columns[key])) < len(values):
+            raise SpecError(f"{VARY}{key}: a value is repeated, or two of them mean the same")
+    members = []
+    any_is_drawn = False
     for index, setting in enumerate(settings):
         labels = {key: column[index] for key, column in columns.items()}
         members.append(Member(setting.experiment, labels, draw=0))
         for draw in range(1, setting.draws):
             experiment = resolve(changed(base.for_draw(draw), setting.values))
             members.append(Member(experiment, labels, draw))
-            drawn |= experiment != setting.experiment
-    if len(members) > len(settings) and not drawn:
+            any_is_drawn |= experiment != setting.experiment
+    if len(members) > len(settings) and not any_is_drawn:
         raise SpecError(
             "sweep.draws: nothing is drawn, since every centre and weight is given (as in a spec "
             "that was loaded already, or stored). For more training sets, raise sweep.training_sets"
@@ -72,23 +83,27 @@ def expand(written: Resolution) -> Study:
     return Study(tuple(members), _document(base, settings, varied), base.folder.resolve())
 
 
-def _first_draws(base: Resolution, varied: dict[str, list[Any]]) -> Iterator[_Setting]:
-    combinations = list(itertools.product(*varied.values()))
+def _first_draws(
+    base: Resolution, cases: dict[str, dict[str, Any]], varied: dict[str, list[Any]]
+) -> Iterator[_Setting]:
+    combinations = list(itertools.product(cases, *varied.values()))
     where: dict[str, list[dict[str, Any]]] = {}  # the settings that have each problem
     tried = failed = 0
-    for combination in combinations:
+    for case, *combination in combinations:
         values = dict(zip(varied, combination, strict=True))
-        spec, tried = changed(base, values), tried + 1
+        spec = changed(base, cases[case] | values)
+        tried += 1
         try:
             experiment = resolve(spec)
         except SpecError as error:
             for problem in error.problems:
-                where.setdefault(problem, []).append(values)
-            if (failed := failed + 1) == _FAILURES_TOLD:
+                where.setdefault(problem, []).append({CASE: case, **values} if case else values)
+            failed += 1
+            if failed == _FAILURES_TOLD:
                 break
         else:
             _require_small(experiment, len(combinations))
-            yield _Setting(values, spec, experiment)
+            yield _Setting(case, cases[case] | values, spec, experiment)
     if where:
         raise SpecError(*(_placed(problem, places, tried) for problem, places in where.items()))
 
@@ -116,25 +131,26 @@ def _require_small(experiment: Experiment, count: int) -> None:
 
 
 def _require_one_target(base: Resolution, settings: list[_Setting]) -> None:
-    """Settings that differ only in their student must share a target, which is also the spec's."""
-    keys = of_student(settings[0].values)
-    first: dict[tuple[int, ...], list[Resolution]] = {}
-    for setting in settings if keys else []:
-        others = tuple(id(value) for key, value in setting.values.items() if key not in keys)
-        if others not in first:
-            first[others] = [without_student_changes(base, setting.values), setting.spec]
-        for before in first[others]:
+    """Settings that give the target the same keys must share it, and with the spec as written."""
+    if not any(of_student(setting.values) for setting in settings):
+        return
+    first: dict[str, list[Resolution]] = {}
+    for setting in settings:
+        keys = sorted(key for key in setting.values if key.startswith(("seed", "target.")))
+        task = repr([(key, setting.values[key]) for key in keys])
+        if task not in first:
+            first[task] = [without_student_changes(base, setting.values), setting.spec]
+        for before in first[task]:
             if move := unasked_move(before, setting.spec):
-                raise SpecError(f"{VARY}{', '.join(keys)}: {move}")
+                varied = VARY + ", ".join(of_student(setting.values))
+                raise SpecError(f"{f'cases.{setting.case}' if setting.case else varied}: {move}")
 
 
-def _column(key: str, settings: list[_Setting], count: int) -> list[Value]:
+def _column(key: str, settings: list[_Setting]) -> list[Value]:
     """Each setting's value of a key: numbers if all are single numbers, and otherwise text."""
     values = [_label(key, setting) for setting in settings]
     if len({type(value) for value in values}) > 1 or isinstance(values[0], tuple):
         values = [_as_text(value) for value in values]
-    if len(set(values)) < count:
-        raise SpecError(f"{VARY}{key}: a value is repeated, or two of them mean the same")
     return values
 
 
@@ -158,17 +174,21 @@ def _as_text(value: Any) -> str:
 def _document(
     base: Resolution, settings: list[_Setting], varied: dict[str, list[Any]]
 ) -> dict[str, Any]:
-    """The study's tables as they were written, less what ties them to a folder or to pandas."""
+    """The study's tables as they were written, less what ties them to pandas or to other files."""
     keys = {}
     for key in base.typed:
+        users = (each.spec for each in settings if key in each.spec.typed.keys() - each.values)
         with contextlib.suppress(Unresolved):  # a key that every setting replaces may be wrong
-            in_use = key in settings[0].spec.typed and key not in varied
-            keys[key] = _portable(settings[0].spec if in_use else base, key, by_path=False)
+            keys[key] = _portable(next(users, base), key, by_path=False)
+    cases = {}
+    for setting in (setting for setting in settings if setting.case):
+        own = [key for key in setting.values if key not in varied]
+        cases[setting.case] = {key: _portable(setting.spec, key, by_path=False) for key in own}
     vary = {}
     for key, values in varied.items():
         specs = {id(setting.values[key]): setting.spec for setting in settings}
         vary[key] = [_portable(specs[id(value)], key, by_path=True) for value in values]
-    return nest(keys) | ({"vary": vary} if vary else {})
+    return nest(keys) | {name: table for name, table in [(CASES, cases), ("vary", vary)] if table}
 
 
 def _portable(spec: Resolution, key: str, *, by_path: bool) -> Any:
@@ -177,7 +197,7 @@ def _portable(spec: Resolution, key: str, *, by_path: bool) -> Any:
     if key == "data.table":
         return spec[key]
     if key == "data.file":
-        return spec["data.table"].keys["file"]
+        return str(value)
     if isinstance(value, Path) and by_path:
         return str((spec.folder / value.expanduser()).resolve())
     return spec[key].tolist() if isinstance(value, Path | pd.DataFrame) else spec.typed[key]

@@ -5,7 +5,7 @@ None means that the key was left out. A field's description completes "expected 
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import Field, StrictBool
 from pydantic.fields import FieldInfo
@@ -76,6 +76,7 @@ class WrittenData(Table):
     lags: Distinct[Size] | None = _expects("different whole numbers, each at least 1")
     missing: Annotated[Literal["refuse", "drop"], AsWord] = _expects('"refuse" or "drop"', "refuse")
     standardise: StrictBool = _expects(_SWITCH, True)
+    copies: List[tuple[str, Path]] | None = _expects("pairs, as a run folder's spec.toml has them")
 
 
 class WrittenStudent(Table):
@@ -116,6 +117,7 @@ class WrittenSweep(Table):
     methods: Distinct[Annotated[str, AsWord, name_in(METHODS)]] | None = _some_of(METHODS)
     ensembles: Distinct[Annotated[str, AsWord, name_in(ENSEMBLES)]] | None = _some_of(ENSEMBLES)
     draws: Whole = _whole(1, MAX_EXPERIMENTS, default=1)
+    simulate_up_to: Whole | None = _whole(1, MAX_EXAMPLES)
 
 
 class WrittenSampler(Table):
@@ -156,8 +158,10 @@ TABLES: dict[str, Any] = {
 FIELDS: dict[str, FieldInfo] = {"seed": WrittenSpec.model_fields["seed"]} | {
     f"{name}.{key}": field for name in TABLES for key, field in TABLES[name].model_fields.items()
 }
-COUNTS = {  # the keys whose ranges are rounded
-    key
-    for key, field in FIELDS.items()
-    if "whole number" in str(field.description) or field.description == _COLUMNS
-}
+
+
+def _holds_integers(annotation: Any) -> bool:
+    return annotation is int or any(map(_holds_integers, get_args(annotation)))
+
+
+COUNTS = {key for key, field in FIELDS.items() if _holds_integers(field.annotation)}

@@ -1,17 +1,34 @@
 """A distribution held as a few weighted values, and what it says of a plain error bar."""
 
+import functools
 import math
-from dataclasses import dataclass, field
-from typing import Self
+from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import expit, stdtrit
 
 from theory.networks import Array
 
 _BIN_WIDTH = 0.15  # in the log odds of being exceeded, so that both tails keep their detail
-_TRIALS = 2000
+_TRIALS = 4000
 _NEARLY_NORMAL = 0.02  # skewness² / n, under which an interval misses at most 1% too often
+_TWO_VALUED = 1.15
+_PEAKS = 0.4  # of a binomial's miss rate, over 5%, for each unit of skewness² / n
+# The chances that part each half of any distribution into the same bins, from its far end inwards.
+_EDGES = np.append(0.0, expit(-4 * np.sinh(np.linspace(2.5, 0, 48))))
+
+
+class Coverage(NamedTuple):
+    """How the mean of some independent draws fares.
+
+    Attributes:
+        miss_rate: How often Student's 95% interval misses the true mean.
+        error: The standard error that would give it an honest 95% interval.
+    """
+
+    miss_rate: float
+    error: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,51 +37,86 @@ class Distribution:
 
     values: Array
     weights: Array
-    _miss_rates: dict[int, float] = field(default_factory=dict, repr=False)
 
     @classmethod
     def of(cls, values: Array, weights: Array) -> Self:
         """Merge a weighted sample into a few hundred values at most, with the same mean."""
         order = np.argsort(values, kind="stable")  # or ties would fall differently on each CPU
-        values, weights = values[order], weights[order] / weights.sum()
-        below, above = np.cumsum(weights), np.cumsum(weights[::-1])[::-1]
-        _, bins = np.unique(np.log(below / above) // _BIN_WIDTH, return_inverse=True)
-        merged = np.bincount(bins, weights)
-        return cls(np.bincount(bins, weights * values) / merged, merged)
+        values = values[order]
+        weights = weights[order] / weights.sum()
+        log_odds = np.log(np.cumsum(weights) / np.cumsum(weights[::-1])[::-1])
+        firsts = np.flatnonzero(np.diff(np.floor(log_odds / _BIN_WIDTH), prepend=-math.inf))
+        merged = np.add.reduceat(weights, firsts)
+        return cls(np.add.reduceat(weights * values, firsts) / merged, merged)
 
-    @property
+    @classmethod
+    @functools.lru_cache(maxsize=1024)
+    def log_normal(cls, spread: float) -> Self:
+        """With this standard deviation over its mean."""
+        normal = np.linspace(-6, 6, 121)
+        values = np.exp(math.sqrt(math.log1p(spread**2)) * normal)
+        return cls.of(values, np.exp(-(normal**2) / 2))
+
+    @functools.cached_property
     def mean(self) -> float:
         return float(self.weights @ self.values)
 
-    @property
-    def deviations(self) -> Array:
-        """Each value over the mean, less 1."""
-        return self.values / self.mean - 1 if self.mean else np.zeros(len(self.values))
+    @functools.cached_property
+    def deviation(self) -> float:
+        """The standard deviation."""
+        return float(np.hypot.reduce(np.sqrt(self.weights) * (self.values - self.mean), initial=0))
 
     @property
     def spread(self) -> float:
         """The standard deviation over the mean."""
-        return math.sqrt(self.weights @ self.deviations**2)
+        return self.deviation / self.mean if self.mean else 0.0
 
     @property
     def survival(self) -> Array:
         """The probability of each value or a larger one."""
         return np.cumsum(self.weights[::-1])[::-1]
 
-    def miss_rate(self, count: int) -> float:
-        """How often Student's 95% interval, from `count` independent draws, misses the mean."""
-        if count not in self._miss_rates:
-            self._miss_rates[count] = self._simulate_miss_rate(count)
-        return self._miss_rates[count]
+    def coverage(self, count: int) -> Coverage:
+        """That of `count` draws, from trials that are the same for every distribution."""
+        plain_error = self.deviation / math.sqrt(count)
+        if count < 2 or self.deviation <= 1e-12 * abs(self.mean):
+            return Coverage(0.05, plain_error)
+        scaled = (self.values - self.mean) / self.deviation
+        skewness = self.weights @ scaled**3
+        if skewness**2 < _NEARLY_NORMAL * count:
+            return Coverage(0.05, plain_error)
 
-    def _simulate_miss_rate(self, count: int) -> float:
-        if count < 2 or self.spread < 1e-12:
-            return 0.05
-        scaled = self.deviations / self.spread
-        if (self.weights @ scaled**3) ** 2 < _NEARLY_NORMAL * count:
-            return 0.05
-        # NumPy gives the last value whatever is left over, so the rare ones go first.
-        drawn = np.random.default_rng(0).multinomial(count, self.weights[::-1], _TRIALS)[:, ::-1]
-        means = drawn @ scaled / count
-        variances = (drawn @ scaled**2 / count - means**2) / (count - 1)
-        return float(np.mean(means**2 > stdtrit(count - 1, 0.975) ** 2 * variances))
+        halves = [_binned(scaled, self.weights), _binned(scaled[::-1], self.weights[::-1])]
+        in_bins = np.concatenate(halves if skewness > 0 else halves[::-1])  # alike for x and -x
+        shares = _shares_of_bins(count)
+        means = shares @ in_bins
+        variances = (shares @ in_bins**2 - means**2) / (count - 1)
+        misses = means**2 > stdtrit(count - 1, 0.975) ** 2 * variances
+        reach = np.partition(np.abs(means), within := round(0.95 * _TRIALS))[within]
+        miss_rate = max(float(misses.mean()), self._worst_if_two_valued(scaled, count))
+        return Coverage(miss_rate, float(self.deviation * reach / 1.96))
+
+    def _worst_if_two_valued(self, scaled: Array, count: int) -> float:
+        """The peaks of the miss rate, if the draws are of just two kinds, and otherwise 0.
+
+        The rate then swings with the expected number of rare draws (Brown, Cai and DasGupta,
+        2001), which is not known finely enough to tell a peak from a trough. Two values make the
+        kurtosis as low as it can be, which is 1 + skewness².
+        """
+        squared_skewness = float(self.weights @ scaled**3) ** 2
+        is_two_valued = self.weights @ scaled**4 < _TWO_VALUED * (1 + squared_skewness)
+        return min(0.05 + _PEAKS * squared_skewness / count, 1.0) if is_two_valued else 0.0
+
+
+def _binned(values: Array, weights: Array) -> Array:
+    """The mean value in each bin of _EDGES, counting chances from the first value."""
+    chances = np.append(0.0, np.cumsum(weights))
+    sums = np.append(0.0, np.cumsum(weights * values))
+    return np.diff(np.interp(_EDGES, chances, sums)) / np.diff(_EDGES)
+
+
+@functools.lru_cache(maxsize=16)
+def _shares_of_bins(count: int) -> Array:
+    """For each trial, the share of its `count` draws that fall in each bin of both halves."""
+    chances = np.tile(np.diff(_EDGES), 2)
+    return np.random.default_rng(0).multinomial(count, chances, _TRIALS) / count

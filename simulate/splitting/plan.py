@@ -1,4 +1,4 @@
-"""From a pilot to the cheaper way of making repeats that are precise and nearly normal."""
+"""From a survey to the cheaper way of making repeats that are precise and nearly normal."""
 
 import math
 
@@ -7,8 +7,8 @@ import numpy as np
 from simulate.numerics.streams import streams
 from simulate.splitting.distribution import Distribution
 from simulate.splitting.particles import MOVES, SCORE, SetFunction
-from simulate.splitting.pilot import SURVIVING, Level, Pilot
-from simulate.splitting.repeats import Plan, estimate_means
+from simulate.splitting.repeats import OUT_OF_REACH, Plan, estimate_means
+from simulate.splitting.survey import SURVIVING, Level, Survey
 from theory.networks import Array
 
 _SPREAD = 0.15  # of a repeat, so that 200 give the mean to about 1%
@@ -18,16 +18,18 @@ _FEWEST_PLAIN, _FEWEST_COPIES = 4, 16
 _FIRST_PASSING = 1 / 16  # plain sets are cheap beside moved ones
 _UNSPLIT = 1e-3  # the share of the mean that lies above the last level
 _TRIAL_REPEATS = 16
-_CAUTION = 3  # a pilot finds the mean, but can understate the variance of plain sets
+_CAUTION = 3  # a survey finds the mean, but can understate the variance of plain sets
 
 
-def make_plan(function: SetFunction, pilot: Pilot) -> Plan:
-    """A plan for a point whose mean the pilot reached."""
-    assert pilot.distribution
-    distribution, affordable = pilot.distribution, max(int(_SECONDS / function.seconds), 1)
+def make_plan(function: SetFunction, survey: Survey) -> Plan:
+    """OUT_OF_REACH, unless the survey reached the mean."""
+    if not survey.reached:
+        return OUT_OF_REACH
+    distribution = survey.distribution
+    affordable = max(int(_SECONDS / function.seconds), 1)
     plain = _plain_sets_needed(distribution, affordable)
-    if pilot.levels and _CAUTION * plain > _FEWEST_COPIES * MOVES * len(pilot.levels):
-        split = _with_levels(function, pilot, affordable)
+    if survey.levels and _CAUTION * plain > _FEWEST_COPIES * MOVES * len(survey.levels):
+        split = _with_levels(function, survey, affordable)
         if split and split.evaluations * (split.spread / _SPREAD) ** 2 < _CAUTION * plain:
             return split
     plain = min(plain, affordable)
@@ -36,21 +38,23 @@ def make_plan(function: SetFunction, pilot: Pilot) -> Plan:
 
 def _plain_sets_needed(distribution: Distribution, affordable: int) -> int:
     count = max(math.ceil((distribution.spread / _SPREAD) ** 2), _FEWEST_PLAIN)
-    while count <= affordable and distribution.miss_rate(_FEW_REPEATS * count) > _MISS_RATE:
+    while (
+        count <= affordable and distribution.coverage(_FEW_REPEATS * count).miss_rate > _MISS_RATE
+    ):
         count *= 2
     return count
 
 
-def _with_levels(function: SetFunction, pilot: Pilot, affordable: int) -> Plan | None:
+def _with_levels(function: SetFunction, survey: Survey, affordable: int) -> Plan | None:
     """Share the effort among the stages by Neyman's rule, then see what spread it really gives.
 
     The rule takes a stage's copies to be independent, which they are not quite.
     """
-    assert pilot.distribution
-    levels = _choose_levels(pilot.distribution, pilot.levels)
+    distribution = survey.distribution
+    levels = _choose_levels(distribution, survey.levels)
     if not levels:
         return None
-    variances = _stage_variances(pilot.distribution, [level.score for level in levels])
+    variances = _stage_variances(distribution, [level.score for level in levels])
     costs = np.array([1, *[MOVES] * len(levels)])
     fewest = np.array([_FEWEST_COPIES / _FIRST_PASSING, *[_FEWEST_COPIES] * len(levels)])
 
@@ -64,11 +68,11 @@ def _with_levels(function: SetFunction, pilot: Pilot, affordable: int) -> Plan |
     trial = sized(1.0)
     own = streams(("trial", *function.shape, number) for number in range(_TRIAL_REPEATS))
     means = estimate_means(function, trial, own)[:, SCORE]
-    observed = np.std(means / pilot.distribution.mean, ddof=1) / trial.spread
+    observed = np.std(means / distribution.mean, ddof=1) / trial.spread
     return sized(float(np.fmax(observed**2, 1.0)))
 
 
-def _choose_levels(distribution: Distribution, climbed: list[Level]) -> tuple[Level, ...]:
+def _choose_levels(distribution: Distribution, climbed: tuple[Level, ...]) -> tuple[Level, ...]:
     values, survival = distribution.values, distribution.survival
     mean_above = np.cumsum((distribution.weights * values)[::-1])[::-1] / distribution.mean
     scores: list[float] = []

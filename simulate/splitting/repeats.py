@@ -13,7 +13,7 @@ from simulate.splitting.particles import (
     move_above,
     plain_sets,
 )
-from simulate.splitting.pilot import Level
+from simulate.splitting.survey import Level
 from theory.networks import Array
 
 _AT_ONCE = 2**20  # normals, so that few calls are made and little memory is held
@@ -38,6 +38,9 @@ class Plan(NamedTuple):
     def evaluations(self) -> int:
         """How many sets one repeat solves."""
         return self.plain + MOVES * sum(self.copies)
+
+
+OUT_OF_REACH = Plan(plain=0)
 
 
 def estimate_means(function: SetFunction, plan: Plan, streams: Array) -> Array:

@@ -21,8 +21,10 @@ import pyarrow.parquet as pq
 from simulate.common.errors import RunFolderError
 from simulate.dataset import STORED_AS, Dataset, stored_names
 from simulate.experiment import Experiment
-from simulate.models.problem import Problem
+from simulate.models.problem import Problem, problem_of
+from simulate.pilots.tails import Pilots
 from simulate.store import files, parts
+from simulate.store.pilots import pilots_table
 from simulate.store.record import (
     FORMAT,
     NewerFormat,
@@ -35,7 +37,7 @@ from simulate.store.record import (
 from simulate.store.resuming import START_AGAIN, match_stored, with_this_code
 from simulate.store.stored import TABLES, StoredExperiment
 from simulate.store.tables import PATHS, SAMPLES, ResultTable
-from simulate.study import Study, datasets_of, members_of
+from simulate.study import Study, as_given, datasets_of
 
 _DERIVED = ["summary.csv", "by_draw.csv", "dynamics.csv", "report.html"]
 _RESERVED = ("run.json", "spec.toml", *TABLES, *_DERIVED, "figures")
@@ -60,7 +62,7 @@ def load_run(path: str | os.PathLike[str]) -> tuple[Experiment | Study, pd.DataF
         RunFolderError: It is not a run folder, or its run.json is damaged or too new.
     """
     folder = RunFolder(path).open()
-    return folder.spec, folder.rows(SAMPLES)
+    return as_given(folder.study), folder.rows(SAMPLES)
 
 
 def load_dynamics(path: str | os.PathLike[str]) -> pd.DataFrame:
@@ -76,20 +78,21 @@ def load_dynamics(path: str | os.PathLike[str]) -> pd.DataFrame:
 
 
 class RunFolder:
-    """Call `open` to read one. To change one, hold `locked`, and `open` or `begin` inside that.
+    """Call `open` to read one. To change one, hold `locked`, and `begin` a run inside that.
 
     Attributes:
-        stored: The results of each of the spec's experiments.
+        stored: The results of each of the study's experiments.
     """
 
     record: Record
-    spec: Experiment | Study
+    study: Study
     stored: list[StoredExperiment]
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path).expanduser()
         self._findings: dict[int, dict[str, Any]] = {}  # that run.json does not have yet
         self._next_writing = 0.0
+        self._is_locked = False
 
     def open(self, at_hand: Mapping[str, Dataset] | None = None) -> Self:
         """Read run.json, and any data, but for those `at_hand` under their checksums."""
@@ -110,10 +113,7 @@ class RunFolder:
         }
         entries = self.record.entries
         members = [entry.member(tables.get(entry.table_checksum or "")) for entry in entries]
-        if self.record.experiments:
-            self._holds(Study(tuple(members), tomllib.loads(self.record.spec), self.path.resolve()))
-        else:
-            self._holds(members[0].spec)
+        self._holds(Study(tuple(members), tomllib.loads(self.record.spec), self.path.resolve()))
         return self
 
     def rows(self, layout: ResultTable) -> pd.DataFrame:
@@ -122,30 +122,32 @@ class RunFolder:
 
     @contextlib.contextmanager
     def locked(self, *, create: bool = False) -> Iterator[Self]:
-        """Keep other processes out. Unless it may be created, it must be a run folder already."""
+        """Keep other processes out. Unless it may be created, it is a run folder, and is opened."""
         if not create:
             self.open()
         elif self.path.is_file():
             raise RunFolderError(f"{self.path} is a file: choose a folder")
         self.path.mkdir(parents=True, exist_ok=True)
         with files.lock(self.path):
+            self._is_locked = True
             try:
-                yield self
+                yield self if create else self.open()
             finally:
+                self._is_locked = False
                 if self._findings:
                     self._update()
 
     def begin(
-        self, spec: Experiment | Study, source_hash: str, *, overwrite: bool, keep_samples: bool
+        self, study: Study, source_hash: str, *, overwrite: bool, keep_samples: bool
     ) -> list[dict[ResultTable, dict[range, pa.Table]]]:
         """Make the folder ready, and return what each experiment has already, by table."""
-        tables, members = datasets_of(spec), members_of(spec)
+        tables = datasets_of(study)
         holds_run = self._holds_a_run(tables, overwrite=overwrite)
-        unchanged = holds_run and not overwrite and self.spec == spec
+        unchanged = holds_run and not overwrite and self.study == study
         earlier_data = self._data_files().values() if holds_run else [STORED_AS]
         matched = {}
         if holds_run and not overwrite:
-            matched = match_stored(self.path, self.stored, members)
+            matched = match_stored(self.path, self.stored, study.experiments)
             stored_sets = sum(len(sets) for each in self.stored for sets in each.blocks)
             self.record = with_this_code(
                 self.path,
@@ -161,15 +163,14 @@ class RunFolder:
         taken = {old.entry.folder for old in matched.values()}
         unused = (name for number in itertools.count(1) if (name := f"{number:04d}") not in taken)
         entries = []
-        for place, member in enumerate(members):
+        for place, member in enumerate(study.experiments):
             old = matched.get(place)
             folder = old.entry.folder if old else next(unused) if member.labels else ""
             kept = old.entry.model_dump(include={"stamp", "findings"}) if old else {}
             entries.append(new_entry(member, source_hash, folder=folder).model_copy(update=kept))
-        text = spec.to_toml(data_file=STORED_AS) if isinstance(spec, Study) else None
-        self.record = self.record.with_entries(entries, text)
+        self.record = self.record.with_entries(entries, study.to_toml(data_file=STORED_AS))
         self._update()
-        self._holds(spec)
+        self._holds(study)
 
         for checksum, name in self._data_files().items():
             files.write(self.path / name, tables[checksum].encode())
@@ -178,35 +179,47 @@ class RunFolder:
             files.write(self.path / "spec.toml", self.record.spec.encode())
         return [each.repaired() for each in self.stored]
 
-    def problem(self, place: int = 0) -> Problem:
-        """One experiment with its model. Its ε₀, and what was found on the way, are then kept.
-
-        The folder must be locked.
-        """
-        problem = self.stored[place].problem()
-        if not self.stored[place].entry.findings:
+    def problem(self, place: int) -> Problem:
+        """One experiment with its model. A locked folder keeps its ε₀, and what else was found."""
+        stored = self.stored[place]
+        problem = problem_of(stored.member.spec, stored.entry.findings)
+        if self._is_locked and not stored.entry.findings:
             self._findings[place] = problem.model.findings()
             if time.monotonic() > self._next_writing:
                 self._update()
                 self._next_writing = time.monotonic() + _PATIENCE
         return problem
 
+    def keep_findings(self) -> None:
+        """Make the model of each experiment that has samples and no findings, as in format 1."""
+        for place, stored in enumerate(self.stored):
+            if stored.blocks and not stored.entry.findings:
+                self.problem(place)
+
+    def keep_pilots(self, place: int, pilots: Pilots, source_hash: str) -> None:
+        """Store those of one experiment, if the folder is locked."""
+        if self._is_locked:
+            self.stored[place].store({"pilots": (range(1), pilots_table(pilots, source_hash))})
+
     def note_timing(self, sets: int, seconds: float) -> None:
         """Record how long some sets took."""
         self._update(timings=[*self.record.timings, Timing(sets=sets, seconds=round(seconds, 3))])
 
-    def publish(self, derived: dict[str, bytes]) -> None:
-        """Replace the files derived from the samples. Listing them is what marks them as ours."""
-        before = set(self.record.files)
-        self._update(files=sorted(before | derived.keys()))
+    def add(self, derived: dict[str, bytes]) -> None:
+        """Write files that are derived from the samples. Listing them marks them as ours."""
+        self._update(files=sorted({*self.record.files, *derived}))
         for name, content in derived.items():
             files.write(self.path / name, content)
-        files.remove(self.path, sorted(before - derived.keys()))
+
+    def publish(self, derived: dict[str, bytes]) -> None:
+        """`add`, and remove every other derived file."""
+        self.add(derived)
+        files.remove(self.path, sorted({*self.record.files} - derived.keys()))
         self._update(files=sorted(derived))
 
-    def _holds(self, spec: Experiment | Study) -> None:
-        self.spec = spec
-        pairs = zip(self.record.entries, members_of(spec), strict=True)
+    def _holds(self, study: Study) -> None:
+        self.study = study
+        pairs = zip(self.record.entries, study.experiments, strict=True)
         self.stored = [StoredExperiment(self.path, entry, member) for entry, member in pairs]
 
     def _clear(self, derived: list[str]) -> None:
@@ -259,7 +272,7 @@ class RunFolder:
             entries = self.record.entries.copy()
             for place, findings in self._findings.items():
                 entries[place] = entries[place].model_copy(update={"findings": findings})
-            study = self.record.spec if self.record.experiments else None
-            self.record, self._findings = self.record.with_entries(entries, study), {}
+            self.record = self.record.with_entries(entries, self.record.spec)
+            self._findings = {}
         self.record = self.record.model_copy(update=changes)
         files.write(self.path / "run.json", self.record.encode())

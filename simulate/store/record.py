@@ -90,9 +90,9 @@ class Record(_Extensible):
         """One for each experiment."""
         return self.experiments or [Entry(**self.model_dump(include=_OF_A_SINGLE_RUN))]
 
-    def with_entries(self, entries: list[Entry], study: str | None) -> Self:
-        """The record of these experiments. `study` is the text of their spec, if they are one."""
-        if study is None:
+    def with_entries(self, entries: list[Entry], study: str) -> Self:
+        """The record of these experiments, whose spec is the text `study`."""
+        if entries[0].draw is None:  # a single run
             (entry,) = entries
             return self.model_copy(
                 update=entry.model_dump(include=_OF_A_SINGLE_RUN) | {"experiments": []}

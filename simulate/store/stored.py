@@ -6,20 +6,21 @@ its own. A block of sets is done once its part of `samples` is there, so that is
 
 import functools
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
 
-from simulate.models.problem import Problem, problem_of
+from simulate.pilots.tails import Pilots
 from simulate.store import files, parts
+from simulate.store.pilots import pilots_in
 from simulate.store.record import Entry
 from simulate.store.tables import ResultTable, labelled, tables_of
 from simulate.study import Member
 
-TABLES = ("networks", "dynamics", "samples")  # in the order in which a block's parts are written
-_UNLABELLED = ("networks",)  # whose `draw` is a chain's, and not a study's
+TABLES = ("pilots", "networks", "dynamics", "samples")  # in the order in which parts are written
+_UNLABELLED = ("pilots", "networks")  # which are one part each
 _SET_ASIDE = "set-aside"
 
 log = logging.getLogger(__name__)
@@ -40,10 +41,6 @@ class StoredExperiment:
     def reached(self) -> int:
         """The number after that of the last stored set."""
         return max((sets.stop for sets in self.blocks), default=0)
-
-    def problem(self) -> Problem:
-        """The experiment with its model, which takes the stored ε₀ where there is one."""
-        return problem_of(self.member.spec, self.entry.findings)
 
     def rows(self, layout: ResultTable, *, repair: bool = False) -> dict[range, pa.Table]:
         """The sound parts of the samples or of the paths, without their labels."""
@@ -68,10 +65,13 @@ class StoredExperiment:
                 log.warning("%s is only half of a block, which is computed again", moved)
         return found
 
-    def table(self, name: str) -> pd.DataFrame | None:
-        """One of the other TABLES, or None if it has no sound part."""
-        found = self._parts(name, lambda table, _: table, repair=False).values()
-        return pa.concat_tables(found, promote_options="default").to_pandas() if found else None
+    def networks(self) -> pd.DataFrame | None:
+        """The table of that name, or None if it has no sound part."""
+        return next((table.to_pandas() for table in self._whole("networks")), None)
+
+    def pilots(self, source_hash: str) -> Pilots:
+        """Those that this code made, if it has any."""
+        return next((pilots_in(table, source_hash) for table in self._whole("pilots")), {})
 
     def store(self, tables: dict[str, tuple[range, pa.Table]]) -> None:
         """Write a part of each of some TABLES, given the sets that it covers and its rows."""
@@ -80,6 +80,9 @@ class StoredExperiment:
             table = table if name in _UNLABELLED else labelled(table, self.member.labels)
             content = parts.encode(table, self.entry.stamp)
             files.write(self._folder(name) / parts.part_name(sets), content)
+
+    def _whole(self, name: str) -> Iterable[pa.Table]:
+        return self._parts(name, lambda table, _: table, repair=False).values()
 
     def _folder(self, table: str) -> Path:
         return self._run_folder / table / self.entry.folder

@@ -1,24 +1,25 @@
 """The unit of work: the rows of a block of sets, as a pure function of the problem."""
 
-import functools
 from collections.abc import Iterator
 
 import pyarrow as pa
 
 from simulate.ensembles import ENSEMBLES
+from simulate.experiment import Point
 from simulate.methods.method import Task
 from simulate.models.problem import Problem
 from simulate.numerics.blas import one_blas_thread
+from simulate.splitting.repeats import Plan
 from simulate.store.networks import networks_table, some_networks
 from simulate.store.tables import RowKey, TableBuilder, tables_of
 from theory.networks import Array
-from theory.sources import fingerprint
 
 # By the name of a table: the sets that it has rows for, and those rows.
 Tables = dict[str, tuple[range, pa.Table]]
+Plans = dict[tuple[str, Point], Plan]  # for `splitting`, by the ensemble's name and the point
 
 
-def run_block(problem: Problem, sets: range, stop: Array) -> Tables:
+def run_block(problem: Problem, sets: range, stop: Array, plans: Plans | None = None) -> Tables:
     """The `samples` of these sets, and any `dynamics`.
 
     It raises InterruptedError soon after `stop[0]` is set. The block of set 0 of an adaptive
@@ -29,7 +30,7 @@ def run_block(problem: Problem, sets: range, stop: Array) -> Tables:
     shown = next((point for point in experiment.grid if point.temperature), None)
     networks = {}
     with one_blas_thread():
-        for task in _tasks(problem, sets, stop):
+        for task in _tasks(problem, sets, stop, plans or {}):
             batch = task.batch
             for layout, builder in builders.items():
                 for method in layout.methods.values():
@@ -46,21 +47,9 @@ def run_block(problem: Problem, sets: range, stop: Array) -> Tables:
     return tables
 
 
-def _tasks(problem: Problem, sets: range, stop: Array) -> Iterator[Task]:
+def _tasks(problem: Problem, sets: range, stop: Array, plans: Plans) -> Iterator[Task]:
     for ensemble in (ENSEMBLES[name] for name in problem.experiment.sweep.ensembles):
         for batch in ensemble.batches(problem, sets, stop):
             if stop[0]:
                 raise InterruptedError("the sweep was stopped")
-            yield Task(problem, ensemble, batch, stop)
-
-
-@functools.cache
-def source_hash() -> str:
-    """Names the code that makes samples: this module, and all that it uses."""
-    only_for_theory = [
-        "theory.populations.gaussian.quadrature",
-        "theory.whitening",
-        "theory.tangent",
-        "theory.curves.prediction",
-    ]
-    return fingerprint([__name__], ignoring=only_for_theory)
+            yield Task(problem, ensemble, batch, stop, plan=plans.get((ensemble.name, batch.point)))

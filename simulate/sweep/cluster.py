@@ -10,8 +10,8 @@ from concurrent.futures import CancelledError, Executor
 from typing import Any
 
 from simulate.common.errors import ClusterError
-from simulate.sweep.block import source_hash
-from simulate.sweep.workers import TASKS_PER_THREAD, Job, Submit, Workers, stop_flag
+from simulate.models.problem import Problem
+from simulate.sweep.workers import TASKS_PER_THREAD, Submit, Workers, source_hash, stop_flag
 
 _TIMEOUT = 5  # seconds
 
@@ -48,7 +48,7 @@ def on_dask(executor: Any) -> Iterator[Workers]:
     from distributed import KilledWorker
 
     # Being local, this is pickled by value, so a worker without the package can still say so.
-    def compute_block(*arguments: object) -> object:
+    def compute(*arguments: object) -> object:
         from distributed import get_worker
 
         try:
@@ -70,13 +70,13 @@ def on_dask(executor: Any) -> Iterator[Workers]:
             return {}
         return {"workers": addresses[next(turns) % len(addresses)], "allow_other_workers": True}
 
-    def take(job: Job) -> Submit:
+    def take(problem: Problem) -> Submit:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
             # Unlike scattered data, a task's result is made again if the workers that hold it die.
-            pickled = client.submit(bytes, pickle.dumps(job.problem), pure=False)
-        return lambda sets: executor.submit(
-            compute_block, source_hash(), pickled, sets, stop, pure=False, **next_worker()
+            pickled = client.submit(bytes, pickle.dumps(problem), pure=False)
+        return lambda work: executor.submit(
+            compute, source_hash(), pickled, pickle.dumps(work), stop, pure=False, **next_worker()
         )
 
     try:

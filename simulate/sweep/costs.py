@@ -1,6 +1,7 @@
 """Rough forecasts of a sweep's time and memory, to cut it into blocks or to refuse it at once."""
 
 import itertools
+import logging
 import math
 
 import psutil
@@ -15,8 +16,12 @@ from simulate.store.tables import PATHS, tables_of
 
 _SHARES_PER_THREAD, _SHARES_FOR_AN_EXECUTOR, _MAX_BLOCKS = 2, 64, 4096
 _SHORTEST, _LONGEST = 0.15, 3.0  # seconds in a block
+_LONG = 300.0  # seconds in a run
+_PILOT_ROWS = 30  # as many rows as hold the bytes of a point's pilot
 _MOST_STEPS_IN_ALL = 10**11
 _ROW_BYTES = 600  # in the tables that a run and its summary hold at once
+
+log = logging.getLogger(__name__)
 
 
 def blocks(experiment: Experiment, done: list[range], *, threads: int, later: int) -> list[range]:
@@ -40,9 +45,33 @@ def blocks(experiment: Experiment, done: list[range], *, threads: int, later: in
     return cut
 
 
-def require_memory(experiments: list[Experiment], *, threads: int) -> None:
+def require_feasible(experiments: list[Experiment], *, threads: int) -> None:
+    """Raise a SpecError if a run has nothing to simulate, or could not be finished."""
+    for experiment in experiments:
+        if (most := experiment.sweep.simulate_up_to) and experiment.grid[0].examples > most:
+            advice = "`rbfcurves theory` gives the forecast, or raise sweep.simulate_up_to"
+            raise SpecError(f"sweep.examples: no P over {most:,} is simulated: {advice}")
+    _require_memory(experiments, threads=threads)
+    _require_few_steps(experiments)
+
+
+def warn_if_long(experiments: list[Experiment], done: list[list[range]], *, threads: int) -> None:
+    """Say about how long the sets that are not done will take, if that is over some minutes."""
+    seconds = sum(
+        _seconds_per_set(each) * (each.sweep.training_sets - sum(map(len, blocks)))
+        for each, blocks in zip(experiments, done, strict=True)
+    )
+    if (wait := seconds / max(threads, 1)) > _LONG:
+        span = f"{wait / 60:,.0f} minutes" if wait < 7200 else f"{wait / 3600:,.0f} hours"
+        where = f"with {threads} workers" if threads > 1 else "for one worker"
+        log.warning("this run will take very roughly %s %s", span, where)
+
+
+def _require_memory(experiments: list[Experiment], *, threads: int) -> None:
     """Raise a SpecError that names the key to lower, if a run cannot fit in this machine."""
-    rows = sum(each.sweep.training_sets * _rows_per_set(each) for each in experiments)
+    rows = sum(
+        (each.sweep.training_sets + _PILOT_ROWS) * _rows_per_set(each) for each in experiments
+    )
     working = (_working_memory(each, threads) for each in experiments)
     needs = max(working, key=lambda each: sum(each.values()))
     needs["sweep.training_sets"] = _ROW_BYTES * rows
@@ -55,7 +84,7 @@ def require_memory(experiments: list[Experiment], *, threads: int) -> None:
         )
 
 
-def require_few_steps(experiments: list[Experiment]) -> None:
+def _require_few_steps(experiments: list[Experiment]) -> None:
     """Raise a SpecError with the estimate, if a time in [dynamics] needs absurdly many steps."""
     total = seconds = longest = 0.0
     for experiment in experiments:

@@ -1,41 +1,31 @@
 """Running a sweep. Only the calling process writes files."""
 
-import collections
 import contextlib
+import functools
 import logging
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from concurrent.futures import Executor
-from dataclasses import replace
 from typing import NamedTuple
 
 import pandas as pd
 import pyarrow as pa
 
-from simulate.common.cores import cores, using_cores
+from simulate.common.cores import cores
 from simulate.common.errors import SpecError
-from simulate.common.progress import progress_bar, said_if_slow
-from simulate.ensembles import ENSEMBLES
-from simulate.experiment import Experiment, Point
-from simulate.methods import METHODS
-from simulate.models.problem import Problem, problem_of
-from simulate.numerics.blas import one_blas_thread
-from simulate.spec.loading import Source, load_spec
+from simulate.common.progress import progress_bar
+from simulate.experiment import Experiment
+from simulate.models.problem import Problem, problem_for
+from simulate.pilots.tails import Pilots
+from simulate.spec.loading import Source, load_study
 from simulate.store.folder import RunFolder
 from simulate.store.tables import PATHS, SAMPLES, ResultTable
-from simulate.study import Member, Study, in_words, members_of
+from simulate.study import Study, in_words
 from simulate.sweep import cluster, costs
-from simulate.sweep.block import source_hash
-from simulate.sweep.workers import (
-    Job,
-    Workers,
-    at_each_point,
-    completed_blocks,
-    on_executor,
-    on_threads,
-)
-from theory.networks import Array
+from simulate.sweep.block import run_block
+from simulate.sweep.piloting import pilots_of
+from simulate.sweep.workers import Job, Workers, completed, on_executor, on_threads, source_hash
 
 log = logging.getLogger(__name__)
 
@@ -91,7 +81,7 @@ def run(
         {16: 0.0449, 64: 0.0037}
     """
     options = _Options(workers, executor, overwrite, keep_samples, progress)
-    return _sweep(load_spec(spec), out, options, wanted=SAMPLES)
+    return _sweep(load_study(spec), out, options, wanted=SAMPLES)
 
 
 def run_dynamics(
@@ -114,24 +104,21 @@ def run_dynamics(
         averaged over the thermal noise. `analysis.summarise_dynamics` averages them over sets.
 
     Example:
+        >>> from simulate import load_spec
         >>> dynamics = {"times": [0, 100, 1e6], "methods": "exact"}
         >>> spec = load_spec("early-stopping", {"dynamics": dynamics, "sweep.temperature": 0.004})
         >>> run_dynamics(spec, progress=False).groupby("time")["eps_g"].mean().round(3).to_dict()
         {0.0: 0.032, 100.0: 0.005, 1000000.0: 0.021}
     """
-    spec = load_spec(spec)
-    if not all(member.spec.dynamics for member in members_of(spec)):
+    study = load_study(spec)
+    if not all(member.spec.dynamics for member in study.experiments):
         raise SpecError("dynamics.times: needed to follow training, as in [0, 1, 10, 100]")
     options = _Options(workers, executor, overwrite, keep_samples, progress)
-    return _sweep(spec, out, options, wanted=PATHS)
+    return _sweep(study, out, options, wanted=PATHS)
 
 
 def _sweep(
-    spec: Experiment | Study,
-    out: str | os.PathLike[str] | None,
-    options: _Options,
-    *,
-    wanted: ResultTable,
+    study: Study, out: str | os.PathLike[str] | None, options: _Options, *, wanted: ResultTable
 ) -> pd.DataFrame:
     workers, executor, overwrite, keep_samples, progress = options
     if workers is not None and (executor is not None or workers < 1):
@@ -139,36 +126,57 @@ def _sweep(
     if overwrite and keep_samples:
         raise ValueError("overwrite discards the samples that keep_samples keeps: choose one")
     threads = 0 if executor else workers or cores()
-    members = members_of(spec)
+    specs = [member.spec for member in study.experiments]
     if out is None:
-        members = tuple(replace(each, spec=_only_for(wanted, each.spec)) for each in members)
-    costs.require_memory([member.spec for member in members], threads=threads)
-    costs.require_few_steps([member.spec for member in members])
+        specs = [_only_for(wanted, spec) for spec in specs]
+    costs.require_feasible(specs, threads=threads)
 
     with contextlib.ExitStack() as stack:
-        folder, done = None, [dict[range, pa.Table]() for _ in members]
+        folder = None
+        done: list[dict[range, pa.Table]] = [{} for _ in specs]
         if out is not None:
             folder = stack.enter_context(RunFolder(out).locked(create=True))
-            held = folder.begin(spec, source_hash(), overwrite=overwrite, keep_samples=keep_samples)
+            held = folder.begin(
+                study, source_hash(), overwrite=overwrite, keep_samples=keep_samples
+            )
             done = [tables[wanted] for tables in held]
+        costs.warn_if_long(specs, [list(blocks) for blocks in done], threads=threads)
+        pool = stack.enter_context(_workers(threads, executor))
 
-        started, total = time.monotonic(), sum(each.spec.sweep.training_sets for each in members)
+        # Pilots that nothing here needs or keeps are left to the summary, unless they can be sent.
+        pilots: list[Pilots] = [{} for _ in specs]
+        if folder or executor or any("splitting" in spec.sweep.methods for spec in specs):
+            pilots = pilots_of(study, folder, pool, progress=progress)
+
+        def jobs() -> Iterator[Job]:
+            """Each experiment's model is made when its turn comes, while the workers are busy."""
+            warned = {""}
+            for place, (member, spec) in enumerate(zip(study.experiments, specs, strict=True)):
+                later = len(specs) - 1 - place
+                if blocks := costs.blocks(spec, list(done[place]), threads=threads, later=later):
+                    model = (folder.problem(place) if folder else problem_for(member)).model
+                    if model.warning not in warned:
+                        setting = f" ({in_words(member.labels)})" if member.labels else ""
+                        log.warning(model.warning + setting)
+                        warned.add(model.warning)
+                    plans = {site: each.plan for site, each in pilots[place].items() if each.plan}
+                    work = [functools.partial(run_block, sets=sets, plans=plans) for sets in blocks]
+                    yield Job(place, Problem(spec, model), work)
+
+        started = time.monotonic()
+        total = sum(spec.sweep.training_sets for spec in specs)
         stored = sum(len(sets) for blocks in done for sets in blocks)
         bar = progress_bar(total=total, initial=stored, desc="training", unit="set", shown=progress)
         stack.enter_context(bar)
-        if stored < total:
-            stack.enter_context(one_blas_thread())  # once, since each change takes a millisecond
-            pool = stack.enter_context(_workers(threads, executor))
-            finished = completed_blocks(pool, _jobs(members, done, folder, threads, progress))
-            for place, tables in stack.enter_context(contextlib.closing(finished)):
-                if folder:
-                    folder.stored[place].store(tables)
-                sets, rows = tables[wanted.name]
-                done[place][sets] = rows
-                bar.update(len(sets))
+        for place, tables in stack.enter_context(contextlib.closing(completed(pool, jobs()))):
             if folder:
-                folder.note_timing(total - stored, time.monotonic() - started)
-    return wanted.concatenate(zip(members, done, strict=True))
+                folder.stored[place].store(tables)
+            sets, rows = tables[wanted.name]
+            done[place][sets] = rows
+            bar.update(len(sets))
+        if folder and stored < total:
+            folder.note_timing(total - stored, time.monotonic() - started)
+    return wanted.concatenate(zip(study.experiments, done, strict=True))
 
 
 def _only_for(table: ResultTable, experiment: Experiment) -> Experiment:
@@ -177,43 +185,6 @@ def _only_for(table: ResultTable, experiment: Experiment) -> Experiment:
         return experiment.model_copy(update={"dynamics": None})
     sweep = experiment.sweep.model_copy(update={"methods": ()})
     return experiment.model_copy(update={"sweep": sweep})
-
-
-def _jobs(
-    members: Sequence[Member],
-    done: list[dict[range, pa.Table]],
-    folder: RunFolder | None,
-    threads: int,
-    progress: bool,
-) -> Iterator[Job]:
-    """Each experiment's model is made only when its turn comes, while the workers are busy."""
-    warned = {""}
-    for place, member in enumerate(members):
-        later = len(members) - 1 - place
-        blocks = costs.blocks(member.spec, list(done[place]), threads=threads, later=later)
-        if blocks:
-            with said_if_slow("finding the best student", shown=progress):
-                problem = (
-                    folder.problem(place) if folder else problem_of(member.spec, member.findings)
-                )
-            if problem.model.warning not in warned:
-                setting = f" ({in_words(member.labels)})" if member.labels else ""
-                log.warning(problem.model.warning + setting)
-                warned.add(problem.model.warning)
-            with using_cores(threads):
-                _prepare_methods(problem, progress=progress)
-            yield Job(place, problem, blocks)
-
-
-def _prepare_methods(problem: Problem, *, progress: bool) -> None:
-    def prepare(point: Point, stop: Array) -> None:
-        for key in keys[point]:
-            METHODS[key.method].prepare(problem, ENSEMBLES[key.ensemble], point, stop)
-
-    keys = collections.defaultdict(list)
-    for key in SAMPLES.row_keys(problem.experiment):
-        keys[Point(key.examples, key.temperature)].append(key)
-    at_each_point(prepare, keys, doing="pilots" if progress else "")
 
 
 def _workers(threads: int, executor: Executor | None) -> contextlib.AbstractContextManager[Workers]:

@@ -17,6 +17,7 @@ from simulate.models.problem import Problem, problem_of
 from simulate.numerics.blas import one_blas_thread
 from simulate.sets.training_sets import TrainingSets
 from simulate.spec.loading import Source, load_experiment
+from simulate.spec.values import MAX_EXAMPLES
 from simulate.sweep.block import run_block
 from simulate.sweep.workers import stoppable_threads
 from theory.networks import Array
@@ -82,7 +83,8 @@ def train(
         ((4, 512, 8), 'ok')
     """
     sweep = {"examples": examples, "temperature": temperature, "methods": method}
-    experiment = load_experiment(spec, {"sweep": sweep | {"ensembles": ensemble}})
+    sweep |= {"ensembles": ensemble, "simulate_up_to": MAX_EXAMPLES}
+    experiment = load_experiment(spec, {"sweep": sweep})
     if not isinstance(sampling := METHODS[experiment.sweep.methods[0]], Sampling):
         raise SpecError(f'method = "{sampling.name}": it has no trajectory; choose a sampler')
     if not temperature:

@@ -1,12 +1,12 @@
-"""Handing blocks to threads or to any executor, a few at a time."""
+"""Handing work to threads or to any executor, a few at a time."""
 
 import contextlib
 import functools
 import itertools
 import pickle
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -15,48 +15,54 @@ from simulate.common.errors import ClusterError
 from simulate.common.progress import if_slow
 from simulate.models.problem import Problem
 from simulate.numerics.blas import one_blas_thread
-from simulate.sweep.block import Tables, run_block, source_hash
 from theory.networks import Array
+from theory.sources import fingerprint
 
-TASKS_PER_THREAD = 2  # so that none waits for its next block
+TASKS_PER_THREAD = 2  # so that none waits for its next task
 _TASKS_FOR_AN_EXECUTOR = 256  # whose size is unknown
+_ONLY_FOR_THEORY = [
+    "theory.curves.high_temperature",
+    "theory.curves.prediction",
+    "theory.populations.gaussian.quadrature",
+    "theory.whitening",
+]
 
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-Submit = Callable[[range], Future[Tables]]  # a block of one problem
+Work = Callable[..., Any]  # a pure function that can be pickled, called as work(problem, stop=flag)
+Submit = Callable[[Work], Future[Any]]  # some work on one problem
 
 
 class Job(NamedTuple):
-    """The blocks that one experiment of a run still needs."""
+    """The blocks of sets, or the pilots, that one experiment of a run still needs."""
 
     place: int  # among the run's experiments
     problem: Problem
-    blocks: list[range]
+    work: Sequence[Work]
 
 
 class Workers(NamedTuple):
-    """Somewhere that blocks can be computed."""
+    """Somewhere that work can be done."""
 
-    take: Callable[[Job], Submit]  # hands a job's problem over
-    capacity: Callable[[], int]  # how many blocks to have submitted at once, which may change
+    take: Callable[[Problem], Submit]  # hands a problem over
+    capacity: Callable[[], int]  # how many tasks to have submitted at once, which may change
 
 
-def completed_blocks(
-    workers: Workers, jobs: Iterable[Job]
-) -> Generator[tuple[int, Tables], None, None]:
-    """The place of each block's job and its tables, as they finish.
+def completed(workers: Workers, jobs: Iterable[Job]) -> Generator[tuple[int, Any], None, None]:
+    """The place of each task's job and its result, as they finish.
 
-    A job is drawn from `jobs` only once there is room for it. Closing this cancels the blocks that
+    A job is drawn from `jobs` only once there is room for it. Closing this cancels the tasks that
     have not begun.
     """
 
-    def submissions() -> Iterator[tuple[Future[Tables], int]]:
+    def submissions() -> Iterator[tuple[Future[Any], int]]:
         for job in jobs:
-            submit = workers.take(job)
-            yield from ((submit(sets), job.place) for sets in job.blocks)
+            submit = workers.take(job.problem)
+            yield from ((submit(work), job.place) for work in job.work)
 
-    waiting, running = submissions(), dict[Future[Tables], int]()
+    waiting = submissions()
+    running: dict[Future[Any], int] = {}
     try:
         while True:
             running.update(itertools.islice(waiting, max(workers.capacity() - len(running), 0)))
@@ -91,26 +97,20 @@ def stoppable_threads(count: int) -> Iterator[tuple[Executor, Array]]:
         threads.shutdown(wait=False, cancel_futures=True)
 
 
-def at_each_point(
-    work: Callable[[Item, Array], Result], points: Iterable[Item], *, doing: str = ""
-) -> list[Result]:
-    """`work(point, stop)` for every point, on as many `stoppable_threads` as there are `cores`.
-
-    Args:
-        doing: The name of its progress bar, if it is to have one.
-    """
-    with one_blas_thread(), stoppable_threads(cores()) as (pool, stop):
-        futures = [pool.submit(one_blas_thread()(work), point, stop) for point in points]
-        return [each.result() for each in (if_slow(futures, doing, "point") if doing else futures)]
+def on_each(function: Callable[[Item], Result], items: Iterable[Item], doing: str) -> list[Result]:
+    """The function of every item, on all of the `cores`, under a progress bar named `doing`."""
+    with one_blas_thread(), stoppable_threads(cores()) as (pool, _):
+        futures = [pool.submit(one_blas_thread()(function), item) for item in items]
+        return [future.result() for future in if_slow(futures, doing, "point")]
 
 
 @contextlib.contextmanager
 def on_threads(count: int) -> Iterator[Workers]:
-    """Threads of this process."""
-    with stoppable_threads(count) as (threads, stop):
+    """Threads of this process. BLAS is held throughout, since each change takes a millisecond."""
+    with one_blas_thread(), stoppable_threads(count) as (threads, stop):
 
-        def take(job: Job) -> Submit:
-            return lambda sets: threads.submit(run_block, job.problem, sets, stop)
+        def take(problem: Problem) -> Submit:
+            return lambda work: threads.submit(work, problem, stop=stop)
 
         yield Workers(take, capacity=lambda: TASKS_PER_THREAD * count)
 
@@ -119,19 +119,26 @@ def on_threads(count: int) -> Iterator[Workers]:
 def on_executor(executor: Executor) -> Iterator[Workers]:
     """Any executor. It has no way to share data, so each task carries the pickled problem."""
 
-    def take(job: Job) -> Submit:
-        pickled = pickle.dumps(job.problem)
-        return lambda sets: executor.submit(run_remotely, source_hash(), pickled, sets, stop)
+    def take(problem: Problem) -> Submit:
+        sent = source_hash(), pickle.dumps(problem)
+        return lambda work: executor.submit(run_remotely, *sent, pickle.dumps(work), stop)
 
     with stop_flag() as stop:
         yield Workers(take, capacity=lambda: _TASKS_FOR_AN_EXECUTOR)
 
 
-def run_remotely(callers_hash: str, pickled: bytes, sets: range, stop: Array) -> Tables:
+def run_remotely(callers_hash: str, problem: bytes, work: bytes, stop: Array) -> Any:
     """What another process runs. It unpickles nothing until it knows that its code is the same."""
     if source_hash() != callers_hash:
         raise ClusterError("a worker has another version of rbf-learning-curves: install the same")
-    return run_block(_unpickle(pickled), sets, stop)
+    return pickle.loads(work)(_unpickle(problem), stop=stop)
 
 
-_unpickle = functools.lru_cache(maxsize=2)(pickle.loads)  # the blocks of two jobs can interleave
+@functools.cache
+def source_hash() -> str:
+    """Names the code that makes samples and pilots."""
+    makers = ["simulate.sweep.block", "simulate.pilots.running"]
+    return fingerprint(makers, ignoring=_ONLY_FOR_THEORY)
+
+
+_unpickle = functools.lru_cache(maxsize=2)(pickle.loads)  # the tasks of two jobs can interleave

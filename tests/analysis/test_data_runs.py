@@ -2,6 +2,7 @@
 
 import html
 import shutil
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -102,3 +103,22 @@ def test_an_adaptive_network_on_a_time_series_is_reported_with_its_caveats(tmp_p
     assert "no forecast for more rows: that needs a fixed basis" in verdict
     assert "optimistic for the series' future" in verdict
     assert (tmp_path / "figures" / "networks.png").exists()
+
+
+def test_the_memory_of_a_summary_does_not_grow_with_the_draws():
+    rows, units = 10_000, 10
+    inputs = np.random.default_rng(0).normal(size=rows)
+    data = {"table": pd.DataFrame({"x": inputs, "y": np.sin(inputs)}), "label": "y"}
+    sweep = {"examples": 100, "temperature": 0.1, "methods": "exact", "training_sets": 2}
+    kept = []
+    for draws in 2, 7:
+        student = {"units": units, "widths": 0.3 + draws / 100}
+        spec = simulate.load_spec(
+            {"data": data, "student": student, "sweep": sweep | {"draws": draws}}
+        )
+        samples = run(spec)
+        tracemalloc.start()
+        analysis.summarise(spec, samples)
+        kept.append(tracemalloc.get_traced_memory()[0])
+        tracemalloc.stop()
+    assert kept[1] - kept[0] < 2 * 8 * rows * units  # the features of two draws, and not of five

@@ -9,7 +9,7 @@ import pytest
 import analysis
 from analysis.cli import main
 from simulate import load_spec
-from tests.support import REFERENCE, SMALL_STUDY, case, follow, run
+from tests.support import REFERENCE, SMALL_STUDY, awkward, case, follow, run
 
 
 def dynamics_of(spec):
@@ -134,3 +134,85 @@ def test_gradient_flow_of_an_adaptive_network_has_a_report(tmp_path, capsys):
     assert "least at t = 1," in capsys.readouterr().out
     assert pd.read_csv(tmp_path / "dynamics.csv")["eps_g"].is_monotonic_decreasing
     assert (tmp_path / "figures" / "training-in-time.pdf").exists()
+
+
+LATE = {"dynamics": {"times": [1e14], "methods": "exact"}, "sweep.methods": "exact"}
+
+
+@pytest.mark.parametrize(
+    ("spec", "sweep", "statuses"),
+    [
+        (
+            "unrealizable",
+            {"examples": [16, 32], "temperature": [0.001, 0.01]},
+            {"ok", "heavy_tail"},
+        ),
+        (case("table"), {"examples": [20, 399], "training_sets": 50}, {"ok", "heavy_tail"}),
+        (awkward("outlier-trained-on"), {}, {"ok"}),
+        (awkward("outlier-held-out"), {"training_sets": 20}, {"heavy_tail"}),
+        (load_spec(SMALL_STUDY, {"vary.student.widths": [1.5], "sweep.draws": 3}), {}, {"ok"}),
+        (
+            awkward("worst-is-tied", **{"student.widths": 0.6, "student.units": 4, "seed": 5}),
+            {"draws": 8, "examples": 128},
+            {"ok"},
+        ),
+    ],
+    ids=["single", "table", "outlier-in", "outlier-out", "pooled", "skewed-draws"],
+)
+def test_at_a_late_time_exact_is_the_summary(spec, sweep, statuses):
+    spec = load_spec(spec, LATE | {f"sweep.{key}": value for key, value in sweep.items()})
+    summary = analysis.summarise(spec, run(spec))
+    late = analysis.summarise_dynamics(spec, follow(spec))
+    names = [f"{name}{se}" for name in ("eps_g", "eps_t", "excess") for se in ("", "_se")]
+    columns = ["P", "T", *names, "status", "eps_g_median", "draws", "draw_share", "eps_0_se"]
+    pd.testing.assert_frame_equal(late[columns], summary[columns], rtol=1e-6, atol=1e-12)
+    assert set(summary["status"]) >= statuses
+
+
+def test_the_paths_of_a_clean_table_are_ok_as_its_equilibrium_is():
+    rows = dynamics_of(awkward("clean-paths-flagged", sweep={"training_sets": 2000}))
+    assert set(rows["status"]) == {"ok"}
+    assert analysis.stopping_times(rows)["best_time"][0] == rows["time"][rows["eps_g"].idxmin()]
+
+
+def path(errors, statuses=None):
+    """By hand: ε₀ is 1, and equilibrium is 2."""
+    rows = pd.DataFrame({"time": 10.0 ** np.arange(len(errors)), "eps_g": errors})
+    rows = rows.assign(ensemble="quenched", method="exact", P=8, T=1.0, status=statuses or "ok")
+    known = {"eps_0": 1.0, "equilibrium": 2.0, "equilibrium_se": 0.01, "eps_g_se": 0.01}
+    return rows.assign(**known, gain=2 - rows["eps_g"], gain_se=0.001, eps_g_median=rows["eps_g"])
+
+
+def test_settling_is_measured_in_the_excess_and_not_in_the_whole_error():
+    (stop,) = analysis.stopping_times(path([3, 2.15, 2.09, 2]), 0.1).itertuples()
+    assert (stop.unsettled, stop.settled) == (10, 100)
+
+
+@pytest.mark.parametrize(("gain", "pays"), [(0.002, False), (0.004, True)])
+def test_stopping_pays_from_three_standard_errors(gain, pays):
+    assert analysis.stopping_times(path([3, 2 - gain, 2]))["pays"][0] == pays
+
+
+def test_no_time_is_the_best_if_a_flagged_one_may_be_better():
+    (stop,) = analysis.stopping_times(path([3, 2.5, 2], ["ok", *["heavy_tail"] * 2])).itertuples()
+    assert (math.isnan(stop.best_time), math.isnan(stop.settled), stop.flagged_times) == (1, 1, 2)
+
+
+def test_settling_is_unknown_where_the_late_times_are_flagged(tmp_path):
+    run(awkward("settling-unknown", sweep={"training_sets": 50}), tmp_path)
+    said = " ".join(analysis.write_report(tmp_path).verdict)
+    assert pd.read_csv(tmp_path / "dynamics.csv")["status"].iloc[-1] == "heavy_tail"
+    assert "not seen by" not in said
+
+
+@pytest.mark.slow
+def test_a_flow_that_rounding_decides_is_flagged_with_the_cause():
+    sweep = {"ensembles": "high_t", "temperature": 0, "training_sets": 2}
+    spec = load_spec("plateau", {"sweep": sweep})
+    paths = follow(spec)
+    rows = analysis.summarise_dynamics(spec, paths)
+    spread = paths.groupby(["P", "time"], sort=False)["eps_g"].agg(np.ptp).to_numpy()
+    differ = rows[spread > 1e-6 * rows["eps_g"]]
+    assert len(differ)
+    assert (differ["status"] != "ok").all()
+    assert differ["advice"].str.contains("rounding decides").any()

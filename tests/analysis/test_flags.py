@@ -1,4 +1,4 @@
-"""An `ok` can be believed, and a flag comes with advice that helps."""
+"""Each flag is raised where it should be, and comes with advice that helps."""
 
 import math
 import re
@@ -8,62 +8,10 @@ import pytest
 
 import analysis
 import simulate
-from analysis.estimates.point import with_derived_columns
-from analysis.estimates.statistics import tail
-from benchmarks.calibration import one_unit_truth, outcome
-from simulate.models.problem import problem_of
-from tests.support import EXPECTED, awkward, case, reference_eps_g, run, summary_of
+from analysis.estimates.tails import pareto_index
+from tests.support import awkward, case, run, summary_of
 
-RUNS = 300
-
-
-def calibrate(spec, truth, sets):
-    """A short `make calibrate`, for a spec with one point."""
-    problem = problem_of(spec)
-    return outcome(problem, with_derived_columns(problem, run(spec)), truth, sets=sets, runs=RUNS)
-
-
-def one_unit(size, method="exact", pool=30_000):
-    return case("one-unit", sweep={"methods": method, "examples": size, "training_sets": pool})
-
-
-def is_honest(found):
-    return found.missed < 0.09 + 3 * math.sqrt(0.09 * 0.91 / RUNS)
-
-
-def test_the_quadrature_for_one_unit_matches_the_references():
-    for row in EXPECTED.query("case == 'rare-one-unit'").itertuples():
-        assert one_unit_truth(row.P) == pytest.approx(row.value, rel=1e-5)
-
-
-@pytest.mark.parametrize(
-    ("size", "method", "pool", "sets"),
-    [(16, "exact", 30_000, 200), (16, "exact", 30_000, 10), (5, "splitting", 1000, 10)],
-)
-def test_ok_error_bars_cover_the_truth(size, method, pool, sets):
-    found = calibrate(one_unit(size, method, pool), one_unit_truth(size), sets)
-    assert found.ok == 1
-    assert is_honest(found)
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    ("spec", "truth", "sets"),
-    [
-        (one_unit(5), one_unit_truth(5), 200),
-        (
-            case("few-sets", sweep={"training_sets": 30_000}),
-            reference_eps_g("few-sets", "quenched", 8, 0.01),
-            20,
-        ),
-    ],
-)
-def test_calm_runs_are_flagged_where_their_error_bars_fail(spec, truth, sets, monkeypatch):
-    assert calibrate(spec, truth, sets).ok == 0
-    monkeypatch.setattr("analysis.estimates.tails.pilots", lambda *_: {})  # judge by the sample
-    by_sample = calibrate(spec, truth, sets)
-    assert by_sample.ok > 0
-    assert not is_honest(by_sample)
+ONE_POINT = {"examples": 256, "temperature": 1, "methods": "exact", "training_sets": 30}
 
 
 @pytest.mark.parametrize("method", ["exact", "splitting"])
@@ -127,20 +75,22 @@ def test_sets_whose_errors_are_all_equal_get_a_status():
 @pytest.mark.parametrize("count", range(25, 30))
 def test_under_thirty_sets_the_pareto_fit_is_not_asked(count, monkeypatch):
     monkeypatch.setattr("arviz_stats.base.array_stats", None)
-    assert math.isnan(tail(np.random.default_rng(count).exponential(size=count)).k_hat)
+    assert math.isnan(pareto_index(np.random.default_rng(count).exponential(size=count)))
 
 
 @pytest.mark.parametrize("index", [0.2, 0.6, 1.3])
 def test_the_tail_index_of_a_pareto_sample(index):
-    found = tail(np.random.default_rng(0).pareto(1 / index, size=100_000))
-    assert abs(found.k_hat - index) < 4 * (1 + index) / np.sqrt(3 * 100_000**0.5)
-    assert found.heavy == (index > 0.5)
+    found = pareto_index(np.random.default_rng(0).pareto(1 / index, size=100_000))
+    assert abs(found - index) < 4 * (1 + index) / np.sqrt(3 * 100_000**0.5)
 
 
-def test_one_set_far_below_the_rest_is_a_heavy_tail_too():
-    calm = 1 + 0.001 * np.random.default_rng(0).normal(size=200)
-    assert not tail(calm).heavy
-    assert tail(np.append(calm, 0.9)).heavy
+@pytest.mark.parametrize("factor", [0.5, 2])
+def test_one_set_far_from_the_rest_is_a_heavy_tail_whatever_the_pilot_saw(factor):
+    spec = case("linear", sweep={"examples": 800, "temperature": 1, "methods": "exact"})
+    samples = run(spec)
+    assert list(analysis.summarise(spec, samples)["status"]) == ["ok"]
+    samples.loc[0, ["eps_g", "excess"]] += 40 * (factor - 1) * samples["excess"].mean()
+    assert list(analysis.summarise(spec, samples)["status"]) == ["heavy_tail"]
 
 
 def test_a_mode_that_dispersed_chains_miss_is_unmixed_and_the_advice_finds_it():
@@ -183,3 +133,21 @@ def test_at_zero_temperature_the_high_t_ensemble_is_the_best_student():
     assert set(summary["status"]) == {"ok"}
     assert list(summary["eps_g"]) == pytest.approx(list(summary["eps_0"]), rel=1e-12)
     assert set(summary["theory_note"]) == {""}
+
+
+def test_one_flagged_set_of_one_draw_flags_the_pool_and_no_other_draw():
+    study = simulate.load_spec("realizable", {"sweep": ONE_POINT | {"draws": 3}})
+    samples = run(study)
+    samples.loc[len(samples) - 1, "status"] = "unmixed"
+    (pool,) = analysis.summarise(study, samples).itertuples()
+    assert (pool.status, pool.flagged_sets, math.isnan(pool.eps_g_se)) == ("unmixed", 1, True)
+    by_draw = analysis.summarise(study, samples, by_draw=True)
+    assert list(by_draw["status"]) == ["ok", "ok", "unmixed"]
+
+
+def test_a_draw_whose_mean_is_out_of_reach_flags_the_pool():
+    sweep = ONE_POINT | {"examples": 9, "draws": 2}
+    (pool,) = summary_of(
+        simulate.load_spec("realizable", {"sweep": sweep, "prior.weights": math.inf})
+    ).itertuples()
+    assert (pool.status, math.isnan(pool.eps_g_se)) == ("heavy_tail", True)

@@ -8,8 +8,7 @@ from scipy.optimize import brentq
 
 import analysis
 import theory
-from benchmarks.calibration import one_unit_truth
-from tests.support import awkward, basis_of, case, summary_of
+from tests.support import awkward, basis_of, case, one_unit_truth, summary_of
 
 
 @pytest.mark.parametrize(("size", "temperature"), [(6, 0.01), (40, 0.01), (400, 1.0)])

@@ -53,5 +53,5 @@ def test_workers_bounds_the_threads_of_every_phase(tmp_path, monkeypatch):
     ]
     arguments = ["linear", "--out", str(tmp_path), *(f"--set={each}" for each in changes)]
     assert main(["run", *arguments, "--no-report", "--workers", "37"]) == 0
-    assert len(sizes) >= 4  # the sweep, its preparation, the theory and the pilots
+    assert len(sizes) >= 3  # the sweep with its pilots, the theory, and any pilots that are missing
     assert set(sizes) == {37}

@@ -13,7 +13,6 @@ from scipy import stats
 import analysis
 import theory
 from analysis.cli import main
-from analysis.estimates.statistics import crossed_error
 from simulate import fixed_basis, load_spec
 from tests.support import EXPECTED, SMALL_STUDY, awkward, case, draw_set, run, summary_of
 
@@ -41,34 +40,6 @@ def test_each_draw_has_its_own_runs_summary_and_the_pool_is_their_mean(study):
     assert len(ok) >= 2
     assert (ok["eps_g_se"] >= by_draw.groupby(point)["eps_g"].sem()[ok.index] * (1 - 1e-12)).all()
     assert set(pooled["draws"]) == {4}
-
-
-@pytest.mark.parametrize("sizes", [(1, 1, 1), (1, 0.01, 1), (0.05, 2, 1), (0.3, 0.3, 5)])
-def test_the_crossed_error_has_the_known_variance(sizes):
-    """Of a mean of a_draw + b_set + c, for 20 draws and 30 sets."""
-    random, (draws, sets, rest) = np.random.default_rng(0), sizes
-    found = []
-    for _ in range(400):
-        values = draws * random.normal(size=(20, 1)) + sets * random.normal(size=30)
-        values = pd.DataFrame(values + rest * random.normal(size=(20, 30)))
-        found.append(crossed_error(values, drawn=True).total ** 2)
-    truth = draws**2 / 20 + sets**2 / 30 + rest**2 / 600
-    assert 1 - 4 * stats.sem(found) / truth < np.mean(found) / truth < 1.3  # its floor is cautious
-
-
-def test_the_pooled_interval_covers_a_long_runs_mean_and_one_draws_does_not():
-    """A run is 20 draws and 25 sets, chosen from a pool of 300 by 500."""
-    sweep = {"examples": 64, "draws": 300, "training_sets": 500}
-    samples = run(load_spec(SMALL_STUDY, {"student.widths": 1.5, "sweep": sweep}))
-    pool = samples.pivot(index="draw", columns="set", values="eps_g").to_numpy()
-    random, pooled, single = np.random.default_rng(0), [], []
-    for _ in range(1000):
-        values = pool[np.ix_(random.integers(300, size=20), random.integers(500, size=25))]
-        error = crossed_error(pd.DataFrame(values), drawn=True).total
-        pooled.append(abs(values.mean() - pool.mean()) < stats.t.ppf(0.975, 19) * error)
-        single.append(abs(values[0].mean() - pool.mean()) < 2.06 * stats.sem(values[0]))
-    assert np.mean(pooled) >= 0.88
-    assert np.mean(single) < 0.5
 
 
 def test_the_reference_mean_predictor_and_evidence_by_every_method():
@@ -164,3 +135,51 @@ def test_mirror_images_cannot_be_told_apart(tmp_path):
     said = " ".join(analysis.write_report(tmp_path).verdict)
     assert "which is within the errors" in said
     assert "for this network only" in said
+
+
+def ranked(spec, by=None):
+    samples = run(spec)
+    return analysis.rank_settings(samples, analysis.summarise(spec, samples), by), samples
+
+
+@pytest.mark.slow
+def test_a_setting_that_is_far_worse_in_every_draw_is_not_tied():
+    spec = awkward("worst-is-tied", sweep={"examples": 128})
+    ranks, samples = ranked(spec)
+    keys = ["student.widths", "student.units"]
+    by_draw = samples.groupby([*keys, "draw"])["eps_bayes"].mean().unstack()
+    ranks = ranks.set_index(keys).dropna(subset="behind")
+    logs = np.log(by_draw / by_draw.loc[ranks.index[0]]).loc[ranks.index[1:]]
+    chances = pd.Series(stats.ttest_1samp(logs, 0, axis=1).pvalue, logs.index)
+    assert ranks["eps_bayes"].iloc[-1] > 10 * ranks["eps_bayes"].iloc[0]
+    assert not ranks["tied"].iloc[-1]
+    assert ranks["tied"][chances.index[chances > 0.05]].all()
+
+
+def test_equal_settings_are_told_apart_no_more_often_for_being_many():
+    """Twelve settings get errors of one distribution, at each of many P."""
+    changes = {"sweep.examples": [*range(200, 220)], "sweep.ensembles": "high_t"}
+    spec = load_spec(SMALL_STUDY, changes | {"vary.student.widths": np.linspace(1, 2, 12)})
+    samples = run(spec)
+    noise = 0.01 * np.random.default_rng(0).normal(size=len(samples))
+    summary = analysis.summarise(spec, samples)
+    samples["eps_g"] = 1 + noise
+    means = samples.groupby(["student.widths", "P"], sort=False)["eps_g"].mean()
+    summary["eps_g"] = means.to_numpy()
+    ranks = analysis.rank_settings(samples, summary, "eps_g")
+    one_at_a_time = ranks["behind"] > stats.t.ppf(0.975, 19) * ranks["behind_se"]
+    assert (~ranks["tied"]).mean() < 0.05 < one_at_a_time.mean()
+
+
+def test_with_data_the_settings_are_ranked_on_held_out_rows():
+    sweep = {"examples": 150, "temperature": 0.1, "methods": "exact", "training_sets": 50}
+    ranks, samples = ranked(case("table", sweep=sweep, vary={"student.widths": [1, 2]}))
+    means = samples.groupby(["ensemble", "student.widths"])["eps_bayes"].mean()
+    assert list(ranks["eps_bayes"]) == pytest.approx(sorted(means["held_out"]))
+    assert list(ranks["eps_bayes"]) != pytest.approx(sorted(means["quenched"]), rel=0.01)
+
+
+def test_an_evidence_that_rare_sets_dominate_is_not_ranked():
+    spec = awkward("outlier-trained-on", vary={"student.widths": [1, 1.5]})
+    assert ranked(spec, "log_evidence")[0]["behind"].isna().all()
+    assert ranked(spec, "eps_g")[0]["behind"].notna().all()

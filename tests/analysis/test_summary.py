@@ -6,7 +6,7 @@ import pytest
 
 import analysis
 import simulate
-from analysis.estimates.statistics import jackknife
+from analysis.statistics import jackknife
 from tests.support import basis_of, case, run
 
 FLAT = {"weights": math.inf}

@@ -1,23 +1,28 @@
 """Each sentence and table of the verdict is true of the run."""
 
 import math
+import re
 
 import pytest
 from matplotlib.figure import Figure
 
 import analysis
+from analysis.estimates.summary import summarise_study
+from analysis.report.results import Results
 from analysis.report.tables import theory_notes
 from analysis.report.verdict import verdict
 from analysis.report.wording import with_error
-from simulate.models.problem import problem_of
+from simulate import load_spec
+from simulate.study import as_study
 from tests.support import awkward, case, run, summary_of
 
 
 def findings_of(spec):
     """The summary, all the verdict's text, and its tables by the name of their first column."""
     samples = run(spec)
-    summary = analysis.summarise(spec, samples)
-    findings = verdict(problem_of(spec), samples, summary, 0.1)
+    results = Results(as_study(spec), samples, summarise_study(as_study(spec), samples))
+    summary = results.summary
+    findings = verdict(results, 0.1)
     tables = {table.columns[0]: table for _, table in findings if table is not None}
     return summary, " ".join(text for text, _ in findings), tables
 
@@ -90,3 +95,23 @@ def test_the_distribution_figure_agrees_with_plain_sets_and_goes_deeper():
         miss = math.log((plain > values[place]).mean() / chances[place])
         assert abs(miss) < 4 * math.sqrt(-math.log10(chance)) / 5
     assert chances.min() < 1e-6
+
+
+def test_a_default_prior_that_matters_is_named_and_eq_18_stays_in_the_figure():
+    spec = awkward("default-prior", sweep={"examples": [400, 6400], "training_sets": 10})
+    summary, text, _ = findings_of(spec)
+    found = re.search(r"is ([\d,]+) with this prior, and ([\d,]+) with prior.weights = inf", text)
+    ours, papers = (int(each.replace(",", "")) for each in found.groups())
+    assert (ours > 10**7, 500 < papers < 2000) == (True, True)
+    ax = analysis.plot_curves(summary, Figure().add_subplot())
+    assert any("eq. 18" in text.get_text() for text in ax.get_legend().get_texts())
+    assert "package's default" not in findings_of(load_spec(spec, {"prior.weights": 3}))[1]
+
+
+def test_a_theory_that_the_measured_mean_contradicts_gets_a_note():
+    summary = summary_of(awkward("cavity-without-note", sweep={"training_sets": 50}))
+    is_low = summary["cavity"] - summary["eps_0"] < 0.8 * summary["excess"]
+    assert is_low.any()
+    assert summary["theory_note"][is_low].str.contains("cavity[^;]*contradicts").all()
+    agreeing = summary_of(case("noisy", sweep={"examples": 512, "methods": "exact"}))
+    assert not agreeing["theory_note"].str.contains("cavity[^;]*contradicts").any()

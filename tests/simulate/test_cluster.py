@@ -1,3 +1,4 @@
+import functools
 import os
 import pickle
 import socket
@@ -91,9 +92,12 @@ def test_a_worker_with_other_code_is_refused(monkeypatch):
         run(case("noisy", sweep={"training_sets": 1}), executor=executor)
 
 
-def test_the_problem_is_sent_once_and_few_tasks_are_in_flight(monkeypatch, two_blas_threads):
+def test_the_problem_is_sent_once_and_few_tasks_are_in_flight(
+    monkeypatch, tmp_path, two_blas_threads
+):
     spec = case("fifty-units", sweep={"methods": "exact", "training_sets": 32})
     monkeypatch.setattr("simulate.sweep.costs._SHORTEST", 0)
+    run(spec, tmp_path)  # so that its pilots are known, and only blocks are sent
     sizes, futures, in_flight = [], [], []
     with (
         LocalCluster(n_workers=2, threads_per_worker=1, processes=False, **LOOPBACK) as local,
@@ -103,7 +107,7 @@ def test_the_problem_is_sent_once_and_few_tasks_are_in_flight(monkeypatch, two_b
 
         def counting(function, *arguments, **options):
             sizes.append(len(pickle.dumps(arguments)))
-            in_flight.append(sum(not future.done() for future in futures))
+            in_flight.append(sum(not future.done() for future in futures[1:]))
             futures.append(submit(function, *arguments, **options))
             return futures[-1]
 
@@ -155,7 +159,8 @@ def test_a_caller_with_narrower_vectors_gets_the_local_table(tmp_path):
     )
     narrow = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
     sent = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, env=narrow)
-    _, table = workers.run_remotely(block.source_hash(), sent, range(8), GO_ON)["samples"]
+    work = pickle.dumps(functools.partial(block.run_block, sets=range(8)))
+    _, table = workers.run_remotely(workers.source_hash(), sent, work, GO_ON)["samples"]
     assert set(table["status"].to_pylist()) == {"ok"}
     assert_frame_equal(table.to_pandas(), run(spec), rtol=1e-6)
 

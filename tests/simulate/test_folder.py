@@ -19,8 +19,9 @@ import simulate
 from simulate import RunFolderError
 from simulate.store import parts, record
 from simulate.store.folder import RunFolder
-from simulate.sweep import costs, workers
-from simulate.sweep.block import source_hash
+from simulate.sweep import costs
+from simulate.sweep.block import run_block
+from simulate.sweep.workers import source_hash
 from tests.support import ROOT, case, run, stored_parts
 
 
@@ -49,11 +50,14 @@ def small_blocks(monkeypatch):
 @pytest.fixture
 def computed(monkeypatch):
     """The sets that have been computed since the list was last cleared."""
-    sets, original = [], workers.run_block
-    monkeypatch.setattr(
-        workers, "run_block", lambda *given: sets.extend(given[1]) or original(*given)
-    )
-    return sets
+    every = []
+
+    def counting(problem, sets, **others):
+        every.extend(sets)
+        return run_block(problem, sets, **others)
+
+    monkeypatch.setattr("simulate.sweep.run.run_block", counting)
+    return every
 
 
 @pytest.fixture
@@ -183,7 +187,7 @@ def test_only_code_that_makes_samples_is_in_the_source_hash(tmp_path):
     def hash_after_adding(line, *files):
         for file in files:
             (tmp_path / file).write_text((tmp_path / file).read_text() + line)
-        code = "from simulate.sweep.block import source_hash; print(source_hash())"
+        code = "from simulate.sweep.workers import source_hash; print(source_hash())"
         return subprocess.check_output(
             [sys.executable, "-c", code], cwd=tmp_path, text=True
         ).strip()

@@ -78,4 +78,4 @@ def test_a_write_that_fails_is_explained_and_leaves_no_part(tmp_path):
     assert done.returncode == 1
     assert "run the same command again" in done.stderr
     assert "Traceback" not in done.stderr
-    assert not list((tmp_path / "run" / "samples").iterdir())
+    assert not list(tmp_path.glob("run/*/*"))

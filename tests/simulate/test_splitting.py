@@ -8,17 +8,17 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import analysis
-from analysis.estimates.tails import pilots
-from simulate.models.fixed.model import Site
-from simulate.models.fixed.rare_sets import set_function
+from simulate.experiment import Point
 from simulate.models.problem import problem_of
 from simulate.numerics.streams import streams
+from simulate.pilots.running import run_pilots
+from simulate.pilots.tails import Quantity
 from simulate.splitting import particles
 from simulate.splitting.distribution import Distribution
 from simulate.splitting.particles import Particles, SetFunction, copies_above
-from simulate.splitting.pilot import run_pilot
 from simulate.splitting.plan import _with_levels, make_plan
 from simulate.splitting.repeats import estimate_means
+from simulate.splitting.survey import plain_count, plain_normals, survey
 from tests.support import EXPECTED, GO_ON, case, reference_z, run
 
 
@@ -32,6 +32,11 @@ def pareto(index):
     return SetFunction(evaluate, (6, 1), 1e-5)
 
 
+def surveyed(function):
+    plain = map(function.evaluate, plain_normals(function.shape, plain_count(function)))
+    return survey(function, np.vstack([*plain]), function.evaluate)
+
+
 def repeats_z(function, plan, expected):
     means = estimate_means(function, plan, streams(("test", number) for number in range(300)))
     return (means.mean(axis=0) - expected) / stats.sem(means)
@@ -39,7 +44,7 @@ def repeats_z(function, plan, expected):
 
 @pytest.mark.parametrize("index", [0.1, 0.5, 0.75])
 def test_repeats_find_the_means_of_a_pareto_score_and_of_another_column(index):
-    plan = make_plan(pareto(index), run_pilot(pareto(index)))
+    plan = make_plan(pareto(index), surveyed(pareto(index)))
     assert bool(plan.levels) == (index > 0.1)
     assert np.abs(repeats_z(pareto(index), plan, [1 / (1 - index), 1])).max() < 4
 
@@ -48,18 +53,18 @@ def test_moves_that_slip_under_their_level_would_be_seen(monkeypatch):
     def half_the_level(*given, level, finest):
         return particles.move_above(*given, level=level / 2, finest=finest)
 
-    plan = make_plan(pareto(0.75), run_pilot(pareto(0.75)))
+    plan = make_plan(pareto(0.75), surveyed(pareto(0.75)))
     monkeypatch.setattr("simulate.splitting.repeats.move_above", half_the_level)
     assert repeats_z(pareto(0.75), plan, [4, 1])[0] < -8
 
 
 @pytest.mark.parametrize("index", [1.0, 1.5])
-def test_a_pilot_does_not_reach_an_infinite_mean(index):
-    assert not run_pilot(pareto(index)).reached
+def test_a_survey_does_not_reach_an_infinite_mean(index):
+    assert not surveyed(pareto(index)).reached
 
 
-def test_a_pilot_follows_a_tail_far_beyond_its_plain_sets():
-    found = run_pilot(pareto(0.75)).distribution
+def test_a_survey_follows_a_tail_far_beyond_its_plain_sets():
+    found = surveyed(pareto(0.75)).distribution
     decades = -np.log10(found.survival[:-5])
     assert decades.max() > 10
     miss = np.log(found.survival * found.values ** (1 / 0.75))[:-5]
@@ -72,25 +77,27 @@ def test_climbs_that_end_on_a_light_tail_have_its_mean_and_variance():
     def evaluate(sets):
         return np.exp(0.8 * sets.sum(axis=1) / sets.shape[1] ** 0.5)
 
-    found = [run_pilot(SetFunction(evaluate, (size, 1), 1e-3)) for size in range(4, 64)]
-    assert all(pilot.reached for pilot in found)
-    assert 1 < np.median([len(pilot.levels) for pilot in found]) < 6  # the mean alone would take 7
+    found = [surveyed(SetFunction(evaluate, (size, 1), 1e-3)) for size in range(4, 64)]
+    assert all(each.reached for each in found)
+    assert 1 < np.median([len(each.levels) for each in found]) < 6  # the mean alone would take 7
     for power in 1, 2:
-        moments = [each.weights @ each.values**power for each, *_ in found]
+        moments = [each.weights @ each.scores**power for each in found]
         assert abs(np.mean(moments) - math.exp(0.32 * power**2)) < 4 * stats.sem(moments)
 
 
 def test_temperatures_that_share_their_plain_sets_get_the_pilots_that_they_would_alone():
-    spec = case("noisy", sweep={"examples": [3, 40], "temperature": [0, 0.02, 1]})
-    problem = problem_of(spec)
-    for point, shared in pilots(problem, "quenched", spec.grid).items():
-        alone = run_pilot(set_function(problem.model, Site(problem.model.population, point), GO_ON))
-        np.testing.assert_array_equal(shared.distribution.values, alone.distribution.values)
+    problem = problem_of(case("noisy"))
+    for size in 3, 40:
+        points = [Point(size, temperature) for temperature in (0, 0.02, 1)]
+        for site, shared in run_pilots(problem, "quenched", points, GO_ON).items():
+            alone = run_pilots(problem, "quenched", [site[1]], GO_ON)[site]
+            tails = (each.tails[Quantity("eps_g")].distribution.values for each in (shared, alone))
+            np.testing.assert_array_equal(*tails)
 
 
 def test_tied_scores_are_counted():
     function = SetFunction(lambda sets: 10.0 ** (sets > 1.5).sum(axis=1), (6, 1), 1e-5)
-    plan = _with_levels(function, run_pilot(function), affordable=3000)  # plain sets cost no more
+    plan = _with_levels(function, surveyed(function), affordable=3000)  # plain sets cost no more
     assert plan.levels
     assert abs(repeats_z(function, plan, (1 + 9 * stats.norm.sf(1.5)) ** 6)[0]) < 4
 
@@ -117,7 +124,7 @@ def test_the_miss_rate_is_that_of_direct_trials(count):
     generator = np.random.default_rng(1)
     runs = generator.lognormal(sigma=1.5, size=(10_000, count))
     direct = np.mean(stats.ttest_1samp(runs, math.exp(1.5**2 / 2), axis=1).pvalue < 0.05)
-    found = Distribution.of(runs.ravel(), np.ones(runs.size)).miss_rate(count)
+    found = Distribution.of(runs.ravel(), np.ones(runs.size)).coverage(count).miss_rate
     assert abs(found - direct) < 4 * math.sqrt(direct * (1 / 2000 + 1 / 10_000)) < direct - 0.05
 
 
@@ -173,3 +180,15 @@ def test_repeats_extend_and_depend_on_the_seed_alone(tmp_path):
     pd.testing.assert_frame_equal(extended, run(spec(8), workers=1), check_exact=True)
     assert (extended["levels"] > 0).all()
     assert pd.concat([extended, run(spec(8, seed=2))])["eps_g"].is_unique
+
+
+@pytest.mark.parametrize("chance", [0.02, 0.04, 0.06, 0.1, 0.13, 0.2])
+def test_sets_of_two_kinds_pass_only_where_the_binomials_interval_holds(chance):
+    """Whatever a pilot makes of their chance, to within a tenth."""
+    rare = np.arange(51)
+    errors = np.sqrt(rare * (50 - rare) / 49) / 50
+    misses = np.abs(rare / 50 - chance) > stats.t.ppf(0.975, 49) * errors
+    exact = stats.binom.pmf(rare, 50, chance) @ misses
+    for seen in 0.9 * chance, chance, 1.1 * chance:
+        found = Distribution(np.array([0.0, 1.0]), np.array([1 - seen, seen])).coverage(50)
+        assert exact < 0.12 if found.miss_rate <= 0.09 else chance < 0.2

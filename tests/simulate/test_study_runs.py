@@ -1,17 +1,20 @@
 """A study is its experiments' own runs, however it was stopped, grown or distributed."""
 
 import json
+import re
 import signal
 import subprocess
+import sys
 
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
 from pandas.testing import assert_frame_equal
 
+import analysis
 import simulate
-from simulate import RunFolderError, load_spec
-from tests.support import COMMAND, LOOPBACK, SMALL_STUDY, run, wait_for
+from simulate import RunFolderError, SpecError, load_spec
+from tests.support import COMMAND, LOOPBACK, REFERENCE, SMALL_STUDY, run, wait_for
 
 LABELS = ["student.widths", "draw"]
 
@@ -80,3 +83,36 @@ def test_on_dask_it_gives_the_local_table_under_one_bar(capsys):
     assert_single_runs(study, samples)
     progress = capsys.readouterr().err
     assert (progress.count(" 0/80 "), progress.count(" 0/20 "), "80/80" in progress) == (1, 0, True)
+
+
+def test_a_folder_goes_on_without_the_files_that_its_study_varies(tmp_path):
+    table = pd.read_csv(REFERENCE / "table.csv")
+    files = [str(tmp_path / name) for name in ("a.csv", "b.csv")]
+    table[:100].to_csv(files[0], index=False)
+    table[100:].to_csv(files[1], index=False)
+    sweep = {"examples": 50, "temperature": 0.1, "methods": "exact", "training_sets": 3}
+    spec = {"data.label": -1, "student.units": 3, "sweep": sweep, "vary.data.file": files}
+    run(spec, tmp_path / "run")
+    more = {"sweep.training_sets": 5}
+    expected = run(load_spec(spec, more))
+    (tmp_path / "a.csv").unlink()
+    found = run(load_spec(tmp_path / "run" / "spec.toml", more), tmp_path / "run")
+    assert_frame_equal(found, expected, check_exact=True)
+
+
+def test_a_forecast_far_beyond_a_table_costs_no_simulation():
+    table = pd.read_csv(REFERENCE / "table.csv")[:60]
+    sweep = {"examples": [30, 1e11], "temperature": 0.1, "methods": "exact"}
+    spec = {"data": {"table": table, "label": -1}, "student": {"units": 3}, "sweep": sweep}
+    assert set(run(spec)["P"]) == {30}
+    assert analysis.theory_table(spec)["held_out"].notna().all()
+    with pytest.raises(SpecError, match="`rbfcurves theory` gives the forecast"):
+        run(load_spec(spec, {"sweep.examples": 1e11}))
+
+
+@pytest.mark.parametrize(("examples", "said"), [(1e11, "very roughly [\\d,]+ hours"), (100, "^$")])
+def test_a_long_run_first_says_about_how_long(monkeypatch, caplog, examples, said):
+    monkeypatch.setattr("simulate.sweep.run._workers", lambda *_: sys.exit())
+    with pytest.raises(SystemExit):
+        run(load_spec("linear", {"sweep": {"examples": examples, "methods": "exact"}}))
+    assert re.search(said, caplog.text)

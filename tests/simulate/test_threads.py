@@ -10,7 +10,7 @@ from threadpoolctl import ThreadpoolController
 
 from simulate.common.cores import cores, using_cores
 from simulate.numerics import blas
-from simulate.sweep.workers import at_each_point
+from simulate.sweep.workers import on_each
 
 
 def test_a_containers_quota_limits_the_cores(monkeypatch):
@@ -41,5 +41,5 @@ def test_a_blas_with_a_limit_for_each_thread_is_held_in_every_worker(monkeypatch
         blas, "_controller", lambda: ThreadpoolController._from_controllers([library])
     )
     with using_cores(2):
-        assert at_each_point(lambda *_: library.info()["num_threads"], range(4)) == [1] * 4
+        assert on_each(lambda _: library.info()["num_threads"], range(4), "") == [1] * 4
     assert library.info()["num_threads"] == 8

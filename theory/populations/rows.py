@@ -17,12 +17,15 @@ _DOUBT = (
 )
 
 
+def in_pieces(rows: Array) -> Iterator[Array]:
+    """A few rows at a time, so that no array has an entry for every row and unit."""
+    return (rows[first : first + _ROWS_TOGETHER] for first in range(0, len(rows), _ROWS_TOGETHER))
+
+
 def summed_error(network: Network, inputs: Array, labels: Array) -> float:
-    """E = Σ (f - y)² / 2, a few rows at a time."""
-    pieces = (
-        slice(first, first + _ROWS_TOGETHER) for first in range(0, len(labels), _ROWS_TOGETHER)
-    )
-    return sum(float(np.sum((network(inputs[rows]) - labels[rows]) ** 2)) for rows in pieces) / 2
+    """E = Σ (f - y)² / 2."""
+    pieces = zip(in_pieces(inputs), in_pieces(labels), strict=True)
+    return sum(float(np.sum((network(x) - y) ** 2)) for x, y in pieces) / 2
 
 
 class RowPopulation(Population):
@@ -83,9 +86,8 @@ class RowPopulation(Population):
 
     def _in_pieces(self, centres: Array, widths: Array) -> Iterator[tuple[Array, Array]]:
         """The units' outputs and the labels, a few rows at a time."""
-        for first in range(0, len(self.row_labels), _ROWS_TOGETHER):
-            rows = slice(first, first + _ROWS_TOGETHER)
-            yield activations(self.row_inputs[rows], centres, widths), self.row_labels[rows]
+        outputs = (activations(inputs, centres, widths) for inputs in in_pieces(self.row_inputs))
+        return zip(outputs, in_pieces(self.row_labels), strict=True)
 
     def _resolves(self, upper: Array, goal: Array, floor: float) -> bool:
         """Whether rounding each unit's outputs leaves the factor and ε₀ their leading digits.

@@ -2,8 +2,11 @@
 
 import numpy as np
 
+from simulate.common.status import Status
 from simulate.experiment import Experiment, Point
 from simulate.methods.method import Method, Rows, Task
+
+TOO_LATE = "float64 cannot resolve the error by this time: stop earlier, or raise T"
 
 
 class ExactPaths(Method):
@@ -23,3 +26,6 @@ class ExactPaths(Method):
         units = experiment.student.units
         for_modes = 1e-7 * units**2 + 1e-9 * units**3
         return for_modes + len(experiment.following.times) * (1e-6 + 3e-9 * units**2)
+
+    def advice(self, status: Status, experiment: Experiment) -> str:
+        return TOO_LATE

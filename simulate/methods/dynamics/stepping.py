@@ -10,17 +10,23 @@ from simulate.common.status import Status
 from simulate.experiment import Experiment, Point
 from simulate.mcmc.paths import REACH, LangevinPaths, MetropolisPaths, Paths
 from simulate.mcmc.twins import GRADE
+from simulate.methods.dynamics.exact import TOO_LATE
 from simulate.methods.dynamics.landscape import landscape
 from simulate.methods.method import Columns, Method, Rows, Task
 from simulate.models.model import ENERGY, EPS, ORDER_PARAMETERS, Moment, Posterior
-from simulate.models.problem import kind_of
+from simulate.models.problem import Problem, kind_of
 from simulate.numerics.streams import streams
 from theory.networks import Array
+from theory.populations.population import ROUNDING
 
 # Gradient flow takes the same steps, at a T so low that its noise and prior are lost in rounding.
 FROZEN = 1e-120
 _BLOWN_UP = 1e100  # an error whose square the analysis could soon not hold
 _METROPOLIS_CLIMB = 0.3  # s |∇U| at the start, at most, where the step is not given
+_ADVICE = {
+    Status.UNMIXED: "raise sampler.chains, so that each repeat meets the rare paths",
+    Status.DIVERGED: "a path blew up, or grew too stiff: lower dynamics.step, or the last time",
+}
 
 
 def paths_per_set(experiment: Experiment, point: Point) -> int:
@@ -32,6 +38,7 @@ def paths_per_set(experiment: Experiment, point: Point) -> int:
 class Stepping(Method):
     """Each set's row is a mean over `sampler.chains` independent paths."""
 
+    shorter_steps = "lower dynamics.step"
     columns: ClassVar[Columns] = {
         "step_bias": None,
         "eps_t_step_bias": None,
@@ -72,6 +79,17 @@ class Stepping(Method):
         step = kind_of(experiment.student).step_seconds(experiment.student, point.examples)
         steps = paths_per_set(experiment, point) * self.steps(experiment, point)
         return 1e-5 * len(experiment.following.times) + steps * step
+
+    def resolution(self, problem: Problem) -> float:
+        """Where units move, ε is a difference of terms like E[y²]."""
+        model = problem.model
+        return 1e3 * ROUNDING * model.population.power if model.units_move else 1e20 * FROZEN
+
+    def own_freedom(self, experiment: Experiment) -> float:
+        return max(experiment.sampler.chains - 1, 1)
+
+    def advice(self, status: Status, experiment: Experiment) -> str:
+        return _ADVICE.get(status, TOO_LATE)
 
 
 class Langevin(Stepping):

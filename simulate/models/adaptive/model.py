@@ -1,8 +1,9 @@
 """A student whose centres or widths adapt too."""
 
 import functools
+import itertools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,20 +13,22 @@ from simulate.common.status import Status
 from simulate.experiment import Experiment, Point, SamplerSettings, Scenario, Student
 from simulate.mcmc.run import DRAWS
 from simulate.mcmc.tempering import MAX_RUNGS
+from simulate.models.adaptive.linearised import LinearisedBatch
 from simulate.models.adaptive.posterior import PARTS, AdaptivePosterior, Objective
 from simulate.models.model import Batch, Findings, Model, Posterior
 from simulate.numerics.blas import one_blas_thread
 from simulate.sets.energy import summed_energy
 from simulate.sets.population import DrawablePopulation, ErrorWeights
-from simulate.sets.training_sets import TrainingSets
+from simulate.sets.training_sets import GivenSets, TrainingSets
 from theory.curves.prediction import NoAnswer
 from theory.networks import Array, Network
 from theory.optimum import Fit, best_fit
 from theory.populations.population import ROUNDING
 from theory.populations.rows import summed_error
-from theory.tangent import Priors, TangentModel
+from theory.tangent import WIDE, Priors, TangentModel, slopes
 
 _MAX_ROUNDING = 1e-3  # in U, which is about 1 per parameter
+_LINEARISED_FLOATS = 2**18  # in the sets that are solved together
 _SEARCH_EFFORT = 3e5  # starts × rows × units
 
 
@@ -90,6 +93,42 @@ class AdaptiveModel(Model):
             return Objective(energy, ErrorWeights(), self.population.error)
 
         return self._batches(repeats, grid, objective_of)
+
+    def on_given_sets(
+        self, sets: GivenSets, points: Sequence[Point], stop: Array
+    ) -> Iterator[Batch]:
+        examples = sets.examples()
+        size = points[0].examples
+        together = max(
+            _LINEARISED_FLOATS // (self.free_parameters * (self.free_parameters + size)), 1
+        )
+        for first in range(0, len(sets.normals), together):
+            if stop[0]:
+                raise InterruptedError("the sets were not finished")
+            inputs, labels = zip(*itertools.islice(examples, together), strict=True)
+            rows = self.linearised(np.vstack(inputs), np.hstack(labels))
+            rows = rows.reshape(len(labels), size, -1)
+            for point in points:
+                yield LinearisedBatch(
+                    point=point,
+                    sets=range(first, first + len(rows)),
+                    status=np.full(len(rows), Status.OK),
+                    products=rows.mT @ rows,
+                    moments=self.moments,
+                    floor=self.eps_0,
+                    error_weights=sets.population.error_weights(size),
+                )
+
+    def pilot_seconds(self, point: Point) -> float:
+        """A twentieth of the truth, since a real set is so much dearer."""
+        if not (point.temperature and self.linear and self.linear.spread(*point) <= WIDE):
+            return math.inf
+        count = self.free_parameters
+        return (1e-4 + 1e-9 * point.examples * count * (20 + count / 10) + 1e-9 * count**3) / 20
+
+    def linearised(self, inputs: Array, labels: Array) -> Array:
+        best = self.fit.network
+        return np.column_stack([slopes(best, self.priors, inputs), labels - best(inputs)])
 
     def _batches(
         self, sets: range, grid: list[Point], objective_of: Callable[[int, int], Objective]

@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
@@ -19,21 +18,12 @@ from simulate.models.fixed.statistics import statistic_of_average, statistics_of
 from simulate.models.model import Batch, ClosedForm, Findings, Model, Moment, Posterior, Start
 from simulate.sets.population import DrawablePopulation, ErrorWeights
 from simulate.sets.training_sets import GivenSets, TrainingSets
-from simulate.splitting.pilot import Pilot
-from simulate.splitting.repeats import Plan
 from theory.fixed_basis import FixedBasis
 from theory.networks import Array
 from theory.ornstein_uhlenbeck import first_weights
 
 _BATCH_BYTES = 2**23  # of sufficient statistics, so that they stay in the CPU's last cache
 _CHAINS_TOGETHER = 256
-
-
-class Site(NamedTuple):
-    """What fixes the distribution of a set's averages: how it is drawn, its size, and T."""
-
-    population: DrawablePopulation
-    point: Point
 
 
 class FixedModel(Model):
@@ -51,8 +41,6 @@ class FixedModel(Model):
         self.expansion = expand(self.basis)
         self.eps_0, self.eps_offset = self.basis.eps_0, self.basis.floor
         self.free_parameters, self.warning = self.basis.rank, self.basis.warning
-        self.pilots: dict[Site, Pilot] = {}  # these two are filled by `rare_sets`
-        self.plans: dict[Site, Plan] = {}
 
     @cached_property
     def triangular_expansion(self) -> Expansion:
@@ -61,17 +49,17 @@ class FixedModel(Model):
 
     def on_sets(self, sets: TrainingSets, grid: list[Point], stop: Array) -> Iterator[Batch]:
         sizes = sorted({point.examples for point in grid})
-        for numbers in self.in_batches(sets.numbers, sizes=len(sizes)):
+        for numbers in self._in_batches(sets.numbers, sizes=len(sizes)):
             some = sets._replace(numbers=numbers)
             found = statistics_of_sets(self.expansion, some, sizes, stop)
             statistics = dict(zip(sizes, found, strict=True))
             for point in grid:
-                yield self.batch_of(some, statistics[point.examples], point, numbers)
+                yield self._batch_of(some, statistics[point.examples], point, numbers)
 
     def on_average(self, repeats: range, grid: list[Point]) -> Iterator[Batch]:
         for point in grid:
             statistic = statistic_of_average(self.expansion, point.examples)
-            for numbers in self.in_batches(repeats, sizes=1):
+            for numbers in self._in_batches(repeats, sizes=1):
                 batch = self.batch(
                     np.repeat(statistic[None], len(numbers), axis=0),
                     point,
@@ -84,7 +72,28 @@ class FixedModel(Model):
                     batch.settle_on_the_best_student()
                 yield batch
 
-    def batch_of(
+    def on_given_sets(
+        self, sets: GivenSets, points: Sequence[Point], stop: Array
+    ) -> Iterator[Batch]:
+        for numbers in self._in_batches(range(len(sets.normals)), sizes=1):
+            some = sets._replace(normals=sets.normals[numbers.start : numbers.stop])
+            (statistics,) = statistics_of_sets(self.expansion, some, [points[0].examples], stop)
+            if stop[0]:
+                raise InterruptedError("the sets were not finished")
+            yield from (self._batch_of(some, statistics, point, numbers) for point in points)
+
+    def pilot_seconds(self, point: Point) -> float:
+        units = self.basis.units
+        solving = 1e-6 + 2e-8 * units**2 + 3e-10 * units**3
+        if point.temperature == 0 and point.examples < units:
+            solving *= 4  # by a singular value decomposition
+        return solving + 1e-9 * point.examples * (5 + 3 * self.basis.inputs + units + units**2 / 50)
+
+    def linearised(self, inputs: Array, labels: Array) -> Array:
+        features = self.basis.features(inputs)
+        return np.column_stack([features, labels - features @ self.expansion.reference])
+
+    def _batch_of(
         self, sets: TrainingSets | GivenSets, statistics: Array, point: Point, numbers: range
     ) -> "FixedBatch":
         """`batch`, for sets that were drawn. Ψ has the rank of a set's distinct inputs."""
@@ -145,7 +154,7 @@ class FixedModel(Model):
             averages.energy[:] = averages.energy_bayes[:] = 0.0
         return averages
 
-    def in_batches(self, numbers: range, *, sizes: int) -> list[range]:
+    def _in_batches(self, numbers: range, *, sizes: int) -> list[range]:
         """As many sets at a time as suit the CPU, if each has a statistic at this many sizes."""
         length = max(_BATCH_BYTES // (8 * sizes * (self.basis.units + 8) ** 2), 1)
         return [numbers[first : first + length] for first in range(0, len(numbers), length)]

@@ -1,0 +1,201 @@
+"""The one estimator: of runs and studies, in equilibrium and in time."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from analysis.estimates.checks import Estimate, judge, z_exact
+from analysis.estimates.gathering import Gathering
+from analysis.estimates.points import Points
+from analysis.estimates.provenance import require_own_rows, split_rows
+from analysis.estimates.tails import doubts, pareto_index
+from analysis.statistics import average, mean_of, widening
+from analysis.theories import averaged, labelled
+from simulate.common.progress import if_slow
+from simulate.common.status import STATUSES, Status
+from simulate.models.problem import Problem, problem_for
+from simulate.observables import EPS_G, EXCESS, Observable, observables_of
+from simulate.pilots.tails import Pilots
+from simulate.store.tables import ResultTable
+from simulate.study import Member, Study
+from simulate.sweep.piloting import pilots_of
+from theory.networks import Array
+
+QUANTILES = {"median": 0.5, "q05": 0.05, "q25": 0.25, "q75": 0.75, "q95": 0.95}
+
+
+class Summary(NamedTuple):
+    """A row for each point, after its labels: with the draws pooled, and apart.
+
+    Attributes:
+        warnings: Each `Model.warning`, with its experiment.
+    """
+
+    pooled: pd.DataFrame
+    by_draw: pd.DataFrame
+    warnings: list[tuple[Member, str]]
+
+
+def estimate_study(
+    study: Study,
+    table: pd.DataFrame,
+    theory: Callable[[Problem], pd.DataFrame],
+    pilots: Sequence[Pilots] | None = None,
+) -> Summary:
+    """`estimate` at every point that has rows, beside the theory. There must be some.
+
+    Args:
+        theory: Of one experiment, with a row for each P and T, and for paths each time.
+        pilots: Those of each of the study's experiments. By default they are found.
+    """
+    positions = split_rows(study, table)
+    members = study.experiments
+    if pilots is None:
+        pilots = pilots_of(study, only=positions)
+    settings = [
+        list(own) for _, own in itertools.groupby(positions, lambda at: members[at].setting)
+    ]
+    pooled, by_draw, theories, warnings = [], [], [], []
+    for places in if_slow(settings, "summary", "setting"):
+        sizes = [len(positions[place]) for place in places]
+        rows = table.iloc[np.concatenate([positions[place] for place in places])]
+        gathering = Gathering(rows, draw=np.repeat(np.arange(len(places)), sizes))
+        for place in places:
+            problem = problem_for(members[place])
+            require_own_rows(problem, table.iloc[positions[place]])
+            gathering.add_draw(problem, pilots[place])
+            theories.append(theory(problem).assign(member=place, setting=places[0]))
+            if problem.model.warning:
+                warnings.append((members[place], problem.model.warning))
+        points = gathering.points()
+        pooled.append(estimate(points).assign(member=places[0]))
+        by_draw.append(pooled[-1])
+        if len(places) > 1:
+            apart = estimate(points.apart())
+            by_draw[-1] = apart.assign(member=np.take(places, apart.pop("draw")))
+
+    of_draws = pd.concat(theories, ignore_index=True)
+    of_settings = averaged(of_draws.assign(member=of_draws.pop("setting")))
+    return Summary(
+        pooled=labelled(pd.concat(pooled).merge(of_settings), [each.setting for each in members]),
+        by_draw=labelled(pd.concat(by_draw).merge(of_draws), [each.labels for each in members]),
+        warnings=warnings,
+    )
+
+
+def estimate(points: Points) -> pd.DataFrame:
+    """A row for each point: its means, the error bars that can be trusted, and its status."""
+    estimates = {each: estimate_of(points, each) for each in points.series}
+    status, advice = judge(points, estimates)
+    is_sound = status == Status.OK
+    heavy = {each: doubts(points, each, mean, is_sound) for each, (mean, _) in estimates.items()}
+    for place, remedy in heavy[EPS_G].items():
+        status[place] = Status.HEAVY_TAIL
+        advice[place] = remedy
+
+    has_means = status <= Status.UNMIXED
+    columns: dict[str, Any] = {}
+    for observable, (mean, bias) in estimates.items():
+        is_trusted = is_sound.copy()
+        is_trusted[list(heavy[observable])] = False
+        is_shown = is_trusted | (status == Status.OK) if observable.only_if_trusted else has_means
+        seen_bias = np.sqrt(np.fmax(bias.value**2 - np.nan_to_num(bias.error) ** 2, 0.0))
+        error = np.where(is_trusted, np.hypot(mean.error, seen_bias), math.nan)
+        columns[observable.name] = np.where(is_shown, mean.value, math.nan)
+        columns[f"{observable.name}_se"] = error
+        if observable.quantiles:
+            columns |= _quantiles(observable.name, points.series[observable].single, has_means)
+
+    mean, bias = estimates[EPS_G]
+    columns["eps_g"][(points["eps_g"] == math.inf).any(axis=(1, 2))] = math.inf
+    counts = points.present.sum(axis=2)
+    columns |= {
+        "status": np.take(STATUSES, status),
+        "advice": advice,
+        "heavy_tails": [
+            ", ".join(each.name for each in heavy if place in heavy[each])
+            for place in range(len(status))
+        ],
+        "training_sets": np.where(counts > 0, counts, counts.max()).min(axis=1),
+        "flagged_sets": (points.status > Status.OK).sum(axis=(1, 2)),
+        "draws": (counts > 0).sum(axis=1),
+        "draw_share": np.where(status == Status.OK, mean.share_of_draws, math.nan),
+        "step_bias": np.where(has_means, bias.value, math.nan),
+        "step_bias_se": np.where(has_means, bias.error, math.nan),
+        "z_exact": np.where(has_means, z_exact(points), math.nan),
+    }
+    columns |= _diagnostics(points) | _notes(points)
+    if not points.layout.in_time:
+        columns |= _upper_tail(points, has_means & points.drawn)
+    return pd.concat([points.keys, pd.DataFrame(columns)], axis=1)
+
+
+def columns_of(layout: ResultTable) -> Iterator[str]:
+    """Those that its observables and its methods' diagnostics give a summary."""
+    for each in observables_of(in_time=layout.in_time):
+        yield from (each.name, f"{each.name}_se")
+        yield from (f"{each.name}_{level}" for level in QUANTILES if each.quantiles)
+        yield from filter(None, [each.note])
+    yield from (_diagnostic(name, how) for name, how in layout.columns.items() if how)
+
+
+def estimate_of(points: Points, observable: Observable) -> Estimate:
+    """Before any verdict. Draws that differ in the scale of ε_g skew every observable."""
+    series = points.series[observable]
+    present = points.present
+    drawn = points.drawn
+    scales = [EPS_G, observable] if observable.is_error else [EPS_G]
+    widened = np.max([widening(average(points.series[each].values, present)) for each in scales], 0)
+    mean = mean_of(
+        series.values, present, drawn=drawn, own_errors=series.own_errors, widened=widened
+    )
+    # In equilibrium the bias is the difference of two chains. A path's twin shares its noise.
+    of_bias = math.nan if points.layout.in_time else 2**0.5 * series.own_errors
+    bias = mean_of(series.step_biases, present, drawn=np.zeros_like(drawn), own_errors=of_bias)
+    return Estimate(mean, bias)
+
+
+def _quantiles(name: str, values: Array, shown: Array) -> dict[str, Array]:
+    values = np.where(shown[:, None], values.reshape(len(values), -1), math.nan)
+    by_point = pd.Series(values.ravel()).groupby(np.arange(values.size) // values.shape[1])
+    found = by_point.quantile([*QUANTILES.values()]).to_numpy().reshape(len(values), -1)
+    return {f"{name}_{level}": column for level, column in zip(QUANTILES, found.T, strict=True)}
+
+
+def _upper_tail(points: Points, shown: Array) -> dict[str, Array]:
+    """Of the excess over single sets."""
+    errors = points.series[EPS_G]
+    index, share = np.full((2, len(shown)), math.nan)
+    for place in np.flatnonzero(shown):
+        excess = points.series[EXCESS].single[place][points.present[place]]
+        if np.isnan(excess).any():
+            excess = errors.single[place][points.present[place]]
+        if len(excess) > 1 and excess.sum() > 0:
+            index[place] = pareto_index(excess)
+            share[place] = excess.max() / excess.sum()
+    return {"tail_index": index, "largest_share": share}
+
+
+def _diagnostics(points: Points) -> dict[str, Array]:
+    found = {}
+    for name, how in points.layout.columns.items():
+        if how and name in points.columns:
+            rows = pd.DataFrame(points[name].reshape(len(points.keys), -1))
+            found[_diagnostic(name, how)] = rows.agg(how, axis=1).where(rows.notna().any(axis=1))
+    return found
+
+
+def _diagnostic(name: str, how: str) -> str:
+    return f"{name}_{how}" if how in ("min", "max") else name
+
+
+def _notes(points: Points) -> dict[str, list[str]]:
+    names = {each.note for each in observables_of(in_time=points.layout.in_time) if each.note}
+    return {
+        name: [max(site.objections.get(name, "") for site in sites) for sites in points.sites]
+        for name in names
+    }

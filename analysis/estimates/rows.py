@@ -1,0 +1,69 @@
+"""Choosing among the rows of a summary."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from simulate.ensembles import ENSEMBLES
+from simulate.observables import Observable, observables_of
+from simulate.store.tables import layout_of
+from simulate.study import is_label
+
+KEYS = ["ensemble", "method", "P", "T"]
+_DERIVED_FROM = {"ratio": "excess", "learning_coefficient": "excess", "rmse": "eps_bayes"}
+
+
+def matching(table: pd.DataFrame, labels: pd.Series) -> pd.DataFrame:
+    """The rows that have these values in the columns that `labels` names."""
+    return table[(table[labels.index] == labels).all(axis=1)]
+
+
+def on_the_population(summary: pd.DataFrame) -> pd.DataFrame:
+    """The rows whose errors are over the whole population. Held-out ones have no ε₀."""
+    held_out = [name for name, ensemble in ENSEMBLES.items() if ensemble.holds_out]
+    return summary[~summary["ensemble"].isin(held_out)]
+
+
+def label_columns(table: pd.DataFrame) -> list[str]:
+    """Those that say which experiment a row is of: varied keys, `case`, `draw` and `run`."""
+    return [name for name in table.columns if is_label(name)]
+
+
+def ranks(rows: pd.DataFrame) -> pd.Series:
+    """Each row's `Method.rank`."""
+    return rows["method"].map({name: each.rank for name, each in layout_of(rows).methods.items()})
+
+
+def leading(summary: pd.DataFrame, ensemble: str | None = None) -> pd.DataFrame:
+    """The rows of each experiment's best method, in `ensemble` or else in the first one run."""
+    ensemble = ensemble or min(summary["ensemble"], key=list(ENSEMBLES).index)
+    rows = summary[summary["ensemble"] == ensemble]
+    rank = ranks(rows)
+    experiments = [rows[name] for name in ("ensemble", *label_columns(rows))]
+    return rows[rank == rank.groupby(experiments, dropna=False, sort=False).transform("min")]
+
+
+def comparable(summary: pd.DataFrame) -> pd.DataFrame:
+    """The `leading` rows among the ensembles and methods with a ratio to eq. 18, if any has."""
+    has_ratio = summary["ratio"].notna().groupby([summary["ensemble"], summary["method"]])
+    candidates = summary[has_ratio.transform("any")]
+    return leading(candidates if len(candidates) else summary)
+
+
+def has_heavy_tail(rows: Any, name: str) -> Any:
+    """Whether rare sets dominate the mean of a column: for a summary's rows, or for one of them.
+
+    The summary.csv of a release without `heavy_tails` judged only the generalisation errors.
+    """
+    if "heavy_tails" not in rows:
+        return (rows["status"] == "heavy_tail") & pd.isna(rows.get(f"{name}_se"))
+    wanted = _DERIVED_FROM.get(name, name)
+    is_among = np.vectorize(lambda names: wanted in str(names).split(", "), otypes=[bool])
+    return is_among(rows["heavy_tails"])
+
+
+def with_questions(summary: pd.DataFrame) -> list[Observable]:
+    """The observables that ask for a place in the report, and have an error bar in these rows."""
+    asking = (each for each in observables_of(in_time="time" in summary) if each.question)
+    return [each for each in asking if summary[f"{each.name}_se"].notna().any()]

@@ -1,0 +1,234 @@
+"""What the report says of the high-temperature limit."""
+
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import pandas as pd
+
+from analysis.estimates.closeness import (
+    IN_PASSING,
+    furthest,
+    high_t_onset,
+    learning_coefficient,
+    predicted_onset,
+    rank_theories,
+    series_column,
+)
+from analysis.estimates.rows import comparable, has_heavy_tail
+from analysis.report import checks
+from analysis.report.findings import Finding, paragraph
+from analysis.report.wording import about, counted, place, rough, with_error
+from simulate.ensembles import ENSEMBLES
+from simulate.experiment import Prior
+from simulate.models.problem import Problem, problem_of
+from simulate.spec.written import FIELDS
+from theory.curves.high_temperature import equipartition, high_t_prior
+from theory.linear_model import LinearModel
+from theory.planning import high_t_holds_from
+
+_SERIES = {"T": "T", "alpha_beta": "αβ"}
+# Each part of the gap: its name in a table, and its place in a sentence after "because".
+_CAUSES = {
+    "gap_prior": ("the prior", "eq. 18 leaves out the prior on the weights"),
+    "gap_t_eff": (
+        "noise and misfit",
+        "the network also fits whatever in the labels it cannot represent",
+    ),
+    "gap_kappa": ("few examples", "so few examples cover the inputs unevenly"),
+}
+
+
+def in_detail(
+    problem: Problem, samples: pd.DataFrame, summary: pd.DataFrame, tolerance: float
+) -> Iterator[Finding]:
+    """For one experiment: from where eq. 18 holds, why it fails, and which theory is closer."""
+    rows = comparable(summary)
+    yield from _onsets(problem, rows, tolerance)
+    yield from _causes(problem, rows, tolerance)
+    yield from _ranking(problem, samples, summary)
+    yield from paragraph(_coefficient(problem, summary))
+
+
+def against_the_limit(points: pd.DataFrame, tolerance: float, *, on_table: bool) -> Iterator[str]:
+    """How many of these `comparable` rows are close to eq. 18, and which is furthest."""
+    yield (
+        "The high-temperature limit (eq. 18 of Holden & Niranjan) says that training q parameters "
+        "on P examples at temperature T leaves an error qT/2P in excess of the best possible."
+    )
+    rows = points.dropna(subset="ratio")
+    if rows.empty:
+        yield "No point can be compared with it: that needs T > 0, a known ε₀ and the status ok."
+        return
+    where = "On the whole table, training rows included," if on_table else "Here"
+    if not ENSEMBLES[rows["ensemble"].iloc[0]].draws_sets:
+        where = "In the high-T ensemble, which trains on no real set of examples,"
+    close = _are_close(rows, tolerance).sum()
+    unjudged = len(points) - len(rows)
+    others = f" ({unjudged} more cannot be judged)" if unjudged else ""
+    yield (
+        f"{where} that is within {_percent(tolerance)} of the measured excess "
+        f"at {close} of {counted(len(rows), 'point')}{others}."
+    )
+    worst = furthest(rows)
+    reason = ""
+    known = [name for name in _CAUSES if not math.isnan(worst.get(f"{name}_se", worst[name]))]
+    shares = {name: worst[name] / worst["gap"] for name in known if close < len(rows)}
+    if shares and shares[main_cause := max(shares, key=shares.__getitem__)] > 0.5:
+        reason = f", mostly because {_CAUSES[main_cause][1]}"
+    yield (
+        f"It is furthest off at {place(worst)}, where the excess is "
+        f"{with_error(worst['ratio'], worst['ratio_se'])} times what it predicts{reason}."
+    )
+
+
+def default_prior(problem: Problem, rows: pd.DataFrame, tolerance: float) -> Iterator[str]:
+    """Where our default prior is itself a cause of the gap, what the paper's wide one gives."""
+    experiment, model = problem
+    limit = (rows["high_t"] - rows["eps_0"]).where(rows["T"] > 0)
+    effect = ((rows["high_t_prior"] - rows["high_t"]) / limit).abs()
+    is_default = experiment.prior.weights == FIELDS["prior.weights"].default
+    if not (is_default and model.basis and effect.max() > tolerance):
+        return
+    yield (
+        f"The prior matters here, and prior.weights = {experiment.prior.weights:g} is only this "
+        "package's default: the paper's is very wide."
+    )
+    flat = experiment.model_copy(update={"prior": Prior(weights=math.inf)})
+    worst = rows.loc[effect.idxmax()]
+    column = series_column(experiment)
+    onsets = [
+        _predicted_onset(predicted_onset(each, worst["ensemble"], worst[column], tolerance))
+        for each in (problem, problem_of(flat))
+    ]
+    yield (
+        f"At {_SERIES[column]} = {worst[column]:g}, the P from which theory has eq. 18 hold is "
+        f"{onsets[0]} with this prior, and {onsets[1]} with prior.weights = inf."
+    )
+
+
+def _onsets(problem: Problem, points: pd.DataFrame, tolerance: float) -> Iterator[Finding]:
+    column = series_column(problem.experiment)
+    judged = points.dropna(subset="ratio")
+    lines = []
+    for _, onset in high_t_onset(problem, points, tolerance).iterrows():
+        curve = judged[judged[column] == onset[column]]
+        if len(curve):
+            line = {
+                _SERIES[column]: f"{onset[column]:g}",
+                "points that close": f"{_are_close(curve, tolerance).sum()} of {len(curve)}",
+                "measured": _measured_onset(onset, last=curve["P"].max()),
+            }
+            if onset["theory"]:
+                line[f"by the {onset['theory']} theory"] = _predicted_onset(onset)
+            lines.append(line)
+    if lines:
+        text = f"The P from which eq. 18 stays within {_percent(tolerance)}:"
+        yield Finding(text, pd.DataFrame(lines))
+
+
+def _measured_onset(onset: pd.Series, *, last: int) -> str:
+    low, size, high = onset["measured_low"], onset["measured"], onset["measured_high"]
+    if onset["note"] == IN_PASSING:
+        return "none: it only crosses"
+    found = f"{size:,.0f}" if size < math.inf else "not in this sweep"
+    if size == last and not onset["predicted"] <= 2 * last:
+        return f"{found} (the last point alone, so perhaps a crossing)"
+    if low < size:
+        return f"{found} (or {low:,.0f}, within the errors)"
+    return f"{found} (only within the errors)" if high > size else found
+
+
+def _predicted_onset(onset: Mapping[str, Any]) -> str:
+    if onset["predicted"] == math.inf:
+        return "none up to 10¹²"
+    if math.isnan(onset["predicted"]):
+        return "no answer"
+    doubtful = onset["note"] not in ("", IN_PASSING)
+    return about(onset["predicted"]) + (" (unreliable there)" if doubtful else "")
+
+
+def _causes(problem: Problem, points: pd.DataFrame, tolerance: float) -> Iterator[Finding]:
+    basis = problem.model.linear
+    rows = points.query("ensemble == 'quenched'").dropna(subset="ratio")
+    if not basis or rows.empty:
+        return
+    worst = furthest(rows)
+    needs = _conditions(basis, tolerance)
+    limit = equipartition(basis.rank, worst["P"], worst["T"])
+    lines = []
+    for name, (label, _) in _CAUSES.items():
+        adds = rough(worst[name] / limit, worst.get(f"{name}_se", 0) / limit)
+        is_heavy = has_heavy_tail(worst, name)
+        lines.append((label, "unknown: a heavy tail" if is_heavy else adds, needs[name]))
+    text = f"What each cause adds at {place(worst)}, in units of eq. 18's excess."
+    if not problem.model.basis:
+        text += " The last two are not measured apart for an adaptive network."
+    elif math.isnan(worst["gap_kappa"]):
+        text += " The last two need exact or splitting, and optimal weights that float64 can hold."
+    text += " Eq. 18 holds only where all three are negligible:"
+    yield Finding(text, pd.DataFrame(lines, columns=["cause", "adds", "is negligible for"]))
+
+
+def _conditions(basis: LinearModel, tolerance: float) -> dict[str, str]:
+    """Where each cause of the gap is small, for this network."""
+    load = high_t_holds_from(basis, lambda _: 1.0, tolerance, high_t_prior)
+    prior = f"P/T ≥ {about(load)}" if load < math.inf else "no P/T up to 10¹²"
+    needs = {"gap_prior": "any P/T" if basis.flat else prior}
+    kappa, t_eff = basis.kappa, basis.t_eff
+    if math.isnan(kappa):
+        return needs | {"gap_t_eff": "T ≫ T_eff (unknown)", "gap_kappa": "P ≫ κ (unknown)"}
+    heat = f"T ≫ T_eff = {t_eff:.2g}" if t_eff else "any T"
+    size = f"P ≫ κ = {kappa:.3g}" if not basis.objection("cavity") else "P ≫ κ (unknown)"
+    return needs | {"gap_t_eff": heat, "gap_kappa": size}
+
+
+def _ranking(problem: Problem, samples: pd.DataFrame, summary: pd.DataFrame) -> Iterator[Finding]:
+    ranks = rank_theories(problem, samples, summary)
+    if len(ranks) < 2 or summary["training_sets"].min() < checks.FEW_SETS:
+        return
+    best = ranks.iloc[0]
+    tied = ranks["theory"][ranks["error"] <= best["error"] + max(best["noise"], 1e-4)].tolist()
+    text = f"The closest theory here is {tied[0]}."
+    if len(tied) > 1:
+        text = f"The closest theories here, too near to tell apart, are {', '.join(tied)}."
+    text += (
+        f" These are the errors in the excess over {counted(best['points'], 'point')}, in per cent."
+        f" Sampling noise alone would give a mean of {100 * best['noise']:.2g}:"
+    )
+    lines = [
+        (rank.theory, rough(100 * rank.error, 100 * rank.error_se), f"{100 * rank.worst:.3g}")
+        for rank in ranks.itertuples()
+    ]
+    yield Finding(text, pd.DataFrame(lines, columns=["theory", "mean error", "worst"]))
+
+
+def _coefficient(problem: Problem, summary: pd.DataFrame) -> Iterator[str]:
+    if not problem.model.units_move:
+        return
+    if problem.model.eps_0_is_bound:
+        yield "ε₀ is only the best found, so the excess and all that comes of it are lower bounds."
+    if not problem.model.linear:
+        yield f"Only eq. 18 applies here: {problem.model.why_not_linear}."
+    for _, row in learning_coefficient(problem, summary).iterrows():
+        z = (row["value"] - row["regular"]) / row["se"] if row["se"] > 0 else math.nan
+        relation = f"{abs(z):.1f} standard errors {'below' if z < 0 else 'above'}"
+        ensemble = ENSEMBLES[row["ensemble"]].label
+        yield (
+            f"In the {ensemble} ensemble at {place(row)}, (P/T)(ε_g - ε₀) is "
+            f"{with_error(row['value'], row['se'])}, "
+            f"{'against' if math.isnan(z) else relation} q/2 = {row['regular']:g}."
+        )
+        if abs(row["drift"]) < 0.05 * row["value"]:
+            moved = f"{row['drift']:+.2g} from the point before"
+            yield f"It has nearly settled ({moved}), so it estimates the learning coefficient."
+        else:
+            yield "It is the learning coefficient only once it stops moving as P/T grows."
+
+
+def _are_close(rows: pd.DataFrame, tolerance: float) -> pd.Series:
+    return (rows["ratio"] - 1).abs() <= tolerance
+
+
+def _percent(share: float) -> str:
+    return f"{100 * share:.3g}%"

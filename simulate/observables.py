@@ -1,0 +1,270 @@
+"""The quantities that are averaged over training sets. Each is declared here, and only here.
+
+An entry of OBSERVABLES gets its mean and error bar in the summary and over a study's draws, a
+pilot to judge its tail, a label in figures, and a place in the report.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from simulate.ensembles import Ensemble
+from simulate.models.problem import Problem
+from theory.curves.high_temperature import high_t_prior
+from theory.networks import Array
+
+_FEWEST_ROUND_TRIPS = 2  # on a set, on average, for the rungs to be in equilibrium with each other
+
+
+@dataclass(frozen=True)
+class Measured:
+    """Rows of samples or of paths, from one ensemble of one experiment.
+
+    `rows["eps_t"]` is a column, which is NaN throughout if they lack it. Rows of paths also have
+    `settled`, which is the same set's ε_g in equilibrium.
+
+    Attributes:
+        places: The index of the rows in each of the `columns`.
+    """
+
+    problem: Problem
+    ensemble: Ensemble
+    columns: Mapping[str, Array]
+    places: Any = ...
+
+    def __getitem__(self, name: str) -> Array:
+        if name in self.columns:
+            return self.columns[name][self.places]
+        return np.full(len(self["P"]), math.nan)
+
+    @property
+    def eps_offset(self) -> float:
+        """The constant under every generalisation error, as far as it is known."""
+        model = self.problem.model
+        if self.ensemble.holds_out:
+            return 0.0
+        return model.eps_offset if math.isnan(model.eps_0) else model.eps_0
+
+
+class Observable:
+    """A number that each training set gives. By default it is the column of its name.
+
+    Attributes:
+        name: Of its column in the summary, whose error bar is `<name>_se`.
+        label: Its words, on an axis or in a sentence.
+        symbol: In TeX, if it has one.
+        in_equilibrium: Whether summary.csv has it.
+        in_time: Whether dynamics.csv has it.
+        quantiles: Whether its median and quantiles over single sets are given too.
+        is_error: Whether it has a floor that `above_floor` is measured from, and so a log axis.
+        unbounded: Whether rare sets can make its mean infinite, as they can that of ε_g.
+        only_if_trusted: Whether a flagged row withholds its mean, and not only its error bar.
+        note: The summary's column for its `objection`, if it can have one.
+        question: What it answers. With one, the report gives it a sentence, a column and a figure.
+        caption: Of that figure.
+    """
+
+    name: str
+    label: str
+    symbol = note = question = caption = ""
+    in_equilibrium = True
+    in_time = quantiles = is_error = unbounded = only_if_trusted = False
+
+    def values(self, rows: Measured) -> Array:
+        """One for each row, or NaN where it does not apply."""
+        return rows[self.name]
+
+    def above_floor(self, rows: Measured) -> Array:
+        """The values less any constant that would take digits from their scatter."""
+        return self.values(rows)
+
+    def own_errors(self, rows: Measured) -> Array:
+        """The standard error of each value, from a chain's or a path's own noise."""
+        return rows[f"{self.name}_se"]
+
+    def step_biases(self, rows: Measured) -> Array:
+        """How far the length of Langevin's step has moved each value."""
+        return rows[f"{self.name}_step_bias"]
+
+    def objection(self, rows: Measured) -> str:
+        """Why these rows of one point give no value at all, if that is so."""
+        return ""
+
+
+class Generalisation(Observable):
+    """The row's `status` is the verdict on this one."""
+
+    name = "eps_g"
+    label = "generalisation error"
+    symbol = r"\epsilon_g"
+    in_time = quantiles = is_error = unbounded = True
+
+    def above_floor(self, rows: Measured) -> Array:
+        excess = EXCESS.values(rows)
+        return np.where(np.isnan(excess), rows["eps_g"] - rows.eps_offset, excess)
+
+    def own_errors(self, rows: Measured) -> Array:
+        return rows["eps_g_se"]
+
+    def step_biases(self, rows: Measured) -> Array:
+        return rows["step_bias"]
+
+
+class Excess(Generalisation):
+    name = "excess"
+    label = "excess error"
+    symbol = r"\epsilon_g - \epsilon_0"
+
+    def values(self, rows: Measured) -> Array:
+        """A search for ε₀ may have ended elsewhere when the rows were made."""
+        if rows.problem.model.eps_0_is_bound and not rows.ensemble.holds_out:
+            return rows["eps_g"] - rows.eps_offset
+        return rows["excess"]
+
+
+class Training(Observable):
+    name = "eps_t"
+    label = "training error"
+    symbol = r"\epsilon_t"
+    in_time = is_error = True
+
+
+class MeanPredictor(Observable):
+    name = "eps_bayes"
+    label = "error of the mean predictor"
+    quantiles = is_error = unbounded = True
+
+    def above_floor(self, rows: Measured) -> Array:
+        return rows["eps_bayes"] - rows.eps_offset
+
+
+class FreeEnergy(Observable):
+    """-T ln Z, which at T = 0 is the least energy."""
+
+    name = "free_energy"
+    label = "free energy"
+    symbol = "F"
+    note = "free_energy_note"
+
+    def values(self, rows: Measured) -> Array:
+        frozen = np.where(np.isnan(rows["log_z"]), math.nan, rows["P"] * rows["eps_t"])
+        return np.where(rows["T"] > 0, -rows["T"] * rows["log_z"], frozen)
+
+    def own_errors(self, rows: Measured) -> Array:
+        return rows["T"] * rows["log_z_se"]
+
+    def objection(self, rows: Measured) -> str:
+        """Where units move, ln Z comes from a ladder of temperatures that ends at the prior."""
+        experiment, model = rows.problem
+        if not model.units_move:
+            return ""
+        if not experiment.sampler.tempering:
+            return "no ladder reaches the prior: set sampler.tempering = true"
+        if rows["round_trips"].mean() < _FEWEST_ROUND_TRIPS:
+            return "replicas seldom reach the prior: raise sampler.steps"
+        made_before = np.isnan(rows["log_z"]).any() and np.isfinite(rows["eps_g"]).all()
+        return "the samples hold no ln Z: run them again" if made_before else ""
+
+
+class LogEvidence(FreeEnergy):
+    """ln p(labels | inputs) = ln Z - (P/2) ln 2πT, for noise of variance T and a proper prior."""
+
+    name = "log_evidence"
+    label = "log evidence"
+    symbol = ""
+
+    def values(self, rows: Measured) -> Array:
+        applies = rows.ensemble.draws_sets and rows.problem.experiment.prior.weights < math.inf
+        return np.where(applies, log_evidence(rows), math.nan)
+
+    def own_errors(self, rows: Measured) -> Array:
+        return rows["log_z_se"]
+
+
+class GapFromFewExamples(Observable):
+    """From `high_t_prior` to these sets, labelled by the best student."""
+
+    name = "gap_kappa"
+    label = "gap from few examples"
+    unbounded = only_if_trusted = True
+
+    def values(self, rows: Measured) -> Array:
+        if not (basis := rows.problem.model.basis):
+            return rows["excess_clean"]
+        points, which = np.unique(rows["P"] + 1j * rows["T"], return_inverse=True)
+        return rows["excess_clean"] - high_t_prior(basis, points.real, points.imag).excess[which]
+
+
+class GapFromMisfit(Observable):
+    """From the best student's labels to the real ones."""
+
+    name = "gap_t_eff"
+    label = "gap from noise and misfit"
+    unbounded = only_if_trusted = True
+
+    def values(self, rows: Measured) -> Array:
+        return rows["excess"] - rows["excess_clean"]
+
+
+class Overlap(Observable):
+    name = label = "overlap"
+    question = "Have the units found the target's?"
+    caption = "The overlap is the mean cosine of matched units."
+    in_time = True
+
+
+class Specialisation(Observable):
+    name = label = "specialisation"
+    question = "Have the units specialised?"
+    caption = "It is the overlap less that of unmatched units, and 0 if the units are all alike."
+    in_time = True
+
+
+class Gain(Observable):
+    """How far the error at a time lies under that of the same set in equilibrium."""
+
+    name = "gain"
+    label = "gain from stopping"
+    in_equilibrium = False
+    in_time = unbounded = only_if_trusted = True
+
+    def values(self, rows: Measured) -> Array:
+        return rows["settled"] - rows["eps_g"]
+
+    def step_biases(self, rows: Measured) -> Array:
+        return -rows["step_bias"]
+
+
+def log_evidence(rows: Any) -> Array:
+    """`LogEvidence.values`, of any table of samples to which it applies."""
+    temperature = np.where(rows["T"] > 0, rows["T"], math.nan)
+    return rows["log_z"] - rows["P"] / 2 * np.log(2 * math.pi * temperature)
+
+
+def observables_of(*, in_time: bool) -> list[Observable]:
+    """Those of dynamics.csv, or else of summary.csv. The first is ε_g."""
+    every = OBSERVABLES.values()
+    return [each for each in every if (each.in_time if in_time else each.in_equilibrium)]
+
+
+EPS_G = Generalisation()
+EXCESS = Excess()
+OBSERVABLES: dict[str, Observable] = {
+    observable.name: observable
+    for observable in (
+        EPS_G,
+        EXCESS,
+        Training(),
+        MeanPredictor(),
+        FreeEnergy(),
+        LogEvidence(),
+        GapFromFewExamples(),
+        GapFromMisfit(),
+        Overlap(),
+        Specialisation(),
+        Gain(),
+    )
+}

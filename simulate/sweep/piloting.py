@@ -1,0 +1,95 @@
+"""Getting a study's pilots: from its folder, from memory, or from the workers."""
+
+import contextlib
+import functools
+import itertools
+from collections.abc import Container, Iterator
+
+import cachetools
+
+from simulate.common.cores import cores
+from simulate.common.progress import if_slow
+from simulate.ensembles import ENSEMBLES
+from simulate.experiment import Experiment, Point
+from simulate.models.problem import problem_for
+from simulate.observables import OBSERVABLES
+from simulate.pilots.running import run_pilots
+from simulate.pilots.tails import Pilot, Pilots
+from simulate.store.folder import RunFolder
+from simulate.study import Study
+from simulate.sweep.workers import Job, Workers, completed, on_threads, source_hash
+
+_KEPT_TAILS = 50_000  # of about 2 kB each
+
+# So that a run with no folder, its summary and its figures find each pilot once between them.
+_remembered = cachetools.LRUCache[tuple, Pilot](_KEPT_TAILS, lambda pilot: 1 + len(pilot.tails))
+
+
+def pilots_of(
+    study: Study,
+    folder: RunFolder | None = None,
+    workers: Workers | None = None,
+    *,
+    only: Container[int] | None = None,
+    progress: bool = True,
+) -> list[Pilots]:
+    """Those of each experiment, at every point of its ensembles of training sets.
+
+    Args:
+        folder: The study's, if it has one. If it is locked, it keeps those that it lacked.
+        workers: By default, threads on all of the `cores`.
+        only: The places of the experiments that are wanted, if not all are.
+    """
+    found: list[Pilots] = [{} for _ in study.experiments]
+    missing: dict[int, list[tuple[str, Point]]] = {}
+    for place, member in enumerate(study.experiments):
+        stored = folder.stored[place].pilots(source_hash()) if folder else {}
+        name = _name(member.spec)
+        for site in _sites(member.spec) if only is None or place in only else []:
+            if pilot := stored.get(site) or _remembered.get((name, site)):
+                found[place][site] = _remembered[name, site] = pilot
+            else:
+                missing.setdefault(place, []).append(site)
+        if folder and place not in missing and found[place] != stored:
+            folder.keep_pilots(place, found[place], source_hash())
+
+    def jobs() -> Iterator[Job]:
+        for place, sites in missing.items():
+            problem = folder.problem(place) if folder else problem_for(study.experiments[place])
+            work = [
+                functools.partial(run_pilots, ensemble=ensemble, points=[site[1] for site in alike])
+                for (ensemble, _), alike in itertools.groupby(sites, _ensemble_and_size)
+            ]
+            yield Job(place, problem, work)
+
+    with contextlib.ExitStack() as stack:
+        workers = workers or stack.enter_context(on_threads(cores()))
+        finished = stack.enter_context(contextlib.closing(completed(workers, jobs())))
+        count = sum(len({*map(_ensemble_and_size, sites)}) for sites in missing.values())
+        for place, pilots in if_slow(finished, "pilots", "size", total=count, shown=progress):
+            spec = study.experiments[place].spec
+            found[place] |= pilots
+            name = _name(spec)
+            _remembered.update({(name, site): pilot for site, pilot in pilots.items()})
+            if folder and found[place].keys() >= {*missing[place]}:
+                folder.keep_pilots(place, found[place], source_hash())
+    return found
+
+
+def _sites(experiment: Experiment) -> list[tuple[str, Point]]:
+    """The dearest come first, so that the workers end together."""
+    ensembles = [ENSEMBLES[name] for name in experiment.sweep.ensembles]
+    drawing = [ensemble for ensemble in ensembles if ensemble.draws_sets]
+    return [(each.name, point) for each in drawing for point in each.grid(experiment)[::-1]]
+
+
+def _ensemble_and_size(site: tuple[str, Point]) -> tuple[str, int]:
+    ensemble, point = site
+    return ensemble, point.examples
+
+
+def _name(experiment: Experiment) -> tuple[object, ...]:
+    """All that its pilots depend on, but for their sites."""
+    in_time = experiment.dynamics and (experiment.dynamics.times, experiment.dynamics.start)
+    splits = "splitting" in experiment.sweep.methods
+    return experiment.scenario.fingerprint, in_time, splits, *OBSERVABLES
