@@ -134,7 +134,8 @@ def _by_simulation(
     if allowed <= 0:
         return _never(model)
     too_few = enough = None
-    size, most = guess, min(_MOST_MEASURED, model.population.size - 1)
+    size = guess
+    most = min(_MOST_MEASURED, model.population.size - 1)
     while not (too_few and enough and _is_narrow(too_few, enough)):
         if too_few and too_few.examples >= most:
             return {"examples": math.nan, "note": f"more than the {most:,} that can be simulated"}

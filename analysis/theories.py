@@ -153,7 +153,8 @@ def place_on_grid(experiment: Experiment, point: Point) -> dict[str, Any]:
 
 
 def _row(problem: Problem, point: Point) -> dict[str, Any]:
-    (experiment, model), (size, temperature) = problem, point
+    experiment, model = problem
+    size, temperature = point
     row = place_on_grid(experiment, point)
     excesses = [f"{name}_excess" for name in CURVES]
     row |= dict.fromkeys([*CURVES, *TRAINING, *MEAN_PREDICTOR, *excesses], math.nan)

@@ -83,7 +83,8 @@ def _against_theory(experiment: Experiment) -> Iterator[Check]:
 
 def _test_error(experiment: Experiment) -> Check:
     """Build a trained network from its definition, and try it on fresh inputs."""
-    student, posterior = experiment.student, train(experiment, *experiment.grid[0]).posterior
+    student = experiment.student
+    posterior = train(experiment, *experiment.grid[0]).posterior
     network = Network(posterior["weights"][0, -1], student.centres, student.widths)
     inputs = np.random.default_rng(experiment.seed).normal(size=(100_000, student.inputs))
     assert experiment.target

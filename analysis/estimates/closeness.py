@@ -182,7 +182,8 @@ def learning_coefficient(spec: Source | Problem, summary: pd.DataFrame) -> pd.Da
         curve = leading(summary, ensemble).dropna(subset="learning_coefficient")
         curve = curve.sort_values(["alpha_beta", "P"]).drop_duplicates("alpha_beta", keep="last")
         if len(curve):
-            last, drift = curve.iloc[-1], curve["learning_coefficient"].diff().iloc[-1]
+            last = curve.iloc[-1]
+            drift = curve["learning_coefficient"].diff().iloc[-1]
             value = last["learning_coefficient"], last["learning_coefficient_se"], drift
             rows.append((ensemble, last["P"], last["T"], *value, regular))
     return pd.DataFrame(rows, columns=["ensemble", "P", "T", "value", "se", "drift", "regular"])

@@ -122,7 +122,8 @@ def _estimates(study: Study, paths: pd.DataFrame, pilots: Sequence[Pilots] | Non
 def _theory(problem: Problem) -> pd.DataFrame:
     """ε₀ and the high-T limit, at each point and time."""
     experiment, model = problem
-    times, start = np.array(experiment.following.times), experiment.following.start
+    times = np.array(experiment.following.times)
+    start = experiment.following.start
     tables = []
     for point in experiment.grid:
         limit = high_t_in_time(model.basis, *point, times, start).eps_g if model.basis else math.nan

@@ -99,7 +99,8 @@ def _samples(
     points: Points, observable: Observable, wanted: Array
 ) -> Iterator[tuple[int, list[_Sample]]]:
     """Those of each wanted point's draws, after its place."""
-    values, present = points.series[observable].above_floor, points.present
+    values = points.series[observable].above_floor
+    present = points.present
     with np.errstate(all="ignore"):
         rows = present.sum(axis=2)
         means = average(values, present)

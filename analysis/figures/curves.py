@@ -77,7 +77,8 @@ def plot_curves(
     names = chosen(rows, y, theories)
     if theories is None and y == "eps_g" and x in ("P", "alpha", "T"):
         names = list(dict.fromkeys([*names, "high_t"]))  # the paper's curve, however far off
-    ax, abscissa = axes_or_new(ax), Abscissa(x, rows[x])
+    ax = axes_or_new(ax)
+    abscissa = Abscissa(x, rows[x])
     if rows.empty:
         return finish(ax, axis_label(x), axis_label(y))
     # An interpolating fit has ε_t = 0 but for rounding, which would stretch a log axis absurdly.

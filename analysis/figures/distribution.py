@@ -47,15 +47,19 @@ def plot_distribution(
         distribution=pd.Series(found.values()),
         reach=[each.values[-1] / each.values[each.survival <= 0.5][0] for each in found.values()],
     )
-    ax, held = axes_or_new(ax), held_fixed(rows)
+    ax = axes_or_new(ax)
+    held = held_fixed(rows)
     value = rows[held][rows["reach"].idxmax()]
     curve = rows[rows[held] == value]
-    step, peak = math.ceil(len(curve) / _MOST_CURVES), curve["excess_median"].argmax()
+    step = math.ceil(len(curve) / _MOST_CURVES)
+    peak = curve["excess_median"].argmax()
     curve = curve.iloc[peak % step :: step]
     by_size = colours(ax, "P", curve)
     for _, row in curve.iterrows():
-        distribution, colour = row["distribution"], by_size[row["P"]]
-        values, chances = distribution.values, distribution.survival - distribution.weights / 2
+        distribution = row["distribution"]
+        colour = by_size[row["P"]]
+        values = distribution.values
+        chances = distribution.survival - distribution.weights / 2
         shown = (chances < 1 - _SMALLEST_SHOWN) & (values > 0)
         ax.plot(values[shown], chances[shown], color=colour, linewidth=0.9)
         if row["status"] == "ok" and row["excess"] > 0:

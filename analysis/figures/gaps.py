@@ -48,7 +48,8 @@ def plot_causes(summary: pd.DataFrame, ax: Axes | None = None) -> Axes:
         raise ValueError(
             "the causes need quenched rows of `exact` or `splitting` that are ok, at T > 0"
         )
-    ax, curve = axes_or_new(ax), furthest(rows)[other_dimensions(rows, "P")]
+    ax = axes_or_new(ax)
+    curve = furthest(rows)[other_dimensions(rows, "P")]
     rows = through(rows, curve, "P").sort_values("P")
     limit = rows["excess"] / rows["ratio"]
     ax.axhline(0, color="0.8", linewidth=0.8)
@@ -81,7 +82,8 @@ def plot_gap_map(
         tolerance: The |ratio - 1| at which contours are drawn.
     """
     require_summary(summary, "status")
-    basis, rows = load_problem(spec).model.linear, leading(summary, "quenched").query("T > 0")
+    basis = load_problem(spec).model.linear
+    rows = leading(summary, "quenched").query("T > 0")
     if not basis or rows.empty:
         raise ValueError(
             "the map needs a fixed basis or a tangent theory, and quenched rows at T > 0"
@@ -90,7 +92,8 @@ def plot_gap_map(
     alphas = np.geomspace(rows["alpha"].min() / 1.5, rows["alpha"].max() * 4, _MAP_SIZE)
     temperatures = np.geomspace(rows["T"].min() / 3, rows["T"].max() * 3, _MAP_SIZE)
     sizes = alphas * basis.dimension
-    name, points = working_theory(basis), list(itertools.product(temperatures, sizes))
+    name = working_theory(basis)
+    points = list(itertools.product(temperatures, sizes))
     excess = over_points(basis, lambda at: CURVES[name](basis, at[1], at[0]).excess, points)
     limit = equipartition(basis.rank, sizes, temperatures[:, None])
     ratio = np.ma.masked_invalid(np.reshape(excess, limit.shape) / limit)

@@ -43,7 +43,8 @@ def plot_held_out(
     if column not in _THEORY:
         raise ValueError(f"column must be one of {', '.join(_THEORY)}, not {column!r}")
     ax = axes_or_new(ax)
-    held, size = series_column(problem.experiment), problem.model.population.size
+    held = series_column(problem.experiment)
+    size = problem.model.population.size
     curves = forecast_curves(problem)
     by_value = colours(ax, held, pd.DataFrame({held: curves["curve"]}))
     if "ensemble" in summary and len(rows := summary[summary["ensemble"] == "held_out"]):

@@ -49,7 +49,8 @@ def plot_map(
 
     ax = axes_or_new(ax)
     low, high = (grid.min(), grid.max()) if grid.count() else (0, 1)
-    greater_is_better, lowest_shown = value == "log_evidence", low
+    greater_is_better = value == "log_evidence"
+    lowest_shown = low
     if greater_is_better and grid.count():  # which falls without bound, far from the best
         lowest_shown = np.quantile(grid.compressed(), 0.25)
     norm = (LogNorm if 0 < 10 * low < high else Normalize)(lowest_shown, high)

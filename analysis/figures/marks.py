@@ -49,7 +49,8 @@ def side_by_side(ax: Axes, points: pd.DataFrame, abscissa: Abscissa, *, log_y: b
     low = (points["value"] - error).where(is_mean, points["q05"].fillna(points["median"]))
     high = (points["value"] + error).where(is_mean, points["q95"].fillna(points["median"]))
     if log_y and (high.dropna() > 0).all():
-        low, high = np.log(low.where(low > 0, high / 10)), np.log(high)
+        low = np.log(low.where(low > 0, high / 10))
+        high = np.log(high)
     height = _MARKER_HEIGHT * np.nan_to_num(high.max() - low.min())
     low, high = (ends.where(points["kind"] != "lost", -np.inf) for ends in (low, high))
 
@@ -84,7 +85,8 @@ def draw_points(ax: Axes, points: pd.DataFrame, colour: Any, marker: str) -> Non
             ax.vlines(medians["place"], medians[low], medians[high], **look)
         ax.plot(medians["place"], medians["median"], "_", color=colour, markersize=_BAND_WIDTH)
     if len(lost):
-        edge, places = ax.get_xaxis_transform(), lost["place"]
+        edge = ax.get_xaxis_transform()
+        places = lost["place"]
         ax.plot(places, np.full(len(lost), 0.025), color=colour, marker="x", transform=edge, **OPEN)
 
 

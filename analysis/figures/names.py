@@ -46,7 +46,8 @@ def value_label(value: Any) -> str:
     if is_number(value):
         whole = 1e3 <= value < 1e6 and not value % 1
         return f"{value:.0f}" if whole else f"{value:.4g}".replace("inf", "∞")
-    text, half = " ".join(str(value).split()), _LONGEST_VALUE // 2 - 1
+    text = " ".join(str(value).split())
+    half = _LONGEST_VALUE // 2 - 1
     return text if len(text) <= _LONGEST_VALUE else f"{text[:half]}…{text[-half:]}"
 
 

@@ -58,7 +58,8 @@ def _beside_data(
 ) -> None:
     table = select(data)
     every = math.ceil(len(table.labels) / _MOST_ROWS)
-    inputs, labels = table.inputs[::every], table.labels[::every]
+    inputs = table.inputs[::every]
+    labels = table.labels[::every]
     ticks = np.linspace(inputs.min(axis=0), inputs.max(axis=0), _TICKS).T
     scaled = ", standardised" if data.standardise else ""
     x_name, y_name, *_ = names = [

@@ -96,7 +96,8 @@ class Abscissa:
 
 def log_scale(ax: Axes, name: str) -> None:
     """Make the axis "x" or "y" logarithmic."""
-    axis, data = getattr(ax, f"{name}axis"), ax.dataLim
+    axis = getattr(ax, f"{name}axis")
+    data = ax.dataLim
     if getattr(data, f"{name}1") > _LARGEST_SHOWN:
         low = np.clip(getattr(data, f"minpos{name}") / 2, 1 / _LARGEST_SHOWN, _LARGEST_SHOWN / 10)
         ax.set(**{f"{name}lim": (low, _LARGEST_SHOWN)})

@@ -112,7 +112,8 @@ def legend_below(ax: Axes) -> None:
     if not labels:
         return
     figure: Any = ax.figure
-    size, is_first = _SMALLER * _font_size(ax), ax.get_legend() is None
+    size = _SMALLER * _font_size(ax)
+    is_first = ax.get_legend() is None
     inches = ax.bbox.size / figure.dpi
     own = isinstance(figure, PaperFigure)
     width = figure.get_figwidth() - 0.4 if own else inches[0]

@@ -25,8 +25,10 @@ def opening(problem: Problem, summary: pd.DataFrame) -> Iterator[str]:
     """The error on fresh data now, and with ten times the rows."""
     data = problem.experiment.data
     assert data
-    selection, curves = select(data), forecast_curves(problem)
-    size, spread = len(selection.labels), selection.label_unit * selection.labels.std()
+    selection = select(data)
+    curves = forecast_curves(problem)
+    size = len(selection.labels)
+    spread = selection.label_unit * selection.labels.std()
     label = f"{_column(data, data.label)}, whose standard deviation is {spread:.4g}"
     now = curves[(curves["P"] == size) & np.isfinite(curves["held_out_rmse"])]
     if now.empty:
@@ -53,12 +55,14 @@ def opening(problem: Problem, summary: pd.DataFrame) -> Iterator[str]:
 
 def curve_table(problem: Problem, summary: pd.DataFrame) -> tuple[str, pd.DataFrame] | None:
     """The RMSE at each size, measured and by theory, with a sentence that introduces it."""
-    curves, held = forecast_curves(problem), series_column(problem.experiment)
+    curves = forecast_curves(problem)
+    held = series_column(problem.experiment)
     size = problem.model.population.size
     sizes = {point.examples for point in problem.experiment.grid} | {size * n for n in MULTIPLES}
     if curves["held_out_rmse"].isna().all():
         return None
-    measured, lines = leading(summary, "held_out").set_index([held, "P"]), []
+    measured = leading(summary, "held_out").set_index([held, "P"])
+    lines = []
     for _, row in curves[curves["P"].isin(sizes)].iterrows():
         simulated = ""
         if (row["curve"], row["P"]) in measured.index:
@@ -87,7 +91,8 @@ def notes(study: Study) -> list[str]:
 
 def what_was_read(data: Data) -> Iterator[str]:
     """The rows, the inputs and the label, and all that was left out."""
-    table, selection = data.table, select(data)
+    table = data.table
+    selection = select(data)
     header = "" if table.named else ", with no header"
     shape = f"{counted(len(table.frame), 'row')} of {counted(len(table.names), 'column')}"
     yield f"Read from {table.source}: {shape}{header}."

@@ -46,7 +46,8 @@ def dynamics_figures(dynamics: pd.DataFrame) -> Iterator[Entry]:
     point = stop[[*label_columns(dynamics), "P", "T"]]
     own = matching(dynamics, point)
     dimensions = other_dimensions(dynamics, "time")
-    rows, colour = own, next((name for name in dimensions if dynamics[name].nunique() > 1), None)
+    rows = own
+    colour = next((name for name in dimensions if dynamics[name].nunique() > 1), None)
     if colour:
         rows = thinned(through(dynamics, own.iloc[0], "time", colour), colour, own.iloc[0])
     lines = "Lines are the high-T limit, where the basis is fixed, and the value in equilibrium."
@@ -105,7 +106,7 @@ def _headline(stop: pd.Series, tolerance: float) -> Iterator[str]:
     if stop["pays"]:
         share = stop["gain"] / stop["equilibrium"]
         yield f"{where}, training is best stopped at {time}, where the error is {least}."
-        yield f"That gains {_gain(stop)}, or {share:.0%}, on its {settled} in equilibrium."
+        yield f"That gains {_gain(stop)}, or {100 * share:.2g}%, on its {settled} in equilibrium."
     elif stop["best_time"] == stop["last_time"] and stop["settled"] == math.inf:
         yield f"{where}, the error is least at the last time, {time}, where it is {least}."
         yield f"In equilibrium it is {settled}."

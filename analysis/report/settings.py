@@ -112,7 +112,8 @@ def _winner(rivals: pd.DataFrame, by: str, tasks: list[str], chosen: list[str]) 
     line |= dict.fromkeys([f"best {', '.join(chosen)}", by, "runner-up", "behind by"], "")
     line["within the errors"] = "no error bars"
     if len(judged):
-        best, ties = judged.iloc[0], judged["tied"].sum() - 1
+        best = judged.iloc[0]
+        ties = judged["tied"].sum() - 1
         line |= {f"best {', '.join(chosen)}": _values(best, chosen), by: estimate(best, by)}
         line["within the errors"] = counted(ties, "other") if ties else "no other"
         if unjudged := len(rivals) - len(judged):

@@ -63,7 +63,8 @@ class Sampling(Method):
         keep_every: int | None = None,
     ) -> ThermalAverages:
         """Sample the sets at these places in the batch, and fill in their rows."""
-        experiment, point = task.problem.experiment, task.batch.point
+        experiment = task.problem.experiment
+        point = task.batch.point
         shared = experiment.seed, "chain", task.ensemble.name, self.name, *point
         keys = [(*shared, task.batch.sets[place]) for place in places]
         settings = experiment.sampler

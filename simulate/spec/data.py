@@ -46,7 +46,8 @@ def table(spec: Resolution, key: str) -> Dataset:
 
 
 def label(spec: Resolution, key: str) -> str:
-    dataset, written = spec["data.table"], spec.written(key)
+    dataset = spec["data.table"]
+    written = spec.written(key)
     if written is None and len(dataset.names) > 1:
         spec.refuse(key, f"needed: a name or a position. {_listed(dataset)}")
     return _column(spec, key, 0 if written is None else written)
@@ -196,8 +197,10 @@ def _listed(dataset: Dataset) -> str:
 
 def _problem(spec: Resolution, data: Data, name: str) -> str:
     """What keeps a column from being used, and the key that settles it; or nothing."""
-    dataset, is_input = data.table, name != data.label
-    place, ignore = dataset.names.index(name), "add the column to data.ignore"
+    dataset = data.table
+    is_input = name != data.label
+    place = dataset.names.index(name)
+    ignore = "add the column to data.ignore"
     try:
         remedy = f"mend it, or {ignore}" if is_input else "mend it, or choose another data.label"
         if not dataset.named and dataset.first_text[place] == dataset.frame.index[0]:

@@ -48,7 +48,8 @@ def load_spec(source: Source, overrides: Mapping[str, Any] | None = None) -> Exp
     if isinstance(source, Experiment | Study) and not overrides:
         return source
     document, folder = _document(source)
-    (typed, unknown), (changes, unknown_changes) = known_keys(document), known_keys(overrides or {})
+    typed, unknown = known_keys(document)
+    changes, unknown_changes = known_keys(overrides or {})
     try:
         spec = _resolve(start(typed, folder), changes)
     except SpecError as error:

@@ -43,8 +43,11 @@ class Resolution:
         draw: int = 0,
         shared: dict[Hashable, Any] | None = None,
     ) -> None:
-        self.draw, self._shared = draw, {} if shared is None else shared
-        self.typed, self.folder, self._rules = typed, folder, rules
+        self.draw = draw
+        self._shared = {} if shared is None else shared
+        self.typed = typed
+        self.folder = folder
+        self._rules = rules
         self.problems: dict[str, str] = {}
         self._resolved: dict[str, Any] = {}
         own = {key: value for key, value in typed.items() if not of_a_study(key)}

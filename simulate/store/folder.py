@@ -240,7 +240,8 @@ class RunFolder:
         return stored_names(filter(None, (entry.table_checksum for entry in self.record.entries)))
 
     def _stored_data(self, name: str, checksum: str) -> Dataset:
-        path, table = self.path / name, None
+        path = self.path / name
+        table = None
         with contextlib.suppress(OSError, ValueError, TypeError, pa.ArrowException):
             table = Dataset.decode(pq.read_table(pa.BufferReader(path.read_bytes())))
         if not table or table.checksum != checksum:

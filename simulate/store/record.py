@@ -121,7 +121,8 @@ def new_record(source_hash: str) -> Record:
 
 def new_entry(member: Member, source_hash: str, *, folder: str) -> Entry:
     """Runs that differ only in their number of sets get the same stamp, and can share parts."""
-    experiment, table_checksum = member.spec, None
+    experiment = member.spec
+    table_checksum = None
     unsized = experiment.by_key() | {"sweep.training_sets": None}
     if experiment.data:
         unsized["data.table"] = table_checksum = experiment.data.table.checksum

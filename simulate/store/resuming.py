@@ -75,7 +75,8 @@ def _why_not(folder: Path, old: StoredExperiment, members: Sequence[Member]) -> 
             f"{folder} holds a study with {in_words(old.member.labels)}, which this spec leaves "
             f"out. A study can grow, but not shrink: {START_AGAIN}"
         )
-    then, now = old.member.spec, nearest.spec
+    then = old.member.spec
+    now = nearest.spec
     if then.data and now.data and then.data.table != now.data.table:
         return (
             f"the table has changed: {folder} holds a run on {then.data.table}, not on "
@@ -84,7 +85,8 @@ def _why_not(folder: Path, old: StoredExperiment, members: Sequence[Member]) -> 
         )
     sized = now.sweep.training_sets < old.reached
     differing = dict(_meaning(then, sized=sized) ^ _meaning(now, sized=sized))
-    there, here = then.by_key(), now.by_key()
+    there = then.by_key()
+    here = now.by_key()
     changes = [
         f"  {key}: {show(there.get(key, 'unset'))} there, {show(here.get(key, 'unset'))} now"
         for key in there | here

@@ -30,7 +30,9 @@ class StoredExperiment:
     """Reads and writes the parts that carry one entry's stamp."""
 
     def __init__(self, run_folder: Path, entry: Entry, member: Member) -> None:
-        self._run_folder, self.entry, self.member = run_folder, entry, member
+        self._run_folder = run_folder
+        self.entry = entry
+        self.member = member
 
     @property
     def blocks(self) -> list[range]:
@@ -91,7 +93,8 @@ class StoredExperiment:
         self, name: str, conform: Callable[[pa.Table, range], pa.Table], *, repair: bool
     ) -> dict[range, pa.Table]:
         """A table's sound parts, in order. Any other is named, and is never deleted."""
-        tables, covered = {}, 0
+        tables = {}
+        covered = 0
         for path, sets in parts.list_parts(self._folder(name)).items():
             try:
                 if not covered <= sets.start < sets.stop <= self.member.spec.sweep.training_sets:
@@ -112,7 +115,8 @@ class StoredExperiment:
 
 
 def _has_other_labels(table: pa.Table, member: Member) -> bool:
-    first, expected = table[:1], labelled(table[:1], member.labels)
+    first = table[:1]
+    expected = labelled(table[:1], member.labels)
     if first.schema != expected.schema:
         return True
     return any(first[name] != expected[name] for name in member.labels)

@@ -33,15 +33,18 @@ def blocks(experiment: Experiment, done: list[range], *, threads: int, later: in
     together: guided self-scheduling, after Polychronopoulos & Kuck (1987).
     """
     to_do = _gaps(experiment.sweep.training_sets, done)
-    count, seconds = sum(map(len, to_do)), _seconds_per_set(experiment)
+    count = sum(map(len, to_do))
+    seconds = _seconds_per_set(experiment)
     shares = _SHARES_PER_THREAD * threads or _SHARES_FOR_AN_EXECUTOR
-    cut, left = [], count * (1 + later)
+    cut = []
+    left = count * (1 + later)
     for gap in to_do:
         while gap:
             size = min(max(left / shares, _SHORTEST / seconds), _LONGEST / seconds)
             size = math.ceil(max(size, count / _MAX_BLOCKS))
             cut.append(gap[:size])
-            gap, left = gap[size:], left - len(cut[-1])
+            gap = gap[size:]
+            left = left - len(cut[-1])
     return cut
 
 
@@ -75,7 +78,8 @@ def _require_memory(experiments: list[Experiment], *, threads: int) -> None:
     working = (_working_memory(each, threads) for each in experiments)
     needs = max(working, key=lambda each: sum(each.values()))
     needs["sweep.training_sets"] = _ROW_BYTES * rows
-    total, memory = sum(needs.values()), psutil.virtual_memory().total
+    total = sum(needs.values())
+    memory = psutil.virtual_memory().total
     if total > memory:
         raise SpecError(
             f"this sweep needs about {total / 1e9:,.0f} GB, "
@@ -95,7 +99,9 @@ def _require_few_steps(experiments: list[Experiment]) -> None:
             total += steps * paths_per_set(experiment, key.point) * sets
             seconds += method.seconds(experiment, key.point) * sets
             if steps > longest:
-                longest, dearest, at = steps, experiment, key
+                longest = steps
+                dearest = experiment
+                at = key
     if longest > MOST_STEPS or total > _MOST_STEPS_IN_ALL:
         remedies = ["lower the last time"]
         if longest <= MOST_STEPS:

@@ -116,7 +116,8 @@ def _train(problem: Problem, method: Sampling, sets: range, thin: int, stop: Arr
     if batch.status[0] != Status.OK:
         raise ArithmeticError(f"no trajectory: this point is {STATUSES[batch.status[0]]}")
     task = Task(problem, ensemble, batch, stop)
-    rows, ((places, density),) = Rows(task), batch.posteriors(experiment.sampler)
+    rows = Rows(task)
+    ((places, density),) = batch.posteriors(experiment.sampler)
     draws = method.sample(task, rows, places, density, keep_every=thin).draws
     if draws is None:
         raise ArithmeticError(f"no trajectory: the chains ended as {STATUSES[rows.status[0]]}")

@@ -90,6 +90,10 @@ def test_the_pooled_error_is_that_of_a_two_way_analysis_of_variance():
         (row,) = analysis.summarise(study, samples.assign(eps_t=values.ravel())).itertuples()
         assert row.eps_t_se == pytest.approx(expected, rel=0.01)
 
+    by_draw = samples.groupby("draw")["eps_g"].mean()
+    share = (widened * by_draw.sem() / row.eps_g_se) ** 2
+    assert row.draw_share == pytest.approx(share, abs=0.02)
+
 
 @pytest.mark.slow
 def test_pooled_intervals_cover_the_mean_over_seeds_and_those_of_one_draw_do_not():

@@ -216,3 +216,11 @@ def test_a_flow_that_rounding_decides_is_flagged_with_the_cause():
     assert len(differ)
     assert (differ["status"] != "ok").all()
     assert differ["advice"].str.contains("rounding decides").any()
+
+
+def test_a_flagged_equilibrium_is_not_shown_beside_a_path():
+    spec = early_stopping({"examples": [64, 256], "temperature": 0.1}, times=[3], methods="exact")
+    samples = run(spec)
+    samples.loc[0, "status"] = "unmixed"
+    rows = analysis.summarise_dynamics(spec, follow(spec), samples)
+    assert rows[["equilibrium", "gain"]].notna().to_numpy().tolist() == [[False] * 2, [True] * 2]

@@ -13,6 +13,7 @@ from scipy import stats
 import analysis
 import theory
 from analysis.cli import main
+from analysis.theories import averaged
 from simulate import fixed_basis, load_spec
 from tests.support import EXPECTED, SMALL_STUDY, awkward, case, draw_set, run, summary_of
 
@@ -183,3 +184,11 @@ def test_an_evidence_that_rare_sets_dominate_is_not_ranked():
     spec = awkward("outlier-trained-on", vary={"student.widths": [1, 1.5]})
     assert ranked(spec, "log_evidence")[0]["behind"].isna().all()
     assert ranked(spec, "eps_g")[0]["behind"].notna().all()
+
+
+def test_a_theory_that_one_draw_lacks_has_no_mean_over_the_others():
+    draws = pd.DataFrame(
+        {"member": 0, "P": 8, "T": 1.0, "eps_0": [1.0, 2.0], "cavity": [1, np.nan]}
+    )
+    (row,) = averaged(draws).itertuples()
+    assert (row.eps_0, np.isnan(row.cavity)) == (1.5, True)

@@ -3,10 +3,13 @@ import math
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
 
 import analysis
 import simulate
-from analysis.statistics import jackknife
+from analysis.statistics import jackknife, mean_of
 from tests.support import basis_of, case, run
 
 FLAT = {"weights": math.inf}
@@ -142,3 +145,29 @@ def test_repeated_samples_are_refused_and_fewer_are_not():
     with pytest.raises(ValueError, match="set 0 more than once"):
         analysis.summarise(spec, pd.concat([samples, samples]))
     assert list(analysis.summarise(spec, samples[1:])["training_sets"]) == [3]
+
+
+def test_the_quantiles_are_those_of_the_sets():
+    _, samples, summary = study("noisy", {"examples": 64, "training_sets": 50})
+    for name in "eps_g", "excess", "eps_bayes":
+        columns = [f"{name}_{level}" for level in ("q05", "q25", "median", "q75", "q95")]
+        expected = np.quantile(samples[name], [0.05, 0.25, 0.5, 0.75, 0.95])
+        assert list(summary.loc[0, columns]) == pytest.approx(expected)
+
+
+def test_repeats_that_agree_by_chance_keep_their_own_errors():
+    sweep = {"examples": 64, "methods": "hmc", "ensembles": "high_t", "training_sets": 2}
+    spec, samples, _ = study("noisy", sweep)
+    samples[["eps_g", "excess"]] = samples["eps_g"].mean()
+    expected = np.hypot(*samples["eps_g_se"]) / 2
+    assert analysis.summarise(spec, samples)["eps_g_se"][0] == pytest.approx(expected)
+
+
+@given(st.integers(2, 6), st.integers(2, 9), st.floats(-200, 200), st.integers(0, 99))
+def test_an_error_scales_with_its_values_and_ignores_their_order(draws, sets, power, seed):
+    values = np.random.default_rng(seed).normal(size=(1, draws, sets))
+    options = {"present": np.ones(values.shape, dtype=bool), "drawn": np.ones(1, dtype=bool)}
+    plain = mean_of(values, **options)
+    other = mean_of(10**power * values[:, ::-1, ::-1], **options)
+    assert other.error / 10**power == pytest.approx(plain.error)
+    assert plain.error >= (1 - 1e-9) * max(stats.sem(values[0].mean(axis)) for axis in (0, 1))

@@ -41,7 +41,8 @@ def landscape(experiment: Experiment, point: Point) -> Landscape:
 
 @functools.lru_cache(maxsize=8)
 def _without_prior(scenario: Scenario, start: Start) -> Landscape:
-    student, population = scenario.student, population_of(scenario)
+    student = scenario.student
+    population = population_of(scenario)
     inputs, labels = TrainingSets(population, seed=-1, numbers=range(1)).draw(0, _EXAMPLES)
     features = activations(inputs, np.array(student.centres), np.array(student.widths))
     features /= student.units**0.5

@@ -135,7 +135,8 @@ class Metropolis(Stepping):
         """The given one, or one digit of that at which most proposals are accepted throughout."""
         if step := experiment.following.step:
             return step
-        found, load = landscape(experiment, point), point.examples / point.temperature
+        found = landscape(experiment, point)
+        load = point.examples / point.temperature
         squared_slope = 2 * load * found.fastest * found.first_error + found.total  # |∇U|² / load
         return float(f"{_METROPOLIS_CLIMB**2 / (2 * squared_slope):.1g}")
 
@@ -146,7 +147,8 @@ def _measure(paths: Paths, posterior: Posterior, examples: int) -> tuple[Moment,
     values = np.stack([draws.values[..., [EPS, ENERGY]] for draws in observed])
     lost = paths.blown_up | ~(np.abs(values) < _BLOWN_UP).all(axis=(1, 2, 3))
     values[lost] = 0.0
-    own, count = values[:, :, 0], values.shape[1]
+    own = values[:, :, 0]
+    count = values.shape[1]
     eps, energy = own.mean(axis=1).T
     errors = own.std(axis=1, ddof=1) / count**0.5 if count > 1 else np.full(own[:, 0].shape, np.nan)
     columns = {"eps_g_se": errors[:, 0], "eps_t_se": errors[:, 1] / examples}

@@ -32,7 +32,8 @@ def _importance_sample(centres: Array, widths: Array, count: int) -> tuple[Array
     from scipy.spatial.distance import cdist  # slow to import, and a simulation needs neither
     from scipy.stats import qmc
 
-    (units, inputs), quarter = centres.shape, count // 4
+    units, inputs = centres.shape
+    quarter = count // 4
     pull = 4 / widths**2
     wide = 1 + min(3.0, 6 / inputs)
     means = np.vstack([np.zeros((2, inputs)), centres * (pull / (1 + pull))[:, None]])
