@@ -41,6 +41,8 @@ class _Sample(NamedTuple):
         plain_sets: How many the rows stand on, which for repeats of `splitting` is many each.
         has_levels: Whether they are repeats that also climb levels.
         gave_up: Whether the method itself gave up on the mean.
+        spread: Their sd over their mean, for an error that no row has under its floor, or else 0.
+            A sampler's noise can put it there, and then says nothing of a tail.
         scatter: The standard deviation of the rows, or 0 if it is no more than rounding.
         largest_share: That of any one row in their variance.
     """
@@ -51,7 +53,7 @@ class _Sample(NamedTuple):
     plain_sets: int
     has_levels: bool
     gave_up: bool
-    mean: float
+    spread: float
     scatter: float
     largest_share: float
 
@@ -107,13 +109,15 @@ def _samples(
         scatter = standard_error(values, present) * np.sqrt(rows)
         furthest = np.max(np.abs(values - means[..., None]), axis=2, where=present, initial=0)
         largest_share = (furthest / scatter) ** 2 / rows
+        spread = scatter / means
     rounding = _ROUNDING * np.abs(np.fmin.reduce(points.series[EPS_G].above_floor, axis=2))
+    is_positive = (means > 0) & (np.fmin.reduce(values, axis=2) >= -rounding)
     facts: list[Any] = [
         rows,
         np.sum(np.nan_to_num(points["sets_solved"], nan=1), axis=2, where=present).astype(int),
         (points["levels"] > 0).any(axis=2),
         (points.status == Status.HEAVY_TAIL).any(axis=2),
-        means,
+        np.where(observable.is_error & is_positive, spread, 0.0),
         np.where(scatter <= rounding, 0.0, scatter),
         largest_share,
     ]
@@ -162,9 +166,8 @@ def _looks_light(sample: _Sample) -> bool:
         return True
     if sample.rows >= _SETS_FOR_SHARE and sample.largest_share > _MAX_VARIANCE_SHARE:
         return False
-    if not (sample.observable.is_error and sample.mean > 0):
+    if not (spread := sample.spread):
         return True
-    spread = sample.scatter / sample.mean
     if sample.has_levels:
         spread = max(spread, _planned_spread(sample.site.pilot, sample.observable))
     coverage = _coverage(Distribution.log_normal(round(spread, 2)), sample.rows)

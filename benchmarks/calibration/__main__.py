@@ -19,7 +19,7 @@ from benchmarks.calibration.tables import held_out_outcomes
 from simulate.common.cores import cores, using_cores
 
 MOST_MISSED = 0.12  # of the runs with an error bar
-MOST_FLAGGED, HOLDS = 0.2, 0.07  # of the runs, where a plain interval misses less often than this
+MOST_FLAGGED, HOLDS = 0.2, 0.07  # of a kind's runs, where a plain interval misses less often
 _OFTEN = 0.1  # the share of runs that must have an error bar for their misses to be measured
 _AGAIN = 5  # times the runs, for a cell that is too near a limit to tell
 _CELLS = Path("build", "calibration.csv")
@@ -69,7 +69,7 @@ def _lines(cells: pd.DataFrame) -> Iterator[str]:
         flagged = 1 - own["ok"][own["plain_missed"] < HOLDS]
         alarms = f"{flagged.mean():.1%} | {(flagged > MOST_FLAGGED).sum()}" if len(flagged) else "|"
         yield (
-            f"| {kind} | {len(own)} | {missed.median():.1%} | {missed.max():.1%} "
+            f"| {kind} | {len(missed)} | {missed.median():.1%} | {missed.max():.1%} "
             f"| {len(flagged)} | {alarms} |"
         )
 
@@ -100,12 +100,18 @@ def main() -> int:
     print(*_lines(cells), f"\nEvery cell is in {_CELLS}.", sep="\n")
 
     misses = (cells["ok"] >= _OFTEN) & (cells["missed"] > MOST_MISSED)
-    alarms = (cells["plain_missed"] < HOLDS) & (1 - cells["ok"] > MOST_FLAGGED)
-    if (misses | alarms).any():
-        print("\nThese are beyond a limit:", cells[misses | alarms].round(3).to_string(), sep="\n")
+    holding = cells[cells["plain_missed"] < HOLDS]
+    flagged = 1 - holding["ok"]
+    for heading, own in (
+        ("miss too often", cells[misses]),
+        ("hold, with over a fifth flagged", holding[flagged > MOST_FLAGGED]),
+    ):
+        if len(own):
+            print(f"\nThe cells that {heading}:", own.round(3).to_string(index=False), sep="\n")
     if uncovered := not options.only and _uncovered(cells):
         print(f"\nNo case has an error bar for {', '.join(sorted(uncovered))}.")
-    return int(bool(uncovered) or (misses | alarms).any())
+    false_alarms = flagged.groupby(holding["kind"]).mean() > MOST_FLAGGED
+    return int(bool(uncovered) or misses.any() or false_alarms.any())
 
 
 if __name__ == "__main__":

@@ -55,8 +55,14 @@ _TABLE = "tables"
 _OUTLIER = "tables with an outlier"
 _PATHS = "paths"
 _ADAPTIVE = "a regular adaptive network"
+_NEAR_THE_TARGET = {
+    "sweep.ensembles": "quenched",
+    "sampler.tempering": False,
+    "sampler.start": "target",
+}
 CASES = [
     Case(_ADAPTIVE, "awkward/light-tail-flagged", {"P": [32, 128]}, {"hmc": 1_000}),
+    Case(_ADAPTIVE, "adaptive", {"P": 128} | _NEAR_THE_TARGET, {"hmc": 300}),
     _drawn("width", P=64, **{"student.widths": 1.26}),
     _drawn("model-size", T=0.09, **{"student.units": 16}),
     _drawn("unrealizable", P=256, T=0.01),

@@ -26,7 +26,7 @@ from simulate.study import Study, as_study
 from simulate.sweep.piloting import pilots_of
 from theory.networks import Array
 
-_ROUNDING = 1e-9  # of a value: a smaller error bar is that of a constant
+_ROUNDING = 1e-9  # a column that never misses by more is a constant
 Truths = dict[tuple[Any, ...], dict[str, float]]  # by a point's keys but its method
 
 
@@ -97,7 +97,8 @@ def outcome(
     misses = np.abs(np.asarray(misses))
     errors = np.asarray(errors)
     is_ok = ~np.isnan(errors)
-    if not (misses > _ROUNDING).any() and is_ok.all():
+    is_constant = is_ok.all() and not (misses > _ROUNDING).any()
+    if is_constant or np.isnan(misses).all():
         return
     yield {
         "column": column,

@@ -145,3 +145,15 @@ def test_make_calibrate_sees_error_bars_that_are_halved(monkeypatch):
     assert cells_of(small, 200)["missed"].between(0.01, 0.12).all()
     monkeypatch.setattr("analysis.statistics.standard_error", lambda *a: standard_error(*a) / 2)
     assert cells_of(small, 40)["missed"].min() > 0.12
+
+
+@pytest.mark.parametrize(("size", "status"), [(7, "heavy_tail"), (24, "ok")])
+def test_the_flag_follows_how_often_a_plain_interval_misses(size, status):
+    spec = case("one-unit", sweep={"methods": "exact", "examples": size, "training_sets": 40_000})
+    samples = run(spec)
+    runs = samples["eps_g"].to_numpy().reshape(-1, 10)
+    misses = np.mean(stats.ttest_1samp(runs, one_unit_truth(size), axis=1).pvalue < 0.05)
+    assert 0.12 < misses < 0.25 if status == "heavy_tail" else misses < 0.07
+    calmest = np.argmin(runs.std(axis=1))
+    summary = analysis.summarise(spec, samples[samples["set"] // 10 == calmest])
+    assert list(summary["status"]) == [status]

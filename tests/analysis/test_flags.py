@@ -151,3 +151,13 @@ def test_a_draw_whose_mean_is_out_of_reach_flags_the_pool():
         simulate.load_spec("realizable", {"sweep": sweep, "prior.weights": math.inf})
     ).itertuples()
     assert (pool.status, math.isnan(pool.eps_g_se)) == ("heavy_tail", True)
+
+
+def test_a_mean_predictors_error_that_is_lost_in_the_chains_noise_has_no_heavy_tail():
+    spec = case("realizable", sweep=ONE_POINT | {"methods": "mala"})
+    samples = run(spec)
+    noise = np.random.default_rng(0).normal(size=len(samples))
+    samples["eps_bayes"] = 1e-3 * (noise - noise.mean() + 0.1)
+    assert analysis.summarise(spec, samples)["eps_bayes_se"][0] == pytest.approx(
+        samples["eps_bayes"].sem()
+    )
