@@ -71,9 +71,10 @@ def mean_of(
     of_both = error_of_average(rest, has_draw[..., None] & shared[:, None], axis=(1, 2))
     of_both *= np.sqrt(draws * shared.sum(axis=1) / np.where(freedom > 0, freedom, math.inf))
 
-    scale = np.fmax(of_draws, of_sets) + np.finfo(float).tiny  # or a square might overflow
+    scale = np.fmax(of_draws, of_sets)  # or a square might overflow
     draws_part = (of_draws / scale) ** 2 - np.nan_to_num(of_both / scale) ** 2
     crossed = scale * np.sqrt(np.maximum(draws_part + (of_sets / scale) ** 2, 1.0))
+    crossed[scale == 0] = 0.0
     floor = error_of_average(within_draws, has_draw)
     error = np.where(np.isnan(floor) & (drawn | (draws == 1)), math.nan, np.fmax(crossed, floor))
     value = average(by_draw, has_draw)

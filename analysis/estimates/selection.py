@@ -142,8 +142,13 @@ def _compared(values: _Values, rivals: pd.DataFrame, by: str) -> pd.DataFrame:
     present = ~np.isnan(differences)
     drawn = np.array([ENSEMBLES[name].draws_sets for name in ordered["ensemble"]])
     behind = mean_of(differences, present, drawn=drawn, widened=widening(average(own, present)))
-    if by != "log_evidence" and own.shape[1] > 1:
-        differences = differences / _scales(own, present)
+    if own.shape[1] > 1:
+        scales = (
+            _evidence_scales(differences, present)
+            if by == "log_evidence"
+            else _scales(own, present)
+        )
+        differences = differences / scales
     tested = mean_of(differences, present, drawn=drawn)
     tied = _tied(tested, freedom_of(present)) & present.any(axis=(1, 2))
     ordered = ordered.assign(behind=behind.value + 0.0, behind_se=behind.error, tied=tied)
@@ -162,6 +167,13 @@ def _scales(errors: Array, present: Array) -> Array:
     if (own <= 0).any() or (best <= 0).any():
         return np.ones(1)
     return np.where(own == best, own, (own - best) / np.log(own / best))[..., None]
+
+
+@np.errstate(all="ignore")
+def _evidence_scales(differences: Array, present: Array) -> Array:
+    """Likewise into its arcsinh, which is a logarithm beyond one nat, and has a sign."""
+    nats = average(differences, present)
+    return np.where(nats == 0, 1.0, nats / np.arcsinh(nats))[..., None]
 
 
 @np.errstate(all="ignore")

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.path import Path
 
 from analysis.figures.style import GREY, key
 from theory.curves import CURVES
@@ -94,8 +95,15 @@ def draw_lines(ax: Axes, name: str, curves: list[tuple[Any, pd.Series]]) -> None
         ax.plot(values.index, values, linestyle=style, **look)
         lone = values[values.notna() & values.shift(1).isna() & values.shift(-1).isna()]
         if len(lone):
-            ax.plot(lone.index, lone, "_", markersize=12, **look)
+            ax.plot(lone.index, lone, linestyle="", marker=_dash(style), markersize=16, **look)
         key(ax, label, linestyle=style, linewidth=_WIDTH)
+
+
+def _dash(style: Any) -> Path:
+    """A marker that is a short line, broken about as often as a line of this style."""
+    pieces = 1 if isinstance(style, str) else round(20 / sum(style[1][:2]))
+    ends = np.column_stack([np.linspace(-1, 1, 2 * pieces), np.zeros(2 * pieces)])
+    return Path(ends, [Path.MOVETO, Path.LINETO] * pieces)
 
 
 def _misses(means: pd.DataFrame, y: str, name: str) -> pd.Series:

@@ -43,9 +43,11 @@ def best_settings(samples: pd.DataFrame, summary: pd.DataFrame) -> Iterator[Find
         winners = [_winner(rivals, name, tasks, chosen) for _, rivals in table.groupby(tasks)]
         if name == by:
             held_out = " on held-out rows" if table["ensemble"].iloc[0] == "held_out" else ""
+            is_pooled = summary["draws"].max() > 1
+            ties = " Over draws, ties are judged in proportion." if is_pooled else ""
             text = (
-                f"The best setting at each P, by {_IN_WORDS[by]}{held_out}. All settings train on "
-                "the same sets, so the error of a difference is a paired one:"
+                f"The best setting at each P, by {_IN_WORDS[by]}{held_out}.{ties} All settings "
+                "train on the same sets, so the error of a difference is a paired one:"
             )
         else:
             text = "By the evidence, which needs only the training set, and takes T for its noise:"
@@ -77,6 +79,13 @@ def _headline(ranks: dict[str, pd.DataFrame], task: pd.Series, chosen: list[str]
     (by, rivals), *others = ((name, matching(table, task)) for name, table in ranks.items())
     best = rivals.iloc[0]
     judged = rivals.dropna(subset="behind")
+    if len(judged) == 1 < len(rivals):
+        yield (
+            f"At {in_words(task.to_dict())}, no setting can be called the best, since only "
+            f"{_setting(best, chosen)} has an error bar. There {_IN_WORDS[by]} is "
+            f"{estimate(best, by)}."
+        )
+        return
     yield (
         f"At {in_words(task.to_dict())}, {_IN_WORDS[by]} is least with {_setting(best, chosen)}, "
         f"where it is {estimate(best, by)}."
@@ -91,7 +100,7 @@ def _headline(ranks: dict[str, pd.DataFrame], task: pd.Series, chosen: list[str]
     if unjudged := len(rivals) - len(judged):
         yield f"That leaves out {counted(unjudged, 'setting')} with no error bar."
     for _, by_evidence in others:
-        if count := by_evidence["behind"].count():
+        if (count := by_evidence["behind"].count()) > 1:
             picked = _setting(by_evidence.iloc[0], chosen)
             if picked == _setting(best, chosen):
                 picked = "the same"

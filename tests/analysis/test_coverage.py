@@ -147,7 +147,7 @@ def test_make_calibrate_sees_error_bars_that_are_halved(monkeypatch):
     assert cells_of(small, 40)["missed"].min() > 0.12
 
 
-@pytest.mark.parametrize(("size", "status"), [(7, "heavy_tail"), (24, "ok")])
+@pytest.mark.parametrize(("size", "status"), [(6, "heavy_tail"), (24, "ok")])
 def test_the_flag_follows_how_often_a_plain_interval_misses(size, status):
     spec = case("one-unit", sweep={"methods": "exact", "examples": size, "training_sets": 40_000})
     samples = run(spec)

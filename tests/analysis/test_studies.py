@@ -13,6 +13,7 @@ from scipy import stats
 import analysis
 import theory
 from analysis.cli import main
+from analysis.report.settings import best_settings
 from analysis.theories import averaged
 from simulate import fixed_basis, load_spec
 from tests.support import EXPECTED, SMALL_STUDY, awkward, case, draw_set, run, summary_of
@@ -192,3 +193,33 @@ def test_a_theory_that_one_draw_lacks_has_no_mean_over_the_others():
     )
     (row,) = averaged(draws).itertuples()
     assert (row.eps_0, np.isnan(row.cavity)) == (1.5, True)
+
+
+@pytest.mark.parametrize(("t", "tied"), [(4.0, True), (4.6, False)])
+def test_three_draws_are_compared_by_students_t_on_two_degrees_of_freedom(t, tied):
+    """Whose 95% point is 4.3, however many the sets."""
+    sweep = {"examples": 64, "draws": 3, "ensembles": "high_t"}
+    spec = load_spec(SMALL_STUDY, {"sweep": sweep})
+    samples = run(spec)
+    summary = analysis.summarise(spec, samples).assign(eps_g=[1.0, 2.0])
+    log_ratios = 0.1 * (samples["draw"] - 1 + t / 3**0.5) * (samples["student.widths"] == 1.5)
+    samples["eps_g"] = 10.0 ** samples["draw"] * np.exp(log_ratios)
+    assert analysis.rank_settings(samples, summary, "eps_g")["tied"][1] == tied
+
+
+def test_an_evidence_that_is_far_behind_in_every_draw_is_not_tied(study):
+    _, samples, summary = study
+    behind = np.take([10, 15, 20, 300], samples["draw"]) * (samples["student.widths"] == 0.7)
+    samples = samples.assign(log_z=-behind)
+    summary = summary.assign(log_evidence=summary["student.widths"], log_evidence_se=1.0)
+    ranks = analysis.rank_settings(samples, summary, "log_evidence")
+    assert list(ranks["tied"]) == [True, False] * 2
+    assert list(ranks["behind_se"][::2]) == [0, 0]
+    assert stats.ttest_1samp([10, 15, 20, 300], 0).pvalue > 0.05
+
+
+def test_the_only_setting_with_an_error_bar_is_not_called_the_best(study):
+    spec, samples, _ = study
+    samples = samples.assign(status=np.where(samples["student.widths"] == 0.7, "unmixed", "ok"))
+    said = next(best_settings(samples, analysis.summarise(spec, samples)))
+    assert "no setting can be called the best, since only student.widths = 1.5" in said.text

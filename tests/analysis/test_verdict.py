@@ -113,5 +113,12 @@ def test_a_theory_that_the_measured_mean_contradicts_gets_a_note():
     is_low = summary["cavity"] - summary["eps_0"] < 0.8 * summary["excess"]
     assert is_low.any()
     assert summary["theory_note"][is_low].str.contains("cavity[^;]*contradicts").all()
-    agreeing = summary_of(case("noisy", sweep={"examples": 512, "methods": "exact"}))
-    assert not agreeing["theory_note"].str.contains("cavity[^;]*contradicts").any()
+
+
+@pytest.mark.parametrize("factor", [0.7, 1, 1.4])
+def test_a_mean_contradicts_a_theory_from_either_side(factor):
+    spec = case("noisy", sweep={"examples": 512, "methods": "exact"})
+    samples = run(spec)
+    samples[["eps_g", "excess"]] *= factor
+    (note,) = analysis.summarise(spec, samples)["theory_note"]
+    assert bool(re.search("cavity[^;]*contradicts", note)) == (factor != 1)
