@@ -90,20 +90,20 @@ def default_prior(problem: Problem, rows: pd.DataFrame, tolerance: float) -> Ite
     is_default = experiment.prior.weights == FIELDS["prior.weights"].default
     if not (is_default and model.basis and effect.max() > tolerance):
         return
-    yield (
-        f"The prior matters here, and prior.weights = {experiment.prior.weights:g} is only this "
-        "package's default: the paper's is very wide."
-    )
     flat = experiment.model_copy(update={"prior": Prior(weights=math.inf)})
     worst = rows.loc[effect.idxmax()]
     column = series_column(experiment)
-    onsets = [
-        _predicted_onset(predicted_onset(each, worst["ensemble"], worst[column], tolerance))
+    ours, papers = (
+        predicted_onset(each, worst["ensemble"], worst[column], tolerance)
         for each in (problem, problem_of(flat))
-    ]
+    )
+    if 0.5 < ours["predicted"] / papers["predicted"] < 2:
+        return
     yield (
-        f"At {_SERIES[column]} = {worst[column]:g}, the P from which theory has eq. 18 hold is "
-        f"{onsets[0]} with this prior, and {onsets[1]} with prior.weights = inf."
+        f"The prior matters here, and prior.weights = {experiment.prior.weights:g} is only this "
+        f"package's default: the paper's is very wide. At {_SERIES[column]} = {worst[column]:g}, "
+        f"the P from which theory has eq. 18 hold is {_predicted_onset(ours)} with this prior, and "
+        f"{_predicted_onset(papers)} with prior.weights = inf."
     )
 
 
