@@ -85,8 +85,8 @@ def plot_curves(
     is_error = y.startswith(_ERRORS) or (y in OBSERVABLES and OBSERVABLES[y].is_error)
     log_y = is_error and not (y == "eps_t" and (rows["T"] == 0).any())
     log_y = log_y and not (rows[rows["kind"] == "median"].get("median", pd.Series()) <= 0).any()
-    rows = rows.assign(place=rows[x].map(abscissa.places), apart=rows[x].isin(abscissa.apart))
-    rows = rows.assign(apart=rows["apart"] | (not abscissa.is_numeric)).sort_values("place")
+    apart = rows[x].isin(abscissa.apart) | (not abscissa.is_numeric)
+    rows = rows.copy().assign(place=rows[x].map(abscissa.places), apart=apart).sort_values("place")
     curves = _split(ax, rows, x, colour, by_method=methods is not None)
 
     points = pd.concat(

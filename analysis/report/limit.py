@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from analysis.estimates.closeness import (
@@ -20,7 +21,6 @@ from analysis.report import checks
 from analysis.report.findings import Finding, paragraph
 from analysis.report.wording import about, counted, place, rough, with_error
 from simulate.ensembles import ENSEMBLES
-from simulate.experiment import Prior
 from simulate.models.problem import Problem, problem_of
 from simulate.spec.written import FIELDS
 from theory.curves.high_temperature import equipartition, high_t_prior
@@ -90,14 +90,16 @@ def default_prior(problem: Problem, rows: pd.DataFrame, tolerance: float) -> Ite
     is_default = experiment.prior.weights == FIELDS["prior.weights"].default
     if not (is_default and model.basis and effect.max() > tolerance):
         return
-    flat = experiment.model_copy(update={"prior": Prior(weights=math.inf)})
+    flat_prior = experiment.prior.model_copy(update={"weights": math.inf})
+    flat = experiment.model_copy(update={"prior": flat_prior})
     worst = rows.loc[effect.idxmax()]
     column = series_column(experiment)
     ours, papers = (
         predicted_onset(each, worst["ensemble"], worst[column], tolerance)
         for each in (problem, problem_of(flat))
     )
-    if 0.5 < ours["predicted"] / papers["predicted"] < 2:
+    sooner, later = np.sort([ours["predicted"], papers["predicted"]])
+    if not later > 2 * sooner:  # or theory has no answer
         return
     yield (
         f"The prior matters here, and prior.weights = {experiment.prior.weights:g} is only this "

@@ -42,7 +42,7 @@ def test_it_opens_whole(stored, caplog):
         assert ok.any()
         assert_frame_equal(now[["eps_g_se"]][ok], then[["eps_g_se"]][ok], rtol=1e-9)
     # The causes are drawn from quenched points that are ok, and four sets may no longer make one.
-    no_causes = now.query("ensemble == 'quenched'")["gap_kappa"].isna().all()
+    no_causes = now.query("ensemble == 'quenched'")["ratio"].isna().all()
     assert all((stored / name).exists() or (no_causes and "causes" in name) for name in derived)
     assert_frame_equal(simulate.load_run(stored)[1], samples)  # after the report has migrated it
     assert not caplog.text

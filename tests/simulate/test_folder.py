@@ -19,6 +19,7 @@ import simulate
 from simulate import RunFolderError
 from simulate.store import parts, record
 from simulate.store.folder import RunFolder
+from simulate.study import as_study
 from simulate.sweep import costs
 from simulate.sweep.block import run_block
 from simulate.sweep.workers import source_hash
@@ -123,7 +124,8 @@ def test_any_other_change_is_refused_by_name(stored, other, keys):
 
 
 def test_raising_the_sets_too_far_can_be_taken_back(stored, computed):
-    RunFolder(stored).begin(spec_of(80_000), source_hash(), overwrite=False, keep_samples=False)
+    too_many = as_study(spec_of(80_000))
+    RunFolder(stored).begin(too_many, source_hash(), overwrite=False, keep_samples=False)
     assert run(spec_of(7), stored)["set"].max() == 6
     assert computed == [6]
 
@@ -147,14 +149,17 @@ def test_overwriting_removes_only_our_own_files(stored):
     theirs = [stored / name for name in ("notes.txt", "figures/mine.png", "samples/_mine.parquet")]
     for path in theirs:
         path.write_text("mine")
+    old_pilots = [path.read_bytes() for path in (stored / "pilots").iterdir()]
     run(spec_of(2, seed=5), stored, overwrite=True)
     assert set(contents(stored)) == {
         *theirs,
         *stored_parts(stored),
+        *(stored / "pilots").glob("*.parquet"),
         stored / "run.json",
         stored / "spec.toml",
     }
     assert_same(pd.read_parquet(stored / "samples"), run(spec_of(2, seed=5)))
+    assert not set(old_pilots) & {path.read_bytes() for path in (stored / "pilots").iterdir()}
 
 
 def test_a_folder_that_is_not_ours_is_never_written_over(tmp_path):
