@@ -47,6 +47,7 @@ class Workers(NamedTuple):
 
     take: Callable[[Problem], Submit]  # hands a problem over
     capacity: Callable[[], int]  # how many tasks to have submitted at once, which may change
+    unpack: Callable[[Any], Any] = pickle.loads  # a task's result, as `run_remotely` gives it
 
 
 def completed(workers: Workers, jobs: Iterable[Job]) -> Generator[tuple[int, Any], None, None]:
@@ -70,7 +71,7 @@ def completed(workers: Workers, jobs: Iterable[Job]) -> Generator[tuple[int, Any
                 return
             # The timeout lets a cluster that has grown be given more before anything finishes.
             for future in wait(running, timeout=5, return_when=FIRST_COMPLETED).done:
-                yield running.pop(future), future.result()
+                yield running.pop(future), workers.unpack(future.result())
     finally:
         for future in running:
             future.cancel()
@@ -112,7 +113,7 @@ def on_threads(count: int) -> Iterator[Workers]:
         def take(problem: Problem) -> Submit:
             return lambda work: threads.submit(work, problem, stop=stop)
 
-        yield Workers(take, capacity=lambda: TASKS_PER_THREAD * count)
+        yield Workers(take, capacity=lambda: TASKS_PER_THREAD * count, unpack=lambda result: result)
 
 
 @contextlib.contextmanager
@@ -127,11 +128,14 @@ def on_executor(executor: Executor) -> Iterator[Workers]:
         yield Workers(take, capacity=lambda: _TASKS_FOR_AN_EXECUTOR)
 
 
-def run_remotely(callers_hash: str, problem: bytes, work: bytes, stop: Array) -> Any:
-    """What another process runs. It unpickles nothing until it knows that its code is the same."""
+def run_remotely(callers_hash: str, problem: bytes, work: bytes, stop: Array) -> bytes:
+    """What another process runs. It unpickles nothing until it knows that its code is the same.
+
+    The result is pickled here, since Dask's own format turns named tuples into plain ones.
+    """
     if source_hash() != callers_hash:
         raise ClusterError("a worker has another version of rbf-learning-curves: install the same")
-    return pickle.loads(work)(_unpickle(problem), stop=stop)
+    return pickle.dumps(pickle.loads(work)(_unpickle(problem), stop=stop))
 
 
 @functools.cache

@@ -142,11 +142,11 @@ def test_blas_has_one_thread_until_the_last_of_two_runs_ends(monkeypatch, two_bl
         assert (seen, blas_threads()) == ([{1}, {1}], {2})
 
 
-def test_a_worker_makes_the_same_repeats_of_splitting():
+def test_a_worker_makes_the_same_repeats_of_splitting(tmp_path):
     spec = case("rare-one-unit", sweep={"examples": [4, 5], "training_sets": 4})
     options = {"n_workers": 1, "threads_per_worker": 2, **LOOPBACK}
     with LocalCluster(**options) as local, Client(local) as client:
-        samples = run(spec, executor=client.get_executor())
+        samples = run(spec, tmp_path, executor=client.get_executor())  # which keeps the pilots
     assert_frame_equal(samples, run(spec), check_exact=True)
 
 
@@ -160,7 +160,9 @@ def test_a_caller_with_narrower_vectors_gets_the_local_table(tmp_path):
     narrow = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
     sent = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, env=narrow)
     work = pickle.dumps(functools.partial(block.run_block, sets=range(8)))
-    _, table = workers.run_remotely(workers.source_hash(), sent, work, GO_ON)["samples"]
+    _, table = pickle.loads(workers.run_remotely(workers.source_hash(), sent, work, GO_ON))[
+        "samples"
+    ]
     assert set(table["status"].to_pylist()) == {"ok"}
     assert_frame_equal(table.to_pandas(), run(spec), rtol=1e-6)
 
