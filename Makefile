@@ -15,7 +15,8 @@ GALLERY := unrealizable/excess unrealizable/ratio unrealizable/gap-map realizabl
 	spare-units/learning-coefficient spare-units/networks mackey-glass/forecast \
 	width/generalisation-by-student-widths model-size/generalisation-by-student-units \
 	early-stopping/generalisation-in-time plateau/generalisation-in-time \
-	plateau/specialisation-in-time specialisation/specialisation
+	plateau/specialisation-in-time specialisation/specialisation anisotropy/ratio \
+	smoothness/generalisation smoothness/spectrum
 
 .PHONY: help run sweeps figures validate gallery test test-slow lint bench scaling calibrate \
 	accuracy forecast pins clean
@@ -63,6 +64,7 @@ scaling: $(VENV)/.has-base ## measure start-up, and how time and memory grow
 
 calibrate: $(VENV)/.has-base ## measure how often an error bar misses, and how often a flag is needless
 	$(BIN)/python -m benchmarks.calibration $(ARGS)
+	$(BIN)/python -m benchmarks.nodes
 
 accuracy: $(VENV)/.has-base ## measure how near the cavity and tangent theories come on random networks
 	$(BIN)/python -m benchmarks.accuracy $(ARGS)

@@ -2,6 +2,7 @@ from .estimates.closeness import high_t_onset as high_t_onset
 from .estimates.closeness import learning_coefficient as learning_coefficient
 from .estimates.closeness import rank_theories as rank_theories
 from .estimates.dynamics import summarise_dynamics as summarise_dynamics
+from .estimates.exponents import exponents as exponents
 from .estimates.runs import load_runs as load_runs
 from .estimates.selection import rank_settings as rank_settings
 from .estimates.stopping import stopping_times as stopping_times
@@ -20,6 +21,7 @@ from .figures.learning_curves import plot_ratio as plot_ratio
 from .figures.learning_curves import plot_training as plot_training
 from .figures.maps import plot_map as plot_map
 from .figures.networks import plot_networks as plot_networks
+from .figures.spectrum import plot_spectrum as plot_spectrum
 from .planning import examples_needed as examples_needed
 from .report.page import write_report as write_report
 from .theories import theory_table as theory_table

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from theory.networks import Array
+from theory.arrays import Array
 
 _JACKKNIFE_GROUPS = 50
 _AT_NO_SPREAD, _FOR_SPREAD, _MOST_SPREAD = 0.8, 3.5, 1.5

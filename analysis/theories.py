@@ -48,7 +48,8 @@ def theory_table(spec: Source) -> pd.DataFrame:
         not be trusted. With [data], `held_out` is ε_g on fresh rows, and `held_out_eps_bayes` and
         `held_out_rmse` are the mean predictor's errors there, each with its `_se`. P may be above
         the table's rows, and they are then a forecast. A study has these rows for each value of
-        each varied key, averaged over its `draws`, whose scatter gives `eps_0_se`.
+        each varied key, averaged over its `draws`. `eps_0_se` holds their scatter, and the error
+        of the nodes where ε₀ has no closed form.
 
     Example:
         >>> theory_table("realizable").query("P == 32 and T == 1")[["high_t", "cavity"]].round(3)
@@ -82,13 +83,14 @@ def averaged(draws: pd.DataFrame) -> pd.DataFrame:
     """
     keys = ["member", *draws.columns.intersection(["P", "T", "time"])]
     groups = draws.groupby(keys, sort=False)
-    rows = groups.first(skipna=False).assign(eps_0_se=math.nan)
+    rows = groups.first(skipna=False)
     if len(rows) == len(draws):
         return rows.reset_index()
     means = draws.select_dtypes(float).columns.difference([*keys, "alpha", "alpha_beta"])
     rows[means] = groups[means].mean(skipna=False)
     widened = groups["eps_0"].agg(lambda values: widening(values.to_numpy()))
-    rows["eps_0_se"] = groups["eps_0"].sem(skipna=False) * widened
+    scatter = groups["eps_0"].sem(skipna=False) * widened
+    rows["eps_0_se"] = np.hypot(scatter, rows["eps_0_se"].fillna(0)).fillna(rows["eps_0_se"])
     for name in (name for name in FORECAST if f"{name}_se" in draws):
         rows[f"{name}_se"] = np.hypot(rows[f"{name}_se"], groups[name].sem().fillna(0))
     for name in draws.columns[draws.columns.str.endswith("_note")]:
@@ -158,7 +160,9 @@ def _row(problem: Problem, point: Point) -> dict[str, Any]:
     row = place_on_grid(experiment, point)
     excesses = [f"{name}_excess" for name in CURVES]
     row |= dict.fromkeys([*CURVES, *TRAINING, *MEAN_PREDICTOR, *excesses], math.nan)
-    row |= {"eps_0": model.eps_0} | forecast_at(problem, size, temperature)
+    row |= {"eps_0": model.eps_0, "eps_0_se": model.eps_0_se} | forecast_at(
+        problem, size, temperature
+    )
     bound = "eps_0 is the best found, so an upper bound" if model.eps_0_is_bound else ""
     if not (basis := problem.model.linear):
         excess = equipartition(model.free_parameters, size, temperature)

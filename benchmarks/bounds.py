@@ -107,13 +107,13 @@ def main() -> None:
     sets = TrainingSets(model.population, 0, range(100))
     _show(
         "its sufficient statistic, all of the above included",
-        lambda: statistics_of_sets(model.expansion, sets, [size], go_on),
+        lambda: statistics_of_sets(model.basis.functions, model.expansion, sets, [size], go_on),
         100,
     )
-    (statistics,) = statistics_of_sets(model.expansion, sets, [size], go_on)
+    (statistics,) = statistics_of_sets(model.basis.functions, model.expansion, sets, [size], go_on)
     _show(
         "its averages, from the statistic",
-        lambda: model.batch_of(sets, statistics, point, sets.numbers),
+        lambda: model._batch_of(sets, statistics, point, sets.numbers),
         100,
     )
 

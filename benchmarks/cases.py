@@ -26,6 +26,17 @@ FIXED: dict[str, Any] = {
 }
 
 
+# Changes to it, each of which is timed beside it.
+VARIANTS: dict[str, dict[str, Any]] = {
+    "formula": {"target.formula": "tanh(x1 - 2 * x2) + sin(pi * x3)"},
+    **{kernel: {"student.kernel": kernel} for kernel in ("laplace", "matern32", "matern52")},
+    "scales": {"student.scales": [1, 1, 1, 2, 2]},
+    "correlated": {"inputs.covariance": (np.eye(5) + 1) / 2},
+    "uniform": {"inputs": {"low": -2, "high": 2}},
+    "kernel-prior": {"prior.kind": "kernel"},
+}
+
+
 def adaptive_case(seed: int) -> dict[str, Any]:
     random = np.random.default_rng(seed)
     return {

@@ -18,7 +18,7 @@ from concurrent.futures import ProcessPoolExecutor
 from typing import Any, NamedTuple
 
 from benchmarks import ours
-from benchmarks.cases import Attempt
+from benchmarks.cases import VARIANTS, Attempt
 
 _ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
 _LOOPS = "xla_cpu_small_while_loop_byte_threshold=1000000000"
@@ -36,6 +36,7 @@ class Row(NamedTuple):
     ours: Contender
     peers: dict[str, Contender]
     warm: bool = True  # whether a peer needs an untimed call to compile
+    same_answer: bool = True
 
 
 def _enter(flags: str, cores: set[int]) -> None:
@@ -107,6 +108,10 @@ def _rows(cache: str) -> dict[str, Row]:
             f"NumPy, {n} at a time": _in_process("numpy_peers.exact", size, n) for n in (2, 8, 32)
         }
         rows[f"exact-{size}"] = Row("sets/s", 3.5, _in_process("ours.exact", size), peers)
+    gaussian = {"ours, on the paper's setting": _in_process("ours.exact", 8192)}
+    for name in VARIANTS:
+        varied = _in_process("ours.exact", 8192, name)
+        rows[name] = Row("sets/s", 0.5, varied, gaussian, same_answer=False)
     features, labels = ours.table_features()
     for name, checks in ("held-out", True), ("held-out-unchecked", False):
         peer = _in_process("sklearn_peer.held_out", checks, features, labels)
@@ -156,9 +161,9 @@ def _compare(name: str, row: Row, rounds: int) -> tuple[str, bool]:
     cells += [
         f"{statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})",
         "" if math.isnan(row.target) else f"{row.target:g}",
-        f"{z:.1f}",
+        f"{z:.1f}" if row.same_answer else "",
     ]
-    return f"| {' | '.join(cells)} |", z < _MAX_Z
+    return f"| {' | '.join(cells)} |", z < _MAX_Z or not row.same_answer
 
 
 def main() -> int:

@@ -14,7 +14,6 @@ from simulate.models.model import Posterior
 from simulate.models.problem import problem_of
 from simulate.sets.selection import select
 from simulate.sets.training_sets import TrainingSets
-from theory.networks import activations
 
 _LENGTH = {"sampler.steps": cases.STEPS, "sampler.warmup": cases.WARMUP}
 
@@ -49,9 +48,13 @@ def relaxation(seed: int) -> Attempt:
     return over_sets(cases.CHAINS * last["steps"].sum() / seconds, last["eps_g"])
 
 
-def exact(seed: int, examples: int) -> Attempt:
+def exact(seed: int, examples: int, variant: str = "") -> Attempt:
+    """The model is kept from the untimed first call, so a variant's nodes are not counted."""
     sweep = {"methods": "exact", "examples": examples, "training_sets": cases.EXACT_SETS[examples]}
-    samples, seconds = _run(simulate.load_spec(cases.FIXED, {"seed": seed, "sweep": sweep}))
+    changes = {"seed": seed, "sweep": sweep, "target.follow": True} | cases.VARIANTS.get(
+        variant, {}
+    )
+    samples, seconds = _run(simulate.load_spec(cases.FIXED, changes))
     return over_sets(len(samples) / seconds, samples["eps_g"])
 
 
@@ -66,9 +69,8 @@ def held_out(seed: int) -> Attempt:
 def table_features() -> tuple[Any, Any]:
     """The ψ and the labels of that table, ready-made for the peer."""
     spec = _table_spec()
-    table, student = select(spec.data), spec.student  # type: ignore[arg-type]
-    outputs = activations(table.inputs, np.array(student.centres), np.array(student.widths))
-    return outputs / student.units**0.5, table.labels
+    table = select(spec.data)  # type: ignore[arg-type]
+    return spec.student.basis.features(table.inputs), table.labels
 
 
 def _table_spec() -> simulate.Spec:

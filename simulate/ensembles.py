@@ -10,7 +10,7 @@ from simulate.models.problem import Problem
 from simulate.sets.population import DrawablePopulation
 from simulate.sets.selection import select
 from simulate.sets.training_sets import TrainingSets
-from theory.networks import Array
+from theory.arrays import Array
 
 
 class Ensemble(ABC):

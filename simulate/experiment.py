@@ -4,6 +4,7 @@ docs/spec.md describes each key. A key added later must default to None, so that
 their meaning and their fingerprints.
 """
 
+import functools
 import hashlib
 import json
 from collections.abc import Iterator
@@ -14,9 +15,14 @@ from pydantic import BaseModel, ConfigDict, Field, InstanceOf, model_validator
 
 from simulate.common.abridged import abridged
 from simulate.dataset import Dataset
-from theory.networks import LinearTarget, Network
+from theory.basis import Basis
+from theory.inputs import GaussianInputs, Inputs, UniformInputs
+from theory.networks import FormulaTarget, LinearTarget, Network, Rule
+from theory.populations.rule import usual_nodes
 
 Numbers = tuple[float, ...]
+PLAIN_UNITS = {"kernel": "gaussian", "scales": 1.0}  # what None stands for, in a student or target
+_ONE_FOR_ALL = {"widths", "scales", "covariance", "low", "high"}  # keys that may be one number
 _ITEMS_SHOWN = 4  # of a list, in a repr
 
 
@@ -56,6 +62,8 @@ class Student(Table):
     centres: tuple[Numbers, ...]
     widths: Numbers
     adapt: tuple[Literal["weights", "centres", "widths"], ...]
+    kernel: str | None = None
+    scales: Numbers | None = None
 
     @model_validator(mode="after")
     def _has_its_own_shape(self) -> Self:
@@ -63,6 +71,11 @@ class Student(Table):
         if lengths != [self.inputs] * self.units or len(self.widths) != self.units:
             raise ValueError("the centres and widths do not match `units` and `inputs`")
         return self
+
+    @property
+    def basis(self) -> Basis:
+        """Its units, as an object of `theory`."""
+        return _basis_of(self)
 
     @property
     def adaptive(self) -> bool:
@@ -76,22 +89,39 @@ class Student(Table):
 
 
 class Target(Table):
-    """The rule that labels the examples. The keys of the other `kind` are None."""
+    """The rule that labels the examples. The keys of another `kind` are None."""
 
-    kind: Literal["rbf", "linear"]
+    kind: Literal["rbf", "linear", "formula"]
+    formula: str | None = None
     units: int | None = None
     weights: Numbers | None = None
     centres: tuple[Numbers, ...] | None = None
     widths: Numbers | None = None
+    kernel: str | None = None
+    scales: Numbers | None = None
     gamma: Numbers | None = None
     noise: float
 
     @property
-    def rule(self) -> Network | LinearTarget:
+    def rule(self) -> Rule:
         """The target as an object of `theory`, which can be called on rows of inputs."""
-        if self.kind == "linear":
-            return LinearTarget(self.gamma or ())
-        return Network(self.weights or (), self.centres or (), self.widths or ())
+        if self.formula:
+            return FormulaTarget(self.formula, self.gamma)
+        if self.gamma:
+            return LinearTarget(self.gamma)
+        return Network.of(_basis_of(self), self.weights or ())
+
+
+class InputSettings(Table):
+    """The distribution of the inputs. The keys of the other `kind` are None."""
+
+    kind: Literal["gaussian", "uniform"]
+    covariance: Numbers | tuple[Numbers, ...] | None = None
+    means: tuple[Numbers, ...] | None = None
+    shares: Numbers | None = None
+    low: Numbers | None = None
+    high: Numbers | None = None
+    nodes: int | None = None
 
 
 class Data(Table):
@@ -108,6 +138,7 @@ class Data(Table):
 class Prior(Table):
     """Standard deviations of the Gaussian priors."""
 
+    kind: str | None = None
     weights: float
     centres: float | None = None
     log_widths: float | None = None
@@ -154,6 +185,24 @@ class Scenario(NamedTuple):
     target: Target | None
     prior: Prior
     data: Data | None
+    inputs: InputSettings | None
+
+    @property
+    def basis(self) -> Basis:
+        """The student's units, and the features that its prior makes of them."""
+        return _basis_of(self.student, self.prior.kind)
+
+    @property
+    def distribution(self) -> Inputs:
+        """Of the inputs, if there are no data."""
+        return distribution_of(self.inputs, self.student.inputs)
+
+    @property
+    def nodes(self) -> int:
+        """How many inputs stand for that distribution, where there are no closed forms."""
+        student = self.student
+        usual = usual_nodes(units=student.units, inputs=student.inputs, adaptive=student.adaptive)
+        return (self.inputs.nodes if self.inputs else None) or usual
 
     @property
     def fingerprint(self) -> str:
@@ -180,6 +229,7 @@ class Experiment(Table):
 
     seed: int
     data: Data | None = None
+    inputs: InputSettings | None = None
     student: Student
     target: Target | None = None
     prior: Prior
@@ -189,8 +239,8 @@ class Experiment(Table):
 
     @property
     def scenario(self) -> Scenario:
-        """The student, its prior, and the target or the data."""
-        return Scenario(self.student, self.target, self.prior, self.data)
+        """The student, its prior, and the inputs and target or else the data."""
+        return Scenario(self.student, self.target, self.prior, self.data, self.inputs)
 
     @property
     def following(self) -> DynamicsSettings:
@@ -223,6 +273,9 @@ class Experiment(Table):
         DataFrame has no file but that copy.
         """
         tables = self.model_dump(exclude_none=True)
+        if self.target and self.target.kind == "rbf":  # which would inherit the student's
+            plain = {key: value for key, value in PLAIN_UNITS.items() if key in tables["student"]}
+            tables["target"] = plain | tables["target"]
         if self.data:
             keys = {"file": data_file} if data_file else self.data.table.keys
             tables["data"] = {**keys, **tables["data"]}
@@ -238,14 +291,24 @@ class Experiment(Table):
             f"{name}.{key}": value for name in tables for key, value in tables[name].items()
         }
 
-    def in_columns(self) -> dict[str, Any]:
-        """`by_key`, as a table's cells: data by their name, and equal widths as one number."""
+    def in_full(self) -> dict[str, Any]:
+        """`by_key`, and the values that None stands for, so that a target inherits nothing."""
+        networks = ["student", "target"] if self.target and self.target.units else ["student"]
+        plain = {f"{name}.{key}": PLAIN_UNITS[key] for name in networks for key in PLAIN_UNITS}
         values = self.by_key()
+        for key, value in (plain | {"prior.kind": "independent"}).items():
+            values.setdefault(key, value)
+        return values
+
+    def in_columns(self) -> dict[str, Any]:
+        """`in_full`, as a table's cells: data by their name, and equal widths as one number."""
+        values = self.in_full()
         if self.data:
             values["data.table"] = repr(self.data.table)
-        for key in values.keys() & {"student.widths", "target.widths"}:
-            if len(set(values[key])) == 1:
-                values[key] = values[key][0]
+        for key, value in values.items():
+            is_list = key.partition(".")[2] in _ONE_FOR_ALL and isinstance(value, tuple)
+            if is_list and len(set(value)) == 1:
+                values[key] = value[0]
         return values
 
     def __repr__(self) -> str:
@@ -255,9 +318,9 @@ class Experiment(Table):
             size += ", adaptive"
         if self.target:
             units = self.target.units
-            learns = (
-                f"target of {units} unit{'s' if units > 1 else ''}" if units else "linear target"
-            )
+            learns = f"{self.target.kind} target"
+            if units:
+                learns = f"target of {units} unit{'s' if units > 1 else ''}"
         else:
             learns = self.data.table.source if self.data else "no target"
         work = f"{len(self.grid):,} points × {sweep.training_sets:,} sets"
@@ -267,6 +330,25 @@ class Experiment(Table):
 
 
 Spec = Experiment
+
+
+@functools.lru_cache(maxsize=8)  # so that experiments share it, and with it their nodes
+def distribution_of(inputs: InputSettings | None, count: int) -> Inputs:
+    """What [inputs] describes, as an object of `theory`."""
+    if inputs is None:
+        return GaussianInputs(count)
+    keys = inputs.model_dump(exclude={"kind", "nodes"}, exclude_none=True)
+    return UniformInputs(**keys) if inputs.kind == "uniform" else GaussianInputs(count, **keys)
+
+
+def _basis_of(network: Student | Target, prior_kind: str | None = None) -> Basis:
+    return Basis(
+        network.centres or (),
+        network.widths or (),
+        kernel=network.kernel or "gaussian",
+        scales=network.scales,
+        prior_kind=prior_kind or "independent",
+    )
 
 
 def count_parameters(*, units: int, inputs: int, adapt: tuple[str, ...]) -> int:

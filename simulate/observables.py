@@ -13,8 +13,9 @@ import numpy as np
 
 from simulate.ensembles import Ensemble
 from simulate.models.problem import Problem
+from theory.arrays import Array
 from theory.curves.high_temperature import high_t_prior
-from theory.networks import Array
+from theory.curves.node_error import NodeErrors
 
 _FEWEST_ROUND_TRIPS = 2  # on a set, on average, for the rungs to be in equilibrium with each other
 
@@ -88,6 +89,10 @@ class Observable:
     def step_biases(self, rows: Measured) -> Array:
         """How far the length of Langevin's step has moved each value."""
         return rows[f"{self.name}_step_bias"]
+
+    def node_error(self, errors: NodeErrors) -> float:
+        """Its part of the errors that all rows of a point share, where ε is a sum over nodes."""
+        return getattr(errors, self.name, 0.0)
 
     def objection(self, rows: Measured) -> str:
         """Why these rows of one point give no value at all, if that is so."""
@@ -197,6 +202,9 @@ class GapFromFewExamples(Observable):
         points, which = np.unique(rows["P"] + 1j * rows["T"], return_inverse=True)
         return rows["excess_clean"] - high_t_prior(basis, points.real, points.imag).excess[which]
 
+    def node_error(self, errors: NodeErrors) -> float:
+        return errors.excess
+
 
 class GapFromMisfit(Observable):
     """From the best student's labels to the real ones."""
@@ -207,6 +215,9 @@ class GapFromMisfit(Observable):
 
     def values(self, rows: Measured) -> Array:
         return rows["excess"] - rows["excess_clean"]
+
+    def node_error(self, errors: NodeErrors) -> float:
+        return errors.excess
 
 
 class Overlap(Observable):
@@ -236,6 +247,9 @@ class Gain(Observable):
 
     def step_biases(self, rows: Measured) -> Array:
         return -rows["step_bias"]
+
+    def node_error(self, errors: NodeErrors) -> float:
+        return errors.excess
 
 
 def log_evidence(rows: Any) -> Array:

@@ -36,6 +36,7 @@ def arguments_of(line):
     "page",
     [
         *(pytest.param(page, marks=pytest.mark.slow) for page in ("README.md", "docs/tutorial.md")),
+        "docs/inputs.md",
         "docs/data.md",
         "docs/dynamics.md",
         "docs/api.md",

@@ -1,4 +1,4 @@
-"""A method, a way to follow training, an observable, a population: each one class and one line."""
+"""Each new method, observable, population or kernel is one small class and one line."""
 
 import math
 from typing import ClassVar, NamedTuple
@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
+from scipy.spatial.distance import cdist
 
 import analysis
 import simulate
@@ -19,11 +20,12 @@ from simulate.numerics.activations import FAR
 from simulate.numerics.lanes import padded
 from simulate.numerics.streams import uniform
 from simulate.observables import OBSERVABLES, Observable
-from simulate.sets.population import NOT_GIVEN, DrawablePopulation
-from tests.support import SMALL_STUDY, case, run
+from simulate.sets.labels import Labeller, labeller_of
+from simulate.sets.population import NOT_GIVEN, DrawableNodes
+from tests.support import SMALL_STUDY, run
+from theory.basis import KERNELS, Kernel
 from theory.jit import compiled_methods
-from theory.networks import activations
-from theory.populations.population import ROUNDING, Factorisation, Quadrature
+from theory.populations.population import Quadrature
 
 
 class Copy(Method):
@@ -127,67 +129,88 @@ def test_a_new_observable_does_too(tmp_path, monkeypatch):
 
 
 @compiled_methods
-class RowSource(NamedTuple):
-    inputs: np.ndarray
-    labels: np.ndarray
+class CircleSource(NamedTuple):
+    rule: Labeller
     given: np.ndarray
 
     def begin(self):
         pass
 
     def draw(self, streams, count, out):
-        for n in range(padded(count)):
-            row = int(self.quantile(streams) * len(self.labels)) if n < count else -1
-            out.labels[0, n] = self.labels[row] if n < count else 0.0
-            for d in range(len(out.inputs)):
-                out.inputs[d, n] = self.inputs[row, d] if n < count else FAR
+        for n in range(count):
+            angle = 2 * math.pi * self.turn(streams)
+            out.inputs[0, n] = math.cos(angle)
+            out.inputs[1, n] = math.sin(angle)
+        out.inputs[:, count : padded(count)] = FAR
+        self.rule.label(out.inputs, count, out.labels)
+        out.labels[0, count : padded(count)] = 0.0
 
-    def quantile(self, streams):
+    def turn(self, streams):
         if not len(self.given):
             return uniform(streams[0])
         streams[0, 0, 0] += 1
         return math.erfc(self.given[int(streams[0, 0, 0]) - 1, 0] / 2**0.5) / 2
 
 
-class FixedRows(DrawablePopulation):
-    """Five hundred points of a square, labelled by the target."""
+def on_the_circle(count):
+    angles = np.linspace(0, 2 * math.pi, count, endpoint=False)
+    return np.column_stack([np.cos(angles), np.sin(angles)])
 
-    stream_names, normals_per_example, inputs, noise = ("rows",), 1, 2, 0.0
-    mean_energy = error = likely_centres = None  # which only an adaptive network needs
 
-    def __init__(self, target):
-        self.x = np.random.default_rng(0).uniform(-1.5, 1.5, size=(500, 2))
-        self.y = target.rule(self.x)
-        self.power = np.mean(self.y**2)
+class Circle(DrawableNodes):
+    """Inputs on the unit circle, where evenly spaced nodes are as good as exact."""
 
-    def factorise(self, centres, widths, *, realizable):
-        rows = np.column_stack([activations(self.x, centres, widths), self.y]) / 500**0.5
-        r = np.linalg.qr(rows, mode="r")
-        pivots = np.arange(len(centres))
-        return Factorisation(r[:-1, :-1], r[:-1, -1], r[-1, -1] ** 2 / 2, pivots, True, ROUNDING)
+    stream_names = ("angles",)
+    normals_per_example = 1
+    noise = 0.0
 
-    def quadratures(self, centres, widths):
-        yield Quadrature(self.x, self.y, np.full(500, 1 / 500))
-
-    def hit_rates(self, centres, widths):
-        outputs = activations(self.x, centres, widths)
-        return np.mean(outputs**2, axis=0) ** 2 / np.mean(outputs**4, axis=0)
+    def __init__(self, scenario):
+        self.rule = scenario.target.rule
+        inputs = on_the_circle(256)
+        super().__init__(Quadrature(inputs, self.rule(inputs), np.full(256, 1 / 256)))
 
     def source(self, *, signal=True, given=NOT_GIVEN):
-        return RowSource(self.x, self.y, given)
+        return CircleSource(labeller_of(self.rule, self.inputs), given)
 
 
-def test_a_new_population_gets_every_theory_and_method(monkeypatch, request):
-    monkeypatch.setitem(sets.POPULATIONS, "target", FixedRows)
+def assert_has_every_theory_and_method(folder, changes, *, inputs, phi):
+    """ε₀ is checked by least squares on these inputs, with phi(r) written out."""
+    sweep = {"examples": 1000, "training_sets": 100, "methods": ["splitting", "exact", "langevin"]}
+    changes |= {"sweep": sweep | {"draws": 2}, "dynamics.times": [1e9], "dynamics.methods": "exact"}
+    study = simulate.load_spec(SMALL_STUDY, {"student.widths": 1.5} | changes)
+    run(study, folder)
+    analysis.write_report(folder)
+    rows = pd.read_csv(folder / "by_draw.csv")
+    assert set(rows["status"]) == {"ok"}
+    assert ((rows["eps_g"] - rows["cavity"]).abs() < 4 * rows["eps_g_se"]).all()
+    assert rows["z_exact"].abs().max() < 4
+
+    spec = study.experiments[0].spec
+    design = phi(cdist(inputs, spec.student.centres) / 1.5)
+    (residual,) = np.linalg.lstsq(design, spec.target.rule(inputs))[1]
+    assert rows["eps_0"][0] == pytest.approx(residual / (2 * len(inputs)), rel=1e-3)
+
+    summary = pd.read_csv(folder / "summary.csv").query("method == 'exact'")
+    assert list(pd.read_csv(folder / "dynamics.csv")["eps_g"]) == pytest.approx([*summary["eps_g"]])
+    assert drawn(analysis.plot_curves(summary, Figure().add_subplot()), summary["eps_g"])
+    assert "spectrum" in (folder / "report.html").read_text()
+
+
+def test_a_new_population_does_too(tmp_path, monkeypatch, request):
+    monkeypatch.setitem(sets.POPULATIONS, "target", Circle)
     _model_of.cache_clear()
     request.addfinalizer(_model_of.cache_clear)
-    sweep = {"examples": 1000, "temperature": 0.1, "training_sets": 100}
-    spec = case("unrealizable", sweep=sweep | {"methods": ["splitting", "exact", "langevin"]})
-    summary = analysis.summarise(spec, run(spec))
+    changes = {"target.noise": 0}
+    assert_has_every_theory_and_method(
+        tmp_path, changes, inputs=on_the_circle(1000), phi=lambda r: np.exp(-(r**2))
+    )
 
-    rows, student = FixedRows(spec.target), spec.student
-    design = activations(rows.x, np.array(student.centres), np.array(student.widths))
-    assert summary["eps_0"][0] == pytest.approx(np.linalg.lstsq(design, rows.y)[1][0] / 1000)
-    assert set(summary["status"]) == {"ok"}
-    assert ((summary["eps_g"] - summary["cavity"]).abs() < 4 * summary["eps_g_se"]).all()
-    assert summary["z_exact"].abs().max() < 4
+
+def test_a_new_kernel_does_too(tmp_path, monkeypatch):
+    monkeypatch.setitem(KERNELS, "cauchy", Kernel("1 / (1 + r**2)"))
+    changes = {"student.kernel": "cauchy", "inputs.kind": "uniform", "inputs.nodes": 2**14}
+    ticks = (np.arange(300) + 0.5) / 300
+    square = np.stack(np.meshgrid(ticks, ticks), axis=-1).reshape(-1, 2)
+    assert_has_every_theory_and_method(
+        tmp_path, changes, inputs=square, phi=lambda r: 1 / (1 + r**2)
+    )

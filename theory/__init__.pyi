@@ -9,6 +9,7 @@ from .curves.high_temperature import log_z0 as log_z0
 from .curves.prediction import Prediction as Prediction
 from .curves.relaxation import high_t_in_time as high_t_in_time
 from .curves.replica import replica as replica
+from .curves.replica import shares_learnt as shares_learnt
 from .fixed_basis import FixedBasis as FixedBasis
 from .matching import order_parameters as order_parameters
 from .networks import LinearTarget as LinearTarget

@@ -7,12 +7,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import solve_triangular
 
+from theory.arrays import Array, require_same_inputs
+from theory.basis import Basis
 from theory.linear_model import LinearModel
-from theory.networks import Array, Target, activations, as_units, require_same_inputs
-from theory.populations.gaussian.population import as_population
+from theory.networks import Target
 from theory.populations.population import Population
+from theory.populations.rule import as_population
+from theory.repeats import Repeats
 
 _SMALLEST_SCALE = 1e-150  # whose square is still a float
+_UNSEEN = 1e-6  # as a share of the labels
 _RARELY_HIT, _FEWEST_ROWS_HIT = 1e-4, 2
 
 
@@ -30,10 +34,15 @@ class FixedBasis(LinearModel):
         target: The rule to learn, on inputs from N(0, I): a `Network` or a `LinearTarget`.
         prior: σ_α of eq. 17, the prior's standard deviation for each weight. inf is flat.
         noise: s, the standard deviation of the noise on training labels.
+        kernel: The units' function of r, as in `Network`.
+        scales: One for each input, as in `Network`.
+        prior_kind: "independent", or "kernel" to put the prior on the weights of ψ = L⁻¹φ, where
+            LL' = K and K_ij = φ_i(u_j). All weights here are then those of these features.
 
     Attributes:
         rank: The number of distinct units, which is the k of eq. 18.
         realizable: Whether some weights copy the target exactly.
+        unit_factor: The `factor` of φ/√k, which differs only under the kernel prior.
 
     Example:
         >>> from theory import Network
@@ -51,41 +60,78 @@ class FixedBasis(LinearModel):
         target: Target | Population,
         prior: float = math.inf,
         noise: float = 0.0,
+        *,
+        kernel: str = "gaussian",
+        scales: ArrayLike | None = None,
+        prior_kind: str = "independent",
     ) -> None:
         if not prior > 0:
             raise ValueError(f"prior must be positive, or inf for the flat prior, not {prior}")
-        self.population = as_population(target, noise)
-        self.centres, self.widths = as_units(centres, widths)
+        self.functions = functions = Basis(
+            centres, widths, kernel=kernel, scales=scales, prior_kind=prior_kind
+        )
+        self.centres, self.widths = functions.centres, functions.widths
+        self.units, self.inputs = functions.units, functions.inputs
+        self.population = as_population(target, functions, noise)
         self.target, self.prior, self.noise = target, float(prior), self.population.noise
-        self.units, self.inputs = self.centres.shape
         require_same_inputs(self.inputs, self.population.inputs)
-        self._perfect = self.population.perfect_student(self.centres, self.widths)
+        self._perfect = self.population.perfect_student(functions)
         self.realizable = self._perfect is not None
 
         rows = np.column_stack([self.centres, self.widths])
         distinct, self._duplicate_of = np.unique(rows, axis=0, return_inverse=True)
         self.rank = len(distinct)
         self._moments = moments = self.population.factorise(
-            distinct[:, :-1], distinct[:, -1], realizable=self.realizable
+            functions.moved(distinct[:, :-1], distinct[:, -1]), realizable=self.realizable
         )
-        self.factor = np.ascontiguousarray(moments.factor[:, self._duplicate_of] / self.units**0.5)
-        self.goal = self.factor @ self._perfect.weights if self._perfect else moments.goal
+        self.unit_factor = self._by_unit(moments.factor)
+        self.factor = functions.mixed(self.unit_factor)
+        self.goal = self.unit_factor @ self._perfect.weights if self._perfect else moments.goal
         self.floor, self.resolution = moments.floor, moments.resolution
         self.certain, self.doubt = moments.certain, moments.doubt
+
+    @property
+    def eps_0_se(self) -> float:
+        """The standard error of an ε₀ that comes from nodes, and otherwise NaN."""
+        if not self.repeats or math.isnan(self.eps_0):
+            return math.nan
+        return 0.0 if self.realizable else self.repeats.eps_0_se
+
+    @property
+    def eigenvalues(self) -> Array:
+        """The η_i of Σ, largest first. A mode is learnt once Pη_i passes about T/σ_α²."""
+        return self.spectrum.scales**2
+
+    @property
+    def target_powers(self) -> Array:
+        """The part of E[y²] that lies in each of those modes. What is left is 2ε₀."""
+        return self.spectrum.goal**2
+
+    @cached_property
+    def repeats(self) -> Repeats | None:
+        """If its moments come from nodes that have an error."""
+        if (triangles := self._moments.repeats) is None:
+            return None
+        features = self.functions.mixed(self._by_unit(triangles))
+        return Repeats(features, triangles[..., -1], self.spectrum, certain=self.certain)
+
+    @cached_property
+    def norms(self) -> Array:
+        return self.functions.summed_sizes(np.hypot.reduce(self.unit_factor, axis=0, initial=0.0))
 
     @cached_property
     def hit_rate(self) -> float:
         """The share of the inputs that land on the unit most often hit."""
-        return float(self.population.hit_rates(self.centres, self.widths).max())
+        return float(self.population.hit_rates(self.functions).max())
 
     @property
     def warning(self) -> str:
         """What a user should know about this basis, if anything."""
         if self.hit_rate < max(_RARELY_HIT, _FEWEST_ROWS_HIT / self.population.size):
+            reach = np.linalg.norm(self.population.deviations / self.functions.scales)
             return (
                 "the inputs almost never meet the units, so little can be learnt: "
-                "keep the centres among the inputs, "
-                f"and try widths near √p = {self.inputs**0.5:.3g}"
+                f"keep the centres among the inputs, and try widths near {reach:.3g}"
             )
         return self.doubt
 
@@ -105,15 +151,27 @@ class FixedBasis(LinearModel):
                 raise FloatingPointError(f"the optimal weights are out of reach: {self.warning}")
             total = np.empty(self.rank)
             total[moments.pivots] = solve_triangular(upper, moments.goal) * self.units**0.5
-        return (total / np.bincount(self._duplicate_of))[self._duplicate_of]
+        shared = total / np.bincount(self._duplicate_of)
+        return self.functions.feature_weights(shared[self._duplicate_of])
+
+    def prior_hides_doubt(self, examples: float, temperature: float) -> bool:
+        """No weight grows far past σ_α √(P/T), so this bounds the rounding of the outputs."""
+        if not (self.population.node_count and temperature):
+            return False
+        blur = self.resolution * np.linalg.norm(self.norms)
+        return bool(blur * self.prior * math.sqrt(examples / temperature) < _UNSEEN)
 
     def features(self, inputs: Array) -> Array:
-        """ψ = φ/√k, of shape (n, k), on inputs of shape (n, p)."""
-        return activations(inputs, self.centres, self.widths) / self.units**0.5
+        """ψ, of shape (n, k), on inputs of shape (n, p)."""
+        return self.functions.features(inputs)
 
     def error(self, weights: ArrayLike) -> float:
         """ε of the student with these weights, of shape (k,): eq. 14, free of cancellation."""
         return self.floor + float(np.sum((self.factor @ np.asarray(weights) - self.goal) ** 2)) / 2
+
+    def _by_unit(self, columns: Array) -> Array:
+        """From a column for each distinct φ to one for each φ/√k."""
+        return np.ascontiguousarray(columns[..., self._duplicate_of] / self.units**0.5)
 
     def __repr__(self) -> str:
         return (

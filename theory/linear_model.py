@@ -7,7 +7,8 @@ from functools import cached_property, lru_cache
 import numpy as np
 from scipy.linalg import lapack
 
-from theory.networks import Array
+from theory.arrays import Array
+from theory.basis import Basis
 from theory.populations.population import Population
 from theory.whitening import Refinements, Spectrum, has_settled, whitened_nodes
 
@@ -17,8 +18,7 @@ class LinearModel(ABC):
 
     Attributes:
         population: Where its examples come from.
-        centres: Of the units that its features are made from, to place quadrature nodes by.
-        widths: Likewise.
+        functions: The units that its features are made from.
         rank: How many of its features are distinct, which is the k of eq. 18.
         realizable: Whether some parameters copy the target exactly.
         certain: Whether `floor` is ε₀, and the factor's least scale has digits.
@@ -27,8 +27,7 @@ class LinearModel(ABC):
     """
 
     population: Population
-    centres: Array
-    widths: Array
+    functions: Basis
     factor: Array
     goal: Array
     floor: float
@@ -48,6 +47,10 @@ class LinearModel(ABC):
         """Why the curve of this name has no number for it at any P and T, if that is so."""
         return "" if self.certain else self.doubt
 
+    def prior_hides_doubt(self, examples: float, temperature: float) -> bool:
+        """Whether the prior holds still all that rounding blurs, so that ε_g needs no ε₀."""
+        return False
+
     @property
     def dimension(self) -> int:
         """How many parameters it has."""
@@ -65,7 +68,7 @@ class LinearModel(ABC):
 
     @cached_property
     def norms(self) -> Array:
-        """E[ψ_i²]^(1/2) of each feature."""
+        """What the rounding of each feature is relative to: E[ψ_i²]^(1/2), unless terms cancel."""
         return np.hypot.reduce(self.factor, axis=0, initial=0.0)
 
     @cached_property
@@ -118,7 +121,7 @@ class LinearModel(ABC):
 def nodes_of(basis: LinearModel) -> Refinements:
     """The nodes on which averages with no closed form are taken, the coarsest first."""
     nodes = whitened_nodes(
-        basis.population.quadratures(basis.centres, basis.widths),
+        basis.population.quadratures(basis.functions),
         basis.features,
         spectrum=basis.spectrum,
         norms=basis.norms,

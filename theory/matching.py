@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from theory.networks import Array, Network, require_same_inputs
-from theory.populations.gaussian.overlaps import log_overlap
+from theory.arrays import Array, require_same_inputs
+from theory.networks import Network
+from theory.populations.gaussian import overlaps
 
 
 class OrderParameters(NamedTuple):
@@ -36,29 +37,24 @@ def order_parameters(centres: ArrayLike, widths: ArrayLike, target: Network) -> 
         >>> round(float(found.overlap), 3), round(float(found.specialisation), 3)
         (1.0, 0.798)
     """
-    from scipy.optimize import linear_sum_assignment  # slow to import, and a fixed basis needs none
-
     if not isinstance(target, Network):
         raise TypeError(f"the target must be a Network, not a {type(target).__name__}")
     own = np.asarray(centres, dtype=float)
-    require_same_inputs(own.shape[-1], target.centres.shape[1])
-    cosines = _cosines(own, np.asarray(widths, dtype=float), target)
+    require_same_inputs(own.shape[-1], target.inputs)
+    terms = target.terms
+    return matched(overlaps.cosines(own, np.asarray(widths, float), terms.centres, terms.widths))
+
+
+def matched(cosines: Array) -> OrderParameters:
+    """`order_parameters`, from cosines over (..., student unit, target unit)."""
+    from scipy.optimize import linear_sum_assignment  # slow to import, and a fixed basis needs none
+
     found = np.full((2, *cosines.shape[:-2]), math.nan)
     for place in np.ndindex(cosines.shape[:-2]):
         if np.isfinite(table := cosines[place]).all():
             units, matches = linear_sum_assignment(table, maximize=True)
-            matched, count = table[units, matches].sum(), len(matches)
-            found[0, *place] = matched / count
+            total, count = table[units, matches].sum(), len(matches)
+            found[0, *place] = total / count
             if others := count * (len(table) - 1):
-                found[1, *place] = matched / count - (table[:, matches].sum() - matched) / others
+                found[1, *place] = total / count - (table[:, matches].sum() - total) / others
     return OrderParameters(*found)
-
-
-def _cosines(centres: Array, widths: Array, target: Network) -> Array:
-    """Over (..., student unit, target unit). Logarithms keep far units from underflowing."""
-    inputs = centres.shape[-1]
-    a, uu = np.atleast_1d(1 / widths**2)[..., None], np.vecdot(centres, centres)[..., None]
-    b, vv = 1 / target.widths**2, np.vecdot(target.centres, target.centres)
-    distances = np.sum((centres[..., None, :] - target.centres) ** 2, axis=-1)
-    norms = log_overlap(a, a, uu, uu, 0.0, inputs) + log_overlap(b, b, vv, vv, 0.0, inputs)
-    return np.exp(log_overlap(a, b, uu, vv, distances, inputs) - norms / 2)

@@ -1,18 +1,22 @@
-"""The networks and target rules of sections 2.2 and 2.3."""
+"""The networks and target rules of sections 2.2 and 2.3, and rules that are given as formulas."""
 
+import functools
 from collections import defaultdict
 from collections.abc import Collection
-from typing import Any, NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-Array = NDArray[Any]
+from theory.arrays import Array, as_finite, in_pieces
+from theory.basis import Basis
+from theory.formula import Formula
+
 _NUMBERS_SHOWN = 4  # in a repr
 
 
 class Terms(NamedTuple):
-    """Any rule as y(x) = Σ_j amplitudes_j φ_j(x) + slope·x: all that formulas and kernels see."""
+    """A rule as y(x) = Σ_j amplitudes_j φ_j(x) + slope·x: all that the closed forms see."""
 
     amplitudes: Array
     centres: Array
@@ -21,14 +25,16 @@ class Terms(NamedTuple):
 
 
 class Network:
-    """A Gaussian RBF network (section 2.2), as a student or as a target.
+    """An RBF network (section 2.2), as a student or as a target. By default it is the paper's:
 
-        f(x) = k^(-1/2) Σ_i a_i exp(-|x - u_i|² / σ_i²)
+        f(x) = k^(-1/2) Σ_i a_i exp(-r_i²),    r_i = |(x - u_i) / scales| / σ_i
 
     Args:
         weights: The a_i, of shape (k,).
         centres: The u_i, of shape (k, p).
         widths: The σ_i: one number, or k.
+        kernel: The function of r: "gaussian", "laplace", "matern32" or "matern52".
+        scales: One for each input. By default they are all 1.
 
     Example:
         >>> network = Network(weights=[1.0, -2.0], centres=[[0.0], [1.0]], widths=0.8)
@@ -36,23 +42,49 @@ class Network:
         array([ 0.411, -1.266])
     """
 
-    def __init__(self, weights: ArrayLike, centres: ArrayLike, widths: ArrayLike) -> None:
-        self.centres, self.widths = as_units(centres, widths)
+    def __init__(
+        self,
+        weights: ArrayLike,
+        centres: ArrayLike,
+        widths: ArrayLike,
+        *,
+        kernel: str = "gaussian",
+        scales: ArrayLike | None = None,
+    ) -> None:
+        self.basis = Basis(centres, widths, kernel=kernel, scales=scales)
+        self.centres, self.widths = self.basis.centres, self.basis.widths
+        self.inputs = self.basis.inputs
         self.weights = as_finite("weights", weights, dimensions=1)
         if len(self.weights) != len(self.centres):
             raise ValueError(f"{len(self.weights)} weights for {len(self.centres)} centres")
 
+    @classmethod
+    def of(cls, basis: Basis, weights: ArrayLike) -> Self:
+        """The network that gives the units of a basis these weights."""
+        return cls(weights, basis.centres, basis.widths, kernel=basis.kernel, scales=basis.scales)
+
+    @property
+    def plain(self) -> bool:
+        """Whether it has `terms`."""
+        return self.basis.plain
+
+    @property
+    def amplitudes(self) -> Array:
+        return self.weights / np.sqrt(len(self.weights))
+
     @property
     def terms(self) -> Terms:
-        units, inputs = self.centres.shape
-        return Terms(self.weights / np.sqrt(units), self.centres, self.widths, np.zeros(inputs))
+        if not self.plain:
+            raise ValueError("the closed forms are only for Gaussian units with no scales")
+        return Terms(self.amplitudes, self.centres, self.widths, np.zeros(self.inputs))
 
     def __call__(self, inputs: ArrayLike) -> Array:
         """The outputs, of shape (n,), for `inputs` of shape (n, p)."""
-        return activations(inputs, self.centres, self.widths) @ self.terms.amplitudes
+        pieces = in_pieces(as_finite("inputs", inputs, dimensions=2))
+        return np.concatenate([self.basis.outputs(x) @ self.amplitudes for (x,) in pieces])
 
     def __repr__(self) -> str:
-        if self.centres.size > _NUMBERS_SHOWN:
+        if self.centres.size > _NUMBERS_SHOWN or not self.plain:
             return "<Network: k = {}, p = {}>".format(*self.centres.shape)
         return f"Network({self.weights.tolist()}, {self.centres.tolist()}, {self.widths.tolist()})"
 
@@ -68,17 +100,20 @@ class LinearTarget:
         array([1.])
     """
 
+    plain = True
+
     def __init__(self, gamma: ArrayLike) -> None:
         self.gamma = as_finite("gamma", gamma, dimensions=1)
+        self.inputs = len(self.gamma)
+        self.slope = self.gamma / np.sqrt(self.inputs)
 
     @property
     def terms(self) -> Terms:
-        inputs = len(self.gamma)
-        return Terms(np.zeros(0), np.zeros((0, inputs)), np.zeros(0), self.gamma / np.sqrt(inputs))
+        return Terms(np.zeros(0), np.zeros((0, self.inputs)), np.zeros(0), self.slope)
 
     def __call__(self, inputs: ArrayLike) -> Array:
         """The outputs, of shape (n,), for `inputs` of shape (n, p)."""
-        return np.asarray(inputs) @ self.terms.slope
+        return np.asarray(inputs) @ self.slope
 
     def __repr__(self) -> str:
         if len(self.gamma) > _NUMBERS_SHOWN:
@@ -86,72 +121,81 @@ class LinearTarget:
         return f"LinearTarget({self.gamma.tolist()})"
 
 
+class FormulaTarget:
+    """A rule that is a `Formula` of the inputs x1 to xp, and of z = p^(-1/2) γ·x.
+
+    Args:
+        text: The formula.
+        gamma: γ, of shape (p,). Without it there is no z.
+
+    Example:
+        >>> FormulaTarget("x2 * z", [2.0, 0.0, 0.0, 0.0])([[1.0, 5.0, 0.0, 0.0]])
+        array([5.])
+    """
+
+    plain = False
+
+    def __init__(self, text: str, gamma: ArrayLike | None = None) -> None:
+        self.text = text
+        self.linear = None if gamma is None else LinearTarget(gamma)
+
+    def formula(self, inputs: int) -> Formula:
+        """Parsed, for this many inputs."""
+        return _parsed(self.text, inputs, has_z=self.linear is not None)
+
+    def variables(self, inputs: Array) -> dict[str, Array]:
+        """The value of each name, on inputs of shape (n, p)."""
+        columns = [*inputs.T, self.linear(inputs)] if self.linear else inputs.T
+        return dict(zip(formula_variables(inputs.shape[1]), columns, strict=False))
+
+    def __call__(self, inputs: ArrayLike) -> Array:
+        """The outputs, of shape (n,), for `inputs` of shape (n, p)."""
+        rows = as_finite("inputs", inputs, dimensions=2)
+        formula = self.formula(rows.shape[1])
+        return np.concatenate([formula(self.variables(x)) for (x,) in in_pieces(rows)])
+
+    def __repr__(self) -> str:
+        return f"<FormulaTarget: {self.text}>"
+
+
+def formula_variables(inputs: int) -> list[str]:
+    """x1 to xp, and then z."""
+    return [*(f"x{number}" for number in range(1, inputs + 1)), "z"]
+
+
+@functools.lru_cache(maxsize=8)
+def _parsed(text: str, inputs: int, *, has_z: bool) -> Formula:
+    return Formula(text, formula_variables(inputs)[: inputs + has_z])
+
+
 Target = Network | LinearTarget
+Rule = Target | FormulaTarget
 
 
-def activations(inputs: ArrayLike, centres: Array, widths: Array) -> Array:
-    """Eq. 1, with a row per input and a column per unit."""
-    rows = as_finite("inputs", inputs, dimensions=2)
-    require_same_inputs(rows.shape[1], centres.shape[1])
-    return np.exp(-squared_distances(rows, centres) / widths**2)
+def embed(target: Rule, basis: Basis, adapt: Collection[str] = ()) -> Network | None:
+    """The student that computes `target` exactly, or None where none is known to.
 
-
-def squared_distances(left: Array, right: Array) -> Array:
-    """|left_i - right_j|², from differences so that close points keep their digits."""
-    return sum(np.subtract.outer(u, v) ** 2 for u, v in zip(left.T, right.T, strict=True))  # type: ignore[return-value]
-
-
-def embed(
-    target: Target, centres: Array, widths: Array, adapt: Collection[str] = ()
-) -> Network | None:
-    """The student that computes `target` exactly, or None where the target is unrealizable.
-
-    Distinct Gaussians are linearly independent, so each target unit needs a student unit that
+    Distinct units are linearly independent, so each target unit needs a student unit that
     equals it in whatever does not adapt. Spare units get weight zero.
     """
-    terms = target.terms
-    if terms.slope.any():
-        return None
+    if not isinstance(target, Network):
+        is_zero = isinstance(target, LinearTarget) and not target.slope.any()
+        return Network.of(basis, np.zeros(basis.units)) if is_zero else None
+    is_alike = target.basis.kernel == basis.kernel and (target.basis.scales == basis.scales).all()
     wanted: dict[tuple[float, ...], float] = defaultdict(float)
-    for amplitude, centre, width in zip(terms.amplitudes, terms.centres, terms.widths, strict=True):
+    for amplitude, centre, width in zip(
+        target.amplitudes, target.centres, target.widths, strict=True
+    ):
         wanted[(*centre, width)] += amplitude
 
-    units = np.column_stack([centres, widths])
-    frozen = np.array(["centres" not in adapt] * centres.shape[1] + ["widths" not in adapt])
+    units = np.column_stack([basis.centres, basis.widths])
+    frozen = np.array(["centres" not in adapt] * basis.inputs + ["widths" not in adapt])
     amplitudes = np.zeros(len(units))
     for unit, amplitude in wanted.items():
         if amplitude == 0:
             continue
         free = np.flatnonzero((amplitudes == 0) & (units == unit)[:, frozen].all(axis=1))
-        if not free.size:
+        if not (is_alike and free.size):
             return None
         units[free[0]], amplitudes[free[0]] = unit, amplitude
-    return Network(amplitudes * np.sqrt(len(units)), units[:, :-1], units[:, -1])
-
-
-def as_units(centres: ArrayLike, widths: ArrayLike) -> tuple[Array, Array]:
-    """Checked centres (k, p) and widths (k)."""
-    rows = as_finite("centres", centres, dimensions=2)
-    if np.ndim(widths) == 0:
-        widths = np.full(len(rows), widths)
-    sizes = as_finite("widths", widths, dimensions=1)
-    if len(sizes) != len(rows):
-        raise ValueError(f"{len(sizes)} widths for {len(rows)} centres")
-    if (sizes <= 0).any():
-        raise ValueError(f"widths must be positive, not {sizes.min()}")
-    return rows, sizes
-
-
-def as_finite(name: str, values: ArrayLike, dimensions: int) -> Array:
-    """A copy in float64, or a ValueError that calls the argument `name`."""
-    array = np.array(values, dtype=float, order="C")
-    if array.ndim != dimensions or array.size == 0:
-        raise ValueError(f"{name} must be a {dimensions}-d array, not one of shape {array.shape}")
-    if not np.isfinite(array).all():
-        raise ValueError(f"{name} must be finite")
-    return array
-
-
-def require_same_inputs(first: int, second: int) -> None:
-    if first != second:
-        raise ValueError(f"the numbers of inputs differ: {first} and {second}")
+    return Network.of(basis.moved(units[:, :-1], units[:, -1]), amplitudes * np.sqrt(len(units)))

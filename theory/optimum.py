@@ -1,17 +1,20 @@
 """ε₀ of a network whose centres or widths adapt."""
 
+import math
 from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from theory.arrays import Array, require_same_inputs
+from theory.basis import Basis
 from theory.fixed_basis import FixedBasis
 from theory.jit import kernel
-from theory.networks import Array, Network, Target, as_units, require_same_inputs
+from theory.networks import Network, Target
 from theory.populations.energy import Energy, Units, units_at
-from theory.populations.gaussian.population import as_population
 from theory.populations.population import Population
+from theory.populations.rule import as_population
 
 _LOG_WIDTH_RANGE = 7.0
 _FINALISTS = 4
@@ -57,29 +60,39 @@ def best_fit(
     """
     if unknown := set(adapt) - {"weights", "centres", "widths"}:
         raise ValueError(f"adapt takes weights, centres and widths, not {sorted(unknown)}")
-    centres, widths = as_units(centres, widths)
-    population = as_population(target)
-    require_same_inputs(centres.shape[1], population.inputs)
-    if perfect := population.perfect_student(centres, widths, adapt):
+    basis = Basis(centres, widths)
+    population = as_population(target, basis)
+    require_same_inputs(basis.inputs, population.inputs)
+    return search(basis, population, adapt, starts)
+
+
+def search(basis: Basis, population: Population, adapt: Collection[str], starts: int) -> Fit:
+    """`best_fit`, for Gaussian units with any scales on any population."""
+    if perfect := population.perfect_student(basis, adapt):
         return Fit(perfect, eps_0=0.0, realizable=True)
 
     random = np.random.default_rng(0)
-    bases = [(centres, widths)]
-    bases += [_scatter(centres, widths, population, adapt, random) for _ in range(1, starts)]
-    descents = [_descend(*basis, population, adapt) for basis in bases]
+    bases = [basis, *(_scatter(basis, population, adapt, random) for _ in range(1, starts))]
+    descents = [_descend(each, population, adapt) for each in bases]
     finalists = [network for _, network in sorted(descents, key=lambda end: end[0])[:_FINALISTS]]
-    scored = [FixedBasis(network.centres, network.widths, population) for network in finalists]
-    best = int(np.argmin([basis.floor for basis in scored]))
+    scored = [held_fixed(network, population) for network in finalists]
+    best = int(np.argmin([each.floor for each in scored]))
     return Fit(finalists[best], eps_0=scored[best].eps_0, realizable=False)
 
 
+def held_fixed(network: Network, population: Population, prior: float = math.inf) -> FixedBasis:
+    """The units of an adaptive network, where they now are."""
+    scales = network.basis.scales
+    return FixedBasis(network.centres, network.widths, population, prior, scales=scales)
+
+
 def error_and_gradient(
-    population: Population, shape: tuple[int, ...]
+    population: Population, basis: Basis
 ) -> Callable[[Array], tuple[float, Array]]:
-    """ε and its slopes, as a function of (amplitudes, centres of this shape, ln widths)."""
-    count = shape[0]
-    energy, no_covariance = population.mean_energy(count, examples=1), np.empty((0, 0))
-    units = units_at(np.zeros(shape), np.ones(count))
+    """ε and its slopes, as a function of these units' (amplitudes, centres, ln widths)."""
+    count, shape = basis.units, basis.centres.shape
+    energy, no_covariance = population.mean_energy(basis, examples=1), np.empty((0, 0))
+    units = units_at(basis.centres, basis.widths)
 
     def at(point: Array) -> tuple[float, Array]:
         units.centres[:] = point[count:-count].reshape(shape)
@@ -92,29 +105,26 @@ def error_and_gradient(
 
 
 def _scatter(
-    centres: Array,
-    widths: Array,
-    population: Population,
-    adapt: Collection[str],
-    random: np.random.Generator,
-) -> tuple[Array, Array]:
+    basis: Basis, population: Population, adapt: Collection[str], random: np.random.Generator
+) -> Basis:
     """Random centres and widths to start from, in whichever of them adapt."""
+    centres, widths = basis.centres, basis.widths
     if "centres" in adapt:
         places = random.permutation(population.likely_centres(random, len(centres)))
-        centres = places[: len(centres)] + 0.1 * random.normal(size=centres.shape)
+        nudges = 0.1 * population.deviations * random.normal(size=centres.shape)
+        centres = places[: len(centres)] + nudges
     if "widths" in adapt:
         widths = widths * np.exp(0.5 * random.normal(size=len(widths)))
-    return centres, widths
+    return basis.moved(centres, widths)
 
 
-def _descend(
-    centres: Array, widths: Array, population: Population, adapt: Collection[str]
-) -> tuple[float, Network]:
+def _descend(basis: Basis, population: Population, adapt: Collection[str]) -> tuple[float, Network]:
     """A local minimum over (amplitudes, centres, ln widths), and its ε as a share of E[y²]."""
     from scipy.optimize import minimize  # slow to import, and a fixed basis has no use for it
 
+    centres, widths = basis.centres, basis.widths
     count, scale = len(centres), population.power or 1.0
-    error_at = error_and_gradient(population, centres.shape)
+    error_at = error_and_gradient(population, basis)
 
     def objective(point: Array) -> tuple[float, Array]:
         eps, gradient = error_at(point)
@@ -130,7 +140,8 @@ def _descend(
     result = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
     amplitudes, moved, log_widths = np.split(result.x, [count, -count])
     widths = np.exp(log_widths) if "widths" in adapt else widths
-    return result.fun, Network(amplitudes * count**0.5, moved.reshape(centres.shape), widths)
+    found = basis.moved(moved.reshape(centres.shape), widths)
+    return result.fun, Network.of(found, amplitudes * count**0.5)
 
 
 @kernel

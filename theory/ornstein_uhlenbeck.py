@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import exprel
 
-from theory.networks import Array
+from theory.arrays import Array
 
 
 class Relaxed(NamedTuple):

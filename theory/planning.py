@@ -47,7 +47,8 @@ def examples_needed(
 
     def reached(examples: int) -> bool:
         prediction = curve(basis, examples, temperature)
-        return _known(prediction.excess, examples, prediction.reason) <= eps_g - basis.eps_0
+        excess = _known(prediction.excess, examples, prediction.reason or basis.doubt)
+        return excess <= eps_g - basis.eps_0
 
     return _holds_from(basis, reached)
 
@@ -78,7 +79,7 @@ def high_t_holds_from(
     def close(examples: int) -> bool:
         prediction = curve(basis, examples, temperature(examples))
         limit = equipartition(basis.rank, examples, temperature(examples))
-        excess = _known(prediction.excess, examples, prediction.reason)
+        excess = _known(prediction.excess, examples, prediction.reason or basis.doubt)
         return abs(excess - limit) <= tolerance * limit
 
     return _holds_from(basis, close, digits=3)

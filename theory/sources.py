@@ -63,9 +63,13 @@ def _parse(name: str) -> _Module | None:
     if text is None:
         return None
     imports: list[str] = []
+    return _Module(_spell(syntax_tree(text), imports), imports)
+
+
+def syntax_tree(text: str | bytes, mode: str = "exec") -> ast.AST:
+    """`ast.parse`, from any thread."""
     with _parsing:
-        tree = ast.parse(text)
-    return _Module(_spell(tree, imports), imports)
+        return ast.parse(text, mode=mode)
 
 
 def _spell(node: object, imports: list[str]) -> str:

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from theory.arrays import Array
 from theory.curves.prediction import NoAnswer
 from theory.linear_model import LinearModel
-from theory.networks import Array, Network, activations, squared_distances
+from theory.networks import Network
 from theory.optimum import Fit, error_and_gradient
 from theory.populations.population import Population
 from theory.whitening import has_settled
@@ -40,14 +41,15 @@ class Priors(NamedTuple):
 
 def slopes(network: Network, priors: Priors, inputs: Array) -> Array:
     """∂f/∂θ, with a row for each row of inputs, and each θ that adapts in units of its prior."""
-    outputs = activations(inputs, network.centres, network.widths) / len(network.widths) ** 0.5
-    pulls = 2 * outputs * network.weights / network.widths**2
+    basis = network.basis
+    outputs = basis.features(inputs)
+    pulls = 2 * outputs * network.weights
     parts = [priors.weights * outputs]
     if priors.centres:
-        by_centres = pulls[..., None] * (inputs[:, None] - network.centres)
-        parts.append(priors.centres * by_centres.reshape(len(inputs), -1))
+        offsets = (inputs[:, None] - basis.centres) / (basis.scales * basis.widths[:, None]) ** 2
+        parts.append(priors.centres * (pulls[..., None] * offsets).reshape(len(inputs), -1))
     if priors.log_widths:
-        parts.append(priors.log_widths * pulls * squared_distances(inputs, network.centres))
+        parts.append(priors.log_widths * pulls * basis.squared_radii(inputs))
     return np.hstack(parts)
 
 
@@ -70,6 +72,7 @@ class TangentModel(LinearModel):
         self._best = fit.network
         self._priors = priors
         self.population, self.noise = population, population.noise
+        self.functions = fit.network.basis
         self.centres, self.widths = fit.network.centres, fit.network.widths
         self.floor, self.realizable = fit.eps_0, fit.realizable
         # Without noise that error is of second order in T/P, and so is the network's curvature.
@@ -89,7 +92,8 @@ class TangentModel(LinearModel):
             raise NoAnswer(_SINGULAR)
 
         # What changes a unit beyond recognition: its weight's own size, its width, and a factor e.
-        self._scales = self._lay_out(np.abs(amplitudes), self.widths[:, None], 1.0)[self._adapts]
+        reach = self.widths[:, None] * self.functions.scales
+        self._scales = self._lay_out(np.abs(amplitudes), reach, 1.0)[self._adapts]
         optimum = self._lay_out(amplitudes, self.centres, np.log(self.widths))
         self.factor = self._root_of_hessian(optimum) * self._deviations
         from_mean = optimum - self._lay_out(0.0, 0.0, np.log(priors.widths))
@@ -121,7 +125,7 @@ class TangentModel(LinearModel):
             return super()._measure_leverage()
         found = math.nan
         whitening = np.linalg.inv(self.factor)
-        for rule in self.population.quadratures(self.centres, self.widths):
+        for rule in self.population.quadratures(self.functions):
             leverage = np.sum((self.features(rule.inputs) @ whitening) ** 2, axis=1)
             misses = (rule.labels - self._best(rule.inputs)) ** 2 + self.noise**2
             coarser, found = found, float(rule.weights @ (misses * leverage)) / self.rank
@@ -131,7 +135,7 @@ class TangentModel(LinearModel):
 
     def _root_of_hessian(self, optimum: Array) -> Array:
         """R with R'R = H, in the parameters that adapt."""
-        error_at = error_and_gradient(self.population, self.centres.shape)
+        error_at = error_and_gradient(self.population, self.functions)
         nudges = np.eye(len(optimum))[self._adapts] * _NUDGE * self._scales[:, None]
         changes = np.array([error_at(optimum + h)[1] - error_at(optimum - h)[1] for h in nudges])
         hessian = changes[:, self._adapts] / (2 * _NUDGE * self._scales[:, None])

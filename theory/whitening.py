@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from theory.networks import Array
+from theory.arrays import Array
 from theory.populations.population import ROUNDING, Quadrature
 
 _GOOD, _SOUND, _USABLE = 0.025, 0.05, 0.5  # rms error in the eigenvalues of E[zz'], which are all 1
@@ -56,6 +56,11 @@ def has_settled(coarser: float, finer: float, *, tolerance: float = _SETTLED) ->
     return abs(coarser - finer) <= tolerance * abs(finer)
 
 
+def resolved_modes(spectrum: Spectrum, norms: Array) -> Array:
+    """Which of them stand clear of the rounding of the features that they are sums of."""
+    return spectrum.scales > np.maximum(_RESOLVED * (norms @ np.abs(spectrum.directions)), 1e-150)
+
+
 def whitened_nodes(
     rules: Iterable[Quadrature],
     features_at: Callable[[Array], Array],
@@ -68,10 +73,10 @@ def whitened_nodes(
 
     Args:
         features_at: ψ, with a row for each row of inputs.
-        norms: E[ψ_i²]^(1/2) of each feature.
+        norms: As in `LinearModel`.
     """
     scales, directions, goal = spectrum
-    resolved = scales > np.maximum(_RESOLVED * (norms @ np.abs(directions)), 1e-150)
+    resolved = resolved_modes(spectrum, norms)
     whitening = directions[:, resolved] / scales[resolved]
     for rule in rules if resolved.any() else ():
         features = features_at(rule.inputs) @ whitening

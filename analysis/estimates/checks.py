@@ -10,13 +10,14 @@ from scipy.special import fdtrc, ndtr, stdtrit
 from analysis.estimates.points import Points, Site
 from analysis.statistics import Mean, average, error_of_average, freedom_of, standard_error
 from simulate.common.status import Status
-from simulate.observables import EPS_G, Observable
-from theory.networks import Array
+from simulate.observables import EPS_G, EXCESS, Observable
+from theory.arrays import Array
 
 _MAX_Z = 6.0
 _CLEAR_BIAS = 4.0  # standard errors
 _SLIGHT_BIAS = 0.003  # of ε_g, under which a bias only widens the error bar
 _MAX_SCATTER, _BY_CHANCE = 4.0, 1e-6  # of repeats, over the variance that each claims
+_MOST_NODE_ERROR = 0.05  # of the excess
 _ROUNDING = 1e-9  # as a share of an error
 _UNSTABLE = (
     "nothing is random at T = 0, and yet repeats differ, since rounding decides how an unstable "
@@ -57,6 +58,13 @@ def under_the_resolution(points: Points, estimates: Estimates) -> Iterator[Failu
     yield Failure(too_small, Status.ILL_CONDITIONED, _methods_advice(Status.ILL_CONDITIONED))
 
 
+def too_few_nodes(points: Points, estimates: Estimates) -> Iterator[Failure]:
+    """Nodes misplace the best student a little, which matters once training comes as near to it."""
+    excess = estimates[EXCESS].mean.value
+    where = points.node_error(EXCESS) > _MOST_NODE_ERROR * excess
+    yield Failure(where & (excess > 0), Status.ILL_CONDITIONED, _more_nodes)
+
+
 def repeats_disagree(points: Points, _: Estimates) -> Iterator[Failure]:
     """Without training sets, rows should differ by no more than their own errors."""
     errors = points.series[EPS_G]
@@ -94,7 +102,14 @@ def disagrees_with_exact(points: Points, _: Estimates) -> Iterator[Failure]:
 
 
 # A point gets the status of the first that it fails. The tails of what passes are judged after.
-CHECKS = (flagged_sets, under_the_resolution, repeats_disagree, biased_steps, disagrees_with_exact)
+CHECKS = (
+    flagged_sets,
+    under_the_resolution,
+    too_few_nodes,
+    repeats_disagree,
+    biased_steps,
+    disagrees_with_exact,
+)
 
 
 def judge(points: Points, estimates: Estimates) -> tuple[Array, list[str]]:
@@ -139,6 +154,11 @@ def _in_errors(z: float, freedom: Array) -> Array:
 
 def _methods_advice(status: Status, cause: str = "") -> Callable[[Site], str]:
     return lambda site: cause + site.method.advice(status, site.experiment)
+
+
+def _more_nodes(site: Site) -> str:
+    count = site.experiment.scenario.nodes
+    return f"{count:,} nodes cannot resolve so small an excess: raise inputs.nodes"
 
 
 def _shorter_steps(site: Site) -> str:

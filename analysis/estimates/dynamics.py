@@ -26,7 +26,7 @@ _FIRST_COLUMNS = """
     equilibrium_se equilibrium_eps_t gain gain_se eps_0 excess excess_se alpha alpha_beta
     training_sets flagged_sets eps_g_median eps_g_q05 eps_g_q25 eps_g_q75 eps_g_q95 overlap
     overlap_se specialisation specialisation_se z_exact step_bias step_bias_se steps acceptance
-    advice draws draw_share q eps_0_se heavy_tails
+    advice draws draw_share q eps_0_se heavy_tails node_error
 """.split()  # noqa: SIM905
 
 
@@ -127,6 +127,7 @@ def _theory(problem: Problem) -> pd.DataFrame:
     tables = []
     for point in experiment.grid:
         limit = high_t_in_time(model.basis, *point, times, start).eps_g if model.basis else math.nan
-        theory = {"time": times, "eps_0": model.eps_0, "high_t_prior": limit}
+        theory = {"time": times, "high_t_prior": limit}
+        theory |= {"eps_0": model.eps_0, "eps_0_se": model.eps_0_se}
         tables.append(pd.DataFrame(place_on_grid(experiment, point) | theory))
     return pd.concat(tables)

@@ -23,7 +23,7 @@ from simulate.pilots.tails import Pilots
 from simulate.store.tables import ResultTable
 from simulate.study import Member, Study
 from simulate.sweep.piloting import pilots_of
-from theory.networks import Array
+from theory.arrays import Array
 
 QUANTILES = {"median": 0.5, "q05": 0.05, "q25": 0.25, "q75": 0.75, "q95": 0.95}
 
@@ -104,7 +104,8 @@ def estimate(points: Points) -> pd.DataFrame:
         is_trusted[list(heavy[observable])] = False
         is_shown = is_trusted | (status == Status.OK) if observable.only_if_trusted else has_means
         seen_bias = np.sqrt(np.fmax(bias.value**2 - np.nan_to_num(bias.error) ** 2, 0.0))
-        error = np.where(is_trusted, np.hypot(mean.error, seen_bias), math.nan)
+        error = np.hypot.reduce([mean.error, seen_bias, points.node_error(observable)])
+        error[~is_trusted] = math.nan
         columns[observable.name] = np.where(is_shown, mean.value, math.nan)
         columns[f"{observable.name}_se"] = error
         if observable.quantiles:
@@ -126,6 +127,7 @@ def estimate(points: Points) -> pd.DataFrame:
         "draw_share": np.where(status == Status.OK, mean.share_of_draws, math.nan),
         "step_bias": np.where(has_means, bias.value, math.nan),
         "step_bias_se": np.where(has_means, bias.error, math.nan),
+        "node_error": np.where(points.node_error(EPS_G) > 0, points.node_error(EPS_G), math.nan),
         "z_exact": np.where(has_means, z_exact(points), math.nan),
     }
     columns |= _diagnostics(points) | _notes(points)

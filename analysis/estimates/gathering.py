@@ -14,8 +14,9 @@ from simulate.models.problem import Problem
 from simulate.observables import EPS_G, Measured, Observable, observables_of
 from simulate.pilots.tails import Pilot, Pilots
 from simulate.store.tables import layout_of
+from theory.arrays import Array
+from theory.curves.node_error import Training
 from theory.curves.prediction import Diverges, require_enough_examples
-from theory.networks import Array
 
 _SINGLE = "_single"  # ends the columns in which a repeat of `splitting` has one plain set
 
@@ -111,6 +112,9 @@ class Gathering:
         experiment, model = rows.problem
         point = Point(int(size), float(temperature))
         method = self._layout.methods[name]
+        training = Training(*point, quenched=rows.ensemble.draws_sets)
+        if time:
+            training = training._replace(time=time[0], start=experiment.following.start)
         may_be_finite = True
         try:
             if model.basis and not time:
@@ -127,6 +131,7 @@ class Gathering:
             hit_rate=model.basis.hit_rate if model.basis else 1.0,
             may_be_finite=may_be_finite,
             resolution=method.resolution(rows.problem),
+            node_errors=model.node_errors(training),
             objections={},
         )
 

@@ -15,7 +15,8 @@ from simulate.methods.method import Method
 from simulate.observables import Observable
 from simulate.pilots.tails import Pilot
 from simulate.store.tables import ResultTable
-from theory.networks import Array
+from theory.arrays import Array
+from theory.curves.node_error import NodeErrors
 
 ABSENT = -1  # in place of a status
 
@@ -50,6 +51,7 @@ class Site(NamedTuple):
     hit_rate: float
     may_be_finite: bool
     resolution: float
+    node_errors: NodeErrors
     objections: dict[str, str]
 
 
@@ -86,6 +88,11 @@ class Points:
     def of_each(self, question: Callable[[Site], Any]) -> Array:
         """An answer for each point, from its first draw."""
         return np.array([question(first) for first, *_ in self.sites])
+
+    def node_error(self, observable: Observable) -> Array:
+        """At each point. Draws share their nodes, so the error of their mean is no smaller."""
+        by_draw = ([observable.node_error(site.node_errors) for site in own] for own in self.sites)
+        return np.array([np.mean(errors) for errors in by_draw])
 
     def apart(self) -> Self:
         """Each draw of each point as a point of its own, with its place among the draws."""

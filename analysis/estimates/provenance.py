@@ -6,7 +6,7 @@ import pandas as pd
 from simulate.models.problem import Problem
 from simulate.store.tables import layout_of
 from simulate.study import Study, in_words
-from theory.networks import Array
+from theory.arrays import Array
 
 
 def split_rows(study: Study, table: pd.DataFrame) -> dict[int, Array]:

@@ -12,14 +12,14 @@ from analysis.statistics import Mean, average, freedom_of, mean_of, widening
 from simulate.ensembles import ENSEMBLES
 from simulate.observables import log_evidence
 from simulate.study import CASE
-from theory.networks import Array
+from theory.arrays import Array
 
 CRITERIA = ("eps_bayes", "eps_g", "log_evidence")
 AXES = ("sweep.examples", "sweep.alpha", "sweep.temperature", "sweep.alpha_beta")
 _FEATURES = ("data.inputs", "data.ignore", "data.lags")
 _CHANCE = 0.05  # that the setting which is truly the best is not among the tied
 
-_Values = Callable[[pd.Series], Array]  # of a summary's row, by draw and set
+ByDrawAndSet = Callable[[pd.Series], Array]  # of a summary's row, by draw and set
 
 
 def choices(keys: Iterable[str]) -> list[str]:
@@ -102,8 +102,8 @@ def rank_settings(
             f"the samples have no column {min(missing)}, so they are not this summary's"
         )
     groups = rows.groupby([*conditions(keys), "P"])
-    by_point = _by_point(samples, rows, by)
-    ranked = [_compared(by_point, rivals, by) for _, rivals in groups]
+    values = by_point(samples, rows, by)
+    ranked = [_compared(values, rivals, by) for _, rivals in groups]
     first = list(dict.fromkeys([*conditions(keys), "P", *keys, "T"]))
     rest = [by, f"{by}_se", "behind", "behind_se", "tied", "status", "ensemble", "method"]
     return pd.concat(ranked, ignore_index=True)[[*first, *rest]]
@@ -111,10 +111,11 @@ def rank_settings(
 
 def compare(samples: pd.DataFrame, rows: pd.DataFrame, by: str) -> pd.DataFrame:
     """Any rows of a summary, the best first, with the columns that `rank_settings` adds."""
-    return _compared(_by_point(samples, rows, by), rows, by)
+    return _compared(by_point(samples, rows, by), rows, by)
 
 
-def _by_point(samples: pd.DataFrame, rows: pd.DataFrame, by: str) -> _Values:
+def by_point(samples: pd.DataFrame, rows: pd.DataFrame, by: str) -> ByDrawAndSet:
+    """What gives the samples' values of a column, for any of these rows of their summary."""
     values = log_evidence(samples) if by == "log_evidence" else samples[by]
     samples = samples.assign(value=values, draw=samples.get("draw", 0))
     point = [*label_columns(rows), *KEYS]
@@ -130,7 +131,7 @@ def _by_point(samples: pd.DataFrame, rows: pd.DataFrame, by: str) -> _Values:
     return by_draw_and_set
 
 
-def _compared(values: _Values, rivals: pd.DataFrame, by: str) -> pd.DataFrame:
+def _compared(values: ByDrawAndSet, rivals: pd.DataFrame, by: str) -> pd.DataFrame:
     """Each judged rival is compared with the best on the draws and sets that both have."""
     is_judged = rivals[f"{by}_se"].notna()
     ordered = rivals[is_judged].sort_values(by, ascending=by != "log_evidence", kind="stable")
@@ -150,9 +151,24 @@ def _compared(values: _Values, rivals: pd.DataFrame, by: str) -> pd.DataFrame:
         )
         differences = differences / scales
     tested = mean_of(differences, present, drawn=drawn)
+    if by != "log_evidence" and "node_error" in ordered:
+        behind, tested = _with_node_errors(
+            ordered["node_error"].fillna(0).to_numpy(), behind, tested
+        )
     tied = _tied(tested, freedom_of(present)) & present.any(axis=(1, 2))
     ordered = ordered.assign(behind=behind.value + 0.0, behind_se=behind.error, tied=tied)
     return pd.concat([ordered, rest])
+
+
+@np.errstate(all="ignore")
+def _with_node_errors(own: Array, behind: Mean, tested: Mean) -> tuple[Mean, Mean]:
+    """Rivals may have different nodes, so the errors of those are not taken to cancel."""
+    added = np.hypot(own, own[0]) * (np.arange(len(own)) > 0)
+    as_tested = np.nan_to_num(added * tested.value / behind.value)
+    return (
+        behind._replace(error=np.hypot(behind.error, added)),
+        tested._replace(error=np.hypot(tested.error, as_tested)),
+    )
 
 
 @np.errstate(all="ignore")

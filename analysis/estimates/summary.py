@@ -30,7 +30,7 @@ _FIRST_COLUMNS = f"""
     {" ".join(FORECAST)} excess_se log_evidence log_evidence_se {" ".join(MEAN_PREDICTOR)}
     excess_q05 excess_q25 excess_q75 excess_q95 eps_bayes_median eps_bayes_q05 eps_bayes_q25
     eps_bayes_q75 eps_bayes_q95 overlap overlap_se specialisation specialisation_se
-    free_energy_note draws draw_share q eps_0_se heavy_tails
+    free_energy_note draws draw_share q eps_0_se heavy_tails node_error
 """.split()
 
 

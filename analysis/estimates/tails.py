@@ -18,7 +18,7 @@ from simulate.observables import EPS_G, Observable
 from simulate.pilots.tails import Pilot, Quantity
 from simulate.splitting.distribution import Coverage, Distribution
 from simulate.splitting.survey import FEWEST_SETS
-from theory.networks import Array
+from theory.arrays import Array
 
 MAX_MISS_RATE = 0.09  # of a 95% interval
 _NEGLIGIBLE = 0.5  # of the chains' own error: what a heavy tail may add to it unseen

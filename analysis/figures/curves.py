@@ -20,6 +20,7 @@ from simulate.store.tables import layout_of
 _ERRORS = ("eps_", "excess", "ratio", "rmse", "held_out")  # how the columns on a log axis start
 _MARKERS = "os^Dv<>ph"
 _ENSEMBLES = {"high_t": ("high-$T$ ensemble", "D"), "held_out": ("held-out rows", "s")}
+_VISIBLE = 0.003  # as a share of a height
 _FLOOR_SHOWN = 30  # ε₀ is drawn if the least error is under this many times it
 
 
@@ -86,7 +87,8 @@ def plot_curves(
     log_y = is_error and not (y == "eps_t" and (rows["T"] == 0).any())
     log_y = log_y and not (rows[rows["kind"] == "median"].get("median", pd.Series()) <= 0).any()
     apart = rows[x].isin(abscissa.apart) | (not abscissa.is_numeric)
-    rows = rows.copy().assign(place=rows[x].map(abscissa.places), apart=apart).sort_values("place")
+    rows = rows.copy().assign(place=rows[x].map(abscissa.places), apart=apart)
+    rows = rows.sort_values("place", kind="stable")
     curves = _split(ax, rows, x, colour, by_method=methods is not None)
 
     points = pd.concat(
@@ -172,8 +174,8 @@ def _draw_theories(
 
 
 def _draw_floors_error(ax: Axes, rows: pd.DataFrame) -> None:
-    """A mean of ε₀ over draws has one."""
-    if "eps_0_se" in rows and (rows["eps_0_se"] > 0).any():
+    """A mean of ε₀ over draws has one. That of nodes is seldom large enough to see."""
+    if "eps_0_se" in rows and (rows["eps_0_se"] > _VISIBLE * rows["eps_0"]).any():
         ends = rows["eps_0"] - rows["eps_0_se"], rows["eps_0"] + rows["eps_0_se"]
         ax.fill_between(rows["place"], *ends, color=GREY, alpha=0.12, linewidth=0)
         key(ax, r"error of $\epsilon_0$", linestyle="-", linewidth=5, alpha=0.15)

@@ -62,4 +62,5 @@ def setting_label(values: dict[str, Any]) -> tuple[str, bool]:
 
 
 def _spelt_out(column: str) -> str:
-    return column.removeprefix("student.").replace(".", " ").replace("_", " ")
+    short = column.removeprefix("student.").replace("inputs.covariance", "covariance")
+    return short.replace(".", " ").replace("_", " ")

@@ -12,9 +12,10 @@ from simulate.sets.selection import select
 from simulate.spec.loading import Source, load_experiment
 from simulate.store.networks import some_networks
 from simulate.sweep.trajectory import Trajectory
-from theory.networks import Array, Network, Target
+from theory.arrays import Array
+from theory.networks import Network, Rule
 
-_REACH, _TICKS = 3.0, 161
+_TICKS = 161
 _MOST_ROWS = 3000  # of a table, to show
 _STUDENT = "#009E73"
 
@@ -28,7 +29,7 @@ def plot_networks(spec: Source, trajectory: Trajectory, ax: Axes | None = None) 
         ax: The Axes to draw on, which are also returned. By default a new figure is made.
     """
     experiment = load_experiment(spec)
-    students = some_networks(experiment.student, trajectory.posterior)
+    students = some_networks(experiment.scenario, trajectory.posterior)
     inputs, labels = trajectory.inputs, trajectory.labels
     examples = None if inputs is None or labels is None else (inputs, labels)
     return draw_networks(experiment, students, examples, ax)
@@ -48,7 +49,8 @@ def draw_networks(
         _beside_data(ax, experiment.data, students, examples)
     else:
         assert experiment.target
-        _beside_target(ax, experiment.target.rule, students, examples)
+        box = experiment.scenario.distribution.span(deviations=3)
+        _beside_target(ax, experiment.target.rule, np.linspace(*box, _TICKS).T, students, examples)
     legend_below(ax)
     return ax
 
@@ -77,22 +79,26 @@ def _beside_data(
 
 
 def _beside_target(
-    ax: Axes, target: Target, students: list[Network], examples: tuple[Array, Array] | None
+    ax: Axes,
+    target: Rule,
+    ticks: Array,
+    students: list[Network],
+    examples: tuple[Array, Array] | None,
 ) -> None:
-    ticks = np.linspace(-_REACH, _REACH, _TICKS)
-    if students[0].centres.shape[1] == 1:
-        _draw_curves(ax, ticks, students, examples)
-        ax.plot(ticks, target(ticks[:, None]), color="black", linewidth=1, label="target")
-        ax.set(xlabel="$x$", ylabel="output", xlim=(-_REACH, _REACH))
+    """`ticks` has a row for each input."""
+    if len(ticks) == 1:
+        _draw_curves(ax, ticks[0], students, examples)
+        ax.plot(ticks[0], target(ticks.T), color="black", linewidth=1, label="target")
+        ax.set(xlabel="$x$", ylabel="output", xlim=ticks[0, [0, -1]])
         return
-    wanted = _on_plane(target, np.array([ticks, ticks]))
+    wanted = np.ma.masked_invalid(_on_plane(target, ticks))  # a formula's edge may be a pole
     levels = np.linspace(-1, 1, 10) * (np.abs(wanted).max() or 1)
-    filled = ax.contourf(ticks, ticks, wanted, levels, cmap="RdBu_r")
+    filled = ax.contourf(*ticks, wanted, levels, cmap="RdBu_r")
     colour_bar(ax, filled, "target", format="%.2g")
-    _draw_contours(ax, np.array([ticks, ticks]), students, levels)
+    _draw_contours(ax, ticks, students, levels)
     if isinstance(target, Network):
         ax.plot(*target.centres.T, "+", color="gold", markersize=9, label="target's centres")
-    ax.set(xlabel="$x_1$", ylabel="$x_2$", xlim=(-_REACH, _REACH), ylim=(-_REACH, _REACH))
+    ax.set(xlabel="$x_1$", ylabel="$x_2$", xlim=ticks[0, [0, -1]], ylim=ticks[1, [0, -1]])
 
 
 def _draw_curves(
@@ -114,5 +120,5 @@ def _draw_contours(ax: Axes, ticks: Array, students: list[Network], levels: Arra
     ax.plot(*centres.T, ".", color=_STUDENT, markersize=3, label="trained centres")
 
 
-def _on_plane(rule: Target, ticks: Array) -> Array:
+def _on_plane(rule: Rule, ticks: Array) -> Array:
     return rule(np.stack(np.meshgrid(*ticks), axis=-1).reshape(-1, 2)).reshape(_TICKS, _TICKS)

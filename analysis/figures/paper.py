@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from analysis.figures.style import default_settings, new_axes, render
-from theory.networks import Array, Network
+from theory.arrays import Array
+from theory.networks import Network
 from theory.populations.gaussian.overlaps import generalisation_error
 
 _RANGES = {"weight": (-1.0, 3.0), "centre": (-4.0, 4.0), "width": (0.1, 4.0)}

@@ -15,6 +15,7 @@ from matplotlib.axes import Axes
 from matplotlib.colorbar import Colorbar
 from matplotlib.figure import Figure
 from matplotlib.text import Text
+from matplotlib.ticker import FixedLocator
 from matplotlib.transforms import ScaledTranslation
 
 from analysis.figures.names import setting_label
@@ -106,6 +107,16 @@ def colour_bar(ax: Axes, coloured: Any, label: str, **options: Any) -> Colorbar:
     return bar
 
 
+def twin_axes(ax: Axes, label: str) -> Axes:
+    """With a y axis on the right, lettered as the Axes are. They lie behind the first."""
+    twin: Any = ax.twinx()
+    twin.set_ylabel(label, fontsize=_font_size(ax))
+    twin.tick_params(labelsize=_SMALLER * _font_size(ax), pad=2)
+    twin.spines["top"].set_visible(ax.spines["top"].get_visible())
+    ax.set(zorder=twin.get_zorder() + 1, facecolor="none")
+    return twin
+
+
 def legend_below(ax: Axes) -> None:
     """Draw the legend under the x label, in as many columns as fit, and make room for it."""
     handles, labels = ax.get_legend_handles_labels()
@@ -118,7 +129,8 @@ def legend_below(ax: Axes) -> None:
     own = isinstance(figure, PaperFigure)
     width = figure.get_figwidth() - 0.4 if own else inches[0]
     columns = _columns(labels, 72 * width / size)
-    drop = 3.5 * _font_size(ax) / 72
+    of_names = _depth_of_names(ax)
+    drop = 3.5 * _font_size(ax) / 72 + of_names
     legend = ax.legend(
         loc="upper right",
         bbox_to_anchor=(1, 0),
@@ -139,12 +151,20 @@ def legend_below(ax: Axes) -> None:
 
     height = -(-len(labels) // columns) * _ROW * size / 72
     if own and is_first:
-        figure.set_figheight(figure.get_figheight() + height)
+        figure.set_figheight(figure.get_figheight() + height + of_names)
     elif is_first and figure.get_layout_engine() is None:  # take the room, as a colour bar does
         left, bottom, wide, high = ax.get_position().bounds
         taken = high * min((height + drop / 2) / inches[1], 0.5)
         ax.set_position((left, bottom + taken, wide, high - taken))
         ax.set_in_layout(True)
+
+
+def _depth_of_names(ax: Axes) -> float:
+    """The inches that wrapped or slanted names along the x axis take, beyond those of one line."""
+    if not isinstance(ax.xaxis.get_major_locator(), FixedLocator):
+        return 0.0
+    tallest = max((name.get_window_extent().height for name in ax.get_xticklabels()), default=0)
+    return max(tallest / ax.figure.dpi - _font_size(ax) / 72, 0.0)
 
 
 def _columns(labels: list[str], width: float) -> int:

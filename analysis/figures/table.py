@@ -45,7 +45,7 @@ def points_of(table: pd.DataFrame, y: str, methods: Methods) -> pd.DataFrame:
     """
     if y in table and not pd.api.types.is_numeric_dtype(table[y]) and len(table):
         raise ValueError(f"the column {y!r} does not hold numbers")
-    rows = with_plain_labels(table.reset_index(drop=True))
+    rows = with_plain_labels(table.reset_index(drop=True)).copy()  # a CSV's columns come apart
     if "status" not in rows:
         return rows.assign(kind="", value=rows.get(y, np.nan))
     if y in OF_THE_EXCESS:

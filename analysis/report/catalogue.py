@@ -15,6 +15,7 @@ from analysis.figures.distribution import distributions, plot_distribution
 from analysis.figures.held_out import plot_held_out
 from analysis.figures.networks import draw_networks
 from analysis.figures.series import held_fixed
+from analysis.figures.spectrum import plot_spectrum
 from simulate.ensembles import ENSEMBLES
 from simulate.models.problem import Problem
 from simulate.sets.training_sets import TrainingSets
@@ -45,6 +46,7 @@ def catalogue(
         yield from learning_curves(whole, tolerance)
         yield from _explanations(problem, whole, tolerance)
         yield from other_observables(whole)
+    yield from spectrum(problem)
     if networks is not None:
         yield from _trained_networks(problem, leading(summary).iloc[0], networks)
 
@@ -71,6 +73,19 @@ def held_out_curves(problem: Problem, summary: pd.DataFrame) -> Iterator[Entry]:
             "The held-out ε_g, which includes the thermal noise in the parameters.",
             partial(plot_held_out, problem, summary, column="eps_g"),
             telling=not problem.model.basis or mean_differs(summary),
+        )
+
+
+def spectrum(problem: Problem) -> Iterator[Entry]:
+    """That of a fixed basis."""
+    if (basis := problem.model.basis) and basis.eigenvalues.any():
+        yield Entry(
+            "spectrum",
+            "Which parts of the target are learnt first?",
+            "The eigenvalues of the features' second moments, and the target's power in each mode. "
+            "By the replica theory, a mode is learnt once P times its eigenvalue passes the ridge.",
+            partial(plot_spectrum, problem),
+            telling=basis.rank > 1,
         )
 
 
@@ -195,5 +210,5 @@ def _trained_networks(problem: Problem, row: pd.Series, networks: pd.DataFrame) 
         "networks",
         "What do the trained networks look like?",
         f"The {truth}, and networks drawn at {place} from the first set's chains.{doubt}",
-        partial(draw_networks, experiment, networks_in(own), examples),
+        partial(draw_networks, experiment, networks_in(own, experiment.student), examples),
     )

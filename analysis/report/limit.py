@@ -16,13 +16,15 @@ from analysis.estimates.closeness import (
     rank_theories,
     series_column,
 )
-from analysis.estimates.rows import comparable, has_heavy_tail
+from analysis.estimates.rows import comparable, has_heavy_tail, matching
 from analysis.report import checks
 from analysis.report.findings import Finding, paragraph
+from analysis.report.results import Results
 from analysis.report.wording import about, counted, place, rough, with_error
 from simulate.ensembles import ENSEMBLES
-from simulate.models.problem import Problem, problem_of
+from simulate.models.problem import Problem, problem_for, problem_of
 from simulate.spec.written import FIELDS
+from simulate.study import as_written, in_words
 from theory.curves.high_temperature import equipartition, high_t_prior
 from theory.linear_model import LinearModel
 from theory.planning import high_t_holds_from
@@ -109,10 +111,37 @@ def default_prior(problem: Problem, rows: pd.DataFrame, tolerance: float) -> Ite
     )
 
 
+def onsets_by_inputs(results: Results, tolerance: float) -> Iterator[Finding]:
+    """For a study that varies its inputs: from where eq. 18 holds on each, and κ and T_eff."""
+    keys = [key for key in results.study.keys if key.startswith("inputs.")]
+    held = {key: value for key, value in results.focus.labels.items() if key not in keys}
+    lines = []
+    for member in results.study.experiments if keys else ():
+        rows = matching(results.estimates.by_draw, pd.Series(member.labels, dtype=object))
+        if len(rows) and held.items() <= member.labels.items():
+            problem = problem_for(member)
+            setting = {key: as_written(member.setting[key]) for key in keys}
+            if basis := problem.model.linear:
+                setting |= {"κ": f"{basis.kappa:.3g}", "T_eff": f"{basis.t_eff:.2g}"}
+            lines += [setting | line for line in _onset_lines(problem, comparable(rows), tolerance)]
+    if lines:
+        named = {key: held[key] for key in held if key != "draw" or results.study.draws > 1}
+        where = f", with {in_words(named)}" if named else ""
+        text = f"The P from which eq. 18 stays within {_percent(tolerance)}{where}:"
+        yield Finding(text, pd.DataFrame(lines).replace("nan", "").fillna(""))
+
+
 def _onsets(problem: Problem, points: pd.DataFrame, tolerance: float) -> Iterator[Finding]:
+    if lines := list(_onset_lines(problem, points, tolerance)):
+        text = f"The P from which eq. 18 stays within {_percent(tolerance)}:"
+        yield Finding(text, pd.DataFrame(lines))
+
+
+def _onset_lines(
+    problem: Problem, points: pd.DataFrame, tolerance: float
+) -> Iterator[dict[str, str]]:
     column = series_column(problem.experiment)
     judged = points.dropna(subset="ratio")
-    lines = []
     for _, onset in high_t_onset(problem, points, tolerance).iterrows():
         curve = judged[judged[column] == onset[column]]
         if len(curve):
@@ -123,10 +152,7 @@ def _onsets(problem: Problem, points: pd.DataFrame, tolerance: float) -> Iterato
             }
             if onset["theory"]:
                 line[f"by the {onset['theory']} theory"] = _predicted_onset(onset)
-            lines.append(line)
-    if lines:
-        text = f"The P from which eq. 18 stays within {_percent(tolerance)}:"
-        yield Finding(text, pd.DataFrame(lines))
+            yield line
 
 
 def _measured_onset(onset: pd.Series, *, last: int) -> str:

@@ -51,7 +51,7 @@ def best_settings(samples: pd.DataFrame, summary: pd.DataFrame) -> Iterator[Find
             )
         else:
             text = "By the evidence, which needs only the training set, and takes T for its noise:"
-        yield _shortened(text, pd.DataFrame(winners), "`analysis.rank_settings` gives them all")
+        yield shortened(text, pd.DataFrame(winners), "`analysis.rank_settings` gives them all")
 
 
 def differences(samples: pd.DataFrame, summary: pd.DataFrame) -> Iterator[Finding]:
@@ -72,7 +72,7 @@ def differences(samples: pd.DataFrame, summary: pd.DataFrame) -> Iterator[Findin
         )
         held = place(centre.drop(key)) if rows["P"].nunique() == 1 else f"α = {centre['alpha']:.4g}"
         text = f"How {_IN_WORDS[by]} depends on {key}, at {held}, with paired errors:"
-        yield _shortened(text, table, "summary.csv has them all")
+        yield shortened(text, table, "summary.csv has them all")
 
 
 def _headline(ranks: dict[str, pd.DataFrame], task: pd.Series, chosen: list[str]) -> Iterator[str]:
@@ -144,7 +144,8 @@ def _behind(row: pd.Series) -> str:
     return "" if pd.isna(row["behind"]) else with_error(row["behind"], row["behind_se"])
 
 
-def _shortened(text: str, table: pd.DataFrame, rest: str) -> Finding:
+def shortened(text: str, table: pd.DataFrame, rest: str) -> Finding:
+    """A table of no more lines than anyone reads, whose text says where the `rest` are."""
     if len(table) > _MOST_LINES:
         text = f"{text[:-1]}. These are {_MOST_LINES} of {len(table):,} lines, and {rest}:"
     return Finding(text, table.head(_MOST_LINES))

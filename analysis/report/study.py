@@ -43,7 +43,7 @@ def different_tasks(study: Study) -> Iterator[str]:
         rivals = tuple(member.setting[key] for key in conditions(study.keys))
         data = member.spec.data
         tasks.setdefault(rivals, set()).add(
-            (data.table, data.label) if data else member.spec.target
+            (data.table, data.label) if data else (member.spec.inputs, member.spec.target)
         )
     if any(len(own) > 1 for own in tasks.values()):
         cause = (

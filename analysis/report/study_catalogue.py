@@ -24,6 +24,7 @@ from analysis.report.catalogue import (
     learning_curves,
     mean_differs,
     other_observables,
+    spectrum,
 )
 from analysis.report.results import Results
 from simulate.study import in_words
@@ -40,6 +41,7 @@ def study_catalogue(results: Results, tolerance: float) -> Iterator[Entry]:
     against = [entry for key in keys for entry in _against(key, rivals, centre)]
     order = _other_observables(keys, summary, centre)
     yield from [*against, *order] if choices(keys) else [*order, *against]
+    yield from _ratios(keys, rivals, centre)
     yield from _map(keys, rivals, centre)
 
     size = size_fixed(summary)
@@ -65,9 +67,25 @@ def study_catalogue(results: Results, tolerance: float) -> Iterator[Entry]:
                 x=size,
             ),
         )
+    of_the_focus = [*spectrum(results.problem)]
     if results.focus.spec.data and len(results.rows):
-        for entry in held_out_curves(results.problem, results.rows):
-            yield entry._replace(caption=f"{entry.caption} For {in_words(results.focus.labels)}.")
+        of_the_focus[:0] = held_out_curves(results.problem, results.rows)
+    for entry in of_the_focus:
+        yield entry._replace(caption=f"{entry.caption} For {in_words(results.focus.labels)}.")
+
+
+def _ratios(keys: list[str], summary: pd.DataFrame, centre: pd.Series) -> Iterator[Entry]:
+    """For the first key of [inputs] that is varied."""
+    size = size_fixed(summary)
+    for key in [key for key in keys if key.startswith("inputs.")][:1]:
+        rows = thinned(through(summary, centre, size, key), key, centre)
+        if rows["ratio"].notna().any():
+            yield Entry(
+                "ratio",
+                "How close is eq. 18?",
+                f"The measured excess error over eq. 18's, for values of {key}.",
+                partial(plot_curves, rows, x=size, y="ratio", colour=key),
+            )
 
 
 def _against(key: str, rivals: pd.DataFrame, centre: pd.Series) -> Iterator[Entry]:

@@ -5,13 +5,15 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from analysis.estimates.exponents import exponents
 from analysis.estimates.rows import comparable, matching, on_the_population
 from analysis.report import checks, data, limit, settings, study
 from analysis.report.findings import Finding, paragraph
 from analysis.report.results import Results
-from analysis.report.wording import counted
+from analysis.report.wording import counted, rough, with_error
+from simulate.experiment import Experiment, Student, Target
 from simulate.store.tables import SAMPLES
-from simulate.study import in_words
+from simulate.study import as_written, in_words
 
 
 def verdict(results: Results, tolerance: float) -> list[Finding]:
@@ -22,6 +24,7 @@ def verdict(results: Results, tolerance: float) -> list[Finding]:
     return [
         *settings.best_settings(results.samples, summary),
         *_on_data(results),
+        *_on_exponents(results),
         *(_on_the_limit(results, whole, tolerance) if len(whole) else []),
         *paragraph(checks.other_observables(of_the_focus)),
         *paragraph(study.different_tasks(results.study)),
@@ -36,25 +39,46 @@ def describe(results: Results) -> str:
     """What is varied, and the experiment that the report looks into."""
     experiment, model = results.problem
     student = experiment.student
-    size = f"{counted(student.units, 'unit')} in {counted(student.inputs, 'dimension')}"
+    size = f"{_units(student)} in {counted(student.inputs, 'dimension')}"
+    prior = " under the kernel prior" if experiment.prior.kind else ""
     examples = "are the table's rows, on all of which ε is measured unless it is held out"
     if target := experiment.target:
-        rule = f"a network of {counted(target.units, 'unit')}" if target.units else "a linear rule"
         noise = f", with noise of standard deviation {target.noise:g}" if target.noise else ""
-        examples = f"are labelled by {rule}{noise}"
+        examples = f"{_inputs(experiment)}are labelled by {_rule(target)}{noise}"
     best = f"The best student has the error ε₀ = {model.eps_0:.6g}"
+    if model.eps_0_se > 0:
+        best = f"The best student has the error ε₀ = {with_error(model.eps_0, model.eps_0_se)}"
     if math.isnan(model.eps_0):
         best = "The best student's error ε₀ is unknown"
     elif model.eps_0_is_bound:
-        best = f"The best student found has the error ε₀ = {model.eps_0:.6g}"
+        best = best.replace("student", "student found")
     elif target and not model.eps_0:
         best = "The student can copy it, so the least error is ε₀ = 0"
     start = " The chains started at the target." if experiment.sampler.start == "target" else ""
     return (
         f"{study.introduction(results)}The student has {size}, and adapts its "
-        f"{', '.join(student.adapt)} (q = {student.parameters}). Its examples {examples}. "
+        f"{', '.join(student.adapt)} (q = {student.parameters}){prior}. Its examples {examples}. "
         f"{best}.{start}"
     )
+
+
+def _units(network: Student | Target) -> str:
+    return counted(network.units or 0, f"{network.kernel} unit" if network.kernel else "unit")
+
+
+def _rule(target: Target) -> str:
+    if target.formula:
+        return f"y = {target.formula}"
+    return f"a network of {_units(target)}" if target.units else "a linear rule"
+
+
+def _inputs(experiment: Experiment) -> str:
+    """The start of a clause, unless they are the paper's."""
+    if not (inputs := experiment.inputs) or experiment.scenario.distribution.standard:
+        return ""
+    if len(inputs.means or ()) > 1:
+        return f"have inputs from a mixture of {len(inputs.means or ())} Gaussians, and "
+    return f"have {'uniform' if inputs.kind == 'uniform' else 'Gaussian'} inputs, and "
 
 
 def _on_data(results: Results) -> Iterator[Finding]:
@@ -67,6 +91,25 @@ def _on_data(results: Results) -> Iterator[Finding]:
             yield Finding(*curves)
 
 
+def _on_exponents(results: Results) -> Iterator[Finding]:
+    """Under the kernel prior more and more modes are learnt, so a curve is not eq. 18's 1/P."""
+    if not any(member.spec.prior.kind for member in results.study.experiments):
+        return
+    lines = [
+        {key: as_written(row[key]) for key in (*results.study.keys, "T")}
+        | {"P": f"{row['P_from']:,} to {row['P_to']:,}"}
+        | {"measured": with_error(row["exponent"], row["exponent_se"])}
+        | {name: rough(row[name], 0) for name in ("replica", "cavity", "limit")}
+        for row in exponents(results.study, results.samples, results.summary).to_dict("records")
+    ]
+    if lines:
+        text = (
+            "The exponent b of ε_g - ε₀ ∝ P^-b, as measured and by two theories. The limit is the "
+            "kernel's own, with endless units and examples and a smooth enough target:"
+        )
+        yield settings.shortened(text, pd.DataFrame(lines), "`analysis.exponents` gives them all")
+
+
 def _on_the_limit(results: Results, whole: pd.DataFrame, tolerance: float) -> Iterator[Finding]:
     problem = results.problem
     own = on_the_population(results.rows)
@@ -75,6 +118,8 @@ def _on_the_limit(results: Results, whole: pd.DataFrame, tolerance: float) -> It
     yield from paragraph([*closeness, *limit.default_prior(problem, own, tolerance)])
     if results.is_single:
         yield from limit.in_detail(problem, results.samples, own, tolerance)
+    else:
+        yield from limit.onsets_by_inputs(results, tolerance)
 
 
 def _unfinished(results: Results) -> Iterator[str]:

@@ -24,7 +24,7 @@ from benchmarks.calibration.cases import Case
 from simulate.models.problem import problem_for
 from simulate.study import Study, as_study
 from simulate.sweep.piloting import pilots_of
-from theory.networks import Array
+from theory.arrays import Array
 
 _ROUNDING = 1e-9  # a column that never misses by more is a constant
 Truths = dict[tuple[Any, ...], dict[str, float]]  # by a point's keys but its method

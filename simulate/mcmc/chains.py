@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from simulate.numerics.lanes import stack
-from theory.networks import Array
+from theory.arrays import Array
 
 _PARTS = 4  # of a window, between which the error of ln Z is judged
 

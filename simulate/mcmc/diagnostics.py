@@ -10,8 +10,8 @@ import numpy as np
 
 from simulate.mcmc.potential import VIRIAL
 from simulate.numerics.lanes import LANES, item, load, store, zeros
+from theory.arrays import Array
 from theory.jit import kernel, routine
-from theory.networks import Array
 
 _BATCHES = 64
 

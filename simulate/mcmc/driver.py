@@ -14,7 +14,7 @@ from simulate.mcmc.samplers.sampler import Sampler
 from simulate.mcmc.settings import Settings
 from simulate.mcmc.start import first_chains
 from simulate.numerics.streams import Key
-from theory.networks import Array
+from theory.arrays import Array
 
 _MAX_R_HAT, _MIN_ESS = 1.1, 100.0
 _TRIAL_R_HAT, _TRIAL_ESS = 1.05, 150.0

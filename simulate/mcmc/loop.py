@@ -9,8 +9,8 @@ from simulate.mcmc.potential import VIRIAL, Potential
 from simulate.mcmc.samplers.sampler import Move, State
 from simulate.mcmc.tempering import exchange
 from simulate.numerics.linalg import copy, dot
+from theory.arrays import Array
 from theory.jit import kernel, spliced
-from theory.networks import Array
 
 _NO_SUMS = blank_sums(systems=1, chains=1, draws=1, averaged=0, watched=0)
 

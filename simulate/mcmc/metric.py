@@ -4,7 +4,7 @@ import numpy as np
 
 from simulate.mcmc.chains import Chains, Draws
 from simulate.numerics.lanes import padded_copy
-from theory.networks import Array
+from theory.arrays import Array
 
 
 def learn_metric(chains: Chains, draws: Draws) -> Chains:

@@ -16,8 +16,8 @@ from simulate.mcmc.potential import Density, Potential
 from simulate.mcmc.samplers.metropolis import METROPOLIS
 from simulate.mcmc.twins import Pace, advance_twins
 from simulate.numerics.lanes import padded_copy
+from theory.arrays import Array
 from theory.jit import kernel
-from theory.networks import Array
 
 MOST_STEPS = 10**8  # on one path
 # Step size × curvature: near the limit of 2 where the curvature is constant, and far from it else.

@@ -7,7 +7,7 @@ block, so that one call of a kernel serves them all.
 from abc import ABC, abstractmethod
 from typing import ClassVar, Protocol
 
-from theory.networks import Array
+from theory.arrays import Array
 
 VIRIAL = 0  # the column of the observed values that the loop itself fills, with x·∇U / dimension
 

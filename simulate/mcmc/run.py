@@ -15,7 +15,7 @@ from simulate.mcmc.potential import VIRIAL, Density
 from simulate.mcmc.samplers.sampler import Sampler
 from simulate.mcmc.settings import Settings
 from simulate.mcmc.tempering import log_partition, respace_ladder, swap_rates
-from theory.networks import Array
+from theory.arrays import Array
 
 DRAWS = 512  # per chain, by default
 _WINDOWS = np.array([1, 1, 2, 2, 4, 6, 10, 6]) / 32  # shares of the warm-up

@@ -16,8 +16,8 @@ from simulate.mcmc.samplers.langevin import after_noise, before_noise
 from simulate.mcmc.samplers.sampler import State, push
 from simulate.numerics.linalg import clear, copy, dot
 from simulate.numerics.streams import fill_normal
+from theory.arrays import Array
 from theory.jit import kernel, spliced
-from theory.networks import Array
 
 GRADE = 2e-3
 _STRETCH = 256  # whole steps

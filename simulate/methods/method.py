@@ -13,7 +13,7 @@ from simulate.experiment import Experiment, Point
 from simulate.models.model import Batch, ClosedForm, Moment
 from simulate.models.problem import Problem
 from simulate.splitting.repeats import Plan
-from theory.networks import Array
+from theory.arrays import Array
 
 SHARED_COLUMNS = ("eps_g", "eps_g_se", "eps_t", "eps_t_se", "excess")
 _ADVICE = {

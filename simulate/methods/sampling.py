@@ -14,7 +14,7 @@ from simulate.mcmc.samplers.sampler import Sampler
 from simulate.methods.method import Columns, Method, Rows, Task
 from simulate.models.model import ENERGY, EPS, ORDER_PARAMETERS, Posterior
 from simulate.models.problem import kind_of
-from theory.networks import Array
+from theory.arrays import Array
 
 _ORDERED_DRAWS = 64  # of each chain, whose order parameters are averaged
 

@@ -15,10 +15,11 @@ from simulate.mcmc.driver import ThermalAverages
 from simulate.mcmc.potential import VIRIAL, Density
 from simulate.sets.population import DrawablePopulation
 from simulate.sets.training_sets import GivenSets, TrainingSets
+from theory.arrays import Array, in_pieces
+from theory.curves.node_error import NodeErrors, Training
 from theory.fixed_basis import FixedBasis
 from theory.linear_model import LinearModel
-from theory.networks import Array
-from theory.populations.rows import RowPopulation, in_pieces
+from theory.populations.nodes import NodePopulation
 
 # The columns that every model's potential observes: the measured error and E, each less a constant.
 # A model's own columns start at WATCHED.
@@ -151,6 +152,15 @@ class Model(ABC):
         """What the curves of `theory` describe. If there is none, `why_not_linear` says why."""
         return self.basis
 
+    @property
+    @abstractmethod
+    def eps_0_se(self) -> float:
+        """The standard error of an ε₀ that comes from nodes, and otherwise NaN."""
+
+    @abstractmethod
+    def node_errors(self, training: Training) -> NodeErrors:
+        """What the nodes' error adds to that of students so trained, if ε comes from nodes."""
+
     @abstractmethod
     def on_sets(self, sets: TrainingSets, grid: list[Point], stop: Array) -> Iterator[Batch]:
         """Every set at every point, with E summed over its examples."""
@@ -176,9 +186,10 @@ class Model(ABC):
     def linearised_table(self) -> Iterator[Array]:
         """`linearised` on the rows of a table, a few at a time."""
         table = self.population
-        assert isinstance(table, RowPopulation)
-        pieces = zip(in_pieces(table.row_inputs), in_pieces(table.row_labels), strict=True)
-        return (self.linearised(inputs, labels) for inputs, labels in pieces)
+        assert isinstance(table, NodePopulation)
+        return (
+            self.linearised(*rows) for rows in in_pieces(table.nodes.inputs, table.nodes.labels)
+        )
 
     @cached_property
     def moments(self) -> Array:

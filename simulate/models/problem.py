@@ -40,8 +40,8 @@ def kind_of(student: Student) -> type[Model]:
 
 
 def _rough_bytes(model: Model) -> int:
-    student, rows = model.scenario.student, model.population.size
-    numbers = 4096 + 8 * student.units**2 + (rows * student.inputs if model.scenario.data else 0)
+    student = model.scenario.student
+    numbers = 4096 + 8 * student.units**2 + model.population.node_count * (student.inputs + 2)
     return int(min(8 * numbers, _KEPT_BYTES // _FEWEST_KEPT))
 
 

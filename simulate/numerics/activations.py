@@ -2,8 +2,8 @@
 
 from simulate.numerics.elementary import decay
 from simulate.numerics.lanes import WIDE, item, load, load_wide, padded, store, wide_zeros, zeros
+from theory.arrays import Array
 from theory.jit import routine
-from theory.networks import Array
 
 FAR = 1e100  # the input that pads a row, at which every unit's output is exactly zero
 

@@ -43,6 +43,13 @@ def decay(t: Lanes) -> Lanes:
 
 
 @inlined
+def exp(x: Lanes) -> Lanes:
+    """eˣ for any x. `decay` also holds for t down to -600, so it can give the root of this."""
+    root = decay(at_most(x, 1000.0) * -0.5)
+    return root * root
+
+
+@inlined
 def log(x: Lanes) -> Lanes:
     """ln x for a positive normal float. With x = 2ⁿ m and m near 1, ln m = 2 atanh((m-1)/(m+1))."""
     shifted = as_words(x) + (ONE_BITS - _ROOT_HALF_BITS)

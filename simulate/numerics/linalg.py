@@ -18,8 +18,8 @@ from simulate.numerics.lanes import (
     total,
     zeros,
 )
+from theory.arrays import Array
 from theory.jit import inlined, routine
-from theory.networks import Array
 
 FULL, UPPER, LOWER, BOTH_UPPER = range(4)  # the shapes that `multiply` knows
 

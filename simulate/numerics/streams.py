@@ -23,8 +23,8 @@ from simulate.numerics.lanes import (
     stack,
     store,
 )
+from theory.arrays import Array
 from theory.jit import inlined, kernel, routine
-from theory.networks import Array
 
 Key = tuple[int | float | str, ...]
 

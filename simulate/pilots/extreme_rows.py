@@ -15,7 +15,7 @@ from simulate.models.model import Model
 from simulate.numerics.streams import normals, streams
 from simulate.sets.table import TableExamples
 from simulate.sets.training_sets import GivenSets
-from theory.networks import Array
+from theory.arrays import Array
 
 _SKEWED = 0.5  # the squared skewness of a sum over a set's rows, from which extreme rows matter
 _RIDGE = 1e-10  # of the largest moment, under which a direction adds no leverage
@@ -29,7 +29,7 @@ class ExtremeRows:
     def __init__(self, model: Model, table: TableExamples, size: int) -> None:
         self._table = table
         self._size = size
-        self._rows = len(table.row_labels)
+        self._rows = table.node_count
         self._left_out = not table.replaces and 2 * size > self._rows
         self._in_rare_state = self._rows - size if self._left_out else size
         self._shares, skewness = _extremes(model)

@@ -21,7 +21,7 @@ from simulate.sets.training_sets import GivenSets
 from simulate.splitting.particles import SCORE, SetFunction
 from simulate.splitting.plan import make_plan
 from simulate.splitting.survey import Survey, in_groups, plain_count, plain_normals, survey
-from theory.networks import Array
+from theory.arrays import Array
 
 _AFFORDABLE = 6e-4  # seconds a set
 _AFFORDABLE_FOR_SPLITTING = 5e-3

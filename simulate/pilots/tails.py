@@ -9,7 +9,7 @@ from simulate.experiment import Point
 from simulate.splitting.distribution import Distribution
 from simulate.splitting.repeats import Plan
 from simulate.splitting.survey import LIGHT
-from theory.networks import Array
+from theory.arrays import Array
 
 
 class Tail(NamedTuple):

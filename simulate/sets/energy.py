@@ -10,8 +10,9 @@ import numpy as np
 from simulate.numerics.activations import FAR, activate
 from simulate.numerics.lanes import LANES, load, matrix, stack, store, total, zeros
 from simulate.numerics.linalg import add_products, clear, multiply
+from theory.arrays import Array
+from theory.basis import Basis
 from theory.jit import compiled_methods
-from theory.networks import Array
 from theory.populations.energy import Units
 
 _TILE = 208
@@ -21,7 +22,10 @@ _TILE = 208
 class SummedEnergy(NamedTuple):
     """A `theory.populations.energy.Energy`."""
 
-    weight: float  # of each example
+    weight: float  # that all examples share
+    roots: Array  # of their own weights, by tile, which multiply φ and y. No rows if all are 1
+    reciprocals: Array  # of the scales, by which x and u are multiplied here
+    centres: Array  # the u, so multiplied
     sizes: Array  # of the tiles
     inputs: Array  # for each tile: a row for each x_d, then |x|², then 1
     outputs: Array  # for each tile: a row for each unit's φ, then the labels, then the residuals
@@ -29,11 +33,16 @@ class SummedEnergy(NamedTuple):
     sums: Array  # of the forces, against each row of the inputs
 
     def place(self, units: Units) -> None:
+        for unit in range(len(units.centres)):
+            for d in range(len(self.reciprocals)):
+                self.centres[unit, d] = self.reciprocals[d] * units.centres[unit, d]
         for tile in range(len(self.sizes)):
             inputs, outputs, size = self.inputs[tile], self.outputs[tile], self.sizes[tile]
             for unit in range(len(units.centres)):
-                centre, sharpness = units.centres[unit], units.sharpness[unit]
+                centre, sharpness = self.centres[unit], units.sharpness[unit]
                 activate(inputs, size, centre, sharpness, scale=1.0, out=outputs[unit])
+                for n in range(0, size if len(self.roots) else 0, LANES):
+                    store(outputs, unit, n, load(self.roots, tile, n) * load(outputs, unit, n))
 
     def moments(self, gram: Array) -> None:
         clear(gram)
@@ -80,30 +89,46 @@ class SummedEnergy(NamedTuple):
             if not len(covariance):  # it was left out, so that the sums give its own slope too
                 scale *= amplitudes[unit]
             for d in range(inputs):
-                centre = units.centres[unit, d]
+                centre = self.centres[unit, d]
                 pull = self.sums[unit, d] - centre * self.sums[unit, inputs + 1]
                 stretch -= centre * (pull + self.sums[unit, d])
-                units.centre_slopes[unit, d] = scale * pull
+                units.centre_slopes[unit, d] = scale * pull * self.reciprocals[d]
             units.width_slopes[unit] = scale * stretch
 
 
-def summed_energy(inputs: Array, labels: Array, *, units: int, weight: float = 1.0) -> SummedEnergy:
-    """The energy of examples with `inputs` of shape (P, p) and `labels` of shape (P,)."""
+def summed_energy(
+    basis: Basis, inputs: Array, labels: Array, *, weights: Array | float = 1.0
+) -> SummedEnergy:
+    """The energy of some examples, for Gaussian units of this number and these scales.
+
+    Args:
+        inputs: Of shape (P, p).
+        labels: Of shape (P,).
+        weights: Of each example's squared error.
+    """
     size, dimensions = inputs.shape
     firsts = range(0, size, _TILE)
+    shared = float(np.max(weights))
+    own_roots = np.sqrt(np.broadcast_to(weights, size) / shared)
+    roots = matrix(len(firsts), _TILE)
     lifted = stack(len(firsts), dimensions + 2, _TILE)
     lifted[:, :dimensions] = FAR
-    outputs = stack(len(firsts), units + 2, _TILE)
+    outputs = stack(len(firsts), basis.units + 2, _TILE)
     for tile, first in enumerate(firsts):
-        own = inputs[first : first + _TILE].T
-        count = own.shape[1]
-        lifted[tile, :, :count] = np.vstack([own, (own**2).sum(axis=0), np.ones(count)])
-        outputs[tile, units, :count] = labels[first : first + _TILE]
+        rows = slice(first, first + _TILE)
+        scaled = (inputs[rows] / basis.scales).T
+        count = scaled.shape[1]
+        lifted[tile, :, :count] = np.vstack([scaled, (scaled**2).sum(axis=0), np.ones(count)])
+        roots[tile, :count] = own_roots[rows]
+        outputs[tile, basis.units, :count] = own_roots[rows] * labels[rows]
     return SummedEnergy(
-        weight=weight,
+        weight=shared,
+        roots=roots if np.ptp(weights) else roots[:0],
+        reciprocals=1 / basis.scales,
+        centres=np.zeros_like(basis.centres),
         sizes=np.diff([*firsts, size]),
         inputs=lifted,
         outputs=outputs,
-        forces=matrix(units, _TILE),
-        sums=matrix(units, dimensions + 2),
+        forces=matrix(basis.units, _TILE),
+        sums=matrix(basis.units, dimensions + 2),
     )

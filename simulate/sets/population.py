@@ -6,7 +6,11 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from simulate.numerics.lanes import matrix
-from theory.networks import Array
+from simulate.sets.energy import summed_energy
+from theory.arrays import Array
+from theory.basis import Basis
+from theory.populations.energy import Energy
+from theory.populations.nodes import NodePopulation
 from theory.populations.population import Population
 
 NOT_GIVEN = np.zeros((0, 0))
@@ -17,12 +21,12 @@ class Examples(NamedTuple):
 
     inputs: Array  # a row for each input
     labels: Array  # a row of labels, and one to work in
-    scratch: Array  # a number for each input of each example
+    scratch: Array  # for each example, a number for each input and one more
 
 
 def room_for(count: int, *, inputs: int) -> Examples:
     """Room for `count` examples with this many inputs."""
-    return Examples(matrix(inputs, count), matrix(2, count), np.empty(inputs * count))
+    return Examples(matrix(inputs, count), matrix(2, count), np.empty((inputs + 1) * count))
 
 
 class ErrorWeights(NamedTuple):
@@ -89,3 +93,11 @@ class DrawablePopulation(Population):
     def without_replacement(self) -> "DrawablePopulation":
         """The same, but with no example drawn twice and with errors measured on those not drawn."""
         raise NotImplementedError("only a table has rows to hold out")
+
+
+class DrawableNodes(NodePopulation, DrawablePopulation):
+    """One whose averages are sums over nodes. A subclass only has to say how to draw."""
+
+    def mean_energy(self, basis: Basis, examples: float) -> Energy:
+        inputs, labels, weights, _ = self.nodes
+        return summed_energy(basis, inputs, labels, weights=examples * weights)

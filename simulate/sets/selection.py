@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from simulate.experiment import Data
-from theory.networks import Array
+from theory.arrays import Array
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,30 +10,44 @@ import numpy as np
 from simulate.numerics.activations import FAR
 from simulate.numerics.lanes import padded
 from simulate.numerics.streams import uniform
-from simulate.sets.energy import summed_energy
-from simulate.sets.population import NOT_GIVEN, DrawablePopulation, ErrorWeights, Examples, Source
+from simulate.sets.population import (
+    NOT_GIVEN,
+    DrawableNodes,
+    DrawablePopulation,
+    ErrorWeights,
+    Examples,
+    Source,
+)
 from simulate.sets.training_sets import GivenSets
+from theory.arrays import Array
 from theory.jit import compiled_methods, inlined, kernel
-from theory.networks import Array
-from theory.populations.energy import Energy
-from theory.populations.rows import RowPopulation
+from theory.populations.population import Quadrature
 
 
-class TableExamples(RowPopulation, DrawablePopulation):
-    """Rows are drawn with replacement, so that the table is a population like any other."""
+class TableExamples(DrawableNodes):
+    """The rows are the nodes, and any noise is part of their labels.
 
-    stream_names, normals_per_example = ("rows",), 1
+    They are drawn with replacement, so that the table is a population like any other.
+
+    Args:
+        inputs: Of shape (N, p).
+        labels: Of shape (N,).
+    """
+
+    stream_names = ("rows",)
+    normals_per_example = 1
+    noise = 0.0
     replaces = True
 
-    def mean_energy(self, units: int, examples: float) -> Energy:
-        weight = examples / self.size
-        return summed_energy(self.row_inputs, self.row_labels, units=units, weight=weight)
+    def __init__(self, inputs: Array, labels: Array) -> None:
+        super().__init__(Quadrature(inputs, labels, np.full(len(labels), 1 / len(labels))))
+        self.size = len(labels)
 
     def source(self, *, signal: bool = True, given: Array = NOT_GIVEN) -> Source:
-        shuffled = 0 if self.replaces else len(self.row_labels)
+        shuffled = 0 if self.replaces else self.node_count
         return RowSource(
-            inputs=self.row_inputs,
-            labels=self.row_labels,
+            inputs=self.nodes.inputs,
+            labels=self.nodes.labels,
             given=given,
             order=np.arange(shuffled),
             swaps=np.empty(shuffled, dtype=int),
@@ -42,7 +56,7 @@ class TableExamples(RowPopulation, DrawablePopulation):
 
     def distinct_inputs(self, source: Source, streams: Array, size: int, *, most: int) -> Array:
         assert isinstance(source, RowSource)
-        counts, last_set = np.zeros(len(streams), dtype=int), np.full(len(self.row_labels), -1)
+        counts, last_set = np.zeros(len(streams), dtype=int), np.full(self.node_count, -1)
         _count_distinct(source, streams, size, most, self._kinds, last_set, counts)
         return counts
 
@@ -62,12 +76,12 @@ class TableExamples(RowPopulation, DrawablePopulation):
 
     @cached_property
     def without_replacement(self) -> DrawablePopulation:
-        return HeldOutExamples(self.row_inputs, self.row_labels)
+        return HeldOutExamples(self.nodes.inputs, self.nodes.labels)
 
     @cached_property
     def _kinds(self) -> Array:
         """For each row, a number that it shares with the rows of the same inputs."""
-        return np.unique(self.row_inputs, axis=0, return_inverse=True)[1]
+        return np.unique(self.nodes.inputs, axis=0, return_inverse=True)[1]
 
 
 class HeldOutExamples(TableExamples):

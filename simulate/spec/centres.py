@@ -15,7 +15,7 @@ from simulate.dataset import Dataset
 from simulate.spec.tables import columns
 from simulate.spec.tables.cells import Ambiguous, is_missing, is_number_like
 from simulate.spec.tables.reading import SeveralSheets, read_file, read_frame
-from theory.networks import Array
+from theory.arrays import Array
 
 _COORDINATE = re.compile(r"[xu]_?(\d+)", re.IGNORECASE)
 _NOT_A_COORDINATE = re.compile(r"widths?|sigmas?|σ|weights?", re.IGNORECASE)

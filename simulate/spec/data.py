@@ -26,11 +26,11 @@ _NAMES_SHOWN = 12
 
 
 def only_without_data(rule: Rule) -> Rule:
-    """Make a key of [target] None where there is [data], which refuses it."""
+    """Make a key of [target] or [inputs] None where there is [data], which refuses it."""
 
     def resolve(spec: Resolution, key: str) -> Any:
         if spec.has_table("data") and key in spec.typed:
-            spec.refuse(key, "[data] takes the place of [target]; keep one of them")
+            spec.refuse(key, f"[data] takes the place of [{key.split('.')[0]}]; keep one of them")
         return None if spec.has_table("data") else rule(spec, key)
 
     return resolve

@@ -9,7 +9,7 @@ import logging
 from collections.abc import Mapping
 from typing import Any
 
-from simulate.experiment import Experiment, Target
+from simulate.experiment import PLAIN_UNITS, Experiment, Target
 from simulate.spec.keys import override
 from simulate.spec.resolution import Resolution, Unresolved
 from simulate.spec.resolve import as_plain
@@ -42,9 +42,11 @@ def without_student_changes(spec: Resolution, changes: Mapping[str, Any]) -> Res
 def target_of(spec: Resolution) -> dict[str, Any]:
     """The resolved keys of [target], or none if they cannot be worked out."""
     try:
-        return as_plain({f"target.{name}": spec[f"target.{name}"] for name in Target.model_fields})
+        keys = as_plain({f"target.{name}": spec[f"target.{name}"] for name in Target.model_fields})
     except Unresolved:
         return {}
+    plain = {f"target.{name}": value for name, value in PLAIN_UNITS.items()}
+    return plain | keys if "target.units" in keys else keys
 
 
 def unasked_move(before: Resolution, after: Resolution) -> str:
@@ -95,10 +97,8 @@ def warn_if_resolved_already(then: Experiment, now: Experiment) -> None:
 
 def _copies(experiment: Experiment) -> bool:
     student, target = experiment.student, experiment.target
-    return target is not None and (target.centres, target.widths) == (
-        student.centres,
-        student.widths,
-    )
+    of_units = "centres", "widths", *PLAIN_UNITS
+    return all(getattr(target, key, None) == getattr(student, key) for key in of_units)
 
 
 def of_student(changes: Mapping[str, Any]) -> list[str]:

@@ -19,8 +19,12 @@ CASES = "cases"  # the key of all cases: by its name, the keys that each one cha
 ALTERNATIVES = [("sweep.examples", "sweep.alpha"), ("sweep.temperature", "sweep.alpha_beta")]
 _SOURCES = ("data.file", "data.table")
 KEYS_OF_KIND = {
-    "rbf": ["target.units", "target.weights", "target.centres", "target.widths"],
-    "linear": ["target.gamma"],
+    "target": {
+        "rbf": {"units", "weights", "centres", "widths", "kernel", "scales"},
+        "linear": {"gamma"},
+        "formula": {"formula", "gamma"},
+    },
+    "inputs": {"gaussian": {"covariance", "means", "shares"}, "uniform": {"low", "high"}},
 }
 _OTHER_NAMES = {
     "sigma": "widths",
@@ -30,7 +34,12 @@ _OTHER_NAMES = {
     "standardize": "standardise",
     "path": "file",
     "features": "inputs",
+    "mean": "means",
+    "variance": "covariance",
+    "variances": "covariance",
+    "function": "formula",
 }
+_LONGEST_TEXT = 300
 _SHORT = reprlib.Repr()
 _SHORT.maxother = 100
 
@@ -51,7 +60,7 @@ def known_keys(document: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
                 values[key] = _value(own, value) if key == own else _varied_values(own, value)
             except ValueError as error:
                 problems.append(f"{name} = {show(value)}: {error}")
-        elif key in (*TABLES, "vary"):
+        elif key in (*TABLES, "vary") and not (key == "inputs" and isinstance(value, int)):
             problems.append(f"{name} = {show(value)}: expected a table, [{key}]")
         else:
             problems.append(f"{name} = {show(value)}: unknown key; {_suggestion(own)}")
@@ -84,13 +93,12 @@ def _add_case(cases: dict[str, dict[str, Any]], name: str, value: Any) -> list[s
 def override(values: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
     """Apply changes, and drop the keys that they replace.
 
-    Those are the other of two alternatives, the keys of another kind of target, methods that need
+    Those are the other of two alternatives, the keys of another kind, methods that need
     a fixed basis where the change is to make the basis adapt, and the [vary] of any of these or of
     the changed key itself. A key that is changed or varied is taken out of every case.
     """
     replaced = [key for pair in (*ALTERNATIVES, _SOURCES) if changes.keys() & pair for key in pair]
-    if (kind := str(word(changes.get("target.kind")))) in KEYS_OF_KIND:
-        replaced += [key for other in KEYS_OF_KIND if other != kind for key in KEYS_OF_KIND[other]]
+    replaced += _of_other_kinds(changes)
     fixed_only = {name for name, method in METHODS.items() if method.needs_fixed_basis}
     adapts = _words(changes.get("student.adapt")) - {"weights"}
     for key in "sweep.methods", "dynamics.methods":
@@ -107,6 +115,16 @@ def override(values: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str,
         for name, keys in changes.get(CASES, {}).items():
             merged[CASES][name] = override(merged[CASES].get(name, {}), keys)
     return merged
+
+
+def _of_other_kinds(changes: Mapping[str, Any]) -> Iterator[str]:
+    """The keys that a new kind of target or of inputs has not. A formula implies its kind."""
+    implied = {"target.kind": "formula"} if "target.formula" in changes else {}
+    for table, kinds in KEYS_OF_KIND.items():
+        key = f"{table}.kind"
+        if (kind := str(word(changes.get(key, implied.get(key))))) in kinds:
+            yield key
+            yield from (f"{table}.{name}" for name in set().union(*kinds.values()) - kinds[kind])
 
 
 def of_a_study(key: str) -> bool:
@@ -132,7 +150,8 @@ def show(value: Any) -> str:
     if isinstance(value, pd.DataFrame | pd.Series):
         return f"a {type(value).__name__}"
     if isinstance(value, str | os.PathLike):
-        return f'"{value}"'
+        text = str(value)
+        return f'"{text}"' if len(text) <= _LONGEST_TEXT else f'"{text[:_LONGEST_TEXT]} ..."'
     return str(value).lower() if isinstance(value, bool) else _SHORT.repr(value)
 
 
@@ -186,6 +205,8 @@ def _suggestion(key: str) -> str:
     name = _OTHER_NAMES.get(name, name)
     same_name = [known for known in FIELDS if known.rpartition(".")[2] == name]
     own = [known.partition(".")[2] for known in FIELDS if known.startswith(f"{table}.")]
+    if same_name and not table:
+        return f"did you mean {' or '.join(same_name)}?"
     if same_name:
         close = difflib.get_close_matches(key, same_name, cutoff=0)
     elif own:

@@ -110,7 +110,7 @@ def fixed_basis(spec: Source) -> FixedBasis:
 def _document(source: Source) -> tuple[Mapping[str, Any], Path]:
     """A source's tables, and the folder where their paths start."""
     if isinstance(source, Experiment):
-        return source.by_key(), Path()
+        return source.in_full(), Path()
     if isinstance(source, Study):
         return source._document, source._folder
     if isinstance(source, Mapping):

@@ -1,18 +1,25 @@
-"""Centres from a table's own inputs. The labels play no part."""
+"""Centres from the inputs themselves. The labels play no part."""
 
 import warnings
 
 import numpy as np
 
-from theory.networks import Array
+from theory.arrays import Array
+from theory.basis import Basis
 
 _ITERATIONS, _ATTEMPTS = 30, 10
 _MOST_ROWS_PER_UNIT = 400  # that k-means looks at
+_LEAST_PIVOT = 1e-7  # of K, whose diagonal is 1. Under this, ε₀ would often lose its digits
 _COMPARED_DECIMALS = 9  # standardising rounds differently in another order
 
 
-def place_centres(layout: str, distinct: Array, units: int, random: np.random.Generator) -> Array:
-    """Some of the `distinct` inputs: as they are for "rows", and moved on from there for "kmeans".
+def in_random_order(distinct: Array, random: np.random.Generator) -> Array:
+    """Some different rows, shuffled."""
+    return distinct[random.permutation(_by_value(distinct))]
+
+
+def k_means(shuffled: Array, units: int, random: np.random.Generator) -> Array:
+    """Centres that start from the first rows.
 
     k-means likes to give an outlying row a centre of its own. No other row then says much of that
     unit's weight, so the row's held-out error can be wild. Such rows are set aside, and their
@@ -20,10 +27,8 @@ def place_centres(layout: str, distinct: Array, units: int, random: np.random.Ge
     """
     from scipy.cluster.vq import kmeans2  # slow to import
 
-    shuffled = distinct[random.permutation(_by_value(distinct))[: _MOST_ROWS_PER_UNIT * units]]
+    shuffled = shuffled[: _MOST_ROWS_PER_UNIT * units]
     starts = shuffled[:units].copy()
-    if layout == "rows":
-        return starts
     for _ in range(_ATTEMPTS):
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # of empty clusters
             centres, nearest = kmeans2(shuffled, starts, _ITERATIONS, minit="matrix")
@@ -34,6 +39,32 @@ def place_centres(layout: str, distinct: Array, units: int, random: np.random.Ge
         starts, shuffled = centres.copy(), shuffled[sizes[nearest] > 1]
         starts[alone] = random.choice(crowded, alone.sum(), replace=False)
     return centres
+
+
+def candidates_for(units: int) -> int:
+    """How many rows `pivots` should choose from."""
+    return 2048 + 4 * units
+
+
+def pivots(candidates: Basis, units: int, random: np.random.Generator) -> list[int]:
+    """Some of these units, by randomly pivoted Cholesky (Chen, Epperly, Tropp and Webber, 2022).
+
+    Each is drawn in proportion to the part of its K_ii that those before it leave unexplained. So
+    they spread out, and they are fewer than was asked if K has a lower numerical rank.
+    """
+    chosen: list[int] = []
+    factor = np.zeros((units, candidates.units))
+    unexplained = np.ones(candidates.units)
+    for rank in range(units):
+        odds = np.where(unexplained > _LEAST_PIVOT, unexplained, 0.0)
+        if not odds.any():
+            break
+        pivot = int(random.choice(len(odds), p=odds / odds.sum()))
+        (column,) = candidates.outputs(candidates.centres[pivot, None])
+        factor[rank] = (column - factor[:rank, pivot] @ factor[:rank]) / unexplained[pivot] ** 0.5
+        unexplained -= factor[rank] ** 2
+        chosen.append(pivot)
+    return chosen
 
 
 def _by_value(rows: Array) -> Array:

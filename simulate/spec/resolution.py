@@ -1,14 +1,17 @@
 """Working out a spec key by key, so that every mistake is found in one go and is told once."""
 
 import operator
+import zlib
 from collections.abc import Callable, Hashable, Mapping
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
+import numpy as np
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from simulate.spec.keys import nest, of_a_study, show
+from simulate.experiment import Numbers
+from simulate.spec.keys import KEYS_OF_KIND, nest, of_a_study, show
 from simulate.spec.written import FIELDS, WrittenSpec
 
 
@@ -88,6 +91,22 @@ class Resolution:
             self._shared[name] = make()
         return self._shared[name]
 
+    def random(self, key: str) -> np.random.Generator:
+        """Each key has its own stream in each draw, so changing one leaves the others' alone."""
+        entropy = [self["seed"], zlib.crc32(key.encode())]
+        draw = [self.draw] if self.draw else []
+        return np.random.default_rng(np.random.SeedSequence(entropy, spawn_key=draw))
+
+    def of_length(self, size: str, key: str, values: Numbers) -> Numbers:
+        """The values of a key, which must be as many as the key `size` says."""
+        if len(values) != self[size]:
+            self.refuse(key, f"has {len(values)} values, but {size} is {self[size]}")
+        return values
+
+    def one_for_each(self, size: str, key: str, values: Numbers) -> Numbers:
+        """Likewise, but one value stands for all."""
+        return self.of_length(size, key, values * self[size] if len(values) == 1 else values)
+
     def written(self, key: str) -> Any:
         """A key's value in the `WrittenSpec`: checked and tidied, but not resolved."""
         if key in self.problems:
@@ -107,6 +126,21 @@ class Resolution:
 def only_with(table: str, rule: Rule) -> Rule:
     """Make a key None in a spec that does not have this table."""
     return lambda spec, key: rule(spec, key) if spec.has_table(table) else None
+
+
+def only_for_its_kind(rule: Rule) -> Rule:
+    """Make a key None for the other kinds of target or of inputs, which refuse it."""
+
+    def resolve(spec: Resolution, key: str) -> Any:
+        table, _, name = key.partition(".")
+        kinds = [kind for kind, names in KEYS_OF_KIND[table].items() if name in names]
+        if spec[f"{table}.kind"] in kinds:
+            return rule(spec, key)
+        if key in spec.typed:
+            spec.refuse(key, f"only for {table}.kind = {' or '.join(map(show, kinds))}")
+        return None
+
+    return resolve
 
 
 def expectation(key: str, value: Any, error: ErrorDetails) -> str:

@@ -10,7 +10,7 @@ from simulate.common.errors import SpecError
 from simulate.ensembles import ENSEMBLES
 from simulate.experiment import Experiment, Point, count_parameters, examples_at
 from simulate.methods import METHODS
-from simulate.spec import data, dynamics, networks
+from simulate.spec import data, dynamics, inputs, layouts, student, target
 from simulate.spec.keys import ALTERNATIVES, nest
 from simulate.spec.resolution import Resolution, Rule, Unresolved, only_with
 from simulate.spec.values import MAX_EXAMPLES
@@ -34,6 +34,7 @@ def resolve(spec: Resolution) -> Experiment:
         with contextlib.suppress(Unresolved):
             values[key] = spec[key]
     for check in (
+        target.check_formula,
         _check_table,
         _check_parameters,
         _check_alpha,
@@ -66,10 +67,6 @@ def _used_up(spec: Resolution, key: str) -> None:
     """A key that says how to read a table or to expand a study is no part of an experiment."""
 
 
-def _adapt(spec: Resolution, key: str) -> tuple[str, ...]:
-    return ("weights", *(part for part in ("centres", "widths") if part in spec.written(key)))
-
-
 def _prior(spec: Resolution, key: str) -> float | None:
     if spec.adaptive and (spec.typed.get(key) == math.inf or spec.written(key) == math.inf):
         reason = "units drift off to where there is no data"
@@ -77,7 +74,9 @@ def _prior(spec: Resolution, key: str) -> float | None:
     if spec.written(key) is not None:
         return spec.written(key)
     part, default = _ADAPTIVE_PRIORS[key]
-    return default if part in spec["student.adapt"] else None
+    if part not in spec["student.adapt"]:
+        return None
+    return default * inputs.distribution(spec).typical_size if part == "centres" else default
 
 
 def _axis(spec: Resolution, key: str) -> tuple[float, ...] | None:
@@ -145,7 +144,7 @@ def _tempering(spec: Resolution, key: str) -> bool:
 def _check_table(spec: Resolution) -> None:
     if not spec.has_table("data"):
         return
-    networks.units_for_table(spec)
+    layouts.require_enough_rows(spec, spec["student.units"])
     rows = len(spec[data.SELECTION].labels)
     only_held_out = all(ENSEMBLES[name].holds_out for name in spec["sweep.ensembles"])
     if only_held_out and min(_sizes(spec)) >= rows:
@@ -193,25 +192,15 @@ _DATA_RULES: dict[str, Rule] = {
     data.SELECTION: data.selection,
     **dict.fromkeys(["data.lags", "data.missing", "data.standardise"], Resolution.written),
 }
-_TARGET_RULES: dict[str, Rule] = {
-    "target.kind": networks.target_kind,
-    "target.units": networks.only_for_its_kind(networks.target_units),
-    "target.weights": networks.only_for_its_kind(networks.target_coefficients),
-    "target.centres": networks.only_for_its_kind(networks.target_centres),
-    "target.widths": networks.only_for_its_kind(networks.target_widths),
-    "target.gamma": networks.only_for_its_kind(networks.target_coefficients),
-    "target.noise": Resolution.written,
-    "target.follow": _used_up,
-}
 _RULES: dict[str, Rule] = {
     **{key: _used_up for key in FIELDS if key.startswith("data.")},
     **{key: only_with("data", rule) for key, rule in _DATA_RULES.items()},
-    **{key: data.only_without_data(rule) for key, rule in _TARGET_RULES.items()},
-    "student.inputs": networks.student_size,
-    "student.units": networks.student_size,
-    "student.centres": networks.student_centres,
-    "student.widths": networks.student_widths,
-    "student.adapt": _adapt,
+    **{
+        key: data.only_without_data(only_with("inputs", rule)) for key, rule in inputs.RULES.items()
+    },
+    **student.RULES,
+    **{key: data.only_without_data(rule) for key, rule in target.RULES.items()},
+    "target.follow": data.only_without_data(_used_up),
     "prior.weights": _prior,
     "prior.centres": _prior,
     "prior.log_widths": _prior,

@@ -3,7 +3,7 @@
 import math
 import os
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar, get_args
 
 import pandas as pd
 from pydantic import (
@@ -23,8 +23,8 @@ LARGEST, SMALLEST = 1e30, 1e-30  # so that products of a few values stay inside 
 MAX_INPUTS, MAX_UNITS, MAX_EXAMPLES = 10_000, 4_000, 10**12
 MAX_EXPERIMENTS = 5_000  # in a study
 MAX_TIMES = 1_000
-DATA_LAYOUTS = ("kmeans", "rows")
-LAYOUTS = ("gaussian", "grid", *DATA_LAYOUTS)  # the ways to make centres without listing them
+Layout = Literal["inputs", "gaussian", "grid", "pivoted", "kmeans", "rows"]
+LAYOUTS = get_args(Layout)  # the ways to make centres without listing them
 
 Item = TypeVar("Item")
 
@@ -88,13 +88,21 @@ def _rectangular(rows: tuple[tuple[float, ...], ...]) -> tuple[tuple[float, ...]
     return rows
 
 
+def is_rows(value: Any) -> bool:
+    """Whether it is a list of lists."""
+    return any(isinstance(item, list | tuple) for item in _listed(value))
+
+
 def _form_of_centres(value: Any) -> str:
     if isinstance(value, pd.DataFrame):
         return "frame"
     if isinstance(value, str | os.PathLike):
         return "layout" if word(value) in LAYOUTS else "file"
-    nested = any(isinstance(item, list | tuple) for item in _listed(value))
-    return "rows" if nested else "flat"
+    return _form_of_numbers(value)
+
+
+def _form_of_numbers(value: Any) -> str:
+    return "rows" if is_rows(value) else "flat"
 
 
 def _form_of_coefficients(value: Any) -> str:
@@ -125,12 +133,16 @@ Rows = Annotated[
     AfterValidator(_rectangular),
 ]
 Centres = Annotated[
-    Annotated[Literal["gaussian", "grid", "kmeans", "rows"], AsWord, Tag("layout")]
+    Annotated[Layout, AsWord, Tag("layout")]
     | Annotated[Path, Tag("file")]
     | Annotated[InstanceOf[pd.DataFrame], Tag("frame")]
     | Annotated[Rows, Tag("rows")]
     | Annotated[List[Finite], Tag("flat")],  # one centre, or one coordinate for each
     Discriminator(_form_of_centres),
+]
+FlatOrRows = Annotated[
+    Annotated[Rows, Tag("rows")] | Annotated[List[Finite], Tag("flat")],
+    Discriminator(_form_of_numbers),
 ]
 Frame = InstanceOf[pd.DataFrame] | InstanceOf[pd.Series] | InstanceOf[Dataset]
 Column = StrictStr | StrictInt  # a name or a position

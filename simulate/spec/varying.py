@@ -19,6 +19,7 @@ from simulate.spec.values import MAX_EXPERIMENTS
 from simulate.study import CASE, Member, Study, Value
 
 MAX_COORDINATES = 5 * 10**7  # experiments × units × inputs
+_OF_THE_TASK = ("seed", "inputs.", "target.")
 _FAILURES_TOLD = 12  # settings, after which the rest are not tried
 
 
@@ -136,7 +137,7 @@ def _require_one_target(base: Resolution, settings: list[_Setting]) -> None:
         return
     first: dict[str, list[Resolution]] = {}
     for setting in settings:
-        keys = sorted(key for key in setting.values if key.startswith(("seed", "target.")))
+        keys = sorted(key for key in setting.values if key.startswith(_OF_THE_TASK))
         task = repr([(key, setting.values[key]) for key in keys])
         if task not in first:
             first[task] = [without_student_changes(base, setting.values), setting.spec]

@@ -28,6 +28,8 @@ from simulate.spec.values import (
     Column,
     Columns,
     Distinct,
+    Finite,
+    FlatOrRows,
     Frame,
     List,
     NonNegative,
@@ -38,6 +40,7 @@ from simulate.spec.values import (
     Whole,
     name_in,
 )
+from theory.basis import KERNELS, PRIOR_KINDS
 
 _RANGE = f"from {SMALLEST:g} to {LARGEST:g}"
 _POSITIVE = f"a positive number, {_RANGE}"
@@ -45,9 +48,11 @@ _RATIOS = f"different positive numbers, {_RANGE}"
 _WIDTHS = f"a positive number ({_RANGE}), or one for each unit"
 _COEFFICIENTS = '"gaussian" or a list of finite numbers'
 _CENTRES = (
-    '"gaussian", "grid", with data "kmeans" or "rows", a table\'s path, '
+    '"inputs", "gaussian", "grid", "pivoted", with data "kmeans" or "rows", a table\'s path, '
     f"or up to {MAX_UNITS:,} equal rows of finite numbers"
 )
+_SCALES = f"a positive number ({_RANGE}), or one for each input"
+_BOUND = "a finite number, or one for each input"
 _COLUMNS = "the names or positions of columns"
 _SWITCH = "true or false"
 
@@ -58,6 +63,10 @@ def _expects(description: str, default: Any = None, **limits: Any) -> Any:
 
 def _whole(least: int, most: int, default: int | None = None) -> Any:
     return _expects(f"a whole number from {least} to {most:,}", default, ge=least, le=most)
+
+
+def _one_of(names: Iterable[str]) -> Any:
+    return _expects(" or ".join(f'"{name}"' for name in names))
 
 
 def _some_of(names: Iterable[str], default: tuple[str, ...] | None = None) -> Any:
@@ -79,6 +88,18 @@ class WrittenData(Table):
     copies: List[tuple[str, Path]] | None = _expects("pairs, as a run folder's spec.toml has them")
 
 
+class WrittenInputs(Table):
+    kind: Annotated[Literal["gaussian", "uniform"], AsWord] | None = _one_of(
+        ["gaussian", "uniform"]
+    )
+    covariance: FlatOrRows | None = _expects("a variance, one for each input, or a matrix's rows")
+    means: FlatOrRows | None = _expects("a number for each input, or rows of them for a mixture")
+    shares: List[Positive] | None = _expects("a positive number for each row of inputs.means")
+    low: List[Finite] | None = _expects(_BOUND)
+    high: List[Finite] | None = _expects(_BOUND)
+    nodes: Whole | None = _whole(2**10, 2**24)
+
+
 class WrittenStudent(Table):
     inputs: Whole | None = _whole(1, MAX_INPUTS)
     units: Whole | None = _whole(1, MAX_UNITS)
@@ -87,20 +108,28 @@ class WrittenStudent(Table):
     adapt: Distinct[Annotated[Literal["weights", "centres", "widths"], AsWord]] = _some_of(
         ["weights", "centres", "widths"], ("weights",)
     )
+    kernel: Annotated[str, AsWord, name_in(KERNELS)] | None = _one_of(KERNELS)
+    scales: List[Positive] | None = _expects(_SCALES)
 
 
 class WrittenTarget(Table):
-    kind: Annotated[Literal["rbf", "linear"], AsWord] | None = _expects('"rbf" or "linear"')
+    kind: Annotated[Literal["rbf", "linear", "formula"], AsWord] | None = _one_of(
+        ["rbf", "linear", "formula"]
+    )
+    formula: str | None = _expects('text such as "tanh(x1 - 2 * x2)"', coerce_numbers_to_str=True)
     units: Whole | None = _whole(1, MAX_UNITS)
     weights: Coefficients | None = _expects(_COEFFICIENTS)
     centres: Centres | None = _expects(_CENTRES)
     widths: List[Positive] | None = _expects(_WIDTHS)
+    kernel: Annotated[str, AsWord, name_in(KERNELS)] | None = _one_of(KERNELS)
+    scales: List[Positive] | None = _expects(_SCALES)
     gamma: Coefficients | None = _expects(_COEFFICIENTS)
     noise: NonNegative = _expects(f"0 or {_POSITIVE}", 0.0)
     follow: StrictBool | None = _expects(_SWITCH)
 
 
 class WrittenPrior(Table):
+    kind: Annotated[str, AsWord, name_in(PRIOR_KINDS)] | None = _one_of(PRIOR_KINDS)
     weights: PositiveOrInf = _expects(f"{_POSITIVE}, or inf for the flat prior", 10.0)
     centres: Positive | None = _expects(_POSITIVE)
     log_widths: Positive | None = _expects("a positive number up to 10", le=10)
@@ -144,6 +173,7 @@ class WrittenDynamics(Table):
 class WrittenSpec(Table):
     seed: Whole = _whole(0, 2**63 - 1, default=0)
     data: WrittenData = Field(default_factory=WrittenData)
+    inputs: WrittenInputs = Field(default_factory=WrittenInputs)
     student: WrittenStudent = Field(default_factory=WrittenStudent)
     target: WrittenTarget = Field(default_factory=WrittenTarget)
     prior: WrittenPrior = Field(default_factory=WrittenPrior)

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.special import expit, stdtrit
 
-from theory.networks import Array
+from theory.arrays import Array
 
 _BIN_WIDTH = 0.15  # in the log odds of being exceeded, so that both tails keep their detail
 _TRIALS = 4000

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from simulate.numerics.streams import normals
-from theory.networks import Array
+from theory.arrays import Array
 
 SCORE = 0  # the column that levels are set on. It is never negative
 MOVES = 12  # for each copy at each level

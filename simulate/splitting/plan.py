@@ -9,7 +9,7 @@ from simulate.splitting.distribution import Distribution
 from simulate.splitting.particles import MOVES, SCORE, SetFunction
 from simulate.splitting.repeats import OUT_OF_REACH, Plan, estimate_means
 from simulate.splitting.survey import SURVIVING, Level, Survey
-from theory.networks import Array
+from theory.arrays import Array
 
 _SPREAD = 0.15  # of a repeat, so that 200 give the mean to about 1%
 _FEW_REPEATS, _MISS_RATE = 10, 0.08  # even so few should give an interval that misses no more

@@ -14,7 +14,7 @@ from simulate.splitting.particles import (
     plain_sets,
 )
 from simulate.splitting.survey import Level
-from theory.networks import Array
+from theory.arrays import Array
 
 _AT_ONCE = 2**20  # normals, so that few calls are made and little memory is held
 

@@ -10,7 +10,7 @@ import numpy as np
 from simulate.numerics.streams import normals, streams
 from simulate.splitting.distribution import Distribution
 from simulate.splitting.particles import SCORE, Particles, SetFunction, copies_above, move_above
-from theory.networks import Array
+from theory.arrays import Array
 
 SURVIVING = 1 / 4  # the share of the sets at one level that pass the next
 _SECONDS = 0.04  # of plain sets

@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from simulate.experiment import Student
+from simulate.experiment import Scenario, Student
 from simulate.store.tables import KEY_FIELDS, RowKey
-from theory.networks import Array, Network
+from theory.arrays import Array
+from theory.networks import Network
 
 _KEPT = 24
 _SCHEMA = pa.schema(
@@ -18,18 +19,22 @@ _SCHEMA = pa.schema(
 )
 
 
-def some_networks(student: Student, parameters: dict[str, Array]) -> list[Network]:
+def some_networks(scenario: Scenario, parameters: dict[str, Array]) -> list[Network]:
     """Networks spread evenly over draws of the adapted parameters, which are over (chain, draw)."""
+    student = scenario.student
     shape = parameters["weights"].shape[:2]
     places = np.unravel_index(np.linspace(0, np.prod(shape) - 1, _KEPT).astype(int), shape)
 
     def part(name: str, place: tuple[int, int]) -> Array:
         return parameters[name][place] if name in student.adapt else getattr(student, name)
 
-    return [
-        Network(part("weights", place), part("centres", place), part("widths", place))
-        for place in zip(*places, strict=True)
-    ]
+    basis = scenario.basis
+
+    def network(place: tuple[int, int]) -> Network:
+        units = basis.moved(part("centres", place), part("widths", place))
+        return Network.of(units, basis.unit_weights(part("weights", place)))
+
+    return [network(place) for place in zip(*places, strict=True)]
 
 
 def networks_table(networks: dict[RowKey, list[Network]], training_set: int) -> pa.Table:
@@ -44,9 +49,9 @@ def networks_table(networks: dict[RowKey, list[Network]], training_set: int) -> 
     return pa.Table.from_pylist(named, schema=_SCHEMA)
 
 
-def networks_in(rows: pd.DataFrame) -> list[Network]:
+def networks_in(rows: pd.DataFrame, student: Student) -> list[Network]:
     """The networks in the rows of one key."""
     return [
-        Network(units["weight"], np.stack(units["centre"]), units["width"])
+        Network(units["weight"], np.stack(units["centre"]), units["width"], scales=student.scales)
         for _, units in rows.groupby("draw")
     ]

@@ -12,7 +12,7 @@ from simulate.numerics.blas import one_blas_thread
 from simulate.splitting.repeats import Plan
 from simulate.store.networks import networks_table, some_networks
 from simulate.store.tables import RowKey, TableBuilder, tables_of
-from theory.networks import Array
+from theory.arrays import Array
 
 # By the name of a table: the sets that it has rows for, and those rows.
 Tables = dict[str, tuple[range, pa.Table]]
@@ -39,7 +39,7 @@ def run_block(problem: Problem, sets: range, stop: Array, plans: Plans | None = 
                         rows = method.measure(task._replace(times=layout.times(experiment)))
                         builder.add(key, batch.sets, rows)
                         if rows.networks and batch.sets[0] == 0 and batch.point == shown:
-                            networks[key] = some_networks(experiment.student, rows.networks)
+                            networks[key] = some_networks(experiment.scenario, rows.networks)
 
     tables = {layout.name: (sets, builder.table()) for layout, builder in builders.items()}
     if model.units_move and sets[0] == 0:

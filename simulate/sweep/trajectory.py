@@ -20,7 +20,7 @@ from simulate.spec.loading import Source, load_experiment
 from simulate.spec.values import MAX_EXAMPLES
 from simulate.sweep.block import run_block
 from simulate.sweep.workers import stoppable_threads
-from theory.networks import Array
+from theory.arrays import Array
 
 _MAX_RETURNED = 10**7  # numbers in a training set
 

@@ -15,13 +15,14 @@ from simulate.common.errors import ClusterError
 from simulate.common.progress import if_slow
 from simulate.models.problem import Problem
 from simulate.numerics.blas import one_blas_thread
-from theory.networks import Array
+from theory.arrays import Array
 from theory.sources import fingerprint
 
 TASKS_PER_THREAD = 2  # so that none waits for its next task
 _TASKS_FOR_AN_EXECUTOR = 256  # whose size is unknown
 _ONLY_FOR_THEORY = [
     "theory.curves.high_temperature",
+    "theory.curves.node_error",
     "theory.curves.prediction",
     "theory.populations.gaussian.quadrature",
     "theory.whitening",

@@ -22,6 +22,7 @@ def legend_of(ax):
     return [text.get_text() for text in ax.get_legend().get_texts()]
 
 
+@pytest.mark.slow
 def test_a_study_may_vary_its_ensembles(tmp_path):
     run(awkward("vary-ensembles"), tmp_path)
     summary = analysis.write_report(tmp_path).summary

@@ -41,6 +41,7 @@ def test_a_doubtful_plan_has_a_note_and_the_measured_one_is_right():
 
 
 @pytest.mark.parametrize("eps_g", [0.2, 0.11, 0.01])
+@pytest.mark.slow
 def test_a_measured_plan_matches_a_quadrature(eps_g):
     plan = analysis.examples_needed(case("rare-one-unit"), eps_g, measure=True).iloc[-1]
     truth = 5 if one_unit_truth(5) < eps_g else brentq(lambda n: one_unit_truth(n) - eps_g, 5, 99)

@@ -12,6 +12,7 @@ from scipy import stats
 import analysis
 import simulate
 from tests.support import run
+from theory.basis import KERNELS
 
 FAR = 1e-5  # the chance that an honest error bar misses by more than is allowed
 
@@ -22,6 +23,46 @@ def scales(low, high):
 
 def some(values):
     return st.lists(values, min_size=1, max_size=2, unique=True)
+
+
+def distributions(count):
+    def each(values):
+        return st.lists(values, min_size=count, max_size=count)
+
+    correlated = st.floats(0.1, 0.9).map(lambda r: (r + (1 - r) * np.eye(count)).tolist())
+    gaussian = {"covariance": each(scales(0.05, 5)) | correlated}
+    mixture = {"means": st.lists(each(st.integers(-2, 2)), min_size=2, max_size=2)}
+    uniform = {"low": each(st.integers(-2, 0)), "high": scales(0.5, 3)}
+    kinds = (
+        gaussian,
+        gaussian | mixture | {"shares": st.tuples(scales(0.1, 10), st.just(1))},
+        uniform,
+    )
+    nodes = {"nodes": st.sampled_from([2**12, 2**15])}
+    return st.one_of(*(st.fixed_dictionaries(keys, optional=nodes) for keys in kinds))
+
+
+def units_of(count):
+    kernels = st.sampled_from([*KERNELS])
+    lengths = st.lists(scales(0.3, 3), min_size=count, max_size=count)
+    return st.fixed_dictionaries({}, optional={"kernel": kernels, "scales": lengths})
+
+
+@st.composite
+def beyond_the_paper(draw):
+    written = draw(specs())
+    count = written["student"]["inputs"]
+    written["inputs"] = draw(distributions(count))
+    written["student"] |= draw(units_of(count))
+    written["student"]["centres"] = draw(st.sampled_from(["pivoted", "inputs", "gaussian"]))
+    if written["student"]["centres"] == "pivoted":  # or it might rightly be refused
+        written["prior"]["kind"] = draw(st.sampled_from(["kernel", "independent"]))
+    if "units" in written["target"]:
+        written["target"] |= draw(units_of(count))
+    elif "kind" in written["target"]:
+        formulas = st.sampled_from(["tanh(z)", "sign(x1) + z**2", "exp(-abs(x1)) * cos(3 * z)"])
+        written["target"] |= {"kind": "formula", "formula": draw(formulas)}
+    return written
 
 
 @st.composite
@@ -88,4 +129,11 @@ def test_huge_errors_get_a_true_report(tmp_path):
 @settings(max_examples=6, suppress_health_check=[HealthCheck.too_slow])
 @given(written=specs())
 def test_a_random_spec_gets_a_true_report(tmp_path_factory, written):
+    check(written, tmp_path_factory.mktemp("run"))
+
+
+@pytest.mark.slow
+@settings(max_examples=12, suppress_health_check=[HealthCheck.too_slow])
+@given(written=beyond_the_paper())
+def test_so_does_one_with_other_inputs_targets_and_units(tmp_path_factory, written):
     check(written, tmp_path_factory.mktemp("run"))

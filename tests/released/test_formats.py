@@ -119,7 +119,7 @@ def test_a_report_neither_fits_nor_trains_again(tmp_path, monkeypatch):
     spec = simulate.load_run(ROOT / "tests" / "formats" / "1-adaptive")[0]
     samples = run(spec, tmp_path)
     problem._model_of.cache_clear()
-    monkeypatch.delattr(model, "best_fit")
+    monkeypatch.delattr(model, "search")
     monkeypatch.delattr(sampling, "thermalise")
     summary = analysis.write_report(tmp_path).summary
     assert summary["eps_0"][0] == pytest.approx(samples["eps_g"][0] - samples["excess"][0])

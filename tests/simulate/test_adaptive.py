@@ -142,6 +142,7 @@ def test_relabelled_units_alone_raise_no_alarm():
     assert outcome.status[0] == 0
 
 
+@pytest.mark.slow
 def test_a_large_langevin_step_has_its_bias_reported():
     sweep = {
         "methods": "langevin",

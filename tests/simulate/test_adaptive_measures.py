@@ -40,6 +40,7 @@ def test_ln_z_across_several_modes():
 
 
 @pytest.mark.parametrize("method", SAMPLERS)
+@pytest.mark.slow
 def test_a_basis_that_is_held_matches_exact(method):
     fixed = {
         "student": {"centres": [[0.0], [1.0]]},

@@ -16,6 +16,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 from analysis.cli import main
 from simulate.common.errors import ClusterError
+from simulate.models.problem import problem_of
 from simulate.sweep import block, cluster, workers
 from tests.support import COMMAND, GO_ON, LOOPBACK, case, follow, run, stored_parts, wait_for
 
@@ -147,6 +148,16 @@ def test_a_worker_makes_the_same_repeats_of_splitting(tmp_path):
     options = {"n_workers": 1, "threads_per_worker": 2, **LOOPBACK}
     with LocalCluster(**options) as local, Client(local) as client:
         samples = run(spec, tmp_path, executor=client.get_executor())  # which keeps the pilots
+    assert_frame_equal(samples, run(spec), check_exact=True)
+
+
+def test_a_worker_makes_the_same_nodes_and_takes_a_formula():
+    sweep = {"examples": 60, "training_sets": 4, "methods": ["exact", "splitting"]}
+    spec = case("uniform-matern", sweep=sweep, inputs={"nodes": 2**16})
+    assert len(pickle.dumps(problem_of(spec))) < 2**18  # so without its nodes
+    options = {"n_workers": 1, "threads_per_worker": 1, "processes": False, **LOOPBACK}
+    with LocalCluster(**options) as local, Client(local) as client:
+        samples = run(spec, executor=client.get_executor())
     assert_frame_equal(samples, run(spec), check_exact=True)
 
 

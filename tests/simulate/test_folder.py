@@ -185,6 +185,7 @@ def test_samples_of_other_code_are_kept_only_when_asked_and_that_is_recorded(
     assert "Other code made 6 of these sets" in analysis.write_report(stored).verdict[-1]
 
 
+@pytest.mark.slow
 def test_only_code_that_makes_samples_is_in_the_source_hash(tmp_path):
     for package in "theory", "simulate":
         shutil.copytree(ROOT / package, tmp_path / package)

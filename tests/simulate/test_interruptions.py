@@ -56,6 +56,7 @@ def test_the_same_command_goes_on_from_what_is_stored(tmp_path, unbroken, blow):
     "tables", [{"sampler": {"steps": 1e10}}, {"sweep": SWEEP | {"examples": 1e12}}]
 )
 @pytest.mark.usefixtures("unbroken")  # which leaves the kernels compiled
+@pytest.mark.slow
 def test_ctrl_c_stops_an_endless_kernel_and_a_second_process_is_refused(tmp_path, tables):
     with running(case("noisy", **{"sweep": SWEEP} | tables), tmp_path) as process:
         wait_for(lambda: (tmp_path / "run" / "spec.toml").exists())

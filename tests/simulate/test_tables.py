@@ -136,6 +136,7 @@ def test_the_held_out_curve_is_scikit_learns_on_its_diabetes_data():
     np.testing.assert_allclose(ours["rmse"], in_own_units)
 
 
+@pytest.mark.slow
 def test_an_adaptive_unit_matches_a_quadrature_in_every_ensemble():
     sweep = {"ensembles": ["quenched", "held_out", "high_t"], "training_sets": 4}
     spec = on_curve(student={"units": 1, "adapt": ["centres"]}, sweep=sweep)

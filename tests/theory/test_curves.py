@@ -197,5 +197,5 @@ def test_narrow_integers_do_not_overflow(name):
 
 
 def test_a_function_as_target_is_told_where_to_go():
-    with pytest.raises(TypeError, match="make_table"):
+    with pytest.raises(TypeError, match=r"target\.formula"):
         theory.FixedBasis([[0.0]], 1.0, np.sin)

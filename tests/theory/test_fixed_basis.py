@@ -96,5 +96,5 @@ def test_past_the_size_limit_there_is_a_reason_and_no_number(monkeypatch):
 def test_units_that_the_data_never_meet_are_pointed_out():
     target = draw(0, 3, 900, 1.0)
     basis = theory.FixedBasis(target.centres, 1.0, theory.LinearTarget(np.ones(900)), prior=1)
-    assert "widths near √p = 30" in basis.warning
+    assert "widths near 30" in basis.warning
     assert theory.high_t_prior(basis, 100, 1).eps_g == pytest.approx(0.5)

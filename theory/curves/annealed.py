@@ -6,6 +6,7 @@ import math
 import numpy as np
 from scipy.special import softmax
 
+from theory.arrays import Array
 from theory.curves.high_temperature import excess_at_load, log_volume, parts_at_load
 from theory.curves.prediction import (
     PERFECT,
@@ -17,7 +18,6 @@ from theory.curves.prediction import (
     unexplained,
 )
 from theory.linear_model import LinearModel
-from theory.networks import Array
 
 _FEWEST_STEPS, _LONGEST_STEP = 200, 0.15  # in ln τ
 _LOG_LOAD_RANGE = 300.0

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from theory.arrays import Array
 from theory.curves.occupations import Occupation
 from theory.curves.prediction import NoAnswer
 from theory.curves.replica import renormalised_temperature
 from theory.linear_model import LinearModel
-from theory.networks import Array
 from theory.whitening import Nodes
 
 _FLUCTUATION_NODES = 512

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from theory.arrays import Array
 from theory.curves.cavity import FLUCTUATES, LARGE_FLUCTUATION
 from theory.curves.cavity_equations import Response, fluctuation, solve_fits, solve_response
 from theory.curves.occupations import WithoutReplacement
 from theory.curves.prediction import NO_QUADRATURE, NoAnswer, checked_point, require_enough_examples
 from theory.linear_model import LinearModel, nodes_of
-from theory.networks import Array
 
 _MANY_ROWS = 0.05
 _LARGEST_SHARE = 1 / 4  # of the error, from any one row

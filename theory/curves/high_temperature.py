@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from theory.arrays import Array
 from theory.curves.prediction import Errors, Values, at_each, curve
 from theory.linear_model import LinearModel
-from theory.networks import Array
 
 
 def equipartition(parameters: int, examples: Any, temperature: Any) -> Any:
@@ -44,7 +44,7 @@ def high_t_prior(basis: LinearModel, examples: float, temperature: float) -> Err
         return Errors(excess=0.0, excess_bayes=0.0, eps_t=basis.eps_0)
     bias, *thermal = map(float, parts_at_load(basis, examples / temperature))
     excess = bias + sum(thermal)
-    return Errors(excess, excess_bayes=bias, eps_t=basis.eps_0 + excess)
+    return Errors(excess, excess_bayes=bias, eps_t=basis.floor + excess)
 
 
 def log_z0(basis: LinearModel, examples: Values, temperature: Values) -> Values:

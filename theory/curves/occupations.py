@@ -15,7 +15,7 @@ import numpy as np
 from scipy.linalg import eigh_tridiagonal
 from scipy.special import gammaln
 
-from theory.networks import Array
+from theory.arrays import Array
 
 _LEAST_DENOMINATOR = 1 / 4
 _NEGLIGIBLE = 1e-12  # a probability

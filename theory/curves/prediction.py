@@ -10,6 +10,7 @@ import numpy as np
 from theory.linear_model import LinearModel
 
 NO_QUADRATURE = "the quadrature over inputs did not converge"
+_WITHOUT_PRIOR = ("high_t", "asymptotic")
 
 Values = Any  # a number, or an array of them
 
@@ -94,17 +95,21 @@ def curve(formula: Callable[[LinearModel, float, float], Errors]) -> Curve:
     The formula's docstring gains the arguments and the result, which are the same for all curves.
     """
 
+    keeps_prior = formula.__name__ not in _WITHOUT_PRIOR
+
     def at_point(basis: LinearModel, examples: float, temperature: float) -> tuple[Any, ...]:
         try:
-            if objection := basis.objection(formula.__name__):
+            is_hidden = keeps_prior and basis.prior_hides_doubt(examples, temperature)
+            if (objection := basis.objection(formula.__name__)) and not is_hidden:
                 raise NoAnswer(objection)
             excess, bayes, eps_t = map(float, formula(basis, examples, temperature))
         except NoAnswer as stop:
             # With nothing unexplained in the labels, only the thermal term need diverge.
             bayes = stop.value if unexplained(basis) else math.nan
             return stop.value, stop.value, math.nan, str(stop), bayes
-        eps_bayes = basis.eps_0 + bayes if basis.has_mean_predictor else math.nan
-        return basis.eps_0 + excess, excess, eps_t, "", eps_bayes
+        eps_bayes = basis.floor + bayes if basis.has_mean_predictor else math.nan
+        known_excess = math.nan if math.isnan(basis.eps_0) else excess
+        return basis.floor + excess, known_excess, eps_t, "", eps_bayes
 
     def predict(basis: LinearModel, examples: Values, temperature: Values) -> Prediction:
         *fields, bayes = at_each(
@@ -149,7 +154,7 @@ def checked_point(examples: float, temperature: float) -> tuple[float, float]:
 
 def unexplained(basis: LinearModel) -> float:
     """The variance of the labels about the best student: 2ε₀ + s²."""
-    return 2 * basis.eps_0 + basis.noise**2
+    return 2 * basis.floor + basis.noise**2
 
 
 def interpolates_exactly(basis: LinearModel, examples: float, temperature: float) -> bool:

@@ -51,7 +51,7 @@ def high_t_in_time(
         misses = kept * (scales * (weights @ directions) - goal) - pull * gained * goal
         bias = misses @ misses / 2
         excess = bias + scales**2 @ ((deviation * kept) ** 2 + heat * spread) / 2
-        return Errors(excess, excess_bayes=bias, eps_t=basis.eps_0 + excess)
+        return Errors(excess, excess_bayes=bias, eps_t=basis.floor + excess)
 
     def at_point(examples: float, temperature: float, time: float) -> tuple[Values, ...]:
         if not 0 <= time < math.inf:

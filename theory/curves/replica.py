@@ -3,19 +3,21 @@
 import numpy as np
 from scipy.optimize import brentq
 
+from theory.arrays import Array
 from theory.curves.prediction import (
     PERFECT,
     Errors,
     NoAnswer,
+    checked_point,
     curve,
     interpolates_exactly,
     require_enough_examples,
     unexplained,
 )
 from theory.linear_model import LinearModel
-from theory.networks import Array
 
 _LOG_RANGE = 660.0
+_LEAST_VARIANCE = 1e-250  # far above the least root that is looked for
 
 
 @curve
@@ -48,6 +50,34 @@ def replica(basis: LinearModel, examples: float, temperature: float) -> Errors:
     misfit = (bias + unexplained(basis) * overlap) / (1 - overlap)
     residual = left**2 * (unexplained(basis) + misfit) + left * thermal
     return Errors(excess=(misfit + thermal) / 2, excess_bayes=misfit / 2, eps_t=residual / 2)
+
+
+def effective_temperature(basis: LinearModel, examples: float, temperature: float) -> float:
+    """σ_α² x: where the high-T limit shrinks the weights as much as P examples at T do."""
+    variance = (basis.prior * basis.spectrum.scales) ** 2 if not basis.flat else np.zeros(0)
+    if temperature == 0 and examples >= np.sum(variance > _LEAST_VARIANCE):
+        return 0.0
+    return (
+        renormalised_temperature(variance, examples, temperature) if len(variance) else temperature
+    )
+
+
+def shares_learnt(basis: LinearModel, examples: float, temperature: float) -> Array:
+    """How much of each mode is learnt from P examples at T, in the order of `basis.eigenvalues`.
+
+    It is the share of its best weight that the mean student has there: Pη / (Pη + x), with the x
+    of `replica`.
+
+    Example:
+        >>> from theory import FixedBasis, LinearTarget
+        >>> basis = FixedBasis([[-1.0], [0.0], [1.0]], 2.0, LinearTarget([1.0]), prior=1)
+        >>> shares_learnt(basis, 20, 0.1).round(2)
+        array([0.99, 0.88, 0.16])
+    """
+    examples, temperature = checked_point(examples, temperature)
+    strengths = examples * basis.spectrum.scales**2
+    ridge = effective_temperature(basis, examples, temperature) / basis.prior**2
+    return np.divide(strengths, strengths + ridge, out=0 * strengths, where=strengths > 0)
 
 
 def renormalised_temperature(variance: Array, examples: float, temperature: float) -> float:

@@ -4,7 +4,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from theory.networks import Array
+from theory.arrays import Array
 
 
 class Units(NamedTuple):

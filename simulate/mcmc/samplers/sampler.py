@@ -9,8 +9,8 @@ from simulate.mcmc.potential import Potential
 from simulate.numerics.lanes import LANES, load, store, total, zeros
 from simulate.numerics.linalg import copy, dot, times
 from simulate.numerics.streams import uniform
+from theory.arrays import Array
 from theory.jit import inlined, routine
-from theory.networks import Array
 
 DIVERGENT = 1000.0  # a proposal whose energy rises by this much has blown up
 

@@ -10,7 +10,6 @@ from simulate.models.model import Start
 from simulate.models.problem import kind_of
 from simulate.sets import population_of
 from simulate.sets.training_sets import TrainingSets
-from theory.networks import activations
 from theory.ornstein_uhlenbeck import first_weights
 
 _EXAMPLES = 256
@@ -44,8 +43,7 @@ def _without_prior(scenario: Scenario, start: Start) -> Landscape:
     student = scenario.student
     population = population_of(scenario)
     inputs, labels = TrainingSets(population, seed=-1, numbers=range(1)).draw(0, _EXAMPLES)
-    features = activations(inputs, np.array(student.centres), np.array(student.widths))
-    features /= student.units**0.5
+    features = scenario.basis.features(inputs)
     weights, spread = first_weights(start, units=student.units, prior=scenario.prior.weights)
 
     fastest = np.linalg.norm(features, ord=2) ** 2 / _EXAMPLES + np.finfo(float).tiny ** 0.25
@@ -53,6 +51,7 @@ def _without_prior(scenario: Scenario, start: Start) -> Landscape:
     first_error = (np.mean((features @ weights - labels) ** 2) + spread**2 * total) / 2
     in_basis = 0.0
     if kind_of(student).units_move:  # by its own width, a unit changes the output by its share
-        in_basis = 2 * population.power * (1 + 1 / min(student.widths) ** 2)
+        narrowest = min(student.widths) * min(student.scales or [1.0])
+        in_basis = 2 * population.power * (1 + 1 / narrowest**2)
     total += in_basis * (1 + student.inputs)
     return Landscape(*map(float, (fastest, fastest + in_basis, total, first_error)))

@@ -16,7 +16,7 @@ from simulate.methods.method import Columns, Method, Rows, Task
 from simulate.models.model import ENERGY, EPS, ORDER_PARAMETERS, Moment, Posterior
 from simulate.models.problem import Problem, kind_of
 from simulate.numerics.streams import streams
-from theory.networks import Array
+from theory.arrays import Array
 from theory.populations.population import ROUNDING
 
 # Gradient flow takes the same steps, at a T so low that its noise and prior are lost in rounding.

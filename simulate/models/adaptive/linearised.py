@@ -11,7 +11,7 @@ import numpy as np
 
 from simulate.models.model import Batch, ClosedForm
 from simulate.sets.population import ErrorWeights
-from theory.networks import Array
+from theory.arrays import Array
 
 _COLD = 1e-9  # in place of T = 0, where there are paths and no equilibrium
 

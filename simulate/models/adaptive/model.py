@@ -20,11 +20,13 @@ from simulate.numerics.blas import one_blas_thread
 from simulate.sets.energy import summed_energy
 from simulate.sets.population import DrawablePopulation, ErrorWeights
 from simulate.sets.training_sets import GivenSets, TrainingSets
+from theory.arrays import Array
+from theory.curves.node_error import NodeErrors, Training, node_errors
 from theory.curves.prediction import NoAnswer
-from theory.networks import Array, Network
-from theory.optimum import Fit, best_fit
+from theory.fixed_basis import FixedBasis
+from theory.networks import Network
+from theory.optimum import Fit, held_fixed, search
 from theory.populations.population import ROUNDING
-from theory.populations.rows import summed_error
 from theory.tangent import WIDE, Priors, TangentModel, slopes
 
 _MAX_ROUNDING = 1e-3  # in U, which is about 1 per parameter
@@ -42,16 +44,16 @@ class AdaptiveModel(Model):
     ) -> None:
         super().__init__(scenario, population)
         student = scenario.student
+        self._units = student.basis
         if findings:
             eps_0 = math.nan if findings["eps_0"] is None else findings["eps_0"]
-            self.fit = Fit(Network(**findings["best_fit"]), eps_0, findings["realizable"])
+            best = Network(**findings["best_fit"], scales=student.scales)
+            self.fit = Fit(best, eps_0, findings["realizable"])
         else:
             starts = min(max(16 * student.units, 32), 128)
-            if population.size < math.inf:  # each step of a descent passes over the whole table
-                starts = min(
-                    starts, max(int(_SEARCH_EFFORT / (population.size * student.units)), 4)
-                )
-            self.fit = best_fit(student.centres, student.widths, population, student.adapt, starts)
+            if outputs := population.node_count * student.units:  # at each step of a descent
+                starts = min(starts, max(int(_SEARCH_EFFORT / outputs), 4))
+            self.fit = search(self._units, population, student.adapt, starts)
         self.eps_0, self.eps_0_is_bound = self.fit.eps_0, not self.fit.realizable
         self.free_parameters = student.parameters
         self.priors = Priors(
@@ -70,26 +72,49 @@ class AdaptiveModel(Model):
             self.why_not_linear = str(reason)
             return None
 
+    @property
+    def eps_0_se(self) -> float:
+        if self.population.repeats == 1:
+            return math.nan
+        return 0.0 if self.fit.realizable else self._held_fixed.eps_0_se
+
+    def node_errors(self, training: Training) -> NodeErrors:
+        """Roughly: those of its best units held fixed, with an excess that is q/k times theirs."""
+        if self.population.repeats == 1 or not (repeats := self._held_fixed.repeats):
+            return NodeErrors()
+        fixed = node_errors(self._held_fixed, training._replace(start="zero"))
+        others = self.free_parameters / self._units.units - 1
+        more = others * math.hypot(fixed.excess, repeats.overfit)
+        growth = math.hypot(fixed.eps_g, more) / fixed.eps_g if fixed.eps_g else 1.0
+        scaled = NodeErrors(*(growth * error for error in fixed))
+        return scaled._replace(excess=math.hypot(fixed.excess, more))
+
+    @functools.cached_property
+    def _held_fixed(self) -> FixedBasis:
+        with one_blas_thread():
+            return held_fixed(self.fit.network, self.population, self.scenario.prior.weights)
+
     def findings(self) -> dict[str, Any]:
         network = {part: getattr(self.fit.network, part).tolist() for part in PARTS}
         return super().findings() | {"best_fit": network, "realizable": self.fit.realizable}
 
     def on_sets(self, sets: TrainingSets, grid: list[Point], stop: Array) -> Iterator[Batch]:
         def objective_of(size: int, number: int) -> Objective:
-            examples, weights = sets.draw(number, size), sets.population.error_weights(size)
+            inputs, labels = sets.draw(number, size)
+            weights = sets.population.error_weights(size)
 
             def error_of(network: Network) -> float:
-                own = summed_error(network, *examples) if weights.held_out else 0.0
+                own = np.sum((network(inputs) - labels) ** 2) / 2 if weights.held_out else 0.0
                 return weights.eps * self.population.error(network) - weights.energy * own
 
-            energy = summed_energy(*examples, units=self.scenario.student.units)
+            energy = summed_energy(self._units, inputs, labels)
             return Objective(energy, weights, error_of)
 
         return self._batches(sets.numbers, grid, objective_of)
 
     def on_average(self, repeats: range, grid: list[Point]) -> Iterator[Batch]:
         def objective_of(size: int, _: int) -> Objective:
-            energy = self.population.mean_energy(self.scenario.student.units, size)
+            energy = self.population.mean_energy(self._units, size)
             return Objective(energy, ErrorWeights(), self.population.error)
 
         return self._batches(repeats, grid, objective_of)
@@ -159,7 +184,7 @@ class AdaptiveModel(Model):
         student = experiment.student
         replicas = experiment.sampler.chains * (MAX_RUNGS if experiment.sampler.tempering else 1)
         per_example = 2 * student.units + 3 * student.inputs + 8
-        rows = len(experiment.data.table.frame) if experiment.data else 0
+        rows = len(experiment.data.table.frame) if experiment.data else experiment.scenario.nodes
         return {
             "sampler.chains": replicas * student.parameters * (12 * student.parameters + 4 * DRAWS),
             "sweep.examples": per_example * max(sizes, default=0),

@@ -14,8 +14,9 @@ from simulate.models.model import Posterior, Start
 from simulate.numerics.lanes import matrix
 from simulate.numerics.streams import normals
 from simulate.sets.population import ErrorWeights
-from theory.matching import order_parameters
-from theory.networks import Array, Network
+from theory.arrays import Array
+from theory.matching import matched
+from theory.networks import Network
 from theory.populations.energy import Energy, units_at
 from theory.populations.population import Population
 
@@ -56,7 +57,10 @@ class AdaptivePosterior(Posterior):
         dispersed: bool,
     ) -> None:
         self._student, prior = scenario.student, scenario.prior
-        self._collapsed, self._target = collapsed, scenario.target
+        self._collapsed = collapsed
+        self._target = scenario.target
+        self._population = population
+        self._basis = best.basis  # for its scales and its number of units
         energy, error_weights, self._error_of = objective
         units, inputs = self._student.units, self._student.inputs
         centres, widths = np.array(self._student.centres), np.array(self._student.widths)
@@ -84,7 +88,7 @@ class AdaptivePosterior(Posterior):
             self._starts_at_best = int(cost < gain + _TYPICAL_COST * self.dimension)
         self.potential = AdaptivePotential(
             training=energy,
-            generalisation=population.mean_energy(units, examples=1),
+            generalisation=population.mean_energy(self._basis, examples=1),
             error_weights=error_weights,
             units=units_at(centres, widths),
             moves_centres="centres" in self._student.adapt,
@@ -136,7 +140,10 @@ class AdaptivePosterior(Posterior):
         if not (self._target and isinstance(target := self._target.rule, Network)):
             return {}
         networks = self._networks(draws)
-        return order_parameters(networks["centres"], networks["widths"], target)._asdict()
+        centres, widths = networks["centres"], networks["widths"]
+        return matched(
+            self._population.cosines(centres, widths, self._basis, target.basis)
+        )._asdict()
 
     def mean_predictor_error(self, averages: ThermalAverages) -> Array:
         """E[(f₁ - y)(f₂ - y)] / 2, where f₁ and f₂ are the mean outputs of two different chains.
@@ -152,9 +159,8 @@ class AdaptivePosterior(Posterior):
         def of_mean(chains: slice) -> float:
             weights, centres, widths = (networks[name][chains] for name in PARTS)
             weights = weights.ravel() / math.sqrt(weights[..., 0].size)
-            return self._error_of(
-                Network(weights, centres.reshape(len(weights), -1), widths.ravel())
-            )
+            units = self._basis.moved(centres.reshape(len(weights), -1), widths.ravel())
+            return self._error_of(Network.of(units, weights))
 
         alone = sum(of_mean(slice(chain, chain + 1)) for chain in range(count))
         return np.array([(count**2 * of_mean(slice(None)) - alone) / (count * (count - 1))])

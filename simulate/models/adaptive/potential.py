@@ -13,8 +13,8 @@ from typing import NamedTuple
 from simulate.models.model import ENERGY, EPS, WATCHED
 from simulate.numerics.linalg import cholesky, dot, invert, row_dot
 from simulate.sets.population import ErrorWeights
+from theory.arrays import Array
 from theory.jit import compiled_methods, routine
-from theory.networks import Array
 from theory.populations.energy import Energy, Units
 
 

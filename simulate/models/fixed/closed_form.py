@@ -12,9 +12,9 @@ from simulate.models.fixed.expansion import Expansion
 from simulate.models.fixed.gaussian import Gaussians
 from simulate.numerics.lanes import matrix, padded_copy
 from simulate.numerics.linalg import BOTH_UPPER, UPPER, clear, dot, multiply, row_dot
+from theory.arrays import Array
 from theory.fixed_basis import FixedBasis
 from theory.jit import kernel, routine
-from theory.networks import Array
 from theory.populations.population import ROUNDING
 
 _MAX_CONDITION = 1e11  # leaves about five digits
@@ -46,7 +46,7 @@ def blank_averages(sets: int) -> Averages:
 
 def gaussian_averages(expansion: Expansion, statistics: Array, gaussians: Gaussians) -> Averages:
     """The averages of sets whose densities are these proper Gaussians."""
-    units = len(expansion.centres)
+    units = len(expansion.reference)
     out = blank_averages(len(statistics))._replace(
         log_z=gaussians.log_z, condition=gaussians.condition
     )
@@ -59,7 +59,7 @@ def zero_temperature_averages(
     expansion: Expansion, statistics: Array, *, rank: int, prior: float
 ) -> Averages:
     """The limit T → 0 where Ψ has only this rank: the free directions keep the prior's variance."""
-    units, factor = len(expansion.centres), expansion.factor
+    units, factor = len(expansion.reference), expansion.factor
     design, residuals = statistics[..., :units], statistics[..., units, None]
     left, values, right = np.linalg.svd(design, full_matrices=False)
     sound = values[:, rank - 1] > values[:, 0] / _MAX_CONDITION
@@ -113,7 +113,7 @@ def resolved_clean_excess(basis: FixedBasis, expansion: Expansion, averages: Ave
 def _average(
     expansion: Expansion, statistics: Array, gaussians: Gaussians, out: Averages, scratch: Array
 ) -> None:
-    units, temperature, factor = len(expansion.centres), gaussians.temperature, expansion.factor
+    units, temperature, factor = len(expansion.reference), gaussians.temperature, expansion.factor
     vectors, product = scratch[:2], scratch[2:]
     rotated, shrinkage = vectors[0], vectors[1]
     for number in range(len(statistics)):

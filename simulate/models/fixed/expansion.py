@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from theory.arrays import Array
 from theory.fixed_basis import FixedBasis
-from theory.networks import Array
 
 
 class Expansion(NamedTuple):
@@ -17,14 +17,12 @@ class Expansion(NamedTuple):
         ε = floor + |factor @ shift + offset|² / 2.
     """
 
-    centres: Array
-    sharpness: Array  # 1/σ²
     reference: Array
     realizable: bool  # if so, the reference is the target itself
     factor: Array
     offset: Array
-    norms: Array  # E[ψ_i²]^(1/2)
-    condition: float  # of the factor, as `linalg.condition` measures it
+    norms: Array  # as in `LinearModel`
+    condition: float  # of the units' own factor, as `linalg.condition` measures it
     optimum: Array  # the best weights: zero if no prior acts on them, and NaN if out of reach
 
     def triangular(self) -> "Expansion":
@@ -48,8 +46,6 @@ def expand(basis: FixedBasis) -> Expansion:
     except FloatingPointError:
         optimum = np.full(basis.units, np.nan)
     return Expansion(
-        centres=basis.centres,
-        sharpness=1 / basis.widths**2,
         reference=reference,
         realizable=basis.realizable,
         factor=basis.factor,
@@ -61,7 +57,8 @@ def expand(basis: FixedBasis) -> Expansion:
 
 
 def _condition(basis: FixedBasis) -> float:
-    if len(basis.factor) < basis.units or not basis.norms.all():
+    norms = np.hypot.reduce(basis.unit_factor, axis=0, initial=0.0)
+    if len(basis.factor) < basis.units or not norms.all():
         return math.inf
     with np.errstate(divide="ignore", over="ignore"):
-        return float(np.linalg.norm(1 / np.linalg.svdvals(basis.factor / basis.norms)))
+        return float(np.linalg.norm(1 / np.linalg.svdvals(basis.unit_factor / norms)))

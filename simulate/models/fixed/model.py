@@ -18,8 +18,9 @@ from simulate.models.fixed.statistics import statistic_of_average, statistics_of
 from simulate.models.model import Batch, ClosedForm, Findings, Model, Moment, Posterior, Start
 from simulate.sets.population import DrawablePopulation, ErrorWeights
 from simulate.sets.training_sets import GivenSets, TrainingSets
+from theory.arrays import Array
+from theory.curves.node_error import NodeErrors, Training, node_errors
 from theory.fixed_basis import FixedBasis
-from theory.networks import Array
 from theory.ornstein_uhlenbeck import first_weights
 
 _BATCH_BYTES = 2**23  # of sufficient statistics, so that they stay in the CPU's last cache
@@ -37,7 +38,15 @@ class FixedModel(Model):
     ) -> None:
         super().__init__(scenario, population)
         student = scenario.student
-        self.basis = FixedBasis(student.centres, student.widths, population, scenario.prior.weights)
+        self.basis = FixedBasis(
+            student.centres,
+            student.widths,
+            population,
+            scenario.prior.weights,
+            kernel=student.kernel or "gaussian",
+            scales=student.scales,
+            prior_kind=scenario.prior.kind or "independent",
+        )
         self.expansion = expand(self.basis)
         self.eps_0, self.eps_offset = self.basis.eps_0, self.basis.floor
         self.free_parameters, self.warning = self.basis.rank, self.basis.warning
@@ -47,11 +56,18 @@ class FixedModel(Model):
         """Only chains need it."""
         return self.expansion.triangular()
 
+    @property
+    def eps_0_se(self) -> float:
+        return self.basis.eps_0_se
+
+    def node_errors(self, training: Training) -> NodeErrors:
+        return node_errors(self.basis, training)
+
     def on_sets(self, sets: TrainingSets, grid: list[Point], stop: Array) -> Iterator[Batch]:
         sizes = sorted({point.examples for point in grid})
         for numbers in self._in_batches(sets.numbers, sizes=len(sizes)):
             some = sets._replace(numbers=numbers)
-            found = statistics_of_sets(self.expansion, some, sizes, stop)
+            found = statistics_of_sets(self.basis.functions, self.expansion, some, sizes, stop)
             statistics = dict(zip(sizes, found, strict=True))
             for point in grid:
                 yield self._batch_of(some, statistics[point.examples], point, numbers)
@@ -77,7 +93,9 @@ class FixedModel(Model):
     ) -> Iterator[Batch]:
         for numbers in self._in_batches(range(len(sets.normals)), sizes=1):
             some = sets._replace(normals=sets.normals[numbers.start : numbers.stop])
-            (statistics,) = statistics_of_sets(self.expansion, some, [points[0].examples], stop)
+            (statistics,) = statistics_of_sets(
+                self.basis.functions, self.expansion, some, [points[0].examples], stop
+            )
             if stop[0]:
                 raise InterruptedError("the sets were not finished")
             yield from (self._batch_of(some, statistics, point, numbers) for point in points)

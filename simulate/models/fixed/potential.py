@@ -29,8 +29,8 @@ from simulate.numerics.lanes import (
 from simulate.numerics.linalg import FULL, LOWER, copy_some, multiply, quadratic
 from simulate.numerics.streams import normals
 from simulate.sets.population import ErrorWeights
+from theory.arrays import Array
 from theory.jit import inlined_methods
-from theory.networks import Array
 from theory.ornstein_uhlenbeck import first_weights
 
 _OBSERVED_TOGETHER = 16

@@ -10,7 +10,7 @@ from simulate.models.model import Model
 from simulate.sets.population import DrawablePopulation
 from simulate.sets.training_sets import GivenSets
 from simulate.splitting.particles import SetFunction
-from theory.networks import Array
+from theory.arrays import Array
 
 
 def set_function(

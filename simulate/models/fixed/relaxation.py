@@ -15,7 +15,7 @@ import numpy as np
 from simulate.experiment import Point
 from simulate.models.fixed.closed_form import Averages, blank_averages
 from simulate.models.fixed.expansion import Expansion
-from theory.networks import Array
+from theory.arrays import Array
 from theory.ornstein_uhlenbeck import relax
 
 

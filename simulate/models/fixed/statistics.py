@@ -10,13 +10,14 @@ from typing import NamedTuple
 import numpy as np
 
 from simulate.models.fixed.expansion import Expansion
-from simulate.numerics.activations import activate
 from simulate.numerics.lanes import LANES, load, matrix, stack, store
 from simulate.numerics.linalg import absorb, add_products, cholesky, clear, condition, copy, invert
+from simulate.numerics.units import CompiledUnits, compiled_units
 from simulate.sets.population import Examples, Source, room_for
 from simulate.sets.training_sets import GivenSets, TrainingSets
+from theory.arrays import Array
+from theory.basis import Basis
 from theory.jit import kernel, spliced
-from theory.networks import Array
 
 _TILE = 512
 _GRAM_CONDITION = 3e4  # a Gram matrix squares this, and then keeps seven digits
@@ -25,7 +26,8 @@ _GRAM_CONDITION = 3e4  # a Gram matrix squares this, and then keeps seven digits
 class _Pass(NamedTuple):
     """A pass over one set after another, and the room that it works in."""
 
-    expansion: Expansion
+    units: CompiledUnits
+    reference: Array  # as weights of φ/√k. It is empty if the labels are residuals already
     source: Source
     sizes: Array
     columns: int  # of R to compute: the residuals' is zero if the reference fits every label
@@ -39,14 +41,23 @@ class _Pass(NamedTuple):
 
 
 def statistics_of_sets(
-    expansion: Expansion, sets: TrainingSets | GivenSets, sizes: list[int], stop: Array
+    basis: Basis,
+    expansion: Expansion,
+    sets: TrainingSets | GivenSets,
+    sizes: list[int],
+    stop: Array,
 ) -> Array:
-    """R over (size, set), for `sizes` in increasing order."""
-    units, inputs = expansion.centres.shape
+    """R over (size, set), for `sizes` in increasing order.
+
+    It is found for the units themselves. Features that are sums of units then cost one product for
+    each set, and none for each example.
+    """
+    units, inputs = basis.centres.shape
     streams, features = sets.streams(), matrix(units + 2, _TILE)
     fits_exactly = expansion.realizable and sets.population.noise == 0
     work = _Pass(
-        expansion=expansion,
+        units=compiled_units(basis),
+        reference=np.zeros(0) if expansion.realizable else basis.unit_weights(expansion.reference),
         source=sets.source(signal=not expansion.realizable),
         sizes=np.array(sizes),
         columns=units if fits_exactly else units + 1,
@@ -60,6 +71,8 @@ def statistics_of_sets(
     )
     statistics = stack(len(sizes), len(streams), units + 1, units + 1)
     _reduce(work, streams, statistics)
+    if basis.mixes:
+        statistics[..., :units] = basis.mixed(statistics[..., :units])
     return statistics
 
 
@@ -98,7 +111,7 @@ def _reduce_one(work: _Pass, by_reflections: bool, statistics: Array, number: in
         while seen < work.sizes[index] and not work.stop[0]:
             count = min(_TILE, work.sizes[index] - seen)
             work.source.draw(work.streams, count, work.tile)
-            write_features(work.expansion, work.tile.inputs, count, work.features)
+            write_features(work.units, work.reference, work.tile.inputs, count, work.features)
             rows = work.features[:columns]
             if by_reflections:
                 absorb(work.running, rows, columns, count)
@@ -123,14 +136,15 @@ def _reduce_one(work: _Pass, by_reflections: bool, statistics: Array, number: in
 
 
 @spliced
-def write_features(expansion: Expansion, inputs: Array, count: int, rows: Array) -> None:
-    """Write ψ into the first k rows, and turn the labels in the next into residuals."""
-    units = len(expansion.centres)
-    scale = 1 / math.sqrt(units)
-    for unit in range(units):
-        centre, sharpness = expansion.centres[unit], expansion.sharpness[unit]
-        activate(inputs, count, centre, sharpness, scale=scale, out=rows[unit])
-        if not expansion.realizable:
+def write_features(
+    units: CompiledUnits, reference: Array, inputs: Array, count: int, rows: Array
+) -> None:
+    """Write φ/√k into the first k of k + 2 rows, and turn the labels in the next into residuals."""
+    labels = len(rows) - 2
+    scale = 1 / math.sqrt(labels)
+    for unit in range(labels):
+        units.write(unit, inputs, count, scale, rows[unit])
+        if len(reference):
             for n in range(0, count, LANES):
-                fitted = expansion.reference[unit] * load(rows, unit, n)
-                store(rows, units, n, load(rows, units, n) - fitted)
+                fitted = reference[unit] * load(rows, unit, n)
+                store(rows, labels, n, load(rows, labels, n) - fitted)

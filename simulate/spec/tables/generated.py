@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from theory.networks import Array
+from theory.arrays import Array
 
 _DELAY, _TRANSIENT, _STEPS_PER_ROW = 17, 500, 10
 

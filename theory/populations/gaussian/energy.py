@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from theory.arrays import Array
 from theory.jit import compiled_methods, inlined
-from theory.networks import Array, Terms
+from theory.networks import Terms
 from theory.populations.energy import Units
 from theory.populations.gaussian.overlaps import linear_factor, log_overlap, target_power
 

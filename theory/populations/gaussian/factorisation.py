@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
 
-from theory.networks import Array, Terms
+from theory.arrays import Array
+from theory.networks import Terms
 from theory.populations.gaussian.overlaps import Moments, moments, overlap_i
 from theory.populations.population import ROUNDING, Factorisation
 

@@ -9,16 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from theory.networks import (
-    Array,
-    Network,
-    Target,
-    Terms,
-    as_finite,
-    as_units,
-    require_same_inputs,
-    squared_distances,
-)
+from theory.arrays import Array, as_finite, require_same_inputs, squared_distances
+from theory.basis import as_units
+from theory.networks import Network, Target, Terms
 
 
 class Moments(NamedTuple):
@@ -110,6 +103,16 @@ def hit_rates(centres: Array, widths: Array) -> Array:
     a, uu, inputs = 1 / widths**2, (centres**2).sum(axis=1), centres.shape[1]
     second, fourth = (log_overlap(n * a, n * a, uu, uu, 0.0, inputs) for n in (1, 2))
     return np.exp(2 * second - fourth)
+
+
+def cosines(centres: Array, widths: Array, other_centres: Array, other_widths: Array) -> Array:
+    """I_ij / √(I_ii I_jj), over (..., unit, other). Logarithms keep far units from underflowing."""
+    inputs = centres.shape[-1]
+    a, uu = np.atleast_1d(1 / widths**2)[..., None], np.vecdot(centres, centres)[..., None]
+    b, vv = 1 / other_widths**2, np.vecdot(other_centres, other_centres)
+    distances = np.sum((centres[..., None, :] - other_centres) ** 2, axis=-1)
+    norms = log_overlap(a, a, uu, uu, 0.0, inputs) + log_overlap(b, b, vv, vv, 0.0, inputs)
+    return np.exp(log_overlap(a, b, uu, vv, distances, inputs) - norms / 2)
 
 
 def moments(centres: Array, widths: Array, target: Terms) -> Moments:

@@ -1,60 +1,65 @@
-"""Gaussian inputs with a rule, as a `Population`."""
+"""The paper's setting as a `Population`: Gaussian inputs, units and targets have closed forms."""
 
-import math
+import functools
 from collections.abc import Collection, Iterator
 
 import numpy as np
 
-from theory.networks import Array, Network, Target, embed
+from theory.arrays import Array
+from theory.basis import Basis
+from theory.inputs import GaussianInputs, Inputs
+from theory.networks import Network, Rule, Target, embed
 from theory.populations.energy import Energy
-from theory.populations.gaussian import factorisation, overlaps, quadrature
+from theory.populations.gaussian import factorisation, overlaps
 from theory.populations.gaussian.energy import mean_energy
-from theory.populations.population import Factorisation, Population, Quadrature
+from theory.populations.gaussian.quadrature import importance_sample
+from theory.populations.population import (
+    Factorisation,
+    Population,
+    Quadrature,
+    checked_noise,
+    ever_finer,
+)
 
 
 class GaussianPopulation(Population):
-    """Inputs x ~ N(0, I) (eq. 2), with labels target(x) + noise × N(0, 1)."""
+    """Inputs x ~ N(0, I) (eq. 2), with labels rule(x) + noise × N(0, 1). Every basis is `plain`."""
 
-    def __init__(self, target: Target, noise: float = 0.0) -> None:
-        if not 0 <= noise < math.inf:
-            raise ValueError(f"noise must be finite and at least 0, not {noise}")
-        self.target, self.noise = target, float(noise)
-        self.inputs = len(target.terms.slope)
-        self.power = float(overlaps.target_power(target.terms))
+    def __init__(self, rule: Target, noise: float = 0.0) -> None:
+        self.distribution: Inputs = GaussianInputs(rule.inputs)
+        self.rule: Rule = rule
+        self._target = rule
+        self.noise = checked_noise(noise)
+        self.inputs = rule.inputs
+        self._terms = rule.terms
+        self.power = float(overlaps.target_power(self._terms))
 
-    def factorise(self, centres: Array, widths: Array, *, realizable: bool) -> Factorisation:
-        return factorisation.factorise(centres, widths, self.target.terms, realizable)
+    @property
+    def deviations(self) -> Array:
+        return self.distribution.deviations
 
-    def quadratures(self, centres: Array, widths: Array) -> Iterator[Quadrature]:
-        return quadrature.quadratures(centres, widths, self.target)
+    def factorise(self, basis: Basis, *, realizable: bool) -> Factorisation:
+        return factorisation.factorise(basis.centres, basis.widths, self._terms, realizable)
 
-    def hit_rates(self, centres: Array, widths: Array) -> Array:
-        return overlaps.hit_rates(centres, widths)
+    def quadratures(self, basis: Basis) -> Iterator[Quadrature]:
+        sample = functools.partial(importance_sample, basis.centres, basis.widths)
+        columns = max(basis.inputs, basis.units + len(self._terms.centres))
+        return ever_finer(sample, self.rule, columns=columns)
 
-    def mean_energy(self, units: int, examples: float) -> Energy:
-        return mean_energy(self.target.terms, units=units, examples=examples)
+    def hit_rates(self, basis: Basis) -> Array:
+        return overlaps.hit_rates(basis.centres, basis.widths)
+
+    def mean_energy(self, basis: Basis, examples: float) -> Energy:
+        return mean_energy(self._terms, units=basis.units, examples=examples)
 
     def error(self, network: Network) -> float:
-        return overlaps.generalisation_error(network, self.target)
+        return overlaps.generalisation_error(network, self._target)
+
+    def cosines(self, centres: Array, widths: Array, like: Basis, others: Basis) -> Array:
+        return overlaps.cosines(centres, widths, others.centres, others.widths)
 
     def likely_centres(self, random: np.random.Generator, count: int) -> Array:
-        return np.vstack([random.normal(size=(count, self.inputs)), self.target.terms.centres])
+        return np.vstack([self.distribution.draw(random, count), self._terms.centres])
 
-    def perfect_student(
-        self, centres: Array, widths: Array, adapt: Collection[str] = ()
-    ) -> Network | None:
-        return embed(self.target, centres, widths, adapt)
-
-
-def as_population(target: Target | Population, noise: float = 0.0) -> Population:
-    """A rule stands for the paper's population of Gaussian inputs."""
-    if isinstance(target, Target):
-        return GaussianPopulation(target, noise)
-    if not isinstance(target, Population):
-        raise TypeError(
-            f"target must be a Network or a LinearTarget, not a {type(target).__name__}. To learn "
-            "any other function, give a spec's data.table the rows of simulate.make_table"
-        )
-    if noise:
-        raise ValueError("a population has its own noise, so it takes no other")
-    return target
+    def perfect_student(self, basis: Basis, adapt: Collection[str] = ()) -> Network | None:
+        return embed(self.rule, basis, adapt)

@@ -1,29 +1,13 @@
-"""Quasi-Monte Carlo rules over Gaussian inputs."""
-
-from collections.abc import Iterator
+"""A quasi-Monte Carlo rule over inputs from N(0, I), which is made to suit some Gaussian units."""
 
 import numpy as np
 from scipy.special import ndtri
 
-from theory.networks import Array, Target
-from theory.populations.population import Quadrature
-
-_COUNTS = (2**11, 2**12, 2**13, 2**14, 2**15, 2**17)
-_FEWEST_TRUSTED = 2**13
-_MAX_ENTRIES = 2**25  # in an array over nodes
+from theory.arrays import Array
+from theory.inputs import widened_variance
 
 
-def quadratures(centres: Array, widths: Array, target: Target) -> Iterator[Quadrature]:
-    """Importance samples of growing size, as many as fit in memory."""
-    units, inputs = centres.shape
-    columns = max(inputs, units + len(target.terms.centres))
-    for count in _COUNTS:
-        if count * columns <= _MAX_ENTRIES:
-            points, weights = _importance_sample(centres, widths, count)
-            yield Quadrature(points, target(points), weights, rough=count < _FEWEST_TRUSTED)
-
-
-def _importance_sample(centres: Array, widths: Array, count: int) -> tuple[Array, Array]:
+def importance_sample(centres: Array, widths: Array, count: int) -> tuple[Array, Array]:
     """Sobol points from a mixture, weighted to the Gaussian density of eq. 2.
 
     Half come from a wider Gaussian, since leverage lives in the tails. A quarter come from p(x)
@@ -35,7 +19,7 @@ def _importance_sample(centres: Array, widths: Array, count: int) -> tuple[Array
     units, inputs = centres.shape
     quarter = count // 4
     pull = 4 / widths**2
-    wide = 1 + min(3.0, 6 / inputs)
+    wide = widened_variance(inputs)
     means = np.vstack([np.zeros((2, inputs)), centres * (pull / (1 + pull))[:, None]])
     variances = np.concatenate([[wide, 1.0], 1 / (1 + pull)])
     sizes = [2 * quarter, quarter, *map(len, np.array_split(np.arange(quarter), units))]

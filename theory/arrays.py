@@ -1,0 +1,36 @@
+"""The type of every array, and the checks and pieces that arrays of inputs need."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Array = NDArray[Any]
+_ROWS_TOGETHER = 2048
+
+
+def as_finite(name: str, values: ArrayLike, dimensions: int) -> Array:
+    """A copy in float64, or a ValueError that calls the argument `name`."""
+    array = np.array(values, dtype=float, order="C")
+    if array.ndim != dimensions or array.size == 0:
+        raise ValueError(f"{name} must be a {dimensions}-d array, not one of shape {array.shape}")
+    if not np.isfinite(array).all():
+        raise ValueError(f"{name} must be finite")
+    return array
+
+
+def require_same_inputs(first: int, second: int) -> None:
+    if first != second:
+        raise ValueError(f"the numbers of inputs differ: {first} and {second}")
+
+
+def squared_distances(left: Array, right: Array) -> Array:
+    """|left_i - right_j|², from differences so that close points keep their digits."""
+    return sum(np.subtract.outer(u, v) ** 2 for u, v in zip(left.T, right.T, strict=True))  # type: ignore[return-value]
+
+
+def in_pieces(*arrays: Array) -> Iterator[tuple[Array, ...]]:
+    """A few rows of each at a time, so that no array has an entry for every row and unit."""
+    for first in range(0, len(arrays[0]), _ROWS_TOGETHER):
+        yield tuple(rows[first : first + _ROWS_TOGETHER] for rows in arrays)

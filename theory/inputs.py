@@ -1,0 +1,165 @@
+"""Distributions of the inputs x. Each makes its inputs from standard normals."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import ndtr, ndtri
+
+from theory.arrays import Array
+
+_ROUNDING = 1e-12  # in a matrix of correlations
+
+
+class Inputs(ABC):
+    """A distribution of x.
+
+    Attributes:
+        count: p, the number of inputs.
+        normals: How many standard normals make one x.
+        mean: Of each input.
+        deviations: The standard deviation of each input.
+        standard: Whether it is N(0, I), as in eq. 2.
+    """
+
+    count: int
+    normals: int
+    mean: Array
+    deviations: Array
+    standard = False
+
+    @abstractmethod
+    def from_normals(self, normals: Array) -> Array:
+        """An x for each row of standard normals."""
+
+    @abstractmethod
+    def _weighted(self, cube: Array) -> tuple[Array, Array]:
+        """An x for each point of the unit cube, and its weight up to a common factor."""
+
+    def span(self, *, deviations: float) -> tuple[Array, Array]:
+        """The corners of a box that holds all inputs, or else so many deviations each way."""
+        return self.mean - deviations * self.deviations, self.mean + deviations * self.deviations
+
+    @property
+    def typical_size(self) -> float:
+        """The root mean square of all inputs together."""
+        return float(np.mean(self.mean**2 + self.deviations**2) ** 0.5)
+
+    def draw(self, random: np.random.Generator, count: int) -> Array:
+        """Some inputs, as rows."""
+        return self.from_normals(random.normal(size=(count, self.normals)))
+
+    def nodes(self, count: int, *, seed: int) -> tuple[Array, Array]:
+        """A Sobol rule of `count` inputs, and their weights, which add up to 1.
+
+        Each seed scrambles it anew (Matoušek, 1998), so the errors of several are independent.
+        """
+        from scipy.stats import qmc  # slow to import, and closed forms have no use for it
+
+        sobol = qmc.Sobol(self.normals, bits=52, rng=np.random.default_rng(seed))
+        inputs, weights = self._weighted(sobol.random(count))
+        return inputs, weights / weights.sum()
+
+
+class GaussianInputs(Inputs):
+    """A Gaussian, or a mixture of several with one covariance. By default it is N(0, I).
+
+    Args:
+        count: p.
+        means: A row for each Gaussian.
+        shares: Their proportions.
+        covariance: One variance for all inputs, one for each, or the matrix.
+
+    Attributes:
+        root: A with AA' = covariance, or only its diagonal if the inputs are independent.
+        thresholds: The values of a last normal at which one Gaussian gives way to the next.
+    """
+
+    def __init__(
+        self,
+        count: int,
+        *,
+        means: ArrayLike | None = None,
+        shares: ArrayLike = (1.0,),
+        covariance: ArrayLike = 1.0,
+    ) -> None:
+        self.means = np.zeros((1, count)) if means is None else np.array(means, dtype=float)
+        self.shares = np.divide(shares, np.sum(shares))
+        self.thresholds = _thresholds(self.shares)
+        self.count = count
+        self.normals = count + (len(self.shares) > 1)
+        if np.ndim(covariance) == 2:
+            variances = np.diagonal(covariance)
+            self.root = root_of(np.array(covariance, dtype=float))
+        else:
+            variances = np.full(count, covariance, dtype=float)
+            self.root = np.sqrt(variances)
+        self.mean = self.shares @ self.means
+        self.deviations = np.sqrt(variances + self.shares @ (self.means - self.mean) ** 2)
+        unit_variances = self.root.ndim == 1 and (self.root == 1).all()
+        self.standard = bool(unit_variances and len(self.means) == 1 and not self.means.any())
+
+    def from_normals(self, normals: Array) -> Array:
+        return self._placed(normals[:, : self.count], self.thresholds.searchsorted(normals[:, -1]))
+
+    def _weighted(self, cube: Array) -> tuple[Array, Array]:
+        """From wider Gaussians in more even shares, since leverage lives where inputs are rare."""
+        normals = ndtri(cube)
+        evened = (self.shares + 1 / len(self.shares)) / 2
+        which = _thresholds(evened).searchsorted(normals[:, -1])
+        variance = widened_variance(self.count)
+        wide = variance**0.5 * normals[:, : self.count]
+        exponents = -np.vecdot(wide, wide) * (1 - 1 / variance) / 2
+        return self._placed(wide, which), np.exp(exponents) * (self.shares / evened)[which]
+
+    def _placed(self, normals: Array, which: Array) -> Array:
+        spread = normals * self.root if self.root.ndim == 1 else normals @ self.root.T
+        return self.means[which] + spread
+
+
+class UniformInputs(Inputs):
+    """Independent inputs, each of them uniform between its `low` and its `high`."""
+
+    def __init__(self, low: ArrayLike, high: ArrayLike) -> None:
+        self.low = np.array(low, dtype=float)
+        self.high = np.array(high, dtype=float)
+        self.count = self.normals = len(self.low)
+        self.mean = (self.low + self.high) / 2
+        self.deviations = (self.high - self.low) / 12**0.5
+
+    def span(self, *, deviations: float) -> tuple[Array, Array]:
+        return self.low, self.high
+
+    def from_normals(self, normals: Array) -> Array:
+        return self._weighted(ndtr(normals))[0]
+
+    def _weighted(self, cube: Array) -> tuple[Array, Array]:
+        return self.low + (self.high - self.low) * cube, np.ones(len(cube))
+
+
+def widened_variance(inputs: int) -> float:
+    """Of a Gaussian that reaches the tails of N(0, I), and keeps about half of its nodes useful."""
+    return 1 + min(3.0, 6 / inputs)
+
+
+def root_of(covariance: Array) -> Array:
+    """A with AA' = covariance, which may be singular. A ValueError says why there is none."""
+    if not (covariance.diagonal() > 0).all():
+        raise ValueError("the variances on its diagonal must be positive")
+    deviations = np.sqrt(covariance.diagonal())
+    correlations = covariance / np.outer(deviations, deviations)
+    if len(uneven := np.argwhere(np.abs(correlations - correlations.T) > _ROUNDING)):
+        row, column = uneven[0] + 1
+        raise ValueError(f"it must be symmetric, and is not in row {row}, column {column}")
+    if np.count_nonzero(correlations) == len(correlations):
+        return deviations
+    variances, axes = np.linalg.eigh(correlations)
+    rounding = _ROUNDING * variances[-1]
+    if variances[0] < -rounding:
+        raise ValueError("it gives some direction a negative variance, so it is no covariance")
+    spreads = np.sqrt(np.where(variances > rounding, variances, 0.0))
+    return deviations[:, None] * (axes * spreads) @ axes.T
+
+
+def _thresholds(shares: Array) -> Array:
+    return ndtri(np.cumsum(shares)[:-1])
