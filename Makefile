@@ -47,7 +47,7 @@ gallery: $(VENV)/.has-base ## make results/gallery again from scratch
 test: $(VENV)/.has-dev ## run the tests
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal -m "not slow" $(ARGS)
 
-test-slow: $(VENV)/.has-dev ## run the few longest tests: whole examples, a cluster, large samples
+test-slow: $(VENV)/.has-dev ## run the longest tests: whole examples, a cluster, other processes, large samples
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal -m slow $(ARGS)
 
 lint: $(VENV)/.has-dev ## check style, types and the direction of imports

@@ -41,6 +41,7 @@ def test_a_figure_that_fails_costs_nothing_else(tmp_path, monkeypatch, caplog):
 
 
 @pytest.mark.real_figures
+@pytest.mark.slow
 def test_letters_that_the_font_lacks_get_one_plain_warning(tmp_path, caplog):
     inputs = np.random.default_rng(0).normal(size=60)
     table = pd.DataFrame({"温度": inputs, "产量": np.sin(inputs)})

@@ -105,6 +105,7 @@ def test_an_adaptive_network_on_a_time_series_is_reported_with_its_caveats(tmp_p
     assert (tmp_path / "figures" / "networks.png").exists()
 
 
+@pytest.mark.slow
 def test_the_memory_of_a_summary_does_not_grow_with_the_draws():
     rows, units = 10_000, 10
     inputs = np.random.default_rng(0).normal(size=rows)

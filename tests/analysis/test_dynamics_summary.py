@@ -72,6 +72,7 @@ def test_an_improper_point_has_early_means_and_no_late_ones():
     assert rows["equilibrium"].isna().all()
 
 
+@pytest.mark.slow
 def test_the_error_bars_cover_the_reference():
     spec = early_stopping({"training_sets": 8000}, times=[30], methods="exact")
     paths, wanted = follow(spec), pd.read_csv(REFERENCE / "dynamics.csv")

@@ -22,6 +22,7 @@ def figure():
     return ax.figure
 
 
+@pytest.mark.slow
 def test_a_process_saves_the_bytes_that_the_caller_would(tmp_path, monkeypatch):
     (tmp_path / "matplotlibrc").write_text("savefig.facecolor: red\ntext.usetex: True\n")
     (tmp_path / "analysis.py").write_text("raise SystemExit('a script of the user')")

@@ -75,6 +75,7 @@ def test_validate_passes(capsys):
 
 
 @pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.slow
 def test_validate_fails_when_exact_is_wrong(monkeypatch, fault):
     monkeypatch.setattr(validation, "_TARGETS", [])
     monkeypatch.setattr(gaussian, "solve", fault)
@@ -89,6 +90,7 @@ def test_only_the_raw_examples_show_a_fault_in_the_sufficient_statistics(monkeyp
     assert list(table["passed"]) == list(~table["check"].str.contains("raw examples"))
 
 
+@pytest.mark.slow
 def test_validate_fails_when_the_chains_are_too_hot(monkeypatch):
     original = model.QuadraticPosterior
 

@@ -73,6 +73,7 @@ def test_paths_open_whole_and_grow(name, tmp_path, caplog):
     assert not caplog.text
 
 
+@pytest.mark.slow
 def test_it_can_be_extended(stored):
     spec, before = simulate.load_run(stored)
     parts = {path: path.read_bytes() for path in stored_parts(stored)}

@@ -91,6 +91,7 @@ def test_with_the_basis_frozen_the_per_example_potential_reproduces_exact(collap
 
 
 @pytest.mark.parametrize("method", SAMPLERS)
+@pytest.mark.slow
 def test_one_unit_matches_the_reference(method):
     sweep = {"training_sets": 40}
     if (
@@ -103,6 +104,7 @@ def test_one_unit_matches_the_reference(method):
     assert samples["step_bias"].notna().all() == (method == "langevin")
 
 
+@pytest.mark.slow
 def test_replica_exchange_weighs_several_modes_rightly():
     samples = run(case("adaptive-three-bumps", sweep={"training_sets": 16}))
     assert set(samples["status"]) == {"ok"}

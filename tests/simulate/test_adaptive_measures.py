@@ -57,6 +57,7 @@ def test_a_basis_that_is_held_matches_exact(method):
     assert confused.mean() > 4 * confused.sem()
 
 
+@pytest.mark.slow
 def test_the_mean_predictor_on_held_out_rows():
     sweep = {"examples": 40, "temperature": 0.3, "training_sets": 8, "ensembles": "held_out"}
     student = {"units": 2, "centres": case("table").student.centres[:2], "widths": 1.5}

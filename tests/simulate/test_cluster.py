@@ -190,6 +190,7 @@ with LocalCluster(n_workers=int(sys.argv[1]), **options) as cluster:
 
 
 @pytest.mark.parametrize("bare_workers", [1, 0])
+@pytest.mark.slow
 def test_workers_need_the_package_and_the_scheduler_does_not(tmp_path, bare_workers):
     spec = case("noisy", sweep={"methods": "exact", "training_sets": 2})
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "cwd": tmp_path}

@@ -69,6 +69,7 @@ def test_ctrl_c_stops_an_endless_kernel_and_a_second_process_is_refused(tmp_path
 
 
 @pytest.mark.usefixtures("unbroken")
+@pytest.mark.slow
 def test_a_write_that_fails_is_explained_and_leaves_no_part(tmp_path):
     (tmp_path / "in.toml").write_text(SLOW.to_toml())
 

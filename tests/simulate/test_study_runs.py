@@ -60,6 +60,7 @@ def test_a_single_run_grows_into_a_study_which_cannot_shrink(tmp_path):
         run(load_spec(SMALL_STUDY, {"vary.student.widths": [0.7, 3]}), tmp_path)
 
 
+@pytest.mark.slow
 def test_it_goes_on_after_a_kill(tmp_path):
     slow = {"methods": "metropolis", "examples": 16, "training_sets": 8, "draws": 2}
     study = load_spec(SMALL_STUDY, {"sweep": slow, "sampler.steps": 100_000})
