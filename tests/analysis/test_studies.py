@@ -193,6 +193,8 @@ def test_a_theory_that_one_draw_lacks_has_no_mean_over_the_others():
     )
     (row,) = averaged(draws.assign(eps_0_se=np.nan)).itertuples()
     assert (row.eps_0, np.isnan(row.cavity)) == (1.5, True)
+    (on_nodes,) = averaged(draws.assign(eps_0_se=[2.0, 4.0])).itertuples()
+    assert on_nodes.eps_0_se == pytest.approx(np.hypot(row.eps_0_se, 3))  # draws share their nodes
 
 
 @pytest.mark.parametrize(("t", "tied"), [(4.0, True), (4.6, False)])

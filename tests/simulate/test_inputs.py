@@ -12,6 +12,7 @@ import analysis
 import simulate
 from simulate.models.problem import problem_of
 from simulate.sets.training_sets import GivenSets
+from simulate.store.networks import networks_in, some_networks
 from tests.support import REFERENCE, case, draw_set, follow, run, summary_of
 from theory.optimum import error_and_gradient
 
@@ -181,6 +182,9 @@ def test_training_in_time_moves_the_weights_of_the_kernel_priors_features():
     inputs, labels = draw_set(simulate.load_spec(spec, {"target.noise": 0}), 1, 100_000)
     losses = (simulate.fixed_basis(spec).features(inputs) @ weights - labels) ** 2 / 2
     assert abs(losses.mean() - eps) < 4 * stats.sem(losses)
+    drawn = some_networks(spec.scenario, trajectory.posterior)[-1]  # as `plot_networks` has it
+    last = simulate.fixed_basis(spec).features(inputs[:9]) @ trajectory.posterior["weights"][-1, -1]
+    assert drawn(inputs[:9]) == pytest.approx(last)
 
 
 def adaptive(name, **tables):
@@ -226,3 +230,6 @@ def test_an_adaptive_network_finds_its_target_on_other_inputs(tmp_path):
     assert abs(row.eps_g - row.cavity) < 4 * row.eps_g_se < row.eps_g
     assert 0.99 < row.overlap <= 1
     assert (tmp_path / "figures" / "networks.png").exists()
+    stored = networks_in(pd.read_parquet(tmp_path / "networks"), spec.student)
+    errors = [problem_of(spec).model.population.error(network) for network in stored]
+    assert max(errors) < 10 * row.eps_g

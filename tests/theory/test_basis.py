@@ -4,13 +4,16 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
+from scipy import stats
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, Matern
 
 import analysis
 import simulate
 import theory
+from simulate.spec.placing import pivots
 from tests.support import basis_of, case, draw_set, run, summary_of
+from theory.basis import Basis
 
 RANDOM = np.random.default_rng(0)
 SCALES = np.array([1.0, 2.5])
@@ -72,16 +75,14 @@ def test_pivoting_stops_at_the_rank_and_loses_nothing(caplog):
         on_the_table("gaussian", width=4.0)
 
 
-def test_pivots_explain_more_than_as_many_rows_at_random():
-    def unexplained(centres, seed):
-        student = {"student.centres": centres, "student.units": 15, "seed": seed}
-        basis = simulate.fixed_basis(case("uniform-matern", **student, inputs={"nodes": 2**12}))
-        return 1 - basis.eigenvalues.sum()
-
-    pivoted, drawn = (
-        [unexplained(how, seed) for seed in range(8)] for how in ("pivoted", "inputs")
-    )
-    assert np.mean(pivoted) + 2 * np.std(pivoted) / 8**0.5 < np.mean(drawn)
+def test_a_pivot_is_drawn_by_what_is_left_unexplained():
+    """After the unit at 0, those at 0.5 and at 9 have 1 - K² = 1 - exp(-1/2) and 1."""
+    candidates, random = Basis([[0.0], [0.5], [9.0]], 1.0), np.random.default_rng(0)
+    pairs = [pivots(candidates, 2, random) for _ in range(1500)]
+    near = [second == 1 for first, second in pairs if first == 0]
+    odds = 1 - np.exp(-0.5)
+    assert stats.binomtest(sum(near), len(near), odds / (odds + 1)).pvalue > 1e-4
+    assert stats.binomtest(sum(near), len(near), 0.5).pvalue < 1e-4
 
 
 def test_the_theories_need_no_eps_0_where_the_prior_hides_its_doubt():
