@@ -33,6 +33,9 @@ class _Measured(NamedTuple):
     relative_error: float
 
 
+_MOST_NODE_ERROR = 0.05  # of the excess that is asked for
+
+
 def examples_needed(spec: Source, eps_g: float, *, measure: bool = False) -> pd.DataFrame:
     """How many examples an error needs, at each of a sweep's temperatures.
 
@@ -94,6 +97,9 @@ def _by_theory(problem: Problem, name: str, eps_g: float, temperature: float) ->
     elif eps_g > model.eps_0:
         at_one = equipartition(model.free_parameters, 1, temperature)
         size = math.ceil(at_one / (eps_g - model.eps_0))
+    if model.eps_0_se > _MOST_NODE_ERROR * abs(eps_g - model.eps_0):
+        near = f"eps_0 is {model.eps_0:.4g} ± {model.eps_0_se:.2g}"
+        return {"examples": math.nan, "note": f"{near}, too rough for this: raise inputs.nodes"}
     if size == math.inf:
         return _never(model)
     if model.population.size < math.inf:

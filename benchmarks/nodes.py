@@ -53,6 +53,8 @@ def misses(seed: int, most_nodes: int = 2**16) -> Iterator[dict[str, Any]]:
     changes = {"target.formula": as_formula(closed.target), "inputs.nodes": nodes}
     written = simulate.load_spec(closed, changes)
     model = problem_of(written).model
+    if model.warning:  # then it gives no error bar
+        return
 
     yield {"column": "eps_0", "z": (model.eps_0 - problem_of(closed).model.eps_0) / model.eps_0_se}
 
@@ -69,6 +71,7 @@ def misses(seed: int, most_nodes: int = 2**16) -> Iterator[dict[str, Any]]:
 
 def main() -> None:
     found = pd.DataFrame(miss for seed in range(_NETWORKS) for miss in misses(seed))
+    print(f"{(found['column'] == 'eps_0').sum()} of {_NETWORKS} networks have no warning")
     sizes = found["z"].abs().groupby(found["column"])
     table = {"median |z|": sizes.median(), "outside 95%": sizes.agg(lambda z: (z > _T_95).mean())}
     print(pd.DataFrame(table | {"largest |z|": sizes.max()}).round(3).to_string())

@@ -305,6 +305,8 @@ class Experiment(Table):
         values = self.in_full()
         if self.data:
             values["data.table"] = repr(self.data.table)
+        elif not self.inputs:
+            values |= {"inputs.kind": "gaussian", "inputs.covariance": 1.0}
         for key, value in values.items():
             is_list = key.partition(".")[2] in _ONE_FOR_ALL and isinstance(value, tuple)
             if is_list and len(set(value)) == 1:

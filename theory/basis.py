@@ -46,7 +46,7 @@ class Basis:
         centres: The u_i, of shape (k, p).
         widths: The σ_i: one number, or k.
         kernel: The name of one of the KERNELS.
-        scales: One for each input. By default they are all 1.
+        scales: One number, or one for each input. By default it is 1.
         prior_kind: One of the PRIOR_KINDS.
     """
 
@@ -61,7 +61,9 @@ class Basis:
     ) -> None:
         self.centres, self.widths = as_units(centres, widths)
         self.units, self.inputs = self.centres.shape
-        self.scales = as_finite("scales", np.ones(self.inputs) if scales is None else scales, 1)
+        if scales is None or np.ndim(scales) == 0:
+            scales = np.full(self.inputs, 1.0 if scales is None else scales)
+        self.scales = as_finite("scales", scales, dimensions=1)
         if len(self.scales) != self.inputs or (self.scales <= 0).any():
             raise ValueError(f"scales must be {self.inputs} positive numbers, one for each input")
         if kernel not in KERNELS:

@@ -10,12 +10,15 @@ from scipy.linalg import solve_triangular
 from theory.arrays import Array, require_same_inputs
 from theory.basis import Basis
 from theory.linear_model import LinearModel
-from theory.networks import Target
+from theory.networks import Network, Target
+from theory.populations.nodes import NodePopulation
 from theory.populations.population import Population
 from theory.populations.rule import as_population
 from theory.repeats import Repeats
 
 _SMALLEST_SCALE = 1e-150  # whose square is still a float
+_MOST_AT_ONE_NODE = 0.02  # of a sum, which is a third of its own repeat's
+_NEGLIGIBLE = 1e-8  # as a share of E[y²]
 _UNSEEN = 1e-6  # as a share of the labels
 _RARELY_HIT, _FEWEST_ROWS_HIT = 1e-4, 2
 
@@ -93,9 +96,23 @@ class FixedBasis(LinearModel):
     @property
     def eps_0_se(self) -> float:
         """The standard error of an ε₀ that comes from nodes, and otherwise NaN."""
-        if not self.repeats or math.isnan(self.eps_0):
+        if self.repeats and self.realizable:
+            return 0.0
+        if not self.repeats or math.isnan(self.eps_0) or self.unsure_part:
             return math.nan
-        return 0.0 if self.realizable else self.repeats.eps_0_se
+        return self.repeats.eps_0_se
+
+    @cached_property
+    def unsure_part(self) -> float:
+        """How much of every ε rests on so few nodes that their repeats cannot tell its error."""
+        if not (self.repeats and isinstance(self.population, NodePopulation)):
+            return 0.0
+        best = self.functions.unit_weights(self.spectrum.directions @ self.repeats.best)
+        of_error, of_units = self.population.largest_shares(Network.of(self.functions, best))
+        if of_units > _MOST_AT_ONE_NODE:
+            return math.inf
+        is_negligible = self.floor < _NEGLIGIBLE * self.population.power
+        return self.floor if of_error > _MOST_AT_ONE_NODE and not is_negligible else 0.0
 
     @property
     def eigenvalues(self) -> Array:
@@ -132,6 +149,11 @@ class FixedBasis(LinearModel):
             return (
                 "the inputs almost never meet the units, so little can be learnt: "
                 f"keep the centres among the inputs, and try widths near {reach:.3g}"
+            )
+        if self.unsure_part:
+            return (
+                "a few of the nodes carry much of the error, so ε₀ is rough and has no error bar: "
+                "raise inputs.nodes, or use wider units or a tamer target"
             )
         return self.doubt
 

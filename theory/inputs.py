@@ -36,9 +36,9 @@ class Inputs(ABC):
     def _weighted(self, cube: Array) -> tuple[Array, Array]:
         """An x for each point of the unit cube, and its weight up to a common factor."""
 
+    @abstractmethod
     def span(self, *, deviations: float) -> tuple[Array, Array]:
-        """The corners of a box that holds all inputs, or else so many deviations each way."""
-        return self.mean - deviations * self.deviations, self.mean + deviations * self.deviations
+        """The corners of a box that holds all inputs, or each Gaussian to so many deviations."""
 
     @property
     def typical_size(self) -> float:
@@ -98,6 +98,10 @@ class GaussianInputs(Inputs):
         self.deviations = np.sqrt(variances + self.shares @ (self.means - self.mean) ** 2)
         unit_variances = self.root.ndim == 1 and (self.root == 1).all()
         self.standard = bool(unit_variances and len(self.means) == 1 and not self.means.any())
+
+    def span(self, *, deviations: float) -> tuple[Array, Array]:
+        reach = deviations * np.linalg.norm(self.root.reshape(self.count, -1), axis=1)
+        return self.means.min(axis=0) - reach, self.means.max(axis=0) + reach
 
     def from_normals(self, normals: Array) -> Array:
         return self._placed(normals[:, : self.count], self.thresholds.searchsorted(normals[:, -1]))

@@ -60,9 +60,10 @@ def under_the_resolution(points: Points, estimates: Estimates) -> Iterator[Failu
 
 def too_few_nodes(points: Points, estimates: Estimates) -> Iterator[Failure]:
     """Nodes misplace the best student a little, which matters once training comes as near to it."""
-    excess = estimates[EXCESS].mean.value
-    where = points.node_error(EXCESS) > _MOST_NODE_ERROR * excess
-    yield Failure(where & (excess > 0), Status.ILL_CONDITIONED, _more_nodes)
+    for observable in EXCESS, EPS_G:  # the first is not known where ε₀ is not
+        value = estimates[observable].mean.value
+        where = (value > 0) & (points.node_error(observable) > _MOST_NODE_ERROR * value)
+        yield Failure(where, Status.ILL_CONDITIONED, _more_nodes)
 
 
 def repeats_disagree(points: Points, _: Estimates) -> Iterator[Failure]:
@@ -158,7 +159,7 @@ def _methods_advice(status: Status, cause: str = "") -> Callable[[Site], str]:
 
 def _more_nodes(site: Site) -> str:
     count = site.experiment.scenario.nodes
-    return f"{count:,} nodes cannot resolve so small an excess: raise inputs.nodes"
+    return f"{count:,} nodes cannot resolve this excess: raise inputs.nodes"
 
 
 def _shorter_steps(site: Site) -> str:

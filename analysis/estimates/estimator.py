@@ -114,6 +114,7 @@ def estimate(points: Points) -> pd.DataFrame:
     mean, bias = estimates[EPS_G]
     columns["eps_g"][(points["eps_g"] == math.inf).any(axis=(1, 2))] = math.inf
     counts = points.present.sum(axis=2)
+    of_nodes = points.node_error(EPS_G)
     columns |= {
         "status": np.take(STATUSES, status),
         "advice": advice,
@@ -127,7 +128,7 @@ def estimate(points: Points) -> pd.DataFrame:
         "draw_share": np.where(status == Status.OK, mean.share_of_draws, math.nan),
         "step_bias": np.where(has_means, bias.value, math.nan),
         "step_bias_se": np.where(has_means, bias.error, math.nan),
-        "node_error": np.where(points.node_error(EPS_G) > 0, points.node_error(EPS_G), math.nan),
+        "node_error": np.where(has_means & (of_nodes > 0), of_nodes, math.nan),
         "z_exact": np.where(has_means, z_exact(points), math.nan),
     }
     columns |= _diagnostics(points) | _notes(points)

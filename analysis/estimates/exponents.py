@@ -60,7 +60,8 @@ def exponents(spec: Source, samples: pd.DataFrame, summary: pd.DataFrame) -> pd.
             tail = tail[(tail["excess"] > 0) & tail["excess_se"].notna()]
             if len(tail) > 1:
                 place = tail[[*labels, "T"]].to_dict("records")[0]
-                found.append(place | _slopes(tail, excess_of) | {"limit": _limit(member.spec)})
+                limit = _limit(member.spec) if place["T"] else math.nan
+                found.append(place | _slopes(tail, excess_of) | {"limit": limit})
     return pd.DataFrame(found, columns=[*labels, *_COLUMNS])
 
 

@@ -39,6 +39,8 @@ def plot_spectrum(spec: Source | Problem, ax: Axes | None = None) -> Axes:
     if not (basis := model.basis):
         raise ValueError("only a fixed basis has a spectrum")
     shown = (basis.eigenvalues > 0) & (basis.certain or resolved_modes(basis.spectrum, basis.norms))
+    if not shown.any():
+        raise ValueError(f"there is no spectrum to draw: {basis.warning}")
     modes = 1 + np.flatnonzero(shown)
     eigenvalues = basis.eigenvalues[shown]
     powers = basis.target_powers[shown]

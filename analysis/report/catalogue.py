@@ -20,6 +20,7 @@ from simulate.ensembles import ENSEMBLES
 from simulate.models.problem import Problem
 from simulate.sets.training_sets import TrainingSets
 from simulate.store.networks import networks_in
+from theory.whitening import resolved_modes
 
 _SHOWN_EXAMPLES = 4096  # at most
 _ALIKE = 0.05  # two errors that differ by under this share would give the same figure
@@ -78,7 +79,7 @@ def held_out_curves(problem: Problem, summary: pd.DataFrame) -> Iterator[Entry]:
 
 def spectrum(problem: Problem) -> Iterator[Entry]:
     """That of a fixed basis."""
-    if (basis := problem.model.basis) and basis.eigenvalues.any():
+    if (basis := problem.model.basis) and resolved_modes(basis.spectrum, basis.norms).any():
         yield Entry(
             "spectrum",
             "Which parts of the target are learnt first?",

@@ -95,19 +95,27 @@ def _on_exponents(results: Results) -> Iterator[Finding]:
     """Under the kernel prior more and more modes are learnt, so a curve is not eq. 18's 1/P."""
     if not any(member.spec.prior.kind for member in results.study.experiments):
         return
+    found = exponents(results.study, results.samples, results.summary).dropna(axis=1, how="all")
+    if found.empty:
+        return
+    curves = found.to_dict("records")
+    places = [{key: row[key] for key in (*results.study.keys, "T")} for row in curves]
+    theories = found.columns.intersection(["replica", "cavity", "limit"])
     lines = [
-        {key: as_written(row[key]) for key in (*results.study.keys, "T")}
+        {key: as_written(value) for key, value in place.items()}
         | {"P": f"{row['P_from']:,} to {row['P_to']:,}"}
         | {"measured": with_error(row["exponent"], row["exponent_se"])}
-        | {name: rough(row[name], 0) for name in ("replica", "cavity", "limit")}
-        for row in exponents(results.study, results.samples, results.summary).to_dict("records")
+        | {name: rough(row[name], 0) for name in theories}
+        for place, row in zip(places, curves, strict=True)
     ]
-    if lines:
-        text = (
-            "The exponent b of ε_g - ε₀ ∝ P^-b, as measured and by two theories. The limit is the "
-            "kernel's own, with endless units and examples and a smooth enough target:"
-        )
-        yield settings.shortened(text, pd.DataFrame(lines), "`analysis.exponents` gives them all")
+    yield Finding(
+        f"With {in_words(places[0])}, the excess error falls as P^-b from P = {lines[0]['P']}, "
+        f"with b = {lines[0]['measured']}."
+    )
+    text = "The exponent b, as measured and by theory"
+    if "limit" in theories:
+        text += ". The limit is the kernel's, with endless units and examples and a smooth target"
+    yield settings.shortened(f"{text}:", pd.DataFrame(lines), "`analysis.exponents` gives them all")
 
 
 def _on_the_limit(results: Results, whole: pd.DataFrame, tolerance: float) -> Iterator[Finding]:

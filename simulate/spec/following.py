@@ -1,7 +1,8 @@
 """What becomes of the target when a key of the student is changed, by an override or by [vary].
 
 A target inherits from the student whatever it does not give. Changing the student can therefore
-change the task, and a comparison of students would then be none.
+change the task, and a comparison of students would then be none. Centres are drawn as the inputs
+are, so changing those can do the same.
 """
 
 import contextlib
@@ -22,20 +23,20 @@ def changed(spec: Resolution, changes: Mapping[str, Any]) -> Resolution:
     after = spec.with_keys(override(spec.typed, changes))
     if (
         after.typed.get("target.follow") is not False
-        or not of_student(changes)
+        or not followed(changes)
         or after.has_table("data")
     ):
         return after
-    if held := target_of(without_student_changes(spec, changes)):
+    if held := target_of(before_followed_changes(spec, changes)):
         return spec.with_keys({**after.typed, **held})
     with contextlib.suppress(Unresolved):
         after.refuse("target.follow", "needs a whole [student], whose target is then kept")
     return after
 
 
-def without_student_changes(spec: Resolution, changes: Mapping[str, Any]) -> Resolution:
-    """A spec with only those of the changes that leave the student alone."""
-    others = {key: value for key, value in changes.items() if key not in of_student(changes)}
+def before_followed_changes(spec: Resolution, changes: Mapping[str, Any]) -> Resolution:
+    """A spec with only those of the changes that are not `followed`."""
+    others = {key: value for key, value in changes.items() if key not in followed(changes)}
     return spec.with_keys(override(spec.typed, others))
 
 
@@ -59,15 +60,15 @@ def unasked_move(before: Resolution, after: Resolution) -> str:
         return ""
     return (
         f"the target follows the student, so {', '.join(moved)} would change too. "
-        "To compare students on one target, give the target its own keys or set "
+        "To compare settings on one target, give the target its own keys or set "
         "target.follow = false. If the target is meant to follow, set target.follow = true"
     )
 
 
 def warn_if_target_moves(spec: Resolution, changes: Mapping[str, Any], after: Resolution) -> None:
     """For overrides, which may move the target where [vary] may not."""
-    if keys := of_student(changes):
-        before = without_student_changes(spec, changes)
+    if keys := followed(changes):
+        before = before_followed_changes(spec, changes)
         if move := unasked_move(before, after):
             log.warning("%s: %s", ", ".join(keys), move)
 
@@ -101,6 +102,7 @@ def _copies(experiment: Experiment) -> bool:
     return all(getattr(target, key, None) == getattr(student, key) for key in of_units)
 
 
-def of_student(changes: Mapping[str, Any]) -> list[str]:
-    """The changed keys that are the student's."""
-    return [key for key in changes if key.startswith("student.")]
+def followed(changes: Mapping[str, Any]) -> list[str]:
+    """The changed keys that a target may follow: the student's, and the inputs' distribution."""
+    own = (key for key in changes if key.startswith(("student.", "inputs.")))
+    return [key for key in own if key != "inputs.nodes"]

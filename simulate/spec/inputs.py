@@ -1,14 +1,15 @@
 """The rules of [inputs]. Each key is None in a spec that has no such table."""
 
+import math
 from typing import Any
 
 import numpy as np
 
 from simulate.experiment import InputSettings, distribution_of
 from simulate.spec.resolution import Resolution, Rule, only_for_its_kind
-from simulate.spec.values import SMALLEST, is_rows
+from simulate.spec.values import SMALLEST, Rows, is_rows
 from theory.inputs import Inputs, root_of
-from theory.populations.rule import MAX_NODE_FLOATS
+from theory.populations.rule import MAX_NODE_FLOATS, REPEATS
 
 _FOR_EACH_INPUT = ("inputs.covariance", "inputs.low", "inputs.high", "student.scales")
 _PLAIN_BOX = {"inputs.low": 0.0, "inputs.high": 1.0}
@@ -48,27 +49,27 @@ def _covariance(spec: Resolution, key: str) -> tuple[Any, ...]:
     return written
 
 
-def _means(spec: Resolution, key: str) -> tuple[tuple[float, ...], ...]:
+def _means(spec: Resolution, key: str) -> Rows | None:
     """A flat list is one mean, unless there is one input. It then has a number for each part."""
-    written: Any = spec.written(key) or (0.0,)
+    means: Any = spec.written(key) or (0.0,)
     count = spec["student.inputs"]
-    if not is_rows(written):
-        if count == 1:
-            return tuple((mean,) for mean in written)
-        return (spec.one_for_each("student.inputs", key, written),)
-    if len(written[0]) != count:
-        spec.refuse(key, f"has {len(written[0])} columns, but student.inputs is {count}")
-    return written
+    if not is_rows(means):
+        is_mixture = count == 1
+        means = (
+            tuple(zip(means)) if is_mixture else (spec.one_for_each("student.inputs", key, means),)
+        )
+    if len(means[0]) != count:
+        spec.refuse(key, f"has {len(means[0])} columns, but student.inputs is {count}")
+    return means if len(means) > 1 or any(means[0]) else None
 
 
-def _shares(spec: Resolution, key: str) -> tuple[float, ...]:
-    parts = len(spec["inputs.means"])
+def _shares(spec: Resolution, key: str) -> tuple[float, ...] | None:
+    parts = len(spec["inputs.means"] or [0])
     shares = spec.written(key) or (1 / parts,) * parts
     if len(shares) != parts:
-        spec.refuse(
-            key, f"has {len(shares)} values, and needs {parts}: one for each of inputs.means"
-        )
-    return shares
+        needs = f"{parts}: one for each of inputs.means"
+        spec.refuse(key, f"has {len(shares)} values, and needs {needs}")
+    return shares if parts > 1 else None
 
 
 def _bound(spec: Resolution, key: str) -> tuple[float, ...]:
@@ -88,6 +89,12 @@ def _nodes(spec: Resolution, key: str) -> int | None:
     if count * spec["student.inputs"] > MAX_NODE_FLOATS:
         spec.refuse(key, f"nodes × inputs may be at most {MAX_NODE_FLOATS:,}")
     return count
+
+
+def check_nodes(spec: Resolution) -> None:
+    """Each of their repeats must have more nodes than the student has units."""
+    if (spec["inputs.nodes"] or math.inf) < (fewest := REPEATS * spec["student.units"]):
+        spec.refuse("inputs.nodes", f"{spec['student.units']:,} units need at least {fewest:,}")
 
 
 RULES: dict[str, Rule] = {

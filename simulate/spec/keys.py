@@ -26,6 +26,9 @@ KEYS_OF_KIND = {
     },
     "inputs": {"gaussian": {"covariance", "means", "shares"}, "uniform": {"low", "high"}},
 }
+_IMPLIED = {"target.formula": "formula"} | {
+    f"inputs.{name}": kind for kind, names in KEYS_OF_KIND["inputs"].items() for name in names
+}
 _OTHER_NAMES = {
     "sigma": "widths",
     "t": "temperature",
@@ -118,8 +121,8 @@ def override(values: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str,
 
 
 def _of_other_kinds(changes: Mapping[str, Any]) -> Iterator[str]:
-    """The keys that a new kind of target or of inputs has not. A formula implies its kind."""
-    implied = {"target.kind": "formula"} if "target.formula" in changes else {}
+    """The keys that a new kind of target or of inputs has not. Some keys imply their kind."""
+    implied = {f"{key.split('.')[0]}.kind": _IMPLIED[key] for key in changes if key in _IMPLIED}
     for table, kinds in KEYS_OF_KIND.items():
         key = f"{table}.kind"
         if (kind := str(word(changes.get(key, implied.get(key))))) in kinds:

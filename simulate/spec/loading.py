@@ -127,9 +127,9 @@ def _resolve(written: Resolution, changes: dict[str, Any]) -> Experiment | Study
         spec: Experiment | Study = resolve(after)
     else:
         if typed.get("target.follow") is False:  # then the target is that of the student as written
-            of_student = following.of_student(changes)
-            changes = {key: changes[key] for key in changes if key not in of_student} | {
-                VARY + key: [changes[key]] for key in of_student
+            followed = following.followed(changes)
+            changes = {key: changes[key] for key in changes if key not in followed} | {
+                VARY + key: [changes[key]] for key in followed
             }
         after = written.with_keys(override(written.typed, changes))
         spec = expand(after)

@@ -34,6 +34,7 @@ def resolve(spec: Resolution) -> Experiment:
         with contextlib.suppress(Unresolved):
             values[key] = spec[key]
     for check in (
+        inputs.check_nodes,
         target.check_formula,
         _check_table,
         _check_parameters,
@@ -45,7 +46,10 @@ def resolve(spec: Resolution) -> Experiment:
             check(spec)
     if spec.problems:
         raise SpecError(*spec.problems.values())
-    return Experiment.model_validate(nest(as_plain(values)))
+    tables = nest(as_plain(values))
+    if inputs.distribution(spec).standard and not spec["inputs.nodes"]:
+        tables.pop("inputs", None)  # so that the paper's inputs are the same however they are given
+    return Experiment.model_validate(tables)
 
 
 def as_plain(values: Mapping[str, Any]) -> dict[str, Any]:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from simulate.common.errors import SpecError
 from simulate.experiment import Experiment
-from simulate.spec.following import changed, of_student, unasked_move, without_student_changes
+from simulate.spec.following import before_followed_changes, changed, followed, unasked_move
 from simulate.spec.keys import CASES, VARY, nest, of_a_study, show
 from simulate.spec.resolution import Resolution, Unresolved
 from simulate.spec.resolve import resolve
@@ -19,7 +19,6 @@ from simulate.spec.values import MAX_EXPERIMENTS
 from simulate.study import CASE, Member, Study, Value
 
 MAX_COORDINATES = 5 * 10**7  # experiments × units × inputs
-_OF_THE_TASK = ("seed", "inputs.", "target.")
 _FAILURES_TOLD = 12  # settings, after which the rest are not tried
 
 
@@ -74,6 +73,7 @@ def expand(written: Resolution) -> Study:
         members.append(Member(setting.experiment, labels, draw=0))
         for draw in range(1, setting.draws):
             experiment = resolve(changed(base.for_draw(draw), setting.values))
+            _require_one_grid(setting.experiment, experiment)
             members.append(Member(experiment, labels, draw))
             any_is_drawn |= experiment != setting.experiment
     if len(members) > len(settings) and not any_is_drawn:
@@ -131,19 +131,28 @@ def _require_small(experiment: Experiment, count: int) -> None:
         )
 
 
+def _require_one_grid(first: Experiment, other: Experiment) -> None:
+    if other.student.units != first.student.units and other.grid != first.grid:
+        raise SpecError(
+            f"sweep.draws: pivoting stops at {first.student.units} units in one draw and at "
+            f"{other.student.units} in another, so α would be another P in each. Give "
+            "sweep.examples and sweep.temperature, or fewer student.units"
+        )
+
+
 def _require_one_target(base: Resolution, settings: list[_Setting]) -> None:
     """Settings that give the target the same keys must share it, and with the spec as written."""
-    if not any(of_student(setting.values) for setting in settings):
+    if not any(followed(setting.values) for setting in settings):
         return
     first: dict[str, list[Resolution]] = {}
     for setting in settings:
-        keys = sorted(key for key in setting.values if key.startswith(_OF_THE_TASK))
+        keys = sorted(key for key in setting.values if key.startswith(("seed", "target.")))
         task = repr([(key, setting.values[key]) for key in keys])
         if task not in first:
-            first[task] = [without_student_changes(base, setting.values), setting.spec]
+            first[task] = [before_followed_changes(base, setting.values), setting.spec]
         for before in first[task]:
             if move := unasked_move(before, setting.spec):
-                varied = VARY + ", ".join(of_student(setting.values))
+                varied = VARY + ", ".join(followed(setting.values))
                 raise SpecError(f"{f'cases.{setting.case}' if setting.case else varied}: {move}")
 
 
@@ -159,6 +168,8 @@ def _label(key: str, setting: _Setting) -> Any:
     value = setting.spec.written(key)
     if isinstance(value, str | Path):  # which may stand for another number in every draw
         return str(value)
+    if key == "student.units":  # which pivoting may not reach
+        return value
     value = setting.experiment.in_columns().get(key, value)
     return value[0] if isinstance(value, tuple) and len(value) == 1 else value
 

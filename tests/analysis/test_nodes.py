@@ -49,8 +49,31 @@ def test_an_excess_that_the_nodes_cannot_resolve_is_flagged():
 
     status, advice = statuses(2**13)
     assert status == ["ok", "ill_conditioned"]
-    assert advice[1] == "8,192 nodes cannot resolve so small an excess: raise inputs.nodes"
+    assert advice[1] == "8,192 nodes cannot resolve this excess: raise inputs.nodes"
     assert statuses(2**19)[0] == ["ok", "ok"]
+
+
+POLE = {"inputs.low": 0, "student.inputs": 1, "target.formula": "x1**-0.45"}
+NARROW = {"inputs.covariance": 1.001, "student.inputs": 50, "student.widths": 2, "target.noise": 1}
+
+
+@pytest.mark.parametrize("changes", [POLE, NARROW | {"target.units": 3}, NARROW])
+def test_a_sum_that_few_nodes_carry_has_no_error_bar(changes, caplog):
+    sweep = EXACT | {"examples": 200, "temperature": 0.04}
+    summary = summary_of(simulate.load_spec({"student.units": 8, "sweep": sweep} | changes))
+    assert set(summary["status"]) == {"ill_conditioned"}
+    assert not (summary["eps_0_se"] > 0).any()
+    assert "a few of the nodes carry" in caplog.text or "almost never meet" in caplog.text
+
+
+def test_no_plan_is_made_for_a_goal_within_the_error_of_eps_0():
+    spec = case("linear", **{"target.formula": "z", "inputs.nodes": 2**12, "sweep.temperature": 1})
+    basis = simulate.fixed_basis(spec)
+    for errors in -1, 3:
+        plans = analysis.examples_needed(spec, basis.eps_0 + errors * basis.eps_0_se)
+        assert plans["examples"].isna().all()
+        assert "raise inputs.nodes" in plans["note"][0]
+    assert analysis.examples_needed(spec, basis.eps_0 + 30 * basis.eps_0_se)["examples"][0] > 1
 
 
 def test_the_nodes_error_is_in_every_error_bar_that_it_moves():

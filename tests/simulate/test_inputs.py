@@ -76,8 +76,8 @@ def test_the_papers_inputs_and_units_mean_the_same_when_written_out():
     keys = {"student.kernel": "Gaussian", "student.scales": 1, "prior.kind": "independent"}
     plain = simulate.load_spec(SMALL, TWO | {"sweep.methods": "exact"})
     assert simulate.load_spec(plain, keys) == plain
-    written = simulate.load_spec(SMALL, {"inputs.covariance": np.eye(2), "sweep.methods": "exact"})
-    assert_frame_equal(*(run(spec).drop(columns="scenario") for spec in (written, plain)))
+    written = {"inputs.covariance": np.eye(2), "inputs.means": 0, "sweep.methods": "exact"}
+    assert simulate.load_spec(SMALL, written) == plain
 
 
 def test_what_follows_the_inputs():
@@ -87,6 +87,7 @@ def test_what_follows_the_inputs():
     adaptive = simulate.load_spec(SMALL, {"inputs.covariance": [7, 11], "student.adapt": "centres"})
     assert adaptive.prior.centres == pytest.approx(6)
     one_input = simulate.load_spec(SMALL, {"student.inputs": 1, "inputs.means": [-1, 1]})
+    assert np.ravel(one_input.scenario.distribution.span(deviations=3)).tolist() == [-4, 4]
     assert (one_input.inputs.means, one_input.inputs.shares) == (((-1,), (1,)), (0.5, 0.5))
 
 
@@ -107,10 +108,35 @@ def test_a_target_takes_the_students_units_unless_it_gives_its_own():
     assert [member.spec.target.kernel for member in held.experiments] == [None, None]
 
 
+def test_a_study_of_inputs_holds_its_target_or_says_so():
+    written = {"student": {"inputs": 1, "units": 2}, "sweep": SMALL["sweep"]}
+    written["vary"] = {"inputs.covariance": [1, 9]}
+    with pytest.raises(simulate.SpecError, match=r"target\.centres would change too"):
+        simulate.load_spec(written)
+    first, wide = (
+        each.spec for each in simulate.load_spec(written, {"target.follow": False}).experiments
+    )
+    assert wide.target == first.target
+    assert np.ravel(wide.student.centres) == pytest.approx(3 * np.ravel(first.student.centres))
+
+
+def test_a_study_allows_for_pivoting_that_stops_early():
+    written = SMALL | {"inputs.low": 0, "student.inputs": 1, "student.centres": "pivoted"}
+    written |= {"target.formula": "x1", "inputs.nodes": 2**10}
+    study = simulate.load_spec(written, {"vary.student.units": [20, 40]})
+    assert study.values("student.units") == [20, 40]
+    assert max(member.spec.student.units for member in study.experiments) < 20
+    by_alpha = {"student.units": 60, "student.widths": 0.2, "sweep.alpha": 2, "sweep.draws": 20}
+    with pytest.raises(simulate.SpecError, match="α would be another P in each"):
+        simulate.load_spec(written, by_alpha)
+
+
 def test_an_override_drops_the_keys_of_the_old_kind():
     assert simulate.load_spec("unrealizable", {"target.formula": "x1"}).target.gamma is None
     assert simulate.load_spec("linear", {"target.formula": "z"}).target.gamma
     assert case("two-clusters", inputs={"kind": "uniform"}).inputs.high == (1, 1)
+    assert case("two-clusters", inputs={"high": 2}).inputs.means is None
+    assert case("uniform-matern", inputs={"covariance": 2}).inputs.kind == "gaussian"
 
 
 @pytest.mark.parametrize(
@@ -126,6 +152,7 @@ def test_an_override_drops_the_keys_of_the_old_kind():
         ({"inputs.low": [0, 2]}, "x2 would run from 2 to 1"),
         ({"inputs.low": 0, "inputs.means": 1}, 'only for inputs.kind = "gaussian"'),
         ({"inputs.nodes": 5000}, "a power of two, such as 8192"),
+        ({"inputs.nodes": 1024, "student.units": 65}, "need at least 1,040"),
         ({"inputs.nodes": 2**24, "student.inputs": 5}, "nodes × inputs may be at most"),
         ({"inputs.low": 0, "data.file": "mackey-glass", "data.lags": [1, 2]}, "of [inputs]"),
         ({"student.kernel": "cubic"}, 'there is no "cubic"'),
@@ -159,7 +186,7 @@ def test_a_study_of_inputs_resumes_and_reports_its_onsets(tmp_path):
     assert_frame_equal(run(tmp_path / "spec.toml"), run(study(30)), check_exact=True)
     said = " ".join(analysis.write_report(tmp_path).verdict)
     assert "stays within 10%, with target.formula = x1 * x2" in said
-    assert "The exponent b" in said
+    assert "the excess error falls as P^-b from P = 100 to 4,000" in said
     assert (
         "have uniform inputs, and are labelled by y = x1 * x2"
         in (tmp_path / "report.html").read_text()

@@ -117,6 +117,8 @@ def test_the_share_learnt_is_that_of_ridge_regression_on_gaussian_features():
     grams = features.mT @ features
     by_set = np.diagonal(np.linalg.solve(grams + 0.01 * np.eye(20), grams), axis1=1, axis2=2)
     assert theory.shares_learnt(basis, 15, 0.01) == pytest.approx(by_set.mean(axis=0), abs=0.03)
+    flat = basis_of("uniform-matern", prior={"weights": np.inf})
+    assert theory.shares_learnt(flat, 15, 0.01).sum() == pytest.approx(15)  # a projection's trace
     at_high_t = 15 * basis.eigenvalues / (15 * basis.eigenvalues + 0.01)
     assert at_high_t != pytest.approx(by_set.mean(axis=0), abs=0.1)
 

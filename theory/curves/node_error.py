@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from theory.arrays import Array
 from theory.curves.prediction import unexplained
-from theory.curves.replica import effective_temperature
+from theory.curves.replica import effective_ridge
 from theory.fixed_basis import FixedBasis
 from theory.ornstein_uhlenbeck import first_weights, relax
 from theory.repeats import standard_error
@@ -21,7 +21,6 @@ from theory.repeats import standard_error
 class NodeErrors(NamedTuple):
     """Standard errors. They are all 0 where there are closed forms or a table."""
 
-    eps_0: float = 0.0
     eps_g: float = 0.0
     eps_bayes: float = 0.0
     excess: float = 0.0
@@ -65,10 +64,9 @@ def node_errors(basis: FixedBasis, training: Training) -> NodeErrors:
     bayes += np.vecdot(repeats.modes @ (left * shift), repeats.residuals)
     gibbs = bayes + gains @ (left * students.thermal) / 2
 
-    in_excess = repeats.overfit if training.quenched else 0.0
-    in_errors = repeats.overfit - in_excess
+    in_excess = math.hypot(training.quenched * repeats.overfit, basis.unsure_part)
+    in_errors = math.hypot((not training.quenched) * repeats.overfit, basis.unsure_part)
     errors = NodeErrors(
-        eps_0=basis.eps_0_se,
         eps_g=math.hypot(standard_error(repeats.floors + gibbs), in_errors),
         eps_bayes=math.hypot(standard_error(repeats.floors + bayes), in_errors),
         excess=math.hypot(standard_error(gibbs), in_excess),
@@ -83,9 +81,11 @@ def _students(basis: FixedBasis, training: Training) -> _Students:
     """As `replica` has them, and on their way there as in `high_t_in_time`."""
     scales, directions, goal = basis.spectrum
     examples, heat = training.examples, training.temperature
+    ridge = heat / basis.prior**2
     if training.quenched:
-        heat = effective_temperature(basis, examples, heat)
-    rates = scales**2 + heat / (examples * basis.prior**2)
+        ridge = effective_ridge(basis, examples, heat)
+        heat = heat if basis.flat else ridge * basis.prior**2
+    rates = scales**2 + ridge / examples
     learnt = scales**2 / rates
     mean = scales * goal / rates
     thermal = heat / (examples * rates)

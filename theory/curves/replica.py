@@ -52,21 +52,20 @@ def replica(basis: LinearModel, examples: float, temperature: float) -> Errors:
     return Errors(excess=(misfit + thermal) / 2, excess_bayes=misfit / 2, eps_t=residual / 2)
 
 
-def effective_temperature(basis: LinearModel, examples: float, temperature: float) -> float:
-    """σ_α² x: where the high-T limit shrinks the weights as much as P examples at T do."""
-    variance = (basis.prior * basis.spectrum.scales) ** 2 if not basis.flat else np.zeros(0)
-    if temperature == 0 and examples >= np.sum(variance > _LEAST_VARIANCE):
+def effective_ridge(basis: LinearModel, examples: float, temperature: float) -> float:
+    """The x of `replica`: with it, the high-T limit shrinks the weights as P examples do."""
+    eigenvalues = basis.spectrum.scales**2
+    ridge = temperature / basis.prior**2
+    if not ridge and examples >= np.sum(eigenvalues > _LEAST_VARIANCE):
         return 0.0
-    return (
-        renormalised_temperature(variance, examples, temperature) if len(variance) else temperature
-    )
+    return renormalised_temperature(eigenvalues, examples, ridge)
 
 
 def shares_learnt(basis: LinearModel, examples: float, temperature: float) -> Array:
     """How much of each mode is learnt from P examples at T, in the order of `basis.eigenvalues`.
 
     It is the share of its best weight that the mean student has there: Pη / (Pη + x), with the x
-    of `replica`.
+    of `replica`. A flat prior is taken as the limit of a wide one. P and T are single numbers.
 
     Example:
         >>> from theory import FixedBasis, LinearTarget
@@ -76,7 +75,7 @@ def shares_learnt(basis: LinearModel, examples: float, temperature: float) -> Ar
     """
     examples, temperature = checked_point(examples, temperature)
     strengths = examples * basis.spectrum.scales**2
-    ridge = effective_temperature(basis, examples, temperature) / basis.prior**2
+    ridge = effective_ridge(basis, examples, temperature)
     return np.divide(strengths, strengths + ridge, out=0 * strengths, where=strengths > 0)
 
 

@@ -90,6 +90,17 @@ class NodePopulation(Population):
     def likely_centres(self, random: np.random.Generator, count: int) -> Array:
         return random.choice(self.nodes.inputs, count, replace=False)
 
+    def largest_shares(self, network: Network) -> tuple[float, float]:
+        """The most that one node has of a network's error, and of its units' mean squares."""
+        parts = []
+        for inputs, labels, weights in in_pieces(*self.nodes[:3]):
+            outputs = network.basis.outputs(inputs)
+            misses = outputs @ network.amplitudes - labels
+            parts.append(weights * [misses**2, np.vecdot(outputs, outputs)])
+        by_node = np.hstack(parts)
+        of_error, of_units = by_node.max(axis=1) / (by_node.sum(axis=1) + np.finfo(float).tiny)
+        return float(of_error), float(of_units)
+
     def _resolves(self, upper: Array, goal: Array, floor: float) -> bool:
         """Whether rounding each unit's outputs leaves ε₀ its leading digits.
 

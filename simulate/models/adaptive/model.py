@@ -83,9 +83,11 @@ class AdaptiveModel(Model):
         if self.population.repeats == 1 or not (repeats := self._held_fixed.repeats):
             return NodeErrors()
         fixed = node_errors(self._held_fixed, training._replace(start="zero"))
+        if not 0 < fixed.eps_g < math.inf:
+            return fixed
         others = self.free_parameters / self._units.units - 1
         more = others * math.hypot(fixed.excess, repeats.overfit)
-        growth = math.hypot(fixed.eps_g, more) / fixed.eps_g if fixed.eps_g else 1.0
+        growth = math.hypot(fixed.eps_g, more) / fixed.eps_g
         scaled = NodeErrors(*(growth * error for error in fixed))
         return scaled._replace(excess=math.hypot(fixed.excess, more))
 
