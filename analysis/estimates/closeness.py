@@ -90,13 +90,17 @@ def high_t_onset(
 @functools.lru_cache(maxsize=8)
 @one_blas_thread()
 def predicted_onset(
-    problem: Problem, ensemble: str, curve: float, tolerance: float
+    problem: Problem, ensemble: str, curve: float, tolerance: float, theory: str = ""
 ) -> dict[str, Any]:
-    """The `predicted`, `theory` and `note` of `high_t_onset`, on one of the sweep's `curves`."""
+    """The `predicted`, `theory` and `note` of `high_t_onset`, on one of the sweep's `curves`.
+
+    Args:
+        theory: Of training sets, in place of the best one.
+    """
     if not (basis := problem.model.linear):
         return {"predicted": math.nan, "theory": "", "note": "this network has no tangent theory"}
     temperature_at = functools.partial(problem.experiment.temperature_on, curve)
-    name = _theory_to_ask(basis, ensemble)
+    name = _theory_to_ask(basis, ensemble, theory)
     try:
         size = high_t_holds_from(basis, temperature_at, tolerance, CURVES[name])
         note = caution(name, basis, size, temperature_at(size)) if size < math.inf else ""
@@ -105,8 +109,8 @@ def predicted_onset(
     return {"predicted": size, "theory": name, "note": note}
 
 
-def _theory_to_ask(basis: LinearModel, ensemble: str) -> str:
-    return working_theory(basis) if ENSEMBLES[ensemble].draws_sets else "high_t_prior"
+def _theory_to_ask(basis: LinearModel, ensemble: str, wanted: str = "") -> str:
+    return (wanted or working_theory(basis)) if ENSEMBLES[ensemble].draws_sets else "high_t_prior"
 
 
 def _moves_away(problem: Problem, last: pd.Series, tolerance: float) -> bool:

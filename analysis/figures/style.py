@@ -4,6 +4,7 @@ import io
 import re
 import textwrap
 import warnings
+from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -14,7 +15,6 @@ from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.colorbar import Colorbar
 from matplotlib.figure import Figure
-from matplotlib.text import Text
 from matplotlib.ticker import FixedLocator
 from matplotlib.transforms import ScaledTranslation
 
@@ -79,8 +79,18 @@ def render(name: str, figure: Any) -> dict[str, bytes]:
 def missing_letters(figure: Any) -> set[str]:
     """Those of its texts that the font has no glyph for."""
     font = font_manager.get_font(font_manager.findfont(font_manager.FontProperties()))
-    letters = {letter for text in figure.findobj(Text) for letter in text.get_text()}
+    letters = {letter for ax in figure.axes for text in _texts(ax) for letter in text}
     return {each for each in letters if each.isprintable() and not font.get_char_index(ord(each))}
+
+
+def _texts(ax: Axes) -> Iterator[str]:
+    """All that may hold a user's words. A search of the figure would first make every tick."""
+    yield ax.get_title("left")
+    legend = ax.get_legend()
+    yield from (text.get_text() for text in (legend.get_texts() if legend else ()))
+    for axis in ax.xaxis, ax.yaxis:
+        yield axis.get_label_text()
+        yield from (tick.label1.get_text() for tick in axis.majorTicks)
 
 
 def key(ax: Axes, label: str, *, verbatim: bool = False, **look: Any) -> None:

@@ -96,10 +96,10 @@ def default_prior(problem: Problem, rows: pd.DataFrame, tolerance: float) -> Ite
     flat = experiment.model_copy(update={"prior": flat_prior})
     worst = rows.loc[effect.idxmax()]
     column = series_column(experiment)
-    ours, papers = (
-        predicted_onset(each, worst["ensemble"], worst[column], tolerance)
-        for each in (problem, problem_of(flat))
-    )
+    curve = worst["ensemble"], worst[column], tolerance
+    ours = predicted_onset(problem, *curve)
+    # With no prior, the onset is where the first order in 1/P is small, and that is far quicker.
+    papers = predicted_onset(problem_of(flat), *curve, "asymptotic")
     sooner, later = np.sort([ours["predicted"], papers["predicted"]])
     if not later > 2 * sooner:  # or theory has no answer
         return

@@ -123,11 +123,12 @@ def _on_the_limit(results: Results, whole: pd.DataFrame, tolerance: float) -> It
     own = on_the_population(results.rows)
     on_table = problem.experiment.data is not None
     closeness = limit.against_the_limit(comparable(whole), tolerance, on_table=on_table)
-    yield from paragraph([*closeness, *limit.default_prior(problem, own, tolerance)])
-    if results.is_single:
-        yield from limit.in_detail(problem, results.samples, own, tolerance)
+    if results.is_single:  # first, since it finds all the onsets at once
+        details = list(limit.in_detail(problem, results.samples, own, tolerance))
     else:
-        yield from limit.onsets_by_inputs(results, tolerance)
+        details = list(limit.onsets_by_inputs(results, tolerance))
+    yield from paragraph([*closeness, *limit.default_prior(problem, own, tolerance)])
+    yield from details
 
 
 def _unfinished(results: Results) -> Iterator[str]:
