@@ -20,6 +20,7 @@ from theory import planning
 from theory.curves import CURVES
 from theory.curves.held_out import held_out
 from theory.curves.high_temperature import equipartition
+from theory.curves.node_error import MOST_NODE_ERROR
 from theory.curves.prediction import NoAnswer
 from theory.fixed_basis import FixedBasis
 
@@ -31,9 +32,6 @@ class _Measured(NamedTuple):
     examples: int
     excess: float  # inf where there is no mean
     relative_error: float
-
-
-_MOST_NODE_ERROR = 0.05  # of the excess that is asked for
 
 
 def examples_needed(spec: Source, eps_g: float, *, measure: bool = False) -> pd.DataFrame:
@@ -97,7 +95,7 @@ def _by_theory(problem: Problem, name: str, eps_g: float, temperature: float) ->
     elif eps_g > model.eps_0:
         at_one = equipartition(model.free_parameters, 1, temperature)
         size = math.ceil(at_one / (eps_g - model.eps_0))
-    if model.eps_0_se > _MOST_NODE_ERROR * abs(eps_g - model.eps_0):
+    if model.eps_0_se > MOST_NODE_ERROR * abs(eps_g - model.eps_0):
         near = f"eps_0 is {model.eps_0:.4g} ± {model.eps_0_se:.2g}"
         return {"examples": math.nan, "note": f"{near}, too rough for this: raise inputs.nodes"}
     if size == math.inf:

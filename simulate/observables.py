@@ -63,6 +63,7 @@ class Observable:
         is_error: Whether it has a floor that `above_floor` is measured from, and so a log axis.
         unbounded: Whether rare sets can make its mean infinite, as they can that of ε_g.
         only_if_trusted: Whether a flagged row withholds its mean, and not only its error bar.
+        shares_nodes_with: The field of `NodeErrors` that it takes, if not that of its own name.
         note: The summary's column for its `objection`, if it can have one.
         question: What it answers. With one, the report gives it a sentence, a column and a figure.
         caption: Of that figure.
@@ -70,7 +71,7 @@ class Observable:
 
     name: str
     label: str
-    symbol = note = question = caption = ""
+    symbol = note = question = caption = shares_nodes_with = ""
     in_equilibrium = True
     in_time = quantiles = is_error = unbounded = only_if_trusted = False
 
@@ -92,7 +93,7 @@ class Observable:
 
     def node_error(self, errors: NodeErrors) -> float:
         """Its part of the errors that all rows of a point share, where ε is a sum over nodes."""
-        return getattr(errors, self.name, 0.0)
+        return getattr(errors, self.shares_nodes_with or self.name, 0.0)
 
     def objection(self, rows: Measured) -> str:
         """Why these rows of one point give no value at all, if that is so."""
@@ -194,6 +195,7 @@ class GapFromFewExamples(Observable):
 
     name = "gap_kappa"
     label = "gap from few examples"
+    shares_nodes_with = "excess"
     unbounded = only_if_trusted = True
 
     def values(self, rows: Measured) -> Array:
@@ -202,22 +204,17 @@ class GapFromFewExamples(Observable):
         points, which = np.unique(rows["P"] + 1j * rows["T"], return_inverse=True)
         return rows["excess_clean"] - high_t_prior(basis, points.real, points.imag).excess[which]
 
-    def node_error(self, errors: NodeErrors) -> float:
-        return errors.excess
-
 
 class GapFromMisfit(Observable):
     """From the best student's labels to the real ones."""
 
     name = "gap_t_eff"
     label = "gap from noise and misfit"
+    shares_nodes_with = "excess"
     unbounded = only_if_trusted = True
 
     def values(self, rows: Measured) -> Array:
         return rows["excess"] - rows["excess_clean"]
-
-    def node_error(self, errors: NodeErrors) -> float:
-        return errors.excess
 
 
 class Overlap(Observable):
@@ -239,6 +236,7 @@ class Gain(Observable):
 
     name = "gain"
     label = "gain from stopping"
+    shares_nodes_with = "excess"
     in_equilibrium = False
     in_time = unbounded = only_if_trusted = True
 
@@ -247,9 +245,6 @@ class Gain(Observable):
 
     def step_biases(self, rows: Measured) -> Array:
         return -rows["step_bias"]
-
-    def node_error(self, errors: NodeErrors) -> float:
-        return errors.excess
 
 
 def log_evidence(rows: Any) -> Array:

@@ -71,8 +71,12 @@ class Basis:
         if prior_kind not in PRIOR_KINDS:
             raise ValueError(f"prior_kind must be {' or '.join(PRIOR_KINDS)}, not {prior_kind!r}")
         self.kernel = kernel
-        self.mixes = prior_kind == "kernel"
-        self._mixing = self._kernel_mixing() if self.mixes else None
+        self._mixing = self._kernel_mixing() if prior_kind == "kernel" else None
+
+    @property
+    def mixes(self) -> bool:
+        """Whether each feature is a sum of several units."""
+        return self._mixing is not None
 
     @property
     def plain(self) -> bool:

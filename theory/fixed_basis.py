@@ -133,8 +133,13 @@ class FixedBasis(LinearModel):
         return Repeats(features, triangles[..., -1], self.spectrum, certain=self.certain)
 
     @cached_property
+    def unit_norms(self) -> Array:
+        """The root mean square of each φ/√k."""
+        return np.hypot.reduce(self.unit_factor, axis=0, initial=0.0)
+
+    @cached_property
     def norms(self) -> Array:
-        return self.functions.summed_sizes(np.hypot.reduce(self.unit_factor, axis=0, initial=0.0))
+        return self.functions.summed_sizes(self.unit_norms)
 
     @cached_property
     def hit_rate(self) -> float:

@@ -141,7 +141,7 @@ class FormulaTarget:
 
     def formula(self, inputs: int) -> Formula:
         """Parsed, for this many inputs."""
-        return _parsed(self.text, inputs, has_z=self.linear is not None)
+        return parsed_formula(self.text, inputs, has_z=self.linear is not None)
 
     def variables(self, inputs: Array) -> dict[str, Array]:
         """The value of each name, on inputs of shape (n, p)."""
@@ -164,7 +164,8 @@ def formula_variables(inputs: int) -> list[str]:
 
 
 @functools.lru_cache(maxsize=8)
-def _parsed(text: str, inputs: int, *, has_z: bool) -> Formula:
+def parsed_formula(text: str, inputs: int, *, has_z: bool) -> Formula:
+    """A target's, of this many inputs."""
     return Formula(text, formula_variables(inputs)[: inputs + has_z])
 
 

@@ -12,12 +12,12 @@ from analysis.statistics import Mean, average, error_of_average, freedom_of, sta
 from simulate.common.status import Status
 from simulate.observables import EPS_G, EXCESS, Observable
 from theory.arrays import Array
+from theory.curves.node_error import MOST_NODE_ERROR
 
 _MAX_Z = 6.0
 _CLEAR_BIAS = 4.0  # standard errors
 _SLIGHT_BIAS = 0.003  # of ε_g, under which a bias only widens the error bar
 _MAX_SCATTER, _BY_CHANCE = 4.0, 1e-6  # of repeats, over the variance that each claims
-_MOST_NODE_ERROR = 0.05  # of the excess
 _ROUNDING = 1e-9  # as a share of an error
 _UNSTABLE = (
     "nothing is random at T = 0, and yet repeats differ, since rounding decides how an unstable "
@@ -62,7 +62,7 @@ def too_few_nodes(points: Points, estimates: Estimates) -> Iterator[Failure]:
     """Nodes misplace the best student a little, which matters once training comes as near to it."""
     for observable in EXCESS, EPS_G:  # the first is not known where ε₀ is not
         value = estimates[observable].mean.value
-        where = (value > 0) & (points.node_error(observable) > _MOST_NODE_ERROR * value)
+        where = (value > 0) & (points.node_error(observable) > MOST_NODE_ERROR * value)
         yield Failure(where, Status.ILL_CONDITIONED, _more_nodes)
 
 

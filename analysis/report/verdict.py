@@ -45,13 +45,12 @@ def describe(results: Results) -> str:
     if target := experiment.target:
         noise = f", with noise of standard deviation {target.noise:g}" if target.noise else ""
         examples = f"{_inputs(experiment)}are labelled by {_rule(target)}{noise}"
-    best = f"The best student has the error ε₀ = {model.eps_0:.6g}"
-    if model.eps_0_se > 0:
-        best = f"The best student has the error ε₀ = {with_error(model.eps_0, model.eps_0_se)}"
+    eps_0 = with_error(model.eps_0, model.eps_0_se) if model.eps_0_se > 0 else f"{model.eps_0:.6g}"
+    best = f"The best student has the error ε₀ = {eps_0}"
     if math.isnan(model.eps_0):
         best = "The best student's error ε₀ is unknown"
     elif model.eps_0_is_bound:
-        best = best.replace("student", "student found")
+        best = f"The best student found has the error ε₀ = {eps_0}"
     elif target and not model.eps_0:
         best = "The student can copy it, so the least error is ε₀ = 0"
     start = " The chains started at the target." if experiment.sampler.start == "target" else ""

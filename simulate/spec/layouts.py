@@ -40,14 +40,7 @@ def lay_out(spec: Resolution, key: str, layout: str, units: int) -> Array:
     if layout == "pivoted":
         return _pivoted(spec, key, units)
     if spec.has_table("data"):
-        require_enough_rows(spec, units)
-        selection = spec[SELECTION]
-        random = spec.random(key)
-        rows = in_random_order(selection.distinct_inputs, random)
-        if layout != "kmeans":
-            return rows[:units]
-        name = key, selection, units, spec["seed"], spec.draw
-        return spec.once(name, lambda: k_means(rows, units, random))
+        return _from_rows(spec, key, layout, units)
     if layout != "inputs":
         spec.refuse(key, "needs [data], whose inputs place the centres")
     return distribution(spec).draw(spec.random(key), units)
@@ -71,6 +64,18 @@ def require_enough_rows(spec: Resolution, units: int) -> None:
         )
 
 
+def _from_rows(spec: Resolution, key: str, layout: str, units: int) -> Array:
+    require_enough_rows(spec, units)
+    selection = spec[SELECTION]
+
+    def place() -> Array:
+        random = spec.random(key)
+        rows = in_random_order(selection.distinct_inputs, random)
+        return k_means(rows, units, random) if layout == "kmeans" else rows[:units].copy()
+
+    return spec.once((key, layout, selection, units, spec["seed"], spec.draw), place)
+
+
 def _grid(spec: Resolution, key: str, units: int) -> Array:
     inputs = distribution(spec)
     side = round(units ** (1 / inputs.count))
@@ -82,19 +87,21 @@ def _grid(spec: Resolution, key: str, units: int) -> Array:
 
 
 def _pivoted(spec: Resolution, key: str, units: int) -> Array:
-    random = spec.random(key)
-    if spec.has_table("data"):
-        require_enough_rows(spec, units)
-        rows = in_random_order(spec[SELECTION].distinct_inputs, random)[: candidates_for(units)]
-    else:
-        rows = distribution(spec).draw(random, candidates_for(units))
     width, *others = set(spec.written("student.widths") or [usual_width(spec)])
     if others:
         spec.refuse(key, "needs units of one width")
     kernel = spec["student.kernel"] or "gaussian"
     scales = spec["student.scales"]
+    if has_data := spec.has_table("data"):
+        require_enough_rows(spec, units)
+    source: Any = spec[SELECTION] if has_data else distribution(spec)
 
     def choose() -> Array:
+        random = spec.random(key)
+        if has_data:
+            rows = in_random_order(source.distinct_inputs, random)[: candidates_for(units)]
+        else:
+            rows = source.draw(random, candidates_for(units))
         chosen = rows[pivots(Basis(rows, width, kernel=kernel, scales=scales), units, random)]
         if len(chosen) < units:
             log.warning(
@@ -105,7 +112,8 @@ def _pivoted(spec: Resolution, key: str, units: int) -> Array:
             )
         return chosen
 
-    return spec.once((key, rows.tobytes(), units, width, kernel, scales), choose)
+    name = key, source, units, width, kernel, scales, spec["seed"], spec.draw
+    return spec.once(name, choose)
 
 
 def listed_centres(spec: Resolution, key: str, units: int | None, inputs: int | None) -> Array:

@@ -9,7 +9,7 @@ from simulate.spec.student import unless_plain
 from simulate.spec.values import LARGEST
 from theory.arrays import Array
 from theory.formula import Formula
-from theory.networks import FormulaTarget, formula_variables
+from theory.networks import FormulaTarget, parsed_formula
 from theory.populations.rule import nodes_of, usual_nodes
 
 _MOST_AT_ONE_NODE = 0.1  # of E[y²]
@@ -89,7 +89,7 @@ def _formula(spec: Resolution, key: str) -> str:
 
 def _parsed(spec: Resolution) -> Formula:
     try:
-        return Formula(spec.written("target.formula"), formula_variables(spec["student.inputs"]))
+        return parsed_formula(spec.written("target.formula"), spec["student.inputs"], has_z=True)
     except ValueError as error:
         spec.refuse("target.formula", str(error))
 

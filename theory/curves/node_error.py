@@ -17,6 +17,8 @@ from theory.fixed_basis import FixedBasis
 from theory.ornstein_uhlenbeck import first_weights, relax
 from theory.repeats import standard_error
 
+MOST_NODE_ERROR = 0.05  # of an excess that the nodes are taken to resolve
+
 
 class NodeErrors(NamedTuple):
     """Standard errors. They are all 0 where there are closed forms or a table."""

@@ -99,8 +99,8 @@ def curve(formula: Callable[[LinearModel, float, float], Errors]) -> Curve:
 
     def at_point(basis: LinearModel, examples: float, temperature: float) -> tuple[Any, ...]:
         try:
-            is_hidden = keeps_prior and basis.prior_hides_doubt(examples, temperature)
-            if (objection := basis.objection(formula.__name__)) and not is_hidden:
+            objection = basis.objection(formula.__name__)
+            if objection and not (keeps_prior and basis.prior_hides_doubt(examples, temperature)):
                 raise NoAnswer(objection)
             excess, bayes, eps_t = map(float, formula(basis, examples, temperature))
         except NoAnswer as stop:

@@ -57,7 +57,7 @@ def expand(basis: FixedBasis) -> Expansion:
 
 
 def _condition(basis: FixedBasis) -> float:
-    norms = np.hypot.reduce(basis.unit_factor, axis=0, initial=0.0)
+    norms = basis.unit_norms
     if len(basis.factor) < basis.units or not norms.all():
         return math.inf
     with np.errstate(divide="ignore", over="ignore"):
