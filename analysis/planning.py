@@ -6,9 +6,11 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from analysis.estimates.summary import summarise
+from analysis.forecast import why_no_forecast
 from analysis.theories import caution, labelled
 from simulate.common.errors import SpecError
 from simulate.common.progress import if_slow
+from simulate.ensembles import ENSEMBLES
 from simulate.experiment import Experiment
 from simulate.methods import METHODS
 from simulate.models.model import Model
@@ -70,7 +72,9 @@ def _for_one(problem: Problem, eps_g: float, *, measure: bool) -> pd.DataFrame:
     for temperature in sorted(experiment.sweep.temperature):
         names = CURVES if model.linear else ["high_t"]
         plans = {name: _by_theory(problem, name, eps_g, temperature) for name in names}
-        if experiment.data and model.basis:
+        if experiment.data and (reason := why_no_forecast(experiment.data)):
+            plans["held_out"] = {"examples": math.nan, "note": reason}
+        elif experiment.data and model.basis:
             plans["held_out"] = _by_forecast(model.basis, eps_g, temperature)
         if measure:
             sizes = [plan["examples"] for plan in plans.values() if plan["examples"] < math.inf]
@@ -139,7 +143,7 @@ def _by_simulation(
         return _never(model)
     too_few = enough = None
     size = guess
-    most = min(_MOST_MEASURED, model.population.size - 1)
+    most = min(_MOST_MEASURED, ENSEMBLES[_measured_in(experiment)].most_examples(experiment.data))
     while not (too_few and enough and _is_narrow(too_few, enough)):
         if too_few and too_few.examples >= most:
             return {"examples": math.nan, "note": f"more than the {most:,} that can be simulated"}
@@ -170,6 +174,12 @@ def _by_simulation(
     }
 
 
+def _measured_in(experiment: Experiment) -> str:
+    if not experiment.data:
+        return "quenched"
+    return "forward" if experiment.data.time else "held_out"
+
+
 def _is_narrow(too_few: _Measured, enough: _Measured) -> bool:
     power_law = too_few.excess < math.inf and enough.excess > 0
     return enough.examples <= max(too_few.examples + 1, power_law * _BRACKET * too_few.examples)
@@ -180,7 +190,7 @@ def _simulate(experiment: Experiment, size: int, temperature: float, floor: floa
     if kind_of(experiment.student).units_move:
         method = min(experiment.sweep.methods, key=lambda name: METHODS[name].rank)
     sweep = {"examples": size, "temperature": temperature, "methods": method}
-    ensemble = "held_out" if experiment.data else "quenched"
+    ensemble = _measured_in(experiment)
     in_equilibrium = experiment.model_copy(update={"dynamics": None})
     spec = load_experiment(in_equilibrium, {"sweep": sweep | {"ensembles": ensemble}})
     row = summarise(spec, run(spec, progress=False)).iloc[0]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from analysis.forecast import FORECAST, forecast_at, label_unit
+from analysis.forecast import FORECAST, forecast_at, label_unit, last_value_at
 from analysis.statistics import widening
 from simulate.common.cores import using_cores
 from simulate.common.progress import if_slow, said_if_slow
@@ -28,7 +28,7 @@ TRAINING = [f"{name}_eps_t" for name in FINITE_SETS]
 MEAN_PREDICTOR = [f"{name}_eps_bayes" for name in CURVES]
 _SHOWN = [
     *("P", "T", "alpha", "alpha_beta", "eps_0", *CURVES, *TRAINING, "theory_note"),
-    *(*FORECAST, *MEAN_PREDICTOR, "draws", "q", "eps_0_se"),
+    *(*FORECAST, *MEAN_PREDICTOR, "draws", "q", "eps_0_se", "last_value_rmse"),
 ]
 _FEWEST_FOR_THREADS = 24  # parameters
 _CAVITY_UNITS = 200  # beyond this, a search or a map by the cavity method takes minutes
@@ -163,6 +163,7 @@ def _row(problem: Problem, point: Point) -> dict[str, Any]:
     row |= {"eps_0": model.eps_0, "eps_0_se": model.eps_0_se} | forecast_at(
         problem, size, temperature
     )
+    row |= last_value_at(experiment, size)
     bound = "eps_0 is the best found, so an upper bound" if model.eps_0_is_bound else ""
     if not (basis := problem.model.linear):
         excess = equipartition(model.free_parameters, size, temperature)

@@ -4,7 +4,7 @@ import dataclasses
 import hashlib
 import io
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 from typing import Any, Self
 
@@ -14,8 +14,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 STORED_AS = "data-as-read.parquet"
-READING_KEYS = ("header", "decimal", "sheet")  # of [data], which a stored copy does not need
-_ACCOUNT = b"rbfcurves.dataset"
+READING_KEYS = ("header", "decimal", "sheet", "ignore_rows")  # which a stored copy does not need
+MISSING = r"|NA|na|N/A|n/a|n\.a\.|NaN|nan|NAN|NULL|null|None|<NA>|\?|\.|-+|–|—|#[A-Z/0]+[!?]|#N/A"
+ACCOUNT = b"rbfcurves.dataset"
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -31,6 +32,12 @@ class Dataset:
         passed_over: A phrase for each title or comment that is not part of the table.
         first_text: For each column, the number of the first row that makes it text, or None.
         comments: The numbers of the lines that are comments.
+        headings: The columns that positions count, if they are not those of `frame`. That has an
+            index after them, and lacks any that were large and not used.
+        aside: The columns of that index which no key names, and which `checksum` leaves out.
+        hint: What else may mend its missing values.
+        lenient: Whether it was stored before lags were checked against dates, and constants
+            against rounding. A run on it must still go on.
         keys: The keys of [data] that read it again.
         request: How a spec asked for it, by which `data.copies` names it. A DataFrame has none.
     """
@@ -42,19 +49,24 @@ class Dataset:
     passed_over: list[str]
     first_text: list[int | None]
     comments: list[int] = dataclasses.field(default_factory=list)
+    headings: list[str] | None = None
+    aside: list[str] = dataclasses.field(default_factory=list)
+    hint: str = ""
+    lenient: bool = False
     keys: Mapping[str, Any] = dataclasses.field(default_factory=lambda: {"file": STORED_AS})
     request: str = ""
 
     @property
     def names(self) -> list[str]:
         """Of the columns, from left to right."""
-        return list(self.frame.columns)
+        return self.headings or list(self.frame.columns)
 
     @cached_property
     def checksum(self) -> str:
         """A short name for its content, which is the same in every release."""
-        digest = hashlib.sha256(json.dumps(self.names).encode())
-        for _, column in self.frame.items():
+        frame = self.frame.drop(columns=self.aside)
+        digest = hashlib.sha256(json.dumps(list(frame.columns)).encode())
+        for _, column in frame.items():
             if column.dtype == float:  # each NaN, and each zero, is the same as any other
                 values = np.where(column.isna(), np.nan, column + 0.0)
                 digest.update(values.astype("<f8").tobytes())
@@ -67,15 +79,26 @@ class Dataset:
         names = {field.name for field in dataclasses.fields(self)} - {"frame", "keys", "request"}
         account = json.dumps({name: getattr(self, name) for name in sorted(names)})
         table, buffer = pa.Table.from_pandas(self.frame), io.BytesIO()
-        table = table.replace_schema_metadata(table.schema.metadata | {_ACCOUNT: account})
+        table = table.replace_schema_metadata(table.schema.metadata | {ACCOUNT: account})
         pq.write_table(table, buffer, compression="zstd")
         return buffer.getvalue()
 
     @classmethod
     def decode(cls, table: pa.Table) -> Self | None:
         """The dataset in a Parquet file, if `encode` wrote that."""
-        account = (table.schema.metadata or {}).get(_ACCOUNT)
-        return cls(frame=table.to_pandas(), **json.loads(account)) if account else None
+        account = (table.schema.metadata or {}).get(ACCOUNT)
+        if not account:
+            return None
+        return cls(frame=table.to_pandas(), **{"lenient": True} | json.loads(account))
+
+    def without_rows(self, numbers: Collection[int]) -> Self:
+        """Less the rows of these numbers. A column that they made text stays so."""
+        if not numbers:
+            return self
+        frame, skipped = without_rows(self.frame, numbers, self.row_word)
+        keys = {**self.keys, "ignore_rows": [*self.keys.get("ignore_rows", ()), *numbers]}
+        passed_over = self.passed_over + skipped
+        return dataclasses.replace(self, frame=frame, passed_over=passed_over, keys=keys)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Dataset) and other.checksum == self.checksum
@@ -86,6 +109,15 @@ class Dataset:
     def __repr__(self) -> str:
         rows, columns = self.frame.shape
         return f"<{self.source}: {rows:,} × {columns:,}, checksum {self.checksum}>"
+
+
+def without_rows(
+    frame: pd.DataFrame, numbers: Collection[int], row_word: str
+) -> tuple[pd.DataFrame, list[str]]:
+    """Less the rows of these numbers, and a phrase for each."""
+    if absent := [number for number in numbers if number not in frame.index]:
+        raise ValueError(f"data.ignore_rows has {row_word} {absent[0]}, where there is nothing")
+    return frame.drop([*numbers]), [f"{row_word} {n} (in data.ignore_rows)" for n in numbers]
 
 
 def stored_names(checksums: Iterable[str]) -> dict[str, str]:

@@ -1,14 +1,17 @@
 """Ensembles: how the energy that a student trains on is made."""
 
+import functools
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 
-from simulate.experiment import Experiment, Point
+from simulate.experiment import Data, Experiment, Point
 from simulate.models.model import Batch, Model
 from simulate.models.problem import Problem
 from simulate.sets.population import DrawablePopulation
-from simulate.sets.selection import select
+from simulate.sets.selection import Selection, select
+from simulate.sets.splits import GroupedTable, OrderedTable
+from simulate.sets.table import HeldOutExamples, TableExamples
 from simulate.sets.training_sets import TrainingSets
 from theory.arrays import Array
 
@@ -37,6 +40,10 @@ class Ensemble(ABC):
         """What its sets are drawn from."""
         return model.population
 
+    def most_examples(self, data: Data | None) -> float:
+        """The largest P at which it can have rows."""
+        return math.inf
+
     @abstractmethod
     def batches(self, problem: Problem, sets: range, stop: Array) -> Iterator[Batch]:
         """The sets with these numbers, at every point of its grid."""
@@ -49,7 +56,7 @@ class Quenched(Ensemble):
     draws_sets = True
 
     def grid(self, experiment: Experiment) -> list[Point]:
-        most = experiment.sweep.simulate_up_to or math.inf
+        most = min(experiment.sweep.simulate_up_to or math.inf, self.most_examples(experiment.data))
         return [point for point in experiment.grid if point.examples <= most]
 
     def batches(self, problem: Problem, sets: range, stop: Array) -> Iterator[Batch]:
@@ -60,18 +67,47 @@ class Quenched(Ensemble):
 
 
 class HeldOut(Quenched):
-    """E is summed over P different rows of a table, and errors are measured on the other N - P."""
+    """E is summed over P different rows of a table, and errors are measured on the other N - P.
+
+    With groups, they are measured on the groups that the set has no row of.
+    """
 
     name, label = "held_out", "held-out"
     holds_out = True
 
-    def grid(self, experiment: Experiment) -> list[Point]:
-        assert experiment.data
-        rows = len(select(experiment.data).labels)
-        return [point for point in super().grid(experiment) if point.examples < rows]
-
     def population(self, model: Model) -> DrawablePopulation:
-        return model.population.without_replacement
+        return self.table(model.scenario.data)
+
+    def most_examples(self, data: Data | None) -> float:
+        return self.table(data).most_examples
+
+    def table(self, data: Data | None) -> TableExamples:
+        """What its sets are drawn from."""
+        assert data
+        return _held_out(select(data))
+
+
+class Forward(HeldOut):
+    """E is summed over P consecutive rows of a series, and errors are measured on later ones."""
+
+    name = label = "forward"
+
+    def table(self, data: Data | None) -> OrderedTable:
+        assert data
+        return _ordered(select(data))
+
+
+@functools.lru_cache(maxsize=2)
+def _held_out(rows: Selection) -> TableExamples:
+    if rows.groups is None:
+        return HeldOutExamples(rows.inputs, rows.labels)
+    return GroupedTable(rows.inputs, rows.labels, rows.groups)
+
+
+@functools.lru_cache(maxsize=2)
+def _ordered(rows: Selection) -> OrderedTable:
+    assert rows.times is not None
+    return OrderedTable(rows.inputs, rows.labels, rows.times)
 
 
 class HighTemperature(Ensemble):
@@ -84,7 +120,8 @@ class HighTemperature(Ensemble):
         return problem.model.on_average(sets, problem.experiment.grid)
 
 
+FORWARD = Forward()
 # In the order in which they are compared with eq. 18.
 ENSEMBLES: dict[str, Ensemble] = {
-    each.name: each for each in (Quenched(), HighTemperature(), HeldOut())
+    each.name: each for each in (Quenched(), HighTemperature(), HeldOut(), FORWARD)
 }

@@ -130,8 +130,13 @@ class Data(Table):
     table: InstanceOf[Dataset] = Field(exclude=True)
     label: str
     inputs: tuple[str, ...]
+    categories: tuple[str, ...] | None = None
+    groups: str | None = None
+    time: str | None = None
+    day_first: bool | None = None
     lags: tuple[int, ...] | None = None
     missing: Literal["refuse", "drop"]
+    missing_values: tuple[float | str, ...] | None = None
     standardise: bool
 
 

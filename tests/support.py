@@ -19,6 +19,7 @@ from simulate.sets.selection import select
 from simulate.sets.training_sets import TrainingSets
 
 ROOT = Path(__file__).parents[1]
+AWKWARD_TABLES = ROOT / "tests" / "awkward" / "tables"
 REFERENCE = ROOT / "tests" / "reference"
 EXPECTED = pd.read_csv(REFERENCE / "expected.csv")
 SAMPLERS = ["langevin", "metropolis", "mala", "hmc"]
@@ -155,3 +156,10 @@ def wait_for(condition, patience=180):
 
 def stored_parts(folder):
     return sorted(Path(folder).glob("samples/sets-*.parquet"))
+
+
+def on_table(source, **data):
+    """A small experiment on a file or a frame, whose label is "y" unless `data` says otherwise."""
+    data = {"table" if isinstance(source, pd.DataFrame) else "file": source, "label": "y"} | data
+    sweep = {"examples": 4, "temperature": 1}
+    return simulate.load_spec({"data": data, "student": {"units": 2}, "sweep": sweep})

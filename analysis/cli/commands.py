@@ -108,7 +108,7 @@ def theory(
 ) -> None:
     import analysis
     import simulate
-    from analysis.report import data
+    from analysis.report import examples
     from analysis.report.results import as_csv
     from analysis.report.tables import theory_notes
     from simulate.study import as_study
@@ -132,7 +132,7 @@ def theory(
         print(shown.to_string(index=False, na_rep="", float_format="{:.5g}".format))
         for note in theory_notes(table):
             complain(f"note: {note}")
-    if said := data.notes(as_study(spec)):
+    if said := examples.notes(as_study(spec)):
         complain("note: " + " ".join(said))
 
 

@@ -1,5 +1,6 @@
 """Choosing among the rows of a summary."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,12 @@ def on_the_population(summary: pd.DataFrame) -> pd.DataFrame:
     """The rows whose errors are over the whole population. Held-out ones have no ε₀."""
     held_out = [name for name, ensemble in ENSEMBLES.items() if ensemble.holds_out]
     return summary[~summary["ensemble"].isin(held_out)]
+
+
+def freshest(ensembles: Iterable[str]) -> str | None:
+    """Of these, the one whose errors are most like those on new data, if any holds rows out."""
+    held_out = (name for name in ensembles if ENSEMBLES[name].holds_out)
+    return max(held_out, key=list(ENSEMBLES).index, default=None)
 
 
 def label_columns(table: pd.DataFrame) -> list[str]:

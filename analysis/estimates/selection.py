@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtr
 
-from analysis.estimates.rows import KEYS, label_columns, leading
+from analysis.estimates.rows import KEYS, freshest, label_columns, leading
 from analysis.statistics import Mean, average, freedom_of, mean_of, widening
 from simulate.ensembles import ENSEMBLES
 from simulate.observables import log_evidence
@@ -38,7 +38,7 @@ def conditions(keys: Iterable[str]) -> list[str]:
 
 def contenders(summary: pd.DataFrame) -> pd.DataFrame:
     """The rows by which settings are judged: on fresh examples, by each setting's best method."""
-    return leading(summary, "held_out" if (summary["ensemble"] == "held_out").any() else None)
+    return leading(summary, freshest(summary["ensemble"].unique()))
 
 
 def main_error(summary: pd.DataFrame) -> str:

@@ -10,7 +10,7 @@ from analysis.estimates.estimator import Summary, columns_of, estimate_study
 from analysis.estimates.rows import has_heavy_tail, label_columns
 from analysis.forecast import FORECAST, as_rmse
 from analysis.theories import FINITE_SETS, MEAN_PREDICTOR, TRAINING, joined, predictions
-from simulate.ensembles import ENSEMBLES
+from simulate.ensembles import ENSEMBLES, FORWARD
 from simulate.pilots.tails import Pilots
 from simulate.spec.loading import Source, load_study
 from simulate.store.tables import SAMPLES
@@ -30,7 +30,7 @@ _FIRST_COLUMNS = f"""
     {" ".join(FORECAST)} excess_se log_evidence log_evidence_se {" ".join(MEAN_PREDICTOR)}
     excess_q05 excess_q25 excess_q75 excess_q95 eps_bayes_median eps_bayes_q05 eps_bayes_q25
     eps_bayes_q75 eps_bayes_q95 overlap overlap_se specialisation specialisation_se
-    free_energy_note draws draw_share q eps_0_se heavy_tails node_error
+    free_energy_note draws draw_share q eps_0_se heavy_tails node_error last_value_rmse
 """.split()
 
 
@@ -104,10 +104,13 @@ def _with_own_theories(rows: pd.DataFrame) -> pd.DataFrame:
         own = rows["ensemble"] == name
         if ensemble.holds_out:
             rows.loc[own, of_population] = math.nan
-            rows.loc[own, "theory_note"] = rows["held_out_note"]
+            rows.loc[own, "theory_note"] = rows[f"{name}_note"]
         elif not ensemble.draws_sets:
             rows.loc[own, of_sets] = math.nan
             rows.loc[own, "theory_note"] = rows["limit_note"]
+    is_forward = rows["ensemble"] == FORWARD.name
+    rows.loc[is_forward, FORECAST] = math.nan
+    rows.loc[~is_forward, "last_value_rmse"] = math.nan
     return rows
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from analysis.estimates.rows import freshest
 from analysis.figures.marks import OPEN, draw_points, explain_points, side_by_side
 from analysis.figures.names import axis_label, setting_label
 from analysis.figures.scales import Abscissa, finish
@@ -19,7 +20,11 @@ from simulate.store.tables import layout_of
 
 _ERRORS = ("eps_", "excess", "ratio", "rmse", "held_out")  # how the columns on a log axis start
 _MARKERS = "os^Dv<>ph"
-_ENSEMBLES = {"high_t": ("high-$T$ ensemble", "D"), "held_out": ("held-out rows", "s")}
+_ENSEMBLES = {
+    "high_t": ("high-$T$ ensemble", "D"),
+    "held_out": ("held-out rows", "s"),
+    "forward": ("later rows", ">"),
+}
 _VISIBLE = 0.003  # as a share of a height
 _FLOOR_SHOWN = 30  # ε₀ is drawn if the least error is under this many times it
 
@@ -142,7 +147,7 @@ def _split(
 
 def _kind_of_point(row: pd.Series, rows: pd.DataFrame, *, by_method: bool) -> tuple[str, str]:
     """The words and the marker for a row's ensemble, and perhaps its method."""
-    on_table = "whole table" if (rows["ensemble"] == "held_out").any() else "simulation"
+    on_table = "whole table" if freshest(rows["ensemble"].unique()) else "simulation"
     words, marker = _ENSEMBLES.get(row["ensemble"], (on_table, "o"))
     if not by_method:
         return words, marker

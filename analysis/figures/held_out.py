@@ -19,6 +19,7 @@ from simulate.spec.loading import Source, load_problem
 
 _THEORY = {"rmse": "held_out_rmse", "eps_bayes": "held_out_eps_bayes", "eps_g": "held_out"}
 _IN_DOUBT: Any = {"marker": (6, 2, 0), "markersize": 5, "linestyle": "", "markeredgewidth": 0.5}
+_ONE_POINT: Any = {"marker": "D", "markersize": 3, "linestyle": ""}
 _LONGEST_NAME = 20
 
 
@@ -47,25 +48,24 @@ def plot_held_out(
     size = problem.model.population.size
     curves = forecast_curves(problem)
     by_value = colours(ax, held, pd.DataFrame({held: curves["curve"]}))
-    if "ensemble" in summary and len(rows := summary[summary["ensemble"] == "held_out"]):
-        points = points_of(rows, column, None).assign(place=lambda points: points["P"])
-        points["place"] = side_by_side(ax, points, Abscissa("P", points["P"]), log_y=True)
-        for fixed, own in points.groupby(held):
-            draw_points(ax, own, by_value[fixed], "o")
-        key(ax, "simulation", marker="o", **OPEN)
-        explain_points(ax, points)
+    _draw_measured(ax, summary, "held_out", column, held, by_value)
     for fixed, curve in curves.groupby("curve"):
         colour = by_value[fixed]
         value, error = curve[_THEORY[column]], curve[f"{_THEORY[column]}_se"]
         if (value := value.where(np.isfinite(value))).isna().all():
+            continue
+        if data.groups:
+            ax.errorbar(curve["P"], value, error, color=colour, **_ONE_POINT)
+            key(ax, "leave one group out", **_ONE_POINT)
             continue
         ax.fill_between(curve["P"], value - error, value + error, color=colour, alpha=0.15, lw=0)
         for part, label, style in (
             (curve["P"] <= size, "theory", "-"),
             (curve["P"] >= size, "forecast", "--"),
         ):
-            ax.plot(curve["P"][part], value[part], color=colour, linestyle=style, linewidth=0.8)
-            key(ax, label, linestyle=style, linewidth=0.8)
+            if value[part].count() > 1:
+                ax.plot(curve["P"][part], value[part], color=colour, linestyle=style, linewidth=0.8)
+                key(ax, label, linestyle=style, linewidth=0.8)
         key(ax, "the table's luck", linestyle="-", linewidth=6, alpha=0.2)
         if (doubtful := (curve["held_out_note"] != "") & value.notna()).any():
             ax.plot(curve["P"][doubtful], value[doubtful], color=colour, **_IN_DOUBT)
@@ -78,6 +78,33 @@ def plot_held_out(
     if column == "rmse":
         ax.set_ylabel(f"held-out RMSE of {short_name(data.label)}", **AS_TEXT)
     return ax
+
+
+def plot_forward(problem: Problem, summary: pd.DataFrame, ax: Axes | None = None) -> Axes:
+    """A series' error on later rows against P, beside that of repeating the last value."""
+    assert problem.experiment.data
+    ax = axes_or_new(ax)
+    held = series_column(problem.experiment)
+    rows = summary[summary["ensemble"] == "forward"]
+    _draw_measured(ax, summary, "forward", "rmse", held, colours(ax, held, rows))
+    last = rows.groupby("P")["last_value_rmse"].first()
+    ax.plot(last, color="black", linestyle="--", marker="_", linewidth=0.8, label="the last value")
+    log_scale(ax, "x")
+    finish(ax, "training examples $P$", "RMSE")
+    ax.set_ylabel(f"RMSE of {short_name(problem.experiment.data.label)} on later rows", **AS_TEXT)
+    return ax
+
+
+def _draw_measured(
+    ax: Axes, summary: pd.DataFrame, ensemble: str, column: str, held: str, by_value: Any
+) -> None:
+    if "ensemble" in summary and len(rows := summary[summary["ensemble"] == ensemble]):
+        points = points_of(rows, column, None).assign(place=lambda points: points["P"])
+        points["place"] = side_by_side(ax, points, Abscissa("P", points["P"]), log_y=True)
+        for fixed, own in points.groupby(held):
+            draw_points(ax, own, by_value[fixed], "o")
+        key(ax, "simulation", marker="o", **OPEN)
+        explain_points(ax, points)
 
 
 def short_name(column: str) -> str:

@@ -12,12 +12,14 @@ from analysis.figures import gaps
 from analysis.figures import learning_curves as plots
 from analysis.figures.curves import plot_curves
 from analysis.figures.distribution import distributions, plot_distribution
-from analysis.figures.held_out import plot_held_out
+from analysis.figures.held_out import plot_forward, plot_held_out
 from analysis.figures.networks import draw_networks
 from analysis.figures.series import held_fixed
 from analysis.figures.spectrum import plot_spectrum
+from analysis.forecast import why_no_forecast
 from simulate.ensembles import ENSEMBLES
 from simulate.models.problem import Problem
+from simulate.sets.splits import examples_of
 from simulate.sets.training_sets import TrainingSets
 from simulate.store.networks import networks_in
 from theory.whitening import resolved_modes
@@ -59,12 +61,25 @@ def mean_differs(rows: pd.DataFrame) -> bool:
 
 def held_out_curves(problem: Problem, summary: pd.DataFrame) -> Iterator[Entry]:
     """The figures of a table's errors on fresh rows."""
+    data = problem.experiment.data
+    assert data
+    if summary.query("ensemble == 'forward'")["rmse"].notna().any():
+        yield Entry(
+            "forward",
+            "How well is the future predicted?",
+            "The mean predictor's error on the fifth of the series that follows its training rows, "
+            "in the label's own units. The bars cover only the choice of moment in this series.",
+            partial(plot_forward, problem, summary),
+        )
     if problem.model.basis:
+        fresh, luck = ("groups", "diamond's bar") if data.groups else ("rows", "band")
         yield Entry(
             "forecast",
-            "What would more data buy?",
-            "The mean predictor's error on rows that it was not trained on, in the label's own "
-            "units. The band is the luck of the table itself, which the points share.",
+            f"How does it do on held-out {fresh}?"
+            if why_no_forecast(data)
+            else "What would more data buy?",
+            f"The mean predictor's error on {fresh} that it was not trained on, in the label's own "
+            f"units. The {luck} is the luck of the table itself, which the points share.",
             partial(plot_held_out, problem, summary),
         )
     if problem.model.basis or (summary["ensemble"] == "held_out").any():
@@ -203,7 +218,7 @@ def _trained_networks(problem: Problem, row: pd.Series, networks: pd.DataFrame) 
     examples = None
     if (ensemble := ENSEMBLES[row["ensemble"]]).draws_sets:
         sets = TrainingSets(ensemble.population(model), experiment.seed, range(1))
-        examples = sets.draw(0, min(int(row["P"]), _SHOWN_EXAMPLES))
+        examples = examples_of(sets, 0, min(int(row["P"]), _SHOWN_EXAMPLES))
     place = f"P = {row['P']}, T = {row['T']:.4g}"
     truth = "table" if experiment.data else "target"
     doubt = " Some chains at this point had not mixed." if row["status"] == "unmixed" else ""

@@ -6,7 +6,7 @@ from functools import partial
 
 import pandas as pd
 
-from analysis.estimates.rows import label_columns, matching, with_questions
+from analysis.estimates.rows import freshest, label_columns, matching, with_questions
 from analysis.estimates.stopping import stopping_times
 from analysis.figures.dynamics import plot_dynamics
 from analysis.figures.series import other_dimensions, thinned, through, without_axes
@@ -81,7 +81,7 @@ def _most_telling(stops: pd.DataFrame) -> pd.Series:
     """Where stopping pays most, on fresh rows if any are held out, or else the slowest path."""
     order = stops.assign(
         judged=stops["best_time"].notna(),
-        fresh=stops["ensemble"] == "held_out",
+        fresh=stops["ensemble"] == freshest(stops["ensemble"]),
         drawn=stops["ensemble"] != "high_t",
         share=(stops["gain"] / stops["equilibrium"]).where(stops["pays"], 0.0),
         slow=stops["settled"].fillna(-1.0),
@@ -117,7 +117,7 @@ def _headline(stop: pd.Series, tolerance: float) -> Iterator[str]:
     else:
         yield f"{where}, stopping early gains nothing that can be told from the errors."
         yield f"The least error is {least} at {time}, against {settled} in equilibrium."
-    excess = "error" if stop["ensemble"] == "held_out" else "excess error"
+    excess = "error" if ENSEMBLES[stop["ensemble"]].holds_out else "excess error"
     yield f"The time to come within {100 * tolerance:.3g}% of that {excess} is {_settled(stop)}."
 
 

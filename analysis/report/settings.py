@@ -19,6 +19,7 @@ from analysis.report.findings import Finding, paragraph
 from analysis.report.wording import counted, estimate, place, with_error
 from simulate.study import as_written, in_words
 
+_MEASURED_ON = {"held_out": " on held-out rows", "forward": " on later rows"}
 _IN_WORDS = {"eps_bayes": "the mean predictor's error", "eps_g": "ε_g"}
 _MOST_LINES = 40  # of a table
 
@@ -42,7 +43,7 @@ def best_settings(samples: pd.DataFrame, summary: pd.DataFrame) -> Iterator[Find
     for name, table in ranks.items():
         winners = [_winner(rivals, name, tasks, chosen) for _, rivals in table.groupby(tasks)]
         if name == by:
-            held_out = " on held-out rows" if table["ensemble"].iloc[0] == "held_out" else ""
+            held_out = _MEASURED_ON.get(table["ensemble"].iloc[0], "")
             is_pooled = summary["draws"].max() > 1
             ties = " Over draws, ties are judged in proportion." if is_pooled else ""
             text = (

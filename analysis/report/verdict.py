@@ -7,7 +7,7 @@ import pandas as pd
 
 from analysis.estimates.exponents import exponents
 from analysis.estimates.rows import comparable, matching, on_the_population
-from analysis.report import checks, data, limit, settings, study
+from analysis.report import checks, data, examples, limit, settings, study
 from analysis.report.findings import Finding, paragraph
 from analysis.report.results import Results
 from analysis.report.wording import counted, rough, with_error
@@ -84,8 +84,13 @@ def _on_data(results: Results) -> Iterator[Finding]:
     if results.focus.spec.data and len(results.rows):
         labels = results.focus.labels
         which = [f"Take the network with {in_words(labels)}."] if labels else []
-        yield from paragraph([*which, *data.opening(results.problem, results.rows)])
-        yield from paragraph(data.notes(results.study))
+        future = [*data.in_the_future(results.problem, results.rows)]
+        yield from paragraph([*which, *future] if future else [])
+        yield from paragraph(
+            [*([] if future else which), *data.opening(results.problem, results.rows)]
+        )
+        yield from paragraph(examples.warnings(results.study))
+        yield from paragraph(examples.notes(results.study))
         if curves := data.curve_table(results.problem, results.rows):
             yield Finding(*curves)
 

@@ -176,7 +176,7 @@ class Model(ABC):
         """For a pilot: some sets at a time, at points of their size, each with a `closed_form`."""
 
     @abstractmethod
-    def pilot_seconds(self, point: Point) -> float:
+    def pilot_seconds(self, population: DrawablePopulation, point: Point) -> float:
         """Roughly what one such set costs, or inf if it would say little of the real averages."""
 
     @abstractmethod

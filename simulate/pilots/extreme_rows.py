@@ -9,7 +9,7 @@ heuristic of Veach and Guibas (1995), which is unbiased whatever the shares.
 import functools
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtr
 
 from simulate.models.model import Model
 from simulate.numerics.streams import normals, streams
@@ -46,7 +46,7 @@ class ExtremeRows:
         else:
             lacking = self._table.replaces | (rows != chosen).all(axis=1)
             rows[lacking, :1] = chosen[lacking]
-        return GivenSets(self._table.as_listed, ndtri((rows[..., None] + 0.5) / self._rows))
+        return self._table.listed(rows)
 
     def odds(self, sets: GivenSets) -> Array:
         """How much likelier each set is to be drawn as an extreme set than as a plain one."""

@@ -16,6 +16,7 @@ from simulate.numerics.blas import one_blas_thread
 from simulate.observables import EPS_G, OBSERVABLES, Measured, observables_of
 from simulate.pilots.extreme_rows import ExtremeRows, joint_weights
 from simulate.pilots.tails import Pilot, Pilots, Quantity, Tail, tail_of
+from simulate.sets.splits import SplitTable
 from simulate.sets.table import TableExamples
 from simulate.sets.training_sets import GivenSets
 from simulate.splitting.particles import SCORE, SetFunction
@@ -54,21 +55,23 @@ class _Piloting:
         self._stop = stop
         experiment, model = problem
         self._population = ensemble.population(model)
-        self._shape = size, self._population.normals_per_example
+        self._shape = self._population.normals_of_a_set(size)
         self._splits = "splitting" in experiment.sweep.methods
         self._times = experiment.dynamics.times if experiment.dynamics and model.basis else ()
         self.quantities = [Quantity(each.name) for each in observables_of(in_time=False)]
         for each in observables_of(in_time=True):
             self.quantities += [Quantity(each.name, time) for time in self._times]
         self.extreme = None
-        if isinstance(self._population, TableExamples):
+        if isinstance(self._population, TableExamples) and not isinstance(
+            self._population, SplitTable
+        ):
             rows = ExtremeRows(model, self._population, size)
             self.extreme = rows if rows.matter else None
 
     def is_affordable(self, point: Point) -> bool:
         """Whether it gets a whole pilot."""
         limit = _AFFORDABLE_FOR_SPLITTING if self._splits else _AFFORDABLE
-        is_quick = self._problem.model.pilot_seconds(point) <= limit
+        is_quick = self._seconds(point) <= limit
         return is_quick and math.prod(self._shape) <= _MAX_NORMALS
 
     def pilots(self, points: list[Point]) -> dict[Point, Pilot]:
@@ -138,7 +141,10 @@ class _Piloting:
             tasks = self._tasks([point], GivenSets(self._population, normals))
             return np.concatenate([EPS_G.above_floor(self._measured(t)) for t in tasks])[:, None]
 
-        return SetFunction(evaluate, self._shape, self._problem.model.pilot_seconds(point))
+        return SetFunction(evaluate, self._shape, self._seconds(point))
+
+    def _seconds(self, point: Point) -> float:
+        return self._problem.model.pilot_seconds(self._population, point)
 
     def _observe(self, points: Sequence[Point], groups: Iterable[GivenSets]) -> Array:
         """Over (point, set, column): the quantities, and then a set's odds of being extreme."""

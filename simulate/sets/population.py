@@ -34,11 +34,7 @@ class ErrorWeights(NamedTuple):
 
     eps: float = 1.0
     energy: float = 0.0
-
-    @property
-    def held_out(self) -> bool:
-        """Whether the set's own examples are left out. The error then has no known least value."""
-        return self.energy > 0
+    held_out: bool = False  # whether it is on only some rows, and so has no known least value
 
 
 class Source(Protocol):
@@ -89,10 +85,13 @@ class DrawablePopulation(Population):
         """How the error of a set of this size is measured."""
         return ErrorWeights()
 
-    @property
-    def without_replacement(self) -> "DrawablePopulation":
-        """The same, but with no example drawn twice and with errors measured on those not drawn."""
-        raise NotImplementedError("only a table has rows to hold out")
+    def normals_of_a_set(self, size: int) -> tuple[int, int]:
+        """The shape of the standard normals that one set of this size can be made from."""
+        return size, self.normals_per_example
+
+    def examples_passed(self, size: int) -> int:
+        """How many examples it takes to train and to measure one such set."""
+        return size
 
 
 class DrawableNodes(NodePopulation, DrawablePopulation):

@@ -2,30 +2,48 @@
 
 import functools
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from simulate.dataset import MISSING
 from simulate.experiment import Data
+from simulate.sets.dates import as_dates, in_days
+from simulate.sets.series import count_steps, earlier
 from theory.arrays import Array
 
 
 @dataclass(frozen=True, eq=False)
 class Selection:
-    """The examples of a table, standardised if that was asked.
+    """The examples of a table, in the order of any time, and standardised if that was asked.
 
     Attributes:
         inputs: Of shape (N, p): the lags, and then the other inputs.
         labels: Of shape (N,).
         input_names: As a reader would know them.
         label_unit: What 1 in `labels` is in the label's own units.
-        incomplete: How many examples were dropped for a missing value.
+        levels: Of each category, which has an input of 0 or 1 for each of them.
+        lines: Each example's number in its source.
+        groups: With `data.groups`, each example's group, numbered from 0.
+        times: With `data.time`, a number for each example that increases with it.
+        changes: With `data.time`, each label less the last that was known, in its own units.
+        step: With `data.time` and lags, the length of a step in words.
+        unlagged: How many rows come too early in their series to have every lag.
+        incomplete: How many more were dropped for a missing value.
     """
 
     inputs: Array
     labels: Array
     input_names: list[str]
     label_unit: float
+    levels: dict[str, list[str]]
+    lines: Array
+    groups: Array | None
+    times: Array | None
+    changes: Array
+    step: str
+    unlagged: int
     incomplete: int
 
     @functools.cached_property
@@ -34,27 +52,114 @@ class Selection:
         return np.unique(self.inputs, axis=0)
 
 
-def unscaled(data: Data) -> pd.DataFrame:
-    """The inputs and then the label, from the first row that has all its lags, with any NaN."""
-    frame, lags = data.table.frame, data.lags or ()
-    earlier = [frame[data.label].shift(lag).rename(f"{data.label}[t-{lag}]") for lag in lags]
-    columns = pd.concat([*earlier, frame[[*data.inputs, data.label]]], axis=1)
-    return columns.iloc[max(lags, default=0) :]
+class Unscaled(NamedTuple):
+    """The rows that come late enough to have every lag, under their numbers, with any NaN.
+
+    Attributes:
+        columns: The lags, the other inputs and then the label. A category is one column of text.
+    """
+
+    columns: pd.DataFrame
+    groups: pd.Series
+    times: pd.Series
+    step: str
+    unlagged: int
+
+
+def column_of(data: Data, name: str) -> pd.Series:
+    """With NaN for each missing value, and as text if it is a category."""
+    column = data.table.frame[name]
+    codes = data.missing_values or ()
+    if column.dtype == float:
+        column = column.mask(column.isin([code for code in codes if not isinstance(code, str)]))
+        return as_levels(column) if name in (data.categories or ()) else column
+    blank = MISSING if name in (data.time, data.groups) else r"|#[A-Z/0]+[!?]|#N/A"
+    return column.mask(column.str.fullmatch(blank) | column.isin(as_levels(pd.Series(codes))))
+
+
+def as_levels(values: pd.Series) -> pd.Series:
+    """Numbers as the text that names their levels."""
+    names = {value: str(value).removesuffix(".0") for value in values.dropna().unique()}
+    return values.map(names).astype("str")
+
+
+def unscaled(data: Data) -> Unscaled:
+    """Raises ValueError, with the row, if the times cannot be read or give the lags no steps."""
+    table, lags = data.table, data.lags or ()
+    keys = pd.DataFrame(
+        {
+            "time": column_of(data, data.time) if data.time else table.frame.index,
+            "group": column_of(data, data.groups) if data.groups else 0,
+        },
+        index=table.frame.index,
+    ).dropna()
+    dates = None
+    if data.time:
+        dates = as_dates(
+            keys["time"].rename(data.time), day_first=data.day_first, row_word=table.row_word
+        )
+    keys["time"] = keys["time"] if dates is None else in_days(dates)
+    keys["group"] = keys["group"].factorize(sort=True)[0]
+    keys = keys.sort_values(["time", "group"]) if data.time else keys
+    times, groups = keys["time"], keys["group"]
+
+    steps, step = groups.groupby(groups).cumcount(), ""
+    if lags and data.time:
+        steps, step = count_steps(
+            times, groups, in_days=dates is not None, reach=max(lags), row_word=table.row_word
+        )
+    *inputs, label = (column_of(data, name)[keys.index] for name in (*data.inputs, data.label))
+    lagged = [earlier(label, steps, groups, lag).rename(f"{data.label}[t-{lag}]") for lag in lags]
+    is_late = steps >= max(lags, default=0)
+    columns = pd.concat([*lagged, *inputs, label], axis=1)[is_late]
+    return Unscaled(columns, groups[is_late], times[is_late], step, int((~is_late).sum()))
 
 
 @functools.lru_cache(maxsize=2)
 def select(data: Data) -> Selection:
-    """Stored runs depend on this, so it must give the same examples in every release."""
+    """Stored runs depend on this, so it must give the same examples in every release.
+
+    The inputs of a category are not standardised, which would set a rare level far from all else.
+    """
     every = unscaled(data)
-    values = np.array(every.dropna(), dtype=float, order="F")
-    units = np.ones(values.shape[1])
+    complete = every.columns.dropna()
+    levels = {
+        name: sorted(column.unique()) for name, column in complete.items() if column.dtype != float
+    }
+    names, parts, is_level = [], [], []
+    for name, column in complete.items():
+        own = levels.get(name, [])
+        names += [f"{name}={level}" for level in own] or [name]
+        parts += [column == level for level in own] or [column]
+        is_level += [True] * len(own) or [False]
+    values = np.array(parts, dtype=float).T
+    units = np.ones(len(names))
     if data.standardise:
-        units = values.std(axis=0)
-        values = (values - values.mean(axis=0)) / units
+        units = np.where(is_level, 1.0, values.std(axis=0))
+        values = (values - np.where(is_level, 0.0, values.mean(axis=0))) / units
+
+    lines = complete.index
     return Selection(
         inputs=np.array(values[:, :-1], order="C"),
         labels=values[:, -1].copy(),
-        input_names=list(every.columns[:-1]),
+        input_names=names[:-1],
         label_unit=float(units[-1]),
-        incomplete=len(every) - len(values),
+        levels=levels,
+        lines=lines.to_numpy(),
+        groups=every.groups[lines].factorize(sort=True)[0] if data.groups else None,
+        times=every.times[lines].to_numpy() if data.time else None,
+        changes=_changes(data, every)[lines].to_numpy() if data.time else np.zeros(0),
+        step=every.step,
+        unlagged=every.unlagged,
+        incomplete=len(data.table.frame) - every.unlagged - len(lines),
     )
+
+
+def _changes(data: Data, every: Unscaled) -> pd.Series:
+    """From the shortest lag, or with no lags from the group's label at the time before."""
+    labels = every.columns.iloc[:, -1]
+    if data.lags:
+        return labels - every.columns.iloc[:, data.lags.index(min(data.lags))]
+    by_time = labels.groupby([every.groups, every.times]).mean().dropna()
+    last = by_time.groupby(level=0).shift()
+    return labels - last.reindex(pd.MultiIndex.from_arrays([every.groups, every.times])).to_numpy()

@@ -3,9 +3,10 @@
 import copy
 import math
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 
 from simulate.numerics.activations import FAR
 from simulate.numerics.lanes import padded
@@ -13,7 +14,6 @@ from simulate.numerics.streams import uniform
 from simulate.sets.population import (
     NOT_GIVEN,
     DrawableNodes,
-    DrawablePopulation,
     ErrorWeights,
     Examples,
     Source,
@@ -32,6 +32,9 @@ class TableExamples(DrawableNodes):
     Args:
         inputs: Of shape (N, p).
         labels: Of shape (N,).
+
+    Attributes:
+        most_examples: The largest P at which some rows can always be held out.
     """
 
     stream_names = ("rows",)
@@ -42,6 +45,7 @@ class TableExamples(DrawableNodes):
     def __init__(self, inputs: Array, labels: Array) -> None:
         super().__init__(Quadrature(inputs, labels, np.full(len(labels), 1 / len(labels))))
         self.size = len(labels)
+        self.most_examples = len(labels) - 1
 
     def source(self, *, signal: bool = True, given: Array = NOT_GIVEN) -> Source:
         shuffled = 0 if self.replaces else self.node_count
@@ -67,16 +71,11 @@ class TableExamples(DrawableNodes):
         _list_rows(sets.source(signal=True), sets.streams(), rows)
         return rows
 
-    @property
-    def as_listed(self) -> Self:
-        """The same, but each given normal names its row outright, by its quantile."""
-        listed = copy.copy(self)
-        listed.replaces = True
-        return listed
-
-    @cached_property
-    def without_replacement(self) -> DrawablePopulation:
-        return HeldOutExamples(self.nodes.inputs, self.nodes.labels)
+    def listed(self, rows: Array) -> GivenSets:
+        """The sets of these rows, over (set, example). A normal names its row by its quantile."""
+        outright = copy.copy(self)
+        outright.replaces = True
+        return GivenSets(outright, ndtri((rows[..., None] + 0.5) / self.node_count))
 
     @cached_property
     def _kinds(self) -> Array:
@@ -91,7 +90,7 @@ class HeldOutExamples(TableExamples):
 
     def error_weights(self, examples: int) -> ErrorWeights:
         left = self.size - examples
-        return ErrorWeights(eps=self.size / left, energy=1 / left)
+        return ErrorWeights(eps=self.size / left, energy=1 / left, held_out=True)
 
 
 @compiled_methods

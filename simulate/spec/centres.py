@@ -3,7 +3,6 @@
 What the table leaves ambiguous is settled by the spec's `inputs` and `units`, or else refused.
 """
 
-import functools
 import logging
 import re
 from collections.abc import Sequence
@@ -13,8 +12,9 @@ import pandas as pd
 
 from simulate.dataset import Dataset
 from simulate.spec.tables import columns
-from simulate.spec.tables.cells import Ambiguous, is_missing, is_number_like
-from simulate.spec.tables.reading import SeveralSheets, read_file, read_frame
+from simulate.spec.tables.numbers import Ambiguous, is_missing, is_number_like
+from simulate.spec.tables.reading import Options, read_file, read_frame
+from simulate.spec.tables.workbooks import SeveralSheets
 from theory.arrays import Array
 
 _COORDINATE = re.compile(r"[xu]_?(\d+)", re.IGNORECASE)
@@ -32,7 +32,7 @@ def read_centres(
         names: Those of the data's inputs. A table that has them all is read by name.
     """
     if isinstance(source, pd.DataFrame):
-        table = read_frame(source)
+        table = read_frame(source, Options())
     else:
         table = _read_file(source, inputs, units, names)
     if names and table.named and all(table.names.count(name) == 1 for name in names):
@@ -40,19 +40,18 @@ def read_centres(
     else:
         places = _coordinates(table, inputs)
     for place in places:
-        columns.require_numbers(table, place)
-        columns.require_complete(table, place)
+        column = table.frame.iloc[:, place]
+        if problem := columns.not_numbers(table, place, column) or columns.gap(table, column):
+            raise ValueError(f"{problem}: {table.hint}" if table.hint else problem)
     if left_out := [name for place, name in enumerate(table.names) if place not in places]:
         log.warning("the centres in %s leave out: %s", table.source, ", ".join(left_out))
     return table.frame.iloc[:, places].to_numpy()
 
 
 def _read_file(path: Path, inputs: int | None, units: int | None, names: Sequence[str]) -> Dataset:
-    read = functools.partial(
-        read_file, path, is_name=lambda cell: cell in names or bool(_COORDINATE.fullmatch(cell))
-    )
+    options = Options(is_name=lambda cell: cell in names or bool(_COORDINATE.fullmatch(cell)))
     try:
-        table = read()
+        table = read_file(path, options)
     except SeveralSheets as sheets:
         raise ValueError(f"{sheets}; keep only one") from None
     except Ambiguous as question:
@@ -61,9 +60,10 @@ def _read_file(path: Path, inputs: int | None, units: int | None, names: Sequenc
         if question.doubt == "separator" and inputs is None:
             raise ValueError(f"{question} Set student.inputs to 1 or 2") from None
         separates = question.doubt == "separator" and inputs != 1
-        read = functools.partial(read, decimal="." if separates else ",")
-        table = read()
-    return read(header=True) if _has_numbered_header(table, units) else table
+        options = options._replace(decimal="." if separates else ",")
+        table = read_file(path, options)
+    is_header = _has_numbered_header(table, units)
+    return read_file(path, options._replace(header=True)) if is_header else table
 
 
 def _has_numbered_header(table: Dataset, units: int | None) -> bool:

@@ -47,8 +47,10 @@ def lay_out(spec: Resolution, key: str, layout: str, units: int) -> Array:
 
 
 def usual_width(spec: Resolution) -> float:
-    """The student's, where the spec gives none."""
-    return spec["student.inputs"] ** 0.5 if spec.has_table("data") else 1.0
+    """The student's, where the spec gives none. A category's levels count as one input."""
+    if not spec.has_table("data"):
+        return 1.0
+    return (len(spec["data.inputs"]) + len(spec["data.lags"] or ())) ** 0.5
 
 
 def require_enough_rows(spec: Resolution, units: int) -> None:

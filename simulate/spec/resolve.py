@@ -110,14 +110,16 @@ def _default_methods(spec: Resolution) -> tuple[str, ...]:
 
 
 def _ensembles(spec: Resolution, key: str) -> tuple[str, ...]:
-    if spec.has_table("data"):
-        return spec.written(key) or ("quenched", "held_out")
+    has_data = spec.has_table("data")
     for name in spec.written(key) or ():
-        if ENSEMBLES[name].holds_out:
+        if ENSEMBLES[name].holds_out and not has_data:
             spec.refuse(
                 key, f'"{name}" needs [data]; without a table, every error is on fresh inputs'
             )
-    return spec.written(key) or ("quenched",)
+        if name == "forward" and not spec["data.time"]:
+            spec.refuse(key, '"forward" needs data.time, the column that orders the rows')
+    usual = ("quenched", "held_out") if has_data else ("quenched",)
+    return spec.written(key) or usual + (("forward",) if spec["data.time"] else ())
 
 
 def _simulate_up_to(spec: Resolution, key: str) -> int | None:
@@ -150,9 +152,11 @@ def _check_table(spec: Resolution) -> None:
         return
     layouts.require_enough_rows(spec, spec["student.units"])
     rows = len(spec[data.SELECTION].labels)
-    only_held_out = all(ENSEMBLES[name].holds_out for name in spec["sweep.ensembles"])
-    if only_held_out and min(_sizes(spec)) >= rows:
-        advice = 'add "quenched", or ask `rbfcurves theory` for the forecast alone'
+    most = max(
+        ENSEMBLES[name].most_examples(data.resolved(spec)) for name in spec["sweep.ensembles"]
+    )
+    if min(_sizes(spec)) > most:
+        advice = f'lower it to {most:,}, add "quenched", or ask `rbfcurves theory` for the forecast'
         spec.refuse(
             "sweep.ensembles", f"no P leaves any of the {rows:,} rows to hold out: {advice}"
         )
@@ -189,16 +193,9 @@ def _check_every_point_has_rows(spec: Resolution) -> None:
             spec.refuse("sweep.temperature", advice)
 
 
-_DATA_RULES: dict[str, Rule] = {
-    "data.table": data.table,
-    "data.label": data.label,
-    "data.inputs": data.inputs,
-    data.SELECTION: data.selection,
-    **dict.fromkeys(["data.lags", "data.missing", "data.standardise"], Resolution.written),
-}
 _RULES: dict[str, Rule] = {
     **{key: _used_up for key in FIELDS if key.startswith("data.")},
-    **{key: only_with("data", rule) for key, rule in _DATA_RULES.items()},
+    **{key: only_with("data", rule) for key, rule in data.RULES.items()},
     **{
         key: data.only_without_data(only_with("inputs", rule)) for key, rule in inputs.RULES.items()
     },

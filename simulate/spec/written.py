@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 
-from pydantic import Field, StrictBool
+from pydantic import Field, StrictBool, StrictStr
 from pydantic.fields import FieldInfo
 
 from simulate.ensembles import ENSEMBLES
@@ -35,6 +35,7 @@ from simulate.spec.values import (
     NonNegative,
     Positive,
     PositiveOrInf,
+    Real,
     Size,
     Start,
     Whole,
@@ -53,6 +54,7 @@ _CENTRES = (
 )
 _SCALES = f"a positive number ({_RANGE}), or one for each input"
 _BOUND = "a finite number, or one for each input"
+_COLUMN = "the name or position of a column"
 _COLUMNS = "the names or positions of columns"
 _SWITCH = "true or false"
 
@@ -74,16 +76,24 @@ def _some_of(names: Iterable[str], default: tuple[str, ...] | None = None) -> An
 
 
 class WrittenData(Table):
-    file: Path | None = _expects("the path of a text, xlsx or Parquet file")
+    file: Path | None = _expects("the path of a text file, a workbook or Parquet")
     table: Frame | None = _expects("a pandas DataFrame")
     header: StrictBool | None = _expects(_SWITCH)
     decimal: Literal[".", ","] | None = _expects('"." or ","')
     sheet: str | None = _expects("the name of a sheet", coerce_numbers_to_str=True)
-    label: Column | None = _expects("the name or position of a column")
+    label: Column | None = _expects(_COLUMN)
     inputs: Columns | None = _expects(_COLUMNS)
     ignore: Columns | None = _expects(_COLUMNS)
+    ignore_rows: Distinct[Whole] | None = _expects(
+        "the numbers of lines or rows, as messages give them"
+    )
+    categories: Columns | None = _expects(_COLUMNS)
+    groups: Column | None = _expects(_COLUMN)
+    time: Column | None = _expects(_COLUMN)
+    day_first: StrictBool | None = _expects(_SWITCH)
     lags: Distinct[Size] | None = _expects("different whole numbers, each at least 1")
     missing: Annotated[Literal["refuse", "drop"], AsWord] = _expects('"refuse" or "drop"', "refuse")
+    missing_values: Distinct[StrictStr | Real] | None = _expects("numbers or texts")
     standardise: StrictBool = _expects(_SWITCH, True)
     copies: List[tuple[str, Path]] | None = _expects("pairs, as a run folder's spec.toml has them")
 

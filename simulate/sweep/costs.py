@@ -150,4 +150,8 @@ def _seconds_per_set(experiment: Experiment) -> float:
         for layout in tables_of(experiment)
         for key in layout.row_keys(experiment)
     )
-    return per_example * max(_sizes_drawn(experiment), default=1) + measuring
+    sizes = _sizes_drawn(experiment)
+    passed = max(sizes, default=1)
+    if (data := experiment.data) and (data.groups or data.time):  # each size has its own test rows
+        passed += len(sizes) * len(data.table.frame)
+    return per_example * passed + measuring

@@ -15,6 +15,7 @@ from simulate.methods.sampling import Sampling
 from simulate.models.model import ENERGY, EPS
 from simulate.models.problem import Problem, problem_of
 from simulate.numerics.blas import one_blas_thread
+from simulate.sets.splits import examples_of
 from simulate.sets.training_sets import TrainingSets
 from simulate.spec.loading import Source, load_experiment
 from simulate.spec.values import MAX_EXAMPLES
@@ -71,7 +72,7 @@ def train(
         temperature: T, above 0.
         method: "hmc", "mala", "metropolis" or "langevin".
         training_set: The set's number, from 0.
-        ensemble: "quenched", "high_t" to train on P ε(w), or for a table "held_out".
+        ensemble: "quenched", "high_t" to train on P ε(w), or for a table "held_out" or "forward".
         thin: The number of steps between the draws that are kept.
 
     Raises:
@@ -136,5 +137,5 @@ def _train(problem: Problem, method: Sampling, sets: range, thin: int, stop: Arr
     inputs = labels = None
     if ensemble.draws_sets and batch.point.examples * experiment.student.inputs <= _MAX_RETURNED:
         drawn = TrainingSets(ensemble.population(model), experiment.seed, sets)
-        inputs, labels = drawn.draw(sets[0], batch.point.examples)
+        inputs, labels = examples_of(drawn, sets[0], batch.point.examples)
     return Trajectory(posterior, step, averages, inputs, labels)

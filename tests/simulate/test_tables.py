@@ -11,8 +11,10 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import ShuffleSplit, learning_curve
 
 import simulate
+from simulate.ensembles import ENSEMBLES
 from simulate.models.problem import problem_of
 from simulate.sets.selection import select
+from simulate.sets.splits import examples_of
 from simulate.sets.training_sets import TrainingSets
 from tests.support import (
     SAMPLERS,
@@ -35,9 +37,8 @@ def on_curve(**tables):
 
 def rows_drawn(spec, ensemble, number, size):
     """The places in the table of a set's examples, known by their labels."""
-    population = problem_of(spec).model.population
-    population = population.without_replacement if ensemble == "held_out" else population
-    labels = TrainingSets(population, spec.seed, range(0)).draw(number, size)[1]
+    population = ENSEMBLES[ensemble].population(problem_of(spec).model)
+    labels = examples_of(TrainingSets(population, spec.seed, range(0)), number, size)[1]
     return pd.Index(select(spec.data).labels).get_indexer(labels)
 
 

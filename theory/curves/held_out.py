@@ -1,6 +1,7 @@
 """The error on rows that were not trained on, at any P: within a table, and beyond it."""
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,9 @@ from theory.linear_model import LinearModel, nodes_of
 
 _MANY_ROWS = 0.05
 _LARGEST_SHARE = 1 / 4  # of the error, from any one row
+_FEWEST_GROUPS = 10  # whose scatter measures an error bar
+_LEAST_KEPT = 1e-10  # it is 1 less a leverage, so below this it is mostly rounding
+ONE_ROW = "one row makes over a quarter of the error, so even its error bar is rough"
 
 
 class Forecast(NamedTuple):
@@ -24,6 +28,7 @@ class Forecast(NamedTuple):
         eps_bayes: That of the mean predictor.
         reason: Why they are inf or NaN.
         caution: Why they should not be trusted, though they are numbers.
+        largest: The place of the row that makes most of the error.
     """
 
     eps_g: float
@@ -32,6 +37,7 @@ class Forecast(NamedTuple):
     eps_bayes_se: float
     reason: str = ""
     caution: str = ""
+    largest: int = 0
 
 
 def held_out(basis: LinearModel, examples: float, temperature: float) -> Forecast:
@@ -47,24 +53,83 @@ def held_out(basis: LinearModel, examples: float, temperature: float) -> Forecas
         examples: P, the size of a training set. It need not be whole.
         temperature: T, which may be 0.
     """
-    examples, temperature = checked_point(examples, temperature)
     try:
-        require_enough_examples(basis, examples, temperature)
-        if not (rows := next(iter(nodes_of(basis)), None)):
-            raise NoAnswer(NO_QUADRATURE)
-        occupation = WithoutReplacement(examples, basis.population.size)
-        response = solve_response(basis, rows, occupation, temperature)
+        response = _response(basis, *checked_point(examples, temperature))
         misses = solve_fits(basis, response).misses
         if not misses.mean() >= 0:
             raise NoAnswer("the table has too few rows for its units to forecast so far")
     except NoAnswer as stop:
-        return Forecast(stop.value, math.nan, stop.value, math.nan, reason=str(stop))
+        return no_forecast(stop)
     drawn = misses + response.thermal * response.own
-    return Forecast(*_mean(drawn / 2), *_mean(misses / 2), caution=_caution(response, drawn))
+    return _averaged(drawn, misses, np.arange(len(drawn)), _caution(response, drawn))
 
 
-def _mean(by_row: Array) -> tuple[float, float]:
-    return float(by_row.mean()), float(np.std(by_row, ddof=1) / math.sqrt(len(by_row)))
+def leave_one_group_out(basis: LinearModel, groups: Array, temperature: float) -> Forecast:
+    """The exact error on each row, of training on all the other groups.
+
+    With H the block of the hat matrix that a group's rows make, and r their residuals when all
+    rows are trained on, their residuals without the group are (1 - H)⁻¹ r, and their leverages are
+    the diagonal of H (1 - H)⁻¹. The error bars are from the scatter between groups.
+
+    Args:
+        groups: Of each row, numbered from 0.
+    """
+    try:
+        response = _response(basis, *checked_point(len(groups), temperature))
+        _, features, residuals, *_ = response.nodes
+        residuals = residuals - features @ solve_fits(basis, response).bias
+        scales, directions = np.linalg.eigh(response.covariance / response.solved_at)
+        roots = features @ (directions * np.sqrt(scales.clip(min=0)))  # H is their Gram matrix
+        leverages = np.empty(len(groups))
+        for rows in _by_size(groups):
+            modes, singular, _ = np.linalg.svd(roots[rows], full_matrices=False)
+            if (kept := 1 - singular**2).min() < _LEAST_KEPT:
+                raise NoAnswer("one group alone fixes some weights, so its error is unknown")
+            gains = (singular**2 / kept)[:, None]
+            residuals[rows] += np.vecdot(modes, gains * (residuals[rows][:, None] @ modes))
+            leverages[rows] = np.vecdot(modes**2, gains)
+    except NoAnswer as stop:
+        return no_forecast(stop)
+    drawn = residuals**2 + temperature * leverages
+    by_group, caution = np.bincount(groups, drawn), ""
+    if drawn.max() > _LARGEST_SHARE * drawn.sum():
+        caution = ONE_ROW
+    elif len(by_group) < _FEWEST_GROUPS or by_group.max() > drawn.sum() / 2:
+        caution = "a few groups make most of the error, so even its error bar is rough"
+    return _averaged(drawn, residuals**2, groups, caution)
+
+
+def no_forecast(stop: NoAnswer) -> Forecast:
+    """One that only says why there is none."""
+    return Forecast(stop.value, math.nan, stop.value, math.nan, reason=str(stop))
+
+
+def _response(basis: LinearModel, examples: float, temperature: float) -> Response:
+    require_enough_examples(basis, examples, temperature)
+    if not (rows := next(iter(nodes_of(basis)), None)):
+        raise NoAnswer(NO_QUADRATURE)
+    occupation = WithoutReplacement(examples, basis.population.size)
+    return solve_response(basis, rows, occupation, temperature)
+
+
+def _by_size(groups: Array) -> Iterator[Array]:
+    """For each size of group, the rows of all such, over (group, row)."""
+    sizes = np.bincount(groups)[groups]
+    order = np.argsort(groups, kind="stable")
+    return (order[sizes[order] == size].reshape(-1, size) for size in np.unique(sizes))
+
+
+def _averaged(drawn: Array, misses: Array, groups: Array, caution: str) -> Forecast:
+    """From squared errors by row. Groups are taken to be independent, and their rows are not."""
+
+    def mean(squares: Array) -> tuple[float, float]:
+        sums = np.bincount(groups, squares - squares.mean())
+        error = math.sqrt(len(sums) * np.var(sums, ddof=1)) / len(squares)
+        return float(squares.mean()) / 2, error / 2
+
+    return Forecast(
+        *mean(drawn), *mean(misses), caution=caution, largest=int(np.abs(drawn).argmax())
+    )
 
 
 def _caution(response: Response, by_row: Array) -> str:
@@ -72,5 +137,5 @@ def _caution(response: Response, by_row: Array) -> str:
     if response.occupation.bounded(response.solved_at, response.own).mean() > _MANY_ROWS:
         return "many rows stand nearly alone, so the table says little about so large a set"
     if np.abs(by_row).max() > _LARGEST_SHARE * by_row.sum():
-        return "one row makes over a quarter of the error, so even its error bar is rough"
+        return ONE_ROW
     return FLUCTUATES if fluctuation(response) > LARGE_FLUCTUATION else ""

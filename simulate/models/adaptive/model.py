@@ -19,6 +19,8 @@ from simulate.models.model import Batch, Findings, Model, Posterior
 from simulate.numerics.blas import one_blas_thread
 from simulate.sets.energy import summed_energy
 from simulate.sets.population import DrawablePopulation, ErrorWeights
+from simulate.sets.splits import SplitTable
+from simulate.sets.table import TableExamples
 from simulate.sets.training_sets import GivenSets, TrainingSets
 from theory.arrays import Array
 from theory.curves.node_error import NodeErrors, Training, node_errors
@@ -102,22 +104,30 @@ class AdaptiveModel(Model):
 
     def on_sets(self, sets: TrainingSets, grid: list[Point], stop: Array) -> Iterator[Batch]:
         def objective_of(size: int, number: int) -> Objective:
-            inputs, labels = sets.draw(number, size)
+            measured = self.population
             weights = sets.population.error_weights(size)
+            if isinstance(sets.population, SplitTable):
+                split = sets.population.split(
+                    sets._replace(numbers=range(number, number + 1)), size
+                )
+                inputs, labels = next(split.trained.examples())
+                measured = TableExamples(*map(np.ascontiguousarray, next(split.tested.examples())))
+            else:
+                inputs, labels = sets.draw(number, size)
 
             def error_of(network: Network) -> float:
-                own = np.sum((network(inputs) - labels) ** 2) / 2 if weights.held_out else 0.0
-                return weights.eps * self.population.error(network) - weights.energy * own
+                own = np.sum((network(inputs) - labels) ** 2) / 2 if weights.energy else 0.0
+                return weights.eps * measured.error(network) - weights.energy * own
 
             energy = summed_energy(self._units, inputs, labels)
-            return Objective(energy, weights, error_of)
+            return Objective(energy, measured, weights, error_of)
 
         return self._batches(sets.numbers, grid, objective_of)
 
     def on_average(self, repeats: range, grid: list[Point]) -> Iterator[Batch]:
         def objective_of(size: int, _: int) -> Objective:
             energy = self.population.mean_energy(self._units, size)
-            return Objective(energy, ErrorWeights(), self.population.error)
+            return Objective(energy, self.population, ErrorWeights(), self.population.error)
 
         return self._batches(repeats, grid, objective_of)
 
@@ -146,8 +156,10 @@ class AdaptiveModel(Model):
                     error_weights=sets.population.error_weights(size),
                 )
 
-    def pilot_seconds(self, point: Point) -> float:
+    def pilot_seconds(self, population: DrawablePopulation, point: Point) -> float:
         """A twentieth of the truth, since a real set is so much dearer."""
+        if isinstance(population, SplitTable):  # whose tests have a best fit of their own
+            return math.inf
         if not (point.temperature and self.linear and self.linear.spread(*point) <= WIDE):
             return math.inf
         count = self.free_parameters

@@ -29,6 +29,7 @@ class Objective(NamedTuple):
     """What is trained on, and how an error is then measured: in kernels, and for any network."""
 
     energy: Energy
+    measured: Population
     error_weights: ErrorWeights
     error_of: Callable[[Network], float]
 
@@ -61,7 +62,7 @@ class AdaptivePosterior(Posterior):
         self._target = scenario.target
         self._population = population
         self._basis = best.basis  # for its scales and its number of units
-        energy, error_weights, self._error_of = objective
+        energy, measured, error_weights, self._error_of = objective
         units, inputs = self._student.units, self._student.inputs
         centres, widths = np.array(self._student.centres), np.array(self._student.widths)
         self._prior_mean = self._position(weights=0.0, centres=0.0, log_widths=np.log(widths))
@@ -88,7 +89,7 @@ class AdaptivePosterior(Posterior):
             self._starts_at_best = int(cost < gain + _TYPICAL_COST * self.dimension)
         self.potential = AdaptivePotential(
             training=energy,
-            generalisation=population.mean_energy(self._basis, examples=1),
+            generalisation=measured.mean_energy(self._basis, examples=1),
             error_weights=error_weights,
             units=units_at(centres, widths),
             moves_centres="centres" in self._student.adapt,

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simulate.models.fixed.expansion import Expansion
+from simulate.models.fixed.expansion import Errors, Expansion
 from simulate.models.fixed.gaussian import Gaussians
 from simulate.numerics.lanes import matrix, padded_copy
 from simulate.numerics.linalg import BOTH_UPPER, UPPER, clear, dot, multiply, row_dot
@@ -44,22 +44,28 @@ def blank_averages(sets: int) -> Averages:
     return Averages(*np.full((len(Averages._fields), sets), math.nan))
 
 
-def gaussian_averages(expansion: Expansion, statistics: Array, gaussians: Gaussians) -> Averages:
+def gaussian_averages(
+    expansion: Expansion, errors: Errors, statistics: Array, gaussians: Gaussians
+) -> Averages:
     """The averages of sets whose densities are these proper Gaussians."""
     units = len(expansion.reference)
     out = blank_averages(len(statistics))._replace(
         log_z=gaussians.log_z, condition=gaussians.condition
     )
-    padded = expansion._replace(factor=padded_copy(expansion.factor))
-    _average(padded, statistics, gaussians, out, matrix(units + 2, units))
+    factors = padded_copy(errors.factor)
+    offsets = np.ascontiguousarray(errors.offset)
+    scratch = matrix(units + 2, units)
+    _average(
+        expansion.optimum, expansion.norms, factors, offsets, statistics, gaussians, out, scratch
+    )
     return out
 
 
 def zero_temperature_averages(
-    expansion: Expansion, statistics: Array, *, rank: int, prior: float
+    expansion: Expansion, errors: Errors, statistics: Array, *, rank: int, prior: float
 ) -> Averages:
     """The limit T → 0 where Ψ has only this rank: the free directions keep the prior's variance."""
-    units, factor = len(expansion.reference), expansion.factor
+    units, factor = len(expansion.reference), errors.factor
     design, residuals = statistics[..., :units], statistics[..., units, None]
     left, values, right = np.linalg.svd(design, full_matrices=False)
     sound = values[:, rank - 1] > values[:, 0] / _MAX_CONDITION
@@ -76,7 +82,7 @@ def zero_temperature_averages(
         shift = fixed @ (left[..., :rank].mT @ residuals / scales[..., None])
         shift -= free_part(expansion.reference)
         thermal = half_square(prior * factor @ free)
-        eps_bayes = half_square(factor @ shift + expansion.offset[:, None])
+        eps_bayes = half_square(factor @ shift + errors.offset[..., None])
         energy = half_square(design @ shift - residuals)
         return Averages(
             eps=eps_bayes + thermal,
@@ -111,26 +117,34 @@ def resolved_clean_excess(basis: FixedBasis, expansion: Expansion, averages: Ave
 
 @kernel
 def _average(
-    expansion: Expansion, statistics: Array, gaussians: Gaussians, out: Averages, scratch: Array
+    optimum: Array,
+    norms: Array,
+    factors: Array,
+    offsets: Array,
+    statistics: Array,
+    gaussians: Gaussians,
+    out: Averages,
+    scratch: Array,
 ) -> None:
-    units, temperature, factor = len(expansion.reference), gaussians.temperature, expansion.factor
+    units, temperature = len(optimum), gaussians.temperature
     vectors, product = scratch[:2], scratch[2:]
     rotated, shrinkage = vectors[0], vectors[1]
     for number in range(len(statistics)):
         statistic, mean, root = statistics[number], gaussians.mean[number], gaussians.root[number]
+        factor, offset = factors[number % len(factors)], offsets[number % len(factors)]
         clear(vectors)  # a singular set leaves NaN even in the padding
-        multiply(expansion.optimum[None], root, vectors, units, units)
+        multiply(optimum[None], root, vectors, units, units)
         magnitude = 0.0
         for i in range(units):
             # How far the prior would pull a fit to the best student's own labels.
             shrinkage[i] = gaussians.ridge * dot(root[i], rotated)
             spread = math.sqrt(temperature * row_dot(root, i, i, units))
-            magnitude += expansion.norms[i] * (abs(mean[i]) + spread)
+            magnitude += norms[i] * (abs(mean[i]) + spread)
 
         thermal = temperature * _squared_product(factor, root, product, UPPER)
         misses = clean_misses = residuals = 0.0
         for row in range(len(factor)):
-            misses += (dot(factor[row], mean) + expansion.offset[row]) ** 2
+            misses += (dot(factor[row], mean) + offset[row]) ** 2
             clean_misses += dot(factor[row], shrinkage) ** 2
         thermal_energy = temperature * _squared_product(
             statistic[:units], root, product, BOTH_UPPER

@@ -25,10 +25,34 @@ class Expansion(NamedTuple):
     condition: float  # of the units' own factor, as `linalg.condition` measures it
     optimum: Array  # the best weights: zero if no prior acts on them, and NaN if out of reach
 
-    def triangular(self) -> "Expansion":
+
+class Errors(NamedTuple):
+    """The ε that is measured, as `Expansion` has it. Arrays are over sets, or one serves all."""
+
+    factor: Array
+    offset: Array
+    floor: Array
+
+    @classmethod
+    def of_population(cls, expansion: Expansion, floor: float) -> "Errors":
+        return cls(expansion.factor[None], expansion.offset[None], np.array([floor]))
+
+    @classmethod
+    def of_rows(cls, statistics: Array, counts: Array) -> "Errors":
+        """The mean error on so many rows, from their sufficient statistics."""
+        units = statistics.shape[1] - 1
+        means = statistics / np.sqrt(counts)[:, None, None]
+        floor = means[:, units, units] ** 2 / 2
+        return cls(means[:, :units, :units], -means[:, :units, units], floor)
+
+    def at(self, places: Array) -> "Errors":
+        """Those of some of the sets."""
+        return self if len(self.floor) == 1 else Errors(*(each[places] for each in self))
+
+    def triangular(self) -> "Errors":
         """The same ε from a triangular factor, whose zeros need not be multiplied."""
         rotation, triangle = np.linalg.qr(self.factor)
-        return self._replace(factor=triangle, offset=self.offset @ rotation)
+        return Errors(triangle, (self.offset[:, None] @ rotation)[:, 0], self.floor)
 
 
 def expand(basis: FixedBasis) -> Expansion:

@@ -1,9 +1,9 @@
 """A student of which only the weights adapt."""
 
+import functools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -11,12 +11,13 @@ from simulate.common.status import Status
 from simulate.experiment import Experiment, Point, SamplerSettings, Scenario, Student
 from simulate.models.fixed import closed_form, gaussian
 from simulate.models.fixed.closed_form import Averages
-from simulate.models.fixed.expansion import Expansion, expand
+from simulate.models.fixed.expansion import Errors, expand
 from simulate.models.fixed.potential import Coordinates, QuadraticPosterior
 from simulate.models.fixed.relaxation import averages_in_time
 from simulate.models.fixed.statistics import statistic_of_average, statistics_of_sets
 from simulate.models.model import Batch, ClosedForm, Findings, Model, Moment, Posterior, Start
 from simulate.sets.population import DrawablePopulation, ErrorWeights
+from simulate.sets.splits import SplitTable
 from simulate.sets.training_sets import GivenSets, TrainingSets
 from theory.arrays import Array
 from theory.curves.node_error import NodeErrors, Training, node_errors
@@ -25,6 +26,7 @@ from theory.ornstein_uhlenbeck import first_weights
 
 _BATCH_BYTES = 2**23  # of sufficient statistics, so that they stay in the CPU's last cache
 _CHAINS_TOGETHER = 256
+_SPLIT_SECONDS = 3e-8  # to list one row of a table for one set
 
 
 class FixedModel(Model):
@@ -48,13 +50,9 @@ class FixedModel(Model):
             prior_kind=scenario.prior.kind or "independent",
         )
         self.expansion = expand(self.basis)
+        self.errors = Errors.of_population(self.expansion, self.basis.floor)
         self.eps_0, self.eps_offset = self.basis.eps_0, self.basis.floor
         self.free_parameters, self.warning = self.basis.rank, self.basis.warning
-
-    @cached_property
-    def triangular_expansion(self) -> Expansion:
-        """Only chains need it."""
-        return self.expansion.triangular()
 
     @property
     def eps_0_se(self) -> float:
@@ -64,18 +62,14 @@ class FixedModel(Model):
         return node_errors(self.basis, training)
 
     def on_sets(self, sets: TrainingSets, grid: list[Point], stop: Array) -> Iterator[Batch]:
-        sizes = sorted({point.examples for point in grid})
-        for numbers in self._in_batches(sets.numbers, sizes=len(sizes)):
-            some = sets._replace(numbers=numbers)
-            found = statistics_of_sets(self.basis.functions, self.expansion, some, sizes, stop)
-            statistics = dict(zip(sizes, found, strict=True))
-            for point in grid:
-                yield self._batch_of(some, statistics[point.examples], point, numbers)
+        sizes = len({point.examples for point in grid})
+        for numbers in self._in_batches(sets.numbers, sets.population, sizes=sizes):
+            yield from self._at_points(sets._replace(numbers=numbers), numbers, grid, stop)
 
     def on_average(self, repeats: range, grid: list[Point]) -> Iterator[Batch]:
         for point in grid:
             statistic = statistic_of_average(self.expansion, point.examples)
-            for numbers in self._in_batches(repeats, sizes=1):
+            for numbers in self._in_batches(repeats, self.population, sizes=1):
                 batch = self.batch(
                     np.repeat(statistic[None], len(numbers), axis=0),
                     point,
@@ -91,36 +85,60 @@ class FixedModel(Model):
     def on_given_sets(
         self, sets: GivenSets, points: Sequence[Point], stop: Array
     ) -> Iterator[Batch]:
-        for numbers in self._in_batches(range(len(sets.normals)), sizes=1):
+        for numbers in self._in_batches(range(len(sets.normals)), sets.population, sizes=1):
             some = sets._replace(normals=sets.normals[numbers.start : numbers.stop])
-            (statistics,) = statistics_of_sets(
-                self.basis.functions, self.expansion, some, [points[0].examples], stop
-            )
-            if stop[0]:
-                raise InterruptedError("the sets were not finished")
-            yield from (self._batch_of(some, statistics, point, numbers) for point in points)
+            for batch in self._at_points(some, numbers, points, stop):
+                if stop[0]:
+                    raise InterruptedError("the sets were not finished")
+                yield batch
 
-    def pilot_seconds(self, point: Point) -> float:
+    def pilot_seconds(self, population: DrawablePopulation, point: Point) -> float:
         units = self.basis.units
         solving = 1e-6 + 2e-8 * units**2 + 3e-10 * units**3
         if point.temperature == 0 and point.examples < units:
             solving *= 4  # by a singular value decomposition
-        return solving + 1e-9 * point.examples * (5 + 3 * self.basis.inputs + units + units**2 / 50)
+        if isinstance(population, SplitTable):
+            solving += _SPLIT_SECONDS * (2000 + population.size)
+        passing = 1e-9 * (5 + 3 * self.basis.inputs + units + units**2 / 50)
+        return solving + passing * population.examples_passed(point.examples)
 
     def linearised(self, inputs: Array, labels: Array) -> Array:
         features = self.basis.features(inputs)
         return np.column_stack([features, labels - features @ self.expansion.reference])
 
-    def _batch_of(
-        self, sets: TrainingSets | GivenSets, statistics: Array, point: Point, numbers: range
-    ) -> "FixedBatch":
-        """`batch`, for sets that were drawn. Ψ has the rank of a set's distinct inputs."""
-        population, ranks = sets.population, np.full(len(numbers), self.basis.rank)
-        if self.basis.flat or point.temperature == 0:  # or else the prior makes up the rank
-            source, most = sets.source(signal=True), self.basis.rank
-            ranks = population.distinct_inputs(source, sets.streams(), point.examples, most=most)
-        weights = population.error_weights(point.examples)
-        return self.batch(statistics, point, numbers, ranks=ranks, error_weights=weights)
+    def _at_points(
+        self, sets: TrainingSets | GivenSets, numbers: range, points: Sequence[Point], stop: Array
+    ) -> Iterator["FixedBatch"]:
+        """One pass serves every size, unless each size splits a table in its own way."""
+        population = sets.population
+        reduce = functools.partial(
+            statistics_of_sets, self.basis.functions, self.expansion, stop=stop
+        )
+        sizes = sorted({point.examples for point in points})
+        is_split = isinstance(population, SplitTable)
+        for together in [[size] for size in sizes] if is_split else [sizes]:
+            errors = None
+            trained = sets
+            if isinstance(population, SplitTable):
+                trained, tested, counts = population.split(sets, *together)
+                errors = Errors.of_rows(reduce(tested, [counts.max()])[0], counts)
+            statistics = dict(zip(together, reduce(trained, together), strict=True))
+            for point in (each for each in points if each.examples in statistics):
+                yield self.batch(
+                    statistics[point.examples],
+                    point,
+                    numbers,
+                    ranks=self._ranks(trained, point, len(numbers)),
+                    error_weights=population.error_weights(point.examples),
+                    errors=errors,
+                )
+
+    def _ranks(self, sets: TrainingSets | GivenSets, point: Point, count: int) -> Array:
+        """Ψ has the rank of a set's distinct inputs, which matters unless the prior makes it up."""
+        if not (self.basis.flat or point.temperature == 0):
+            return np.full(count, self.basis.rank)
+        source, most = sets.source(signal=True), self.basis.rank
+        return sets.population.distinct_inputs(source, sets.streams(), point.examples, most=most)
 
     def batch(
         self,
@@ -130,10 +148,16 @@ class FixedModel(Model):
         *,
         ranks: Array,
         error_weights: ErrorWeights,
+        errors: Errors | None = None,
         energy_offset: float = 0.0,
     ) -> "FixedBatch":
-        """Solve sets with these statistics, whose Ψ have these ranks, and judge each of them."""
+        """Solve sets with these statistics, whose Ψ have these ranks, and judge each of them.
+
+        Args:
+            errors: Each set's own ε, in place of the population's.
+        """
         basis, expansion, temperature = self.basis, self.expansion, point.temperature
+        errors = errors or self.errors
         singular = (ranks < basis.units) & (basis.flat or temperature == 0)
         if singular.all():
             gaussians, averages = None, closed_form.blank_averages(len(sets))
@@ -141,10 +165,11 @@ class FixedModel(Model):
             gaussians = gaussian.solve(
                 statistics, expansion.reference, temperature=temperature, prior=basis.prior
             )
-            averages = closed_form.gaussian_averages(expansion, statistics, gaussians)
+            averages = closed_form.gaussian_averages(expansion, errors, statistics, gaussians)
         for rank in set(ranks[singular].tolist()):
             places = ranks == rank
-            averages.put(places, self._singular_averages(statistics[places], point, rank))
+            found = self._singular_averages(errors.at(places), statistics[places], point, rank)
+            averages.put(places, found)
 
         resolved = closed_form.is_resolved(basis, expansion, averages)
         failure = np.where(singular & basis.flat, Status.IMPROPER, Status.ILL_CONDITIONED)
@@ -155,26 +180,34 @@ class FixedModel(Model):
             infinite=ranks < basis.rank,  # the data miss a direction that the inputs do not
             model=self,
             statistics=statistics,
+            errors=errors,
             error_weights=error_weights,
             energy_offset=energy_offset,
             gaussians=gaussians,
             averages=averages,
         )
 
-    def _singular_averages(self, statistics: Array, point: Point, rank: int) -> Averages:
+    def _singular_averages(
+        self, errors: Errors, statistics: Array, point: Point, rank: int
+    ) -> Averages:
         """Where the data leave some directions free, and either T or the prior's pull is zero."""
         if self.basis.flat:
             return closed_form.blank_averages(len(statistics))
         averages = closed_form.zero_temperature_averages(
-            self.expansion, statistics, rank=rank, prior=self.basis.prior
+            self.expansion, errors, statistics, rank=rank, prior=self.basis.prior
         )
         if rank == point.examples < self.basis.rank:  # so few examples are fitted exactly
             averages.energy[:] = averages.energy_bayes[:] = 0.0
         return averages
 
-    def _in_batches(self, numbers: range, *, sizes: int) -> list[range]:
+    def _in_batches(
+        self, numbers: range, population: DrawablePopulation, *, sizes: int
+    ) -> list[range]:
         """As many sets at a time as suit the CPU, if each has a statistic at this many sizes."""
-        length = max(_BATCH_BYTES // (8 * sizes * (self.basis.units + 8) ** 2), 1)
+        floats = sizes * (self.basis.units + 8) ** 2
+        if isinstance(population, SplitTable):  # whose sets are lists of rows
+            floats += population.node_count
+        length = max(_BATCH_BYTES // (8 * floats), 1)
         return [numbers[first : first + length] for first in range(0, len(numbers), length)]
 
     @staticmethod
@@ -196,6 +229,7 @@ class FixedBatch(Batch):
 
     model: FixedModel
     statistics: Array
+    errors: Errors
     error_weights: ErrorWeights
     energy_offset: float  # a constant of E that the statistics leave out
     gaussians: gaussian.Gaussians | None
@@ -223,7 +257,13 @@ class FixedBatch(Batch):
         basis, expansion = self.model.basis, self.model.expansion
         first = first_weights(start, units=basis.units, prior=basis.prior)
         for averages in averages_in_time(
-            expansion, self.statistics, times, point=self.point, prior=basis.prior, start=first
+            expansion,
+            self.errors,
+            self.statistics,
+            times,
+            point=self.point,
+            prior=basis.prior,
+            start=first,
         ):
             resolved = closed_form.is_resolved(basis, expansion, averages)
             yield Moment(
@@ -254,19 +294,19 @@ class FixedBatch(Batch):
         if not (weights := self.error_weights).held_out:
             return eps
         with np.errstate(invalid="ignore"):  # an unresolved set may hold inf
-            return weights.eps * (self.model.basis.floor + eps) - weights.energy * energy
+            return weights.eps * (self.errors.floor + eps) - weights.energy * energy
 
     def _posterior(
         self, places: Array, coordinates: Coordinates, temperature: float, *, from_target: bool
     ) -> Posterior:
         return QuadraticPosterior(
-            self.model.triangular_expansion,
+            self.model.expansion.reference,
+            self.errors.at(places).triangular(),
             self.statistics[places],
             coordinates,
             temperature=temperature,
             prior=self.model.basis.prior,
             error_weights=self.error_weights,
-            floor=self.model.basis.floor,
             energy_offset=self.energy_offset,
             from_target=from_target,
         )

@@ -16,7 +16,7 @@ import numpy as np
 
 from simulate.mcmc.chains import Draws
 from simulate.mcmc.driver import ThermalAverages
-from simulate.models.fixed.expansion import Expansion
+from simulate.models.fixed.expansion import Errors
 from simulate.models.model import ENERGY, EPS, WATCHED, Posterior, Start
 from simulate.numerics.lanes import (
     LANES,
@@ -87,8 +87,8 @@ class QuadraticPosterior(Posterior):
     """The densities of sets with these sufficient statistics.
 
     Args:
-        expansion: Of ε, with a triangular factor.
-        floor: The constant of ε that `expansion` leaves out.
+        reference: The weights that shifts are from.
+        errors: With a triangular factor.
         energy_offset: A constant of E that even the statistics leave out.
         from_target: Whether chains start at the reference, which is the best student or near it.
     """
@@ -97,14 +97,14 @@ class QuadraticPosterior(Posterior):
 
     def __init__(
         self,
-        expansion: Expansion,
+        reference: Array,
+        errors: Errors,
         statistics: Array,
         coordinates: Coordinates,
         *,
         temperature: float,
         prior: float,
         error_weights: ErrorWeights,
-        floor: float,
         energy_offset: float,
         from_target: bool,
     ) -> None:
@@ -113,15 +113,17 @@ class QuadraticPosterior(Posterior):
         self.energy_offset = energy_offset + statistics[:, units, units] ** 2 / 2
         self.eps_offset = np.zeros(sets)
         if error_weights.held_out:
-            self.eps_offset = error_weights.eps * floor - error_weights.energy * self.energy_offset
-        self._coordinates, self._reference = coordinates, expansion.reference
+            self.eps_offset = (
+                error_weights.eps * errors.floor - error_weights.energy * self.energy_offset
+            )
+        self._coordinates, self._reference = coordinates, reference
         self._prior, self._from_target = prior, from_target
 
         # Each of these is an affine function of x, held as a matrix that acts on (x, 1).
         shift = np.concatenate([coordinates.axes, coordinates.origin[..., None]], axis=2)
         residuals = _plus(statistics[:, :units, :units] @ shift, -statistics[:, :units, units])
-        misses = _plus(expansion.factor @ shift, expansion.offset)
-        weights = _plus(shift, expansion.reference)
+        misses = _plus(errors.factor @ shift, errors.offset)
+        weights = _plus(shift, reference)
         self._misses, self._residuals, self._error_weights = misses, residuals, error_weights
 
         scaled = np.concatenate([residuals / math.sqrt(temperature), weights / prior], axis=1)
@@ -130,7 +132,7 @@ class QuadraticPosterior(Posterior):
         self._measure_curvature(curvature, slope)
 
         readout = np.zeros((sets, 2, units + 1, units))
-        readout[:, 0, :, : len(expansion.factor)], readout[:, 1] = misses.mT, residuals.mT
+        readout[:, 0, :, : errors.factor.shape[1]], readout[:, 1] = misses.mT, residuals.mT
         self.potential = Quadratic(
             curvature=padded_copy(curvature),
             slope=padded_copy(slope),

@@ -23,5 +23,5 @@ def set_function(
         solved = [np.where(b.status == Status.OK, b.closed_form(), math.nan) for b in batches]
         return np.hstack(solved).T
 
-    shape = point.examples, population.normals_per_example
-    return SetFunction(evaluate, shape, model.pilot_seconds(point))
+    shape = population.normals_of_a_set(point.examples)
+    return SetFunction(evaluate, shape, model.pilot_seconds(population, point))

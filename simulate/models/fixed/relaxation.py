@@ -14,13 +14,14 @@ import numpy as np
 
 from simulate.experiment import Point
 from simulate.models.fixed.closed_form import Averages, blank_averages
-from simulate.models.fixed.expansion import Expansion
+from simulate.models.fixed.expansion import Errors, Expansion
 from theory.arrays import Array
 from theory.ornstein_uhlenbeck import relax
 
 
 def averages_in_time(
     expansion: Expansion,
+    errors: Errors,
     statistics: Array,
     times: Sequence[float],
     *,
@@ -41,7 +42,7 @@ def averages_in_time(
     rates = (scales**2 + ridge) / examples
     forces = (scales * residuals - ridge * modes @ expansion.reference) / examples
     first = modes @ (weights - expansion.reference)
-    outputs = modes @ expansion.factor.T
+    outputs = modes @ errors.factor.mT
     gains = np.vecdot(outputs, outputs)
     mode_sizes, output_sizes = np.abs(modes) @ expansion.norms, np.sqrt(gains)
     # A singular value is only known to a rounding of the largest, so each force is too.
@@ -51,7 +52,7 @@ def averages_in_time(
         kept, gained, spread = relax(rates, time)
         means = kept * first + gained * forces
         variances = (deviation * kept) ** 2 + temperature / examples * spread
-        misses = np.vecdot(outputs.mT, means[:, None]) + expansion.offset
+        misses = np.vecdot(outputs.mT, means[:, None]) + errors.offset
         unlearnt = scales * means - residuals
         sizes = np.vecdot(np.abs(means) + np.sqrt(variances), mode_sizes)
         yield blank_averages(len(statistics))._replace(

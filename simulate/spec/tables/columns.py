@@ -2,7 +2,6 @@
 
 import re
 
-import numpy as np
 import pandas as pd
 
 from simulate.dataset import Dataset
@@ -28,21 +27,20 @@ def starts_like_pandas_header(table: Dataset) -> bool:
     return not table.named and len(table.frame) > 1 and first == [*range(len(first))]
 
 
-def require_numbers(table: Dataset, place: int) -> None:
-    """Raise ValueError, with the row, if a column has text or a value that is too large."""
-    column, number = table.frame.iloc[:, place], table.first_text[place]
-    if number is None and (large := np.abs(column) > LARGEST).any():
-        number = large.idxmax()
-    if number is not None:
-        limit = f" up to {LARGEST:g}" if column.dtype == float else ""
-        cell = f'{table.row_word} {number}: "{column[number]}"'
-        raise ValueError(f'{cell} is not a finite number{limit}, in the column "{column.name}"')
+def not_numbers(table: Dataset, place: int, column: pd.Series) -> str:
+    """The first row at which this column has text or a value that is too large; or nothing."""
+    number, limit = table.first_text[place], ""
+    if column.dtype == float and (large := column.abs() > LARGEST).any():
+        number, limit = large.idxmax(), f" up to {LARGEST:g}"
+    if number is None:
+        return ""
+    cell = f'{table.row_word} {number}: "{table.frame.iloc[:, place].get(number)}"'
+    return f'{cell} is not a finite number{limit}, in the column "{column.name}"'
 
 
-def require_complete(table: Dataset, place: int) -> None:
-    """Raise ValueError, with the first row, if a column has missing values."""
-    column = table.frame.iloc[:, place]
-    if count := int(column.isna().sum()):
-        more = f", or on {count - 1:,} more" if count > 1 else ""
-        where = f"{table.row_word} {column.isna().idxmax()}"
-        raise ValueError(f'the column "{column.name}" has no value on {where}{more}')
+def gap(table: Dataset, column: pd.Series) -> str:
+    """The first row at which this column has no value; or nothing."""
+    count = int(column.isna().sum())
+    more = f", or on {count - 1:,} more" if count > 1 else ""
+    where = f"{table.row_word} {column.isna().idxmax()}"
+    return f'the column "{column.name}" has no value on {where}{more}' if count else ""

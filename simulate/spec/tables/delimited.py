@@ -1,120 +1,140 @@
-"""From delimited text to cells. We find the separator, and pandas parses."""
+"""From delimited text to cells. We find the separator, and the csv module parses."""
 
+import bz2
 import csv
+import gzip
 import io
+import itertools
+import lzma
 import re
+import statistics
+import zipfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import IO
 
-import numpy as np
 import pandas as pd
+import pyarrow as pa
+from bs4 import UnicodeDammit
 
-from simulate.spec.tables.cells import SAMPLE_ROWS, Ambiguous, Sheet, require_within_limits
+from simulate.spec.tables import cells
+from simulate.spec.tables.numbers import Ambiguous, is_number
 
 _SPACES = " "
-_COMMENT = re.compile(r"\s*#(?![A-Z/0]+[!?]|N/A)")  # but not a spreadsheet's #DIV/0!
-_QUOTED = re.compile(r'"[^"]*"')
-_LETTER = re.compile(r"[^\W\deE]")
+_TWO_NUMBERS = re.compile(r"[-+.,\deE]*[\d.]( +(?!\d{3}\b(?!\.))[-+]?\.?\d[-+.,\deE]*)+")
 _COMMA_DECIMAL = re.compile(r"[-+−–]?\d+,\d+([eE][-+]?\d+)?")
-_TWO_NUMBERS = re.compile(
-    r"(^|\t) *[-+.,\deE]*[\d.]( +(?!\d{3}\b(?!\.))[-+]?\.?\d[-+.,\deE]*)+ *(\t|$)"
-)
-_ROWS_TOGETHER = 100_000
+_ROWS_TOGETHER, _BYTES_TOGETHER = 20_000, 2**22
+
+Rows = list[list[str]]
 
 
-def sheet_of_text(text: str, decimal: str | None) -> Sheet:
+def sheet_of_text(path: Path, decimal: str | None) -> cells.Sheet:
     """Commas, semicolons, bars, tabs or runs of spaces may separate the cells."""
-    lines, comments = {}, {}
-    for number, line in enumerate(text.replace("\xa0", " ").splitlines(), 1):
-        if _COMMENT.match(line):
-            comments[number] = line.strip().removeprefix("#")
-        elif line.strip(" \t,;|"):
-            lines[number] = line
-    if not lines:
+    content = _as_utf8(path)
+    separator = _separator(content[:_BYTES_TOGETHER], decimal)
+    records, pieces, widths = _records(content, separator), [], pd.Series(dtype=int)
+    while some := dict(itertools.islice(records, _ROWS_TOGETHER)):
+        widths = pd.concat([widths, pd.Series(map(len, some.values()), [*some])])
+        cells.require_within_limits(len(widths), widths.max())
+        pieces.append(pd.DataFrame(some.values(), [*some], dtype="str"))
+    if not pieces:
         raise ValueError("it has no rows of numbers")
-    sample = [line for line, _ in zip(lines.values(), range(SAMPLE_ROWS), strict=False)]
-    separator = _separator(sample, decimal)
-
-    def split(line: str) -> list[str]:
-        line = " ".join(line.split()) if separator == _SPACES else line
-        return [
-            cell.strip()
-            for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-        ]
-
-    last = sample[-1].strip()
-    return Sheet(
-        cells=_parse(lines, separator),
-        row_word="line",
-        width_of=lambda number: len(split(lines[number])),
-        comments={number: split(line) for number, line in comments.items()},
-        quoted_row_names=last.startswith('"') and not last.endswith('"'),
-    )
+    text = pd.concat(pieces).fillna("").apply(lambda column: column.str.strip())
+    quoted_row_names = bool(re.search(rb'\n"\d+"[^"]*\Z', content[-_BYTES_TOGETHER:]))
+    return cells.Sheet(text, "line", widths, quoted_row_names=quoted_row_names)
 
 
-def _separator(sample: list[str], decimal: str | None) -> str:
-    """Judged by the later lines that have digits, since titles and names can hold anything."""
-    bare = [_QUOTED.sub("(0)", line) for line in sample]
-    with_digits = [line for line in bare if re.search(r"\d", line)] or bare
-    rows = with_digits[len(with_digits) // 2 :]
-
-    def usual(pattern: str | re.Pattern[str]) -> bool:
-        return 2 * sum(bool(re.search(pattern, row)) for row in rows) > len(rows)
-
-    for mark in ";|":
-        if usual(re.escape(mark)):
-            return mark
-    if usual(r"\S\s*\t|\t\s*\S.*\t") and not usual(r",\s*\t"):
-        return _SPACES if usual(_TWO_NUMBERS) or _aligned_by_tabs(rows) else "\t"
-    words = [word for row in rows for word in row.split() if "," in word]
-    if not words:
-        return _SPACES if usual(r"\S\s+\S") else ","
-    if not all(map(_COMMA_DECIMAL.fullmatch, words)):
-        return ","
-
-    # Each comma stands between digits, so it may be a decimal mark.
-    if usual(r"\S\s+\S"):
-        return "," if usual(_LETTER) and "," in bare[0] else _SPACES
-    names = [line for line in bare if _LETTER.search(line) or line.startswith("(0),")]
-    if names and re.fullmatch(r"\S.*,\S.*", names[-1]):
-        return ","
-    if decimal:
-        return _SPACES if decimal == "," else ","
-    question = f'is "{words[0]}" one number with a decimal comma, or two?'
-    raise Ambiguous(question, "separator")
+def _only_member(path: Path) -> IO[bytes]:
+    archive = zipfile.ZipFile(path)
+    names = [name for name in archive.namelist() if not re.search(r"^__MACOSX|/$", name)]
+    if len(names) != 1:
+        raise ValueError(f"it holds {len(names)} files: unpack it, and name one")
+    return archive.open(names[0])
 
 
-def _aligned_by_tabs(rows: list[str]) -> bool:
-    """Whether several tabs stand for one, and not for missing values."""
-    if len({len(row.split()) for row in rows}) > 1:
-        return False
-    return len({row.count("\t") for row in rows}) > 1 or all("\t\t" in row.strip() for row in rows)
+def _as_utf8(path: Path) -> bytes:
+    """The file is measured as it streams past, before any of it is kept."""
+    openers: dict[str, Callable] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+    opener = (openers | {".zip": _only_member}).get(path.suffix.lower(), pa.input_stream)
+    with opener(path) as stream:
+        size = lines = 0
+        while block := stream.read(_BYTES_TOGETHER):
+            size, lines = size + len(block), lines + block.count(b"\n") - block.count(b"\n\n")
+            cells.require_within_limits(lines // 2, 1, size)  # every other line may be empty
+    with opener(path) as stream:
+        text = UnicodeDammit(stream.read(), user_encodings=["utf-8", "windows-1252"]).unicode_markup
+    if text is None or "\0" in text:
+        raise ValueError("it is not text; save it as CSV, xlsx or Parquet")
+    return text.encode()
 
 
-def _parse(lines: dict[int, str], separator: str) -> pd.DataFrame:
-    spaced = separator == _SPACES
-    widest = max(
-        len(line.split()) if spaced else line.count(separator) + 1 for line in lines.values()
-    )
-    require_within_limits(len(lines), widest)
-    content = io.BytesIO("\n".join(lines.values()).encode())
-    try:
-        with pd.read_csv(
-            content,
-            sep=r"\s+" if spaced else separator,
-            names=range(widest),
-            dtype="str",
-            na_filter=False,
-            skipinitialspace=True,
-            skip_blank_lines=False,
-            chunksize=_ROWS_TOGETHER,
-        ) as pieces:
-            cells = pd.concat(pieces)
-    except pd.errors.ParserError:
-        unpaired = [number for number, line in lines.items() if line.count('"') % 2] or [*lines]
-        raise ValueError(f"line {unpaired[0]} opens a quotation that is never closed") from None
+def _parsed(content: bytes, separator: str) -> Iterator[tuple[range, list[str]]]:
+    """Each record that is not blank, after the numbers of its lines."""
+    if separator == _SPACES:  # any space outside quotes is a plain one
+        content = re.sub(rb'((?:"[^"]*")+)|\t|\xc2\xa0', rb"\1 ", content)
+    csv.field_size_limit(cells.MAX_BYTES)
+    lines = io.TextIOWrapper(io.BytesIO(content), "utf-8", errors="ignore")
+    reader, first = csv.reader(lines, delimiter=separator, skipinitialspace=True), 1
+    for record in reader:
+        if any(record):
+            ends_in_spaces = separator == _SPACES and not record[-1]
+            yield range(first, reader.line_num + 1), record[:-1] if ends_in_spaces else record
+        first = reader.line_num + 1
 
-    starts = np.arange(len(cells))
-    if len(cells) < len(lines):  # a quoted cell may run over several lines
-        breaks = sum(column.str.count("\n").to_numpy() for _, column in cells.items())
-        starts += np.cumsum(breaks) - breaks
-    cells.index = pd.Index(np.array([*lines])[starts])
-    return cells.apply(lambda column: column.str.strip())
+
+def _records(content: bytes, separator: str) -> Iterator[tuple[int, list[str]]]:
+    """An inch mark can open a quotation, which then swallows the rows up to the next one."""
+    width = 0
+    for lines, record in _parsed(content, separator):
+        if len(lines) > 1:
+            apart = [line.split(separator) for line in separator.join(record).split("\n")]
+            if sum(len(row) in (width, len(record)) and _digits([row]) > 0 for row in apart) > 1:
+                raise ValueError(
+                    f"line {lines[0]} opens a quotation that runs over rows, to line {lines[-1]}: "
+                    'is its " an inch mark? Remove it, or save the table as xlsx'
+                )
+        width = len(record)
+        yield lines[0], record
+
+
+def _separator(start: bytes, decimal: str | None) -> str:
+    """The mark that puts most digits into whole numbers, unless it is spaces that part them."""
+    tables = {mark: _sample(start, mark) for mark in ";|\t, "}
+    mark = max(";|\t,", key=lambda mark: _digits(tables[mark][1]) * (_width(tables[mark][1]) > 1))
+    (above, rows), (words_above, words) = tables[mark], tables[_SPACES]
+    if _width(rows) < 2 or not _digits(rows):
+        return _SPACES if _width(words) > 1 else ","
+    is_aligned = mark == "\t" and len({*map(len, rows)}) > 1 == len({*map(len, words)})
+    if mark in ";|" or (len(above) == _width(rows) and not is_aligned):
+        return mark
+    with_two_numbers = sum(any(map(_TWO_NUMBERS.fullmatch, row)) for row in rows)
+    if is_aligned or (2 * with_two_numbers > len(rows) and _digits(words) > _digits(rows)):
+        return _SPACES
+    with_commas = [word for row in words for word in row if "," in word]
+    if mark == "\t" or not all(map(_COMMA_DECIMAL.fullmatch, with_commas)):
+        return mark
+    if _width(words) > 1:
+        return _SPACES if len(words_above) == _width(words) else ","
+    if not decimal:
+        question = f'is "{with_commas[0]}" one number with a decimal comma, or two?'
+        raise Ambiguous(question, "separator")
+    return _SPACES if decimal == "," else ","
+
+
+def _sample(start: bytes, separator: str) -> tuple[list[str], Rows]:
+    """What may be the header, and the later rows with digits, since titles can hold anything."""
+    records = itertools.islice(_parsed(start, separator), cells.SAMPLE_ROWS)
+    every = [[cell.strip() for cell in record] for _, record in records]
+    rows = [row for row in every if not row[0].startswith("#") and re.search(r"\d", "".join(row))]
+    rows = (rows or every)[len(rows or every) // 2 :]
+    names = [row for row in every if len(row) == _width(rows) and not _digits([row])]
+    return (names[0] if names else []), rows
+
+
+def _width(rows: Rows) -> int:
+    return statistics.mode(map(len, rows)) if rows else 0
+
+
+def _digits(rows: Rows) -> int:
+    """Those of the cells that are numbers."""
+    return sum(sum(map(str.isdigit, cell)) for row in rows for cell in row if is_number(cell))

@@ -1,73 +1,112 @@
-"""From text cells to numbers, with the decimal mark that the table as a whole uses."""
+"""From cells to numbers, with the decimal mark that the table as a whole uses."""
+
+import re
+from collections.abc import Collection
+from numbers import Number
+from typing import Literal
 
 import pandas as pd
 
-from simulate.spec.tables.cells import MISSING, Ambiguous
+from simulate.dataset import MISSING
 
 _OTHER_MARK = {".": ",", ",": "."}
-_GROUPING = " '’\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}"
+_GROUPING = " '’\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}"
 _SPELT = {"true": "1", "false": "0", "inf": "inf", "+inf": "inf", "-inf": "-inf"}
+_PLAIN = {m: rf"[-+]?(?:[0-9]+[{m}]?[0-9]*|[{m}][0-9]+)(?:[eE][-+]?[0-9]+)?" for m in ".,"}
+_GROUPED = {
+    mark: rf"[-+]?[1-9][0-9]{{0,2}}(?:[{other}{_GROUPING}][0-9]{{3}})+(?:[{mark}][0-9]*)?"
+    for mark, other in _OTHER_MARK.items()
+}
+
+is_missing = re.compile(MISSING).fullmatch
+is_number = re.compile(
+    "[−–]?(?:" + "|".join([*_PLAIN.values(), *_GROUPED.values()]) + ")"
+).fullmatch
+# Whether a cell was meant as a value, even if it is not one that can be read, such as 12%.
+is_number_like = re.compile(r"[\W_]*\d(?:[\W\d_]|[eE][-+−]?\d)*|[-+]?[Ii]nf(?:inity)?").fullmatch
+
+
+class Ambiguous(ValueError):
+    """A question that a decimal mark answers. `doubt` is what else a comma or point may be."""
+
+    def __init__(self, question: str, doubt: Literal["separator", "thousands", "both marks"]):
+        super().__init__(question)
+        self.doubt = doubt
+
+
+def text_and_typed(cells: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Any Python objects as text, and apart from that those that are numbers already."""
+    text = cells.map(lambda cell: str(cell).strip(), na_action="ignore").astype("str").fillna("")
+    typed = cells.map(lambda cell: isinstance(cell, Number) and not isinstance(cell, complex))
+    return text, cells.where(typed).astype(float)
 
 
 def to_numbers(
-    cells: pd.DataFrame, decimal: str | None, row_word: str
-) -> tuple[list[pd.Series], list[int | None]]:
-    """Each column as floats, or else as it was, with the number of its first row of text."""
-    columns = [column.str.replace("−", "-").str.replace("–", "-") for _, column in cells.items()]
+    cells: pd.DataFrame,
+    typed: pd.DataFrame | None,
+    *,
+    decimal: str | None,
+    codes: Collection[str],
+    row_word: str,
+) -> tuple[pd.DataFrame, list[int | None]]:
+    """Each column as floats or else as it was, and the number of its first row of text.
+
+    A `typed` number is never parsed, and `codes` are further marks for no value.
+    """
+    unread = cells if typed is None else cells.mask(typed.notna().to_numpy(), "")
+    columns = [column.str.replace("−", "-").str.replace("–", "-") for _, column in unread.items()]
     decimal = decimal or _decimal_mark(columns, row_word)
     converted, first_text = [], []
-    for (_, written), column in zip(cells.items(), columns, strict=True):
-        plain = column.str.fullmatch(_plain(decimal))
-        if not plain.all():
-            column = _tidy(column, decimal)
-        text = column.isna() & ~written.str.fullmatch(MISSING) if not plain.all() else ~plain
-        first_text.append(int(text.idxmax()) if text.any() else None)
-        converted.append(written if text.any() else _floats(column.str.replace(decimal, ".")))
-    return converted, first_text
-
-
-def _plain(mark: str) -> str:
-    return rf"[-+]?(?:[0-9]+[{mark}]?[0-9]*|[{mark}][0-9]+)(?:[eE][-+]?[0-9]+)?"
-
-
-def _grouped(mark: str) -> str:
-    return (
-        rf"[-+]?[1-9][0-9]{{0,2}}(?:[{_OTHER_MARK[mark]}{_GROUPING}][0-9]{{3}})+(?:[{mark}][0-9]*)?"
-    )
+    for place, column in enumerate(columns):
+        is_text = ~column.str.fullmatch(_PLAIN[decimal])
+        if is_text.any():
+            written, column = unread.iloc[:, place], _tidy(column, decimal)
+            is_text = column.isna() & ~written.str.fullmatch(MISSING) & ~written.isin(codes)
+        first_text.append(int(is_text.idxmax()) if is_text.any() else None)
+        if is_text.any():
+            converted.append(cells.iloc[:, place])
+        else:  # Arrow's parser rounds correctly, and is quick
+            floats = column.str.replace(decimal, ".").astype("double[pyarrow]").astype(float)
+            converted.append(floats if typed is None else floats.fillna(typed.iloc[:, place]))
+    return pd.concat(converted, axis=1), first_text
 
 
 def _tidy(column: pd.Series, decimal: str) -> pd.Series:
     """Plain numbers in place of grouped and spelt ones, and NaN in place of all else."""
     ungrouped = column.str.replace(f"[{_OTHER_MARK[decimal]}{_GROUPING}]", "", regex=True)
-    column = column.mask(column.str.fullmatch(_grouped(decimal)), ungrouped)
+    column = column.mask(column.str.fullmatch(_GROUPED[decimal]), ungrouped)
     spelt = column.str.lower().map(_SPELT).astype("str")
-    return column.where(column.str.fullmatch(_plain(decimal)), spelt)
-
-
-def _floats(column: pd.Series) -> pd.Series:
-    """Arrow's parser rounds correctly, and is quick."""
-    return column.astype("double[pyarrow]").astype(float)
+    return column.where(column.str.fullmatch(_PLAIN[decimal]), spelt)
 
 
 def _decimal_mark(columns: list[pd.Series], row_word: str) -> str:
     """The mark that most cells need. A cell like 1,234 needs neither, and may be a thousand."""
-    if not any(column.str.contains(",", regex=False).any() for column in columns):
-        return "."
     cells = pd.concat(columns)
-    cells = cells[cells.str.contains("[.,]")]
-    reads = {mark: cells.str.fullmatch(f"{_plain(mark)}|{_grouped(mark)}") for mark in ".,"}
+    if cells.str.contains(",", regex=False).any():
+        cells = cells[cells.str.contains("[.,]")]
+    elif not any(map(_has_points_beside_hundreds, columns)):
+        return "."
+    reads = {mark: cells.str.fullmatch(f"{_PLAIN[mark]}|{_GROUPED[mark]}") for mark in ".,"}
     needing = {mark: cells[reads[mark] & ~reads[_OTHER_MARK[mark]]] for mark in ".,"}
     decimal = "," if len(needing[","]) > len(needing["."]) else "."
-    other, either = _OTHER_MARK[decimal], cells[reads["."] & reads[","]]
+    other, either = (
+        _OTHER_MARK[decimal],
+        cells[reads["."] & reads[","] & cells.str.contains("[.,]")],
+    )
     doubtful = either[either.str.contains(other, regex=False)]
-    groups_for_sure = needing[decimal].str.contains(other, regex=False).any()
-    if len(doubtful) and not groups_for_sure:
+    if doubtful.empty and len(either) and needing[decimal].empty:
+        cell = f'{row_word} {either.index[0]}: "{either.iloc[0]}"'
+        raise Ambiguous(f"{cell}: is that a decimal point, or thousands?", "both marks")
+    if len(doubtful) and not needing[decimal].str.contains(other, regex=False).any():
         cell = f'{row_word} {doubtful.index[0]}: "{doubtful.iloc[0]}"'
         if len(needing[decimal]) or len(doubtful) < len(either):
             has, rest = ("comma", "points") if other == "," else ("point", "commas")
-            question = (
-                f"{cell} has a {has}, in a file with decimal {rest}: does it group thousands?"
-            )
-            raise Ambiguous(question, "both marks")
+            clash = f"{cell} has a {has}, in a file with decimal {rest}"
+            raise Ambiguous(f"{clash}: does it group thousands?", "both marks")
         raise Ambiguous(f"{cell}: is that a decimal comma, or thousands?", "thousands")
     return decimal
+
+
+def _has_points_beside_hundreds(column: pd.Series) -> bool:
+    """As 1.132 stands beside 954."""
+    return bool(column.str.fullmatch(r"-?\d{3}").any() and column.str.contains(r"\.").any())

@@ -1,105 +1,118 @@
-"""A `Dataset` from delimited text, an xlsx workbook, a Parquet file or a DataFrame."""
+"""A `Dataset` from delimited text, a workbook, Parquet or a DataFrame."""
 
-import io
-import warnings
+import dataclasses
+import lzma
 import zipfile
-from collections.abc import Callable
+import zlib
+from collections.abc import Callable, Collection
 from pathlib import Path
+from typing import NamedTuple
 
-import charset_normalizer
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
+from python_calamine import CalamineError
 
-from simulate.dataset import Dataset
-from simulate.spec.tables.cells import MAX_ROWS, Sheet, require_within_limits
+from simulate.dataset import Dataset, without_rows
+from simulate.spec.tables import parquet, workbooks
+from simulate.spec.tables.cells import MAX_ROWS, require_within_limits
 from simulate.spec.tables.delimited import sheet_of_text
 from simulate.spec.tables.header import find_body
-from simulate.spec.tables.numbers import to_numbers
+from simulate.spec.tables.numbers import text_and_typed, to_numbers
 
-MAX_BYTES = 2 * 10**9
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-_WORKBOOKS, _PARQUET = (".xlsx", ".xlsm"), (".parquet", ".pq")
+_DAMAGE = pa.ArrowException, CalamineError, zipfile.BadZipFile, lzma.LZMAError, zlib.error, EOFError
 
 
-class SeveralSheets(ValueError):
-    """A workbook has more than one sheet with anything on it, or not the one that was asked for."""
+class Options(NamedTuple):
+    """What is known of a table before it is read. docs/data.md has the keys of these names.
 
-
-def read_file(
-    path: Path,
-    *,
-    is_name: Callable[[str], bool],
-    header: bool | None = None,
-    decimal: str | None = None,
-    sheet: str | None = None,
-) -> Dataset:
-    """Read a table, in the format of its suffix or else as text.
-
-    Args:
-        is_name: Whether a cell is a name that the caller expects a column to have.
-        header: Whether it has one. By default a row of words above the values is one.
-        decimal: "." or ",". By default the cells show which, or `Ambiguous` is raised.
-        sheet: Of a workbook. By default it must have only one that is not empty.
+    Attributes:
+        codes: Text that stands for a missing value, beyond the usual marks.
+        is_name: Whether a cell is a name that a column is expected to have.
+        used: From the names of all columns, those that are needed.
     """
-    if (size := path.stat().st_size) > MAX_BYTES:
-        raise ValueError(f"it has {size:,} bytes; the limit is {MAX_BYTES:,}")
-    content, suffix = path.read_bytes(), path.suffix.lower()
-    source = path.name.encode(errors="backslashreplace").decode()
-    if suffix in _PARQUET:
-        return _read_parquet(content, source, decimal)
-    if suffix in _WORKBOOKS:
-        cells = _sheet_of_workbook(content, sheet)
-    elif (
-        text := charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS).best()
-    ) is not None:
-        cells = sheet_of_text(str(text), decimal)
-    else:
-        raise ValueError("it is not text; save it as CSV, xlsx or Parquet")
 
-    body = find_body(cells, header=header, is_name=is_name)
+    header: bool | None = None
+    decimal: str | None = None
+    sheet: str | None = None
+    ignore_rows: Collection[int] = ()
+    codes: Collection[str] = ()
+    is_name: Callable[[str], bool] = lambda cell: False
+    used: Callable[[list[str]], Collection[str]] = list
+
+
+def read_file(path: Path, options: Options) -> Dataset:
+    """Read a table, in the format of its suffix or else as text."""
+    source, suffix = path.name.encode(errors="backslashreplace").decode(), path.suffix.lower()
+    require_within_limits(0, 0, path.stat().st_size)
+    try:
+        if suffix in parquet.SUFFIXES or path.is_dir():
+            table, names = parquet.table_of_parquet(path, options.used)
+            if copy := Dataset.decode(table):
+                return copy.without_rows(options.ignore_rows)
+            read = read_frame(table.to_pandas(), options, source)
+            return dataclasses.replace(read, headings=[" ".join(name.split()) for name in names])
+        if workbooks.is_workbook(path):
+            sheet = workbooks.sheet_of_workbook(path, options.sheet)
+        else:
+            sheet = sheet_of_text(path, options.decimal)
+    except _DAMAGE as error:
+        raise ValueError(f"it cannot be read as a {suffix or 'Parquet'} file ({error})") from None
+
+    cells, skipped = without_rows(sheet.cells, options.ignore_rows, sheet.row_word)
+    body = find_body(sheet._replace(cells=cells), header=options.header, is_name=options.is_name)
     _require_few_enough(body.cells)
-    columns, first_text = to_numbers(body.cells, decimal, cells.row_word)
+    typed = None if sheet.typed is None else sheet.typed.loc[body.cells.index, body.cells.columns]
+    frame, first_text = to_numbers(
+        body.cells, typed, decimal=options.decimal, codes=options.codes, row_word=sheet.row_word
+    )
     return Dataset(
-        frame=pd.concat(columns, axis=1),
+        frame=frame.set_axis(body.names, axis=1),
         source=source,
-        row_word=cells.row_word,
+        row_word=sheet.row_word,
         named=body.named,
-        passed_over=body.passed_over,
+        passed_over=body.passed_over + skipped,
         first_text=first_text,
-        comments=list(cells.comments),
+        comments=body.comments,
+        hint=sheet.hint,
     )
 
 
-def read_frame(
-    frame: pd.DataFrame, source: str = "a DataFrame", *, decimal: str | None = None
-) -> Dataset:
-    """A copy of a frame's columns. Its index is not one of them, and its rows count from 0.
-
-    Args:
-        decimal: The mark in any numbers that are held as text. The default is a point.
-    """
+def read_frame(frame: pd.DataFrame, options: Options, source: str = "a DataFrame") -> Dataset:
+    """A copy of a frame's columns, and after them any index that has a name or holds dates."""
     _require_few_enough(frame)
-    if frame.empty:
+    index = frame.index.to_frame(index=False)
+    if isinstance(frame.index, pd.DatetimeIndex | pd.PeriodIndex) and frame.index.name is None:
+        index.columns = ["index"]
+    index = index[[name for name in index if isinstance(name, str) and name not in frame.columns]]
+    whole = pd.concat([frame.reset_index(drop=True), index], axis=1)
+    whole, skipped = without_rows(whole, options.ignore_rows, "row")
+    if whole.empty or frame.empty:
         raise ValueError("it has no rows of numbers")
-    columns: list[pd.Series] = []
-    first_text: list[int | None] = []
-    for name, column in frame.reset_index(drop=True).items():
+    columns, first_text = [], []
+    for name, column in whole.items():
         first = None
         if column.dtype.kind in "biuf":
             column = column.astype(float)
         else:
-            cells = column.astype("str").fillna("").str.strip().to_frame()
-            (column,), (first,) = to_numbers(cells, decimal or ".", "row")
+            read, (first,) = to_numbers(
+                *text_and_typed(column.astype(object).to_frame()),
+                decimal=options.decimal or ".",
+                codes=options.codes,
+                row_word="row",
+            )
+            column = read.iloc[:, 0]
         columns.append(column.rename(" ".join(str(name).split())))
         first_text.append(first)
+    names = [column.name for column in columns]
     return Dataset(
         frame=pd.concat(columns, axis=1).copy(),
         source=source,
         row_word="row",
         named=True,
-        passed_over=[],
+        passed_over=skipped,
         first_text=first_text,
+        headings=names[: frame.shape[1]],
+        aside=names[frame.shape[1] :],
     )
 
 
@@ -107,35 +120,3 @@ def _require_few_enough(frame: pd.DataFrame) -> None:
     require_within_limits(*frame.shape)
     if len(frame) > MAX_ROWS:
         raise ValueError(f"it has {len(frame):,} rows; the limit is {MAX_ROWS:,}")
-
-
-def _read_parquet(content: bytes, source: str, decimal: str | None) -> Dataset:
-    try:
-        file = pq.ParquetFile(pa.BufferReader(content))
-        require_within_limits(file.metadata.num_rows, file.metadata.num_columns)
-        table = file.read()
-    except (pa.ArrowException, OSError):
-        raise ValueError("it is not a Parquet file, or is damaged") from None
-    return Dataset.decode(table) or read_frame(table.to_pandas(), source, decimal=decimal)
-
-
-def _sheet_of_workbook(content: bytes, name: str | None) -> Sheet:
-    try:
-        with warnings.catch_warnings(action="ignore"):  # openpyxl's, about styles
-            sheets = pd.read_excel(
-                io.BytesIO(content),
-                None,
-                header=None,
-                dtype="str",
-                na_filter=False,
-                engine="openpyxl",
-            )
-    except (zipfile.BadZipFile, KeyError, OSError, SyntaxError):
-        raise ValueError("it is not an xlsx workbook, or is damaged") from None
-    filled = [title for title, cells in sheets.items() if not cells.empty]
-    if not filled:
-        raise ValueError("it has no rows of numbers")
-    if name not in filled and (name or len(filled) > 1):
-        raise SeveralSheets("its sheets are " + ", ".join(f'"{title}"' for title in filled))
-    cells = sheets[name or filled[0]].fillna("").apply(lambda column: column.str.strip())
-    return Sheet(cells.set_axis(cells.index + 1), "row", lambda _: cells.shape[1], comments={})

@@ -1,0 +1,117 @@
+"""What was read from a table, and why its held-out errors may be optimistic."""
+
+import itertools
+from collections.abc import Iterator
+
+import pandas as pd
+
+from analysis.report.wording import counted
+from simulate.experiment import Data
+from simulate.sets.selection import select
+from simulate.sets.suspects import suspects
+from simulate.study import Study
+
+_NOTICEABLE = 0.03  # units per row
+_NAMED = 12  # of a longer list, the rest are only counted
+
+
+def warnings(study: Study) -> list[str]:
+    """The `suspects` of any data in a study, each once."""
+    every = dict.fromkeys(member.spec.data for member in study.experiments)
+    return list(dict.fromkeys(each for data in every if data for each in suspects(data)))
+
+
+def notes(study: Study) -> list[str]:
+    """The sentences of `what_was_read` and `optimistic`, each once, for any data in a study."""
+    most_units: dict[Data, int] = {}
+    for member in study.experiments:
+        if data := member.spec.data:
+            most_units[data] = max(most_units.get(data, 0), member.spec.student.units)
+    said = [(*what_was_read(data), *optimistic(data, units)) for data, units in most_units.items()]
+    return list(dict.fromkeys(itertools.chain(*said)))
+
+
+def what_was_read(data: Data) -> Iterator[str]:
+    """The rows, the inputs and the label, and all that was left out."""
+    table = data.table
+    selection = select(data)
+    header = "" if table.named else ", with no header"
+    shape = f"{counted(len(table.frame), 'row')} of {counted(len(table.names), 'column')}"
+    yield f"Read from {table.source}: {shape}{header}."
+    lags = selection.input_names[: len(data.lags or ())]
+    inputs = [in_quotes(data, name) for name in (*lags, *data.inputs)]
+    subject = "input is" if len(inputs) == 1 else f"{len(inputs):,} inputs are"
+    yield f"The label is {in_quotes(data, data.label)}, and the {subject} {_some(inputs)}."
+    if len(lags) == 1 and (lag := max(data.lags or ())) > 1:
+        span = f'{{ from = 1, to = {lag}, points = {lag}, spacing = "linear" }}'
+        yield f"That is lag {lag} alone: for every lag from 1 to {lag}, set data.lags = {span}."
+    for name, levels in selection.levels.items():
+        shown = _some([f'"{level}"' for level in levels])
+        yield (
+            f"The category {in_quotes(data, name)} is encoded as an input of 0 or 1 for each of "
+            f"its {len(levels):,} levels: {shown}."
+        )
+    if data.standardise:
+        each = "Each other column" if selection.levels else "Each"
+        yield f"{each} is standardised, and T, widths, the prior and every ε are in those units."
+    if data.groups and selection.groups is not None:
+        count = counted(selection.groups.max() + 1, "group")
+        yield f"The column {in_quotes(data, data.groups)} makes {count}, which are held out whole."
+    if data.time:
+        steps = f", and lags count steps of {selection.step}" if data.lags else ""
+        yield f"The rows are put in order of {in_quotes(data, data.time)}{steps}."
+    yield from _left_out(data)
+
+
+def _left_out(data: Data) -> Iterator[str]:
+    table = data.table
+    selection = select(data)
+    used = *data.inputs, data.label, data.groups, data.time
+    if unused := [name for name in table.names if name not in used]:
+        yield f"Not used: {_some([in_quotes(data, name) for name in unused])}."
+    if table.aside:
+        names = _some([in_quotes(data, name) for name in table.aside])
+        yield f"Passed over as the table's index, unless a key names it: {names}."
+    if table.passed_over:
+        yield f"Passed over as titles, units or comments, or as asked: {_some(table.passed_over)}."
+    lost = [f"the first {selection.unlagged:,} for want of a lag"] if data.lags else []
+    if selection.incomplete:
+        lost.append(f"{selection.incomplete:,} with a missing value")
+    if lost:
+        examples = counted(len(selection.labels), "example")
+        yield f"That gives {examples}, having dropped {' and '.join(lost)}."
+
+
+def optimistic(data: Data, units: int) -> Iterator[str]:
+    """Why held-out rows may be more like the training rows than fresh data would be."""
+    selection = select(data)
+    if len(selection.distinct_inputs) < len(selection.labels):
+        rows = pd.DataFrame(selection.inputs).assign(label=selection.labels)
+        if repeated := int(rows.duplicated().sum()):
+            yield (
+                f"Exact repeats of an earlier example make up {repeated:,} of the {len(rows):,}. "
+                "If those are copies and not fresh measurements, held-out errors are optimistic, "
+                "since a row's twin may have been trained on."
+            )
+    if (share := units / len(selection.labels)) > _NOTICEABLE:
+        yield (
+            "If the centres were placed by these rows, as they are by default, then they suit the "
+            "held-out rows better than fresh ones. That can lower the RMSE by up to about "
+            f"{min(share, 1) / 2:.0%}, half the units per row, which no error bar includes."
+        )
+    if data.lags or data.time:
+        remedy = 'the ensemble "forward" measures' if data.time else "data.time would measure"
+        yield (
+            "Held-out rows lie among the training rows in time. So their errors, and the error "
+            f"bars, are optimistic for the series' future, which {remedy}."
+        )
+
+
+def in_quotes(data: Data, name: str) -> str:
+    """A column, as a sentence names it."""
+    return f'"{name}"' if data.table.named else f"column {name}"
+
+
+def _some(items: list[str]) -> str:
+    more = f" and {len(items) - _NAMED:,} more" if len(items) > _NAMED else ""
+    return ", ".join(items[:_NAMED]) + more

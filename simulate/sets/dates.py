@@ -1,0 +1,88 @@
+"""A column of times, written as people write them."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+
+from simulate.dataset import MISSING
+
+_DAY_AND_MONTH = r"^(?:[A-Za-z]+,? )?(\d{1,2})[./-] ?(\d{1,2})[./-] ?(?:\d{4}|\d\d)\b"
+# A year or a whole date, without which a parser would fill in today's.
+_HAS_A_YEAR = r"\b[12]\d{3}(?:\b|Q[1-4]|\d{4})|\b\d{1,2}[./ -]\w+[./ -]\d\d\b"
+_IN_DIGITS = {"%Y%m%d": (18_000_101, 22_001_231), "%Y%m": (180_001, 220_012)}
+_SAMPLE = 50
+
+
+class DayOrMonth(ValueError):
+    """Dates such as 03/04/2020 can be read in two ways, and none of them shows which."""
+
+
+def looks_like_dates(column: pd.Series) -> bool:
+    """Whether it is text, and its first values are dates."""
+    if column.dtype == float:
+        return False
+    first = column.head(10 * _SAMPLE)
+    first = first[first.notna() & ~first.str.fullmatch(MISSING)].head(_SAMPLE)
+    is_written_so = first.str.contains(_HAS_A_YEAR) & ~first.str.fullmatch(r"\d*\.?\d*")
+    return bool(len(first) and is_written_so.all() and _parsed(first, True).notna().all())
+
+
+def as_dates(column: pd.Series, *, day_first: bool | None, row_word: str) -> pd.Series | None:
+    """The dates of a column with no missing value, in UTC. It is None for plain numbers.
+
+    Numbers such as 20200131 or 202001 are dates too.
+
+    Raises:
+        ValueError: With the row of the first value that is no date.
+    """
+    if column.dtype == float:
+        for form, limits in _IN_DIGITS.items():
+            if column.between(*limits).all() and (column % 1 == 0).all():
+                dates = pd.to_datetime(column.astype(int).astype(str), format=form, errors="coerce")
+                return dates if dates.notna().all() else None
+        return None
+
+    written = column.drop_duplicates()
+    dates = _parsed(written, _is_day_first(written, day_first, row_word))
+    if (wrong := dates.isna() | ~written.str.contains(_HAS_A_YEAR)).any():
+        cell = f'{row_word} {wrong.idxmax()}: "{written[wrong.idxmax()]}"'
+        raise ValueError(f'{cell} is neither a number nor a date with its year, in "{column.name}"')
+    return column.map(dates.set_axis(written))
+
+
+def _is_day_first(written: pd.Series, asked: bool | None, row_word: str) -> bool:
+    parts = written.str.extract(_DAY_AND_MONTH).dropna().astype(int)
+    day_first, month_first = parts[0] > 12, parts[1] > 12
+
+    def first_of(rows: pd.Series) -> str:
+        return f'{row_word} {rows.idxmax()}: "{written[rows.idxmax()]}"'
+
+    if asked is None and not (day_first | month_first).any() and (parts[0] != parts[1]).any():
+        raise DayOrMonth(
+            f"{first_of(parts[0] != parts[1])}: does the day come first, or the month?"
+        )
+    answer = bool(day_first.any()) if asked is None else asked
+    if (against := month_first if answer else day_first).any():
+        first = "day" if answer else "month"
+        why = "as other dates do" if asked is None else "as data.day_first says"
+        raise ValueError(f"{first_of(against)} cannot have its {first} first, {why}")
+    return answer
+
+
+def _parsed(written: pd.Series, day_first: bool) -> pd.Series:
+    """By the form of the first, which is quick, and one by one for those that differ from it."""
+    has_year_first = written.str.match(r"\d{4}")  # which pandas would read as year, day, month
+    dates = pd.Series(pd.NaT, written.index, "datetime64[us, UTC]")
+    with warnings.catch_warnings(action="ignore"):  # that it has to parse them one by one
+        for form in "ISO8601", None, "mixed":
+            for rows, swaps in (has_year_first, False), (~has_year_first, day_first):
+                left = written[rows & dates.isna()]
+                found = pd.to_datetime(left, format=form, dayfirst=swaps, errors="coerce", utc=True)
+                dates[left.index] = found.dt.as_unit("us")
+    return dates
+
+
+def in_days(dates: pd.Series) -> pd.Series:
+    """Since the first of them."""
+    return (dates - dates.min()) / np.timedelta64(1, "D")

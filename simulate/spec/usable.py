@@ -1,0 +1,190 @@
+"""What keeps a table from being learnt from, each with its row or column and the key for it."""
+
+import contextlib
+
+import numpy as np
+import pandas as pd
+
+from simulate.experiment import Data
+from simulate.sets.dates import DayOrMonth, as_dates, in_days, looks_like_dates
+from simulate.sets.selection import Unscaled, column_of, unscaled
+from simulate.sets.series import count_steps
+from simulate.spec.resolution import Resolution
+from simulate.spec.source import NAMES_SHOWN, source_key
+from simulate.spec.tables import columns
+from simulate.spec.values import MAX_INPUTS
+
+MAX_TABLE_INPUTS = 10**8  # rows × inputs
+_MOST_LEVELS = 100  # of text that is taken for a category unasked
+_FEWEST_ROWS, _FEWEST_COUNTED = 3, 5
+_ROUNDING = 1e-13  # as a share of a column's values
+_DROP = 'set data.missing = "drop" to leave such rows out'
+_IGNORE = "add the column to data.ignore"
+
+
+def require_usable(spec: Resolution, data: Data) -> None:
+    """Refuse a table whose examples could not be made, or would not be what the spec means."""
+    names = dict.fromkeys(filter(None, [*data.inputs, data.label, data.groups, data.time]))
+    lists_inputs = spec.written("data.inputs") is not None
+    problems = [each for name in names if (each := _problem(data, name, lists_inputs))]
+    if len(problems) > NAMES_SHOWN:
+        problems[NAMES_SHOWN:] = [f"and {len(problems) - NAMES_SHOWN} more"]
+    if problems:
+        spec.refuse(source_key(spec), "\n  ".join(problems))
+    _require_few_inputs(spec, data)
+    if data.lags and not data.time and not data.table.lenient and (fault := _disorder(data)):
+        spec.refuse("data.lags", fault)
+
+    try:
+        every = unscaled(data)
+    except DayOrMonth as question:
+        spec.refuse("data.time", f"{question} Set data.day_first to true or false")
+    except ValueError as error:
+        spec.refuse("data.time", str(error))
+    _require_examples(spec, data, every)
+
+
+def _problem(data: Data, name: str, lists_inputs: bool) -> str:
+    """What keeps a column from being used; or nothing."""
+    table = data.table
+    if name not in table.frame:
+        return f'the column "{name}" is large and was not read: give data.file again'
+    column = column_of(data, name)
+    is_input = name in data.inputs
+    if is_input and name not in (data.categories or ()):
+        if column.dtype != float and (problem := _not_a_category(data, column)):
+            return problem
+        if not lists_inputs and _is_index(column):
+            return (
+                f'the column "{name}" looks like an index of the rows: '
+                "add it to data.ignore, or list data.inputs with it among them"
+            )
+    if name == data.label or column.dtype == float:
+        if problem := columns.not_numbers(table, table.frame.columns.get_loc(name), column):
+            return f"{problem}: {_mend(data, name)}"
+        if name == data.groups and column.abs().max() >= 2**53:
+            return (
+                f'the groups in "{name}" have too many digits to tell apart: add a letter to each'
+            )
+
+    if (data.missing == "refuse" or column.isna().all()) and (gap := columns.gap(table, column)):
+        remedies = [_DROP] * (not column.isna().all()) + [_IGNORE] * is_input + [table.hint]
+        return f"{gap}: {', or '.join(filter(None, remedies)) or 'choose another column'}"
+    return ""
+
+
+def _mend(data: Data, name: str) -> str:
+    table = data.table
+    advice = "mend it, or name it in data.missing_values or its row in data.ignore_rows, or "
+    advice += _IGNORE if name in data.inputs else "choose another column"
+    if (
+        not table.named
+        and table.first_text[table.frame.columns.get_loc(name)] == table.frame.index[0]
+    ):
+        advice += "; if that is the header, set data.header = true"
+    return advice
+
+
+def _not_a_category(data: Data, column: pd.Series) -> str:
+    """Text is a category unless it is dates, damaged numbers or names."""
+    name = str(column.name)
+    if looks_like_dates(column):
+        return f'the column "{name}" holds dates: set data.time = "{name}", or {_IGNORE}'
+    levels = column.dropna().drop_duplicates()
+    if 2 * levels.str.match(r"\W*\d").sum() >= len(levels):
+        place = data.table.frame.columns.get_loc(name)
+        damage = columns.not_numbers(data.table, place, data.table.frame[name])
+        return f"{damage}: {_mend(data, name)}; if it is a category, list it in data.categories"
+    found = f'the column "{name}" has {len(levels):,} different texts in {len(column):,} rows'
+    if len(levels) > max(column.count() / 2, 2):
+        return f"{found}, so it is a name and no category: {_IGNORE}"
+    if len(levels) > _MOST_LEVELS:
+        return f"{found}: say whether it is data.groups, in data.categories or in data.ignore"
+    return ""
+
+
+def _is_index(column: pd.Series) -> bool:
+    if not columns.could_number_rows(column):
+        return False
+    counts = len(column) >= _FEWEST_COUNTED and column.max() - column.min() == len(column) - 1
+    return bool(counts) or columns.has_index_name(str(column.name))
+
+
+def _require_few_inputs(spec: Resolution, data: Data) -> None:
+    inputs = (column_of(data, name) for name in data.inputs)
+    count = len(data.lags or ()) + sum(
+        1 if each.dtype == float else each.nunique() for each in inputs
+    )
+    rows = len(data.table.frame)
+    if count > MAX_INPUTS or rows * count > MAX_TABLE_INPUTS:
+        spec.refuse(
+            "data.lags" if data.lags else "data.categories",
+            f"{rows:,} rows of {count:,} inputs, with one for each lag and level. The limits are "
+            f"{MAX_INPUTS:,} inputs, and {MAX_TABLE_INPUTS:,} for rows × inputs",
+        )
+
+
+def _require_examples(spec: Resolution, data: Data, every: Unscaled) -> None:
+    examples = every.columns.dropna()
+    if data.missing == "refuse" and len(examples) < len(every.columns):
+        lacking = every.columns.index.difference(examples.index)
+        more = f", and so do {len(lacking) - 1:,} more" if len(lacking) > 1 else ""
+        where = f"{data.table.row_word} {lacking[0]}"
+        gap = f"{where} lacks a lag, for a gap in the steps of {every.step}{more}"
+        spec.refuse("data.time", f"{gap}: {_DROP}")
+    if len(examples) < _FEWEST_ROWS:
+        key = "data.lags" if data.lags else source_key(spec)
+        spec.refuse(
+            key, f"only {len(examples)} complete examples are left; {_FEWEST_ROWS} are needed"
+        )
+
+    for name, column in examples.items():
+        if _is_constant(column, rounding=0.0 if data.table.lenient else _ROUNDING):
+            remedy = "add it to data.ignore" if name in data.inputs else "there is nothing to learn"
+            spec.refuse(source_key(spec), f'the column "{name}" is constant: {remedy}')
+    for key, values in ("groups", every.groups), ("time", every.times):
+        if getattr(data, key) and values[examples.index].nunique() == 1:
+            spec.refuse(f"data.{key}", "it has one value, so no row could be held out")
+
+
+def _is_constant(column: pd.Series, *, rounding: float) -> bool:
+    if column.dtype != float:
+        return column.nunique() == 1
+    return bool(np.ptp(column) <= rounding * column.abs().max())
+
+
+def _disorder(data: Data) -> str:
+    """Without data.time lags count rows, so a table's dates must keep step with those."""
+    faults = {
+        name: _fault_of_dates(data.model_copy(update={"time": name}), name)
+        for name, column in data.table.frame.items()
+        if looks_like_dates(column)
+    }
+    if not faults or not all(faults.values()):
+        return ""
+    name, fault = next(iter(faults.items()))
+    return f'lags count rows, but by the dates in "{name}", {fault}. Set data.time = "{name}"'
+
+
+def _fault_of_dates(data: Data, name: str) -> str:
+    """Nothing, if they keep step whichever of the day and the month is taken to come first."""
+    word, written = data.table.row_word, column_of(data, name)
+    groups = column_of(data, data.groups).factorize()[0] if data.groups else 0
+    groups = pd.Series(groups, written.index)
+    rows, known = groups.groupby(groups).cumcount(), written.dropna().index
+    rows, groups, fault = rows[known], groups[known], ""
+    for day_first in True, False:
+        with contextlib.suppress(ValueError):  # they cannot be read so
+            days = in_days(as_dates(written[known], day_first=day_first, row_word=word))
+            if (back := days.groupby(groups).diff() < 0).any():
+                fault = f"{word} {back.idxmax()} is out of order"
+                continue
+            try:
+                steps = count_steps(days, groups, in_days=True, reach=1, row_word=word).counts
+            except ValueError as error:
+                fault = str(error)
+                continue
+            if not (skips := (steps - rows).groupby(groups).diff().abs() > 0).any():
+                return ""
+            fault = f"there is a gap before {word} {skips.idxmax()}"
+    return fault

@@ -1,0 +1,250 @@
+"""Categories, dates and lags, and the warnings that name a row or a column."""
+
+import tomllib
+
+import numpy as np
+import pandas as pd
+import pyarrow.parquet as pq
+import pytest
+from sklearn.datasets import load_diabetes, load_wine
+
+import analysis
+from analysis.report.examples import what_was_read
+from simulate import SpecError, load_spec
+from simulate.dataset import ACCOUNT
+from simulate.sets.selection import select
+from tests.support import AWKWARD_TABLES, on_table, run
+
+RANDOM = np.random.default_rng(0)
+CLEAN = pd.DataFrame(RANDOM.normal(size=(120, 2)), columns=[*"ab"])
+CLEAN["y"] = np.sin(2 * CLEAN["a"]) + CLEAN["b"] + 0.3 * RANDOM.normal(size=120)
+
+
+def examples_of(source, **data):
+    table = select(on_table(source, standardise=False, **data).data)
+    return np.column_stack([table.inputs, table.labels])
+
+
+def rmse_of(name, units, **data):
+    spec = on_table(AWKWARD_TABLES / name, **data)
+    sweep = {"examples": len(select(spec.data).labels), "temperature": 1e-4}
+    spec = load_spec(
+        {"data": {"file": AWKWARD_TABLES / name, "label": "y"} | data}
+        | {"student": {"units": units}, "sweep": sweep}
+    )
+    return analysis.theory_table(spec)["held_out_rmse"].item()
+
+
+def test_a_category_is_encoded_as_pandas_would_and_the_report_says_so():
+    table = pd.read_csv(path := AWKWARD_TABLES / "category.csv")
+    expected = pd.get_dummies(table, dtype=float)[["a", "b", "smoker_no", "smoker_yes", "y"]]
+    np.testing.assert_array_equal(examples_of(path), expected)
+    said = " ".join(what_was_read(on_table(path).data))
+    assert '"smoker" is encoded as an input of 0 or 1 for each of its 2 levels' in said
+    assert rmse_of("category.csv", 15) < rmse_of("category.csv", 15, ignore="smoker") / 3
+
+
+def test_numbers_are_levels_if_asked_and_a_rare_level_is_no_error():
+    table = CLEAN.assign(site=[7] + [1, 2] * 59 + [2], garage=["None", "one"] * 60)
+    spec = on_table(table, categories="site")
+    names = ["a", "b", "site=1", "site=2", "site=7", "garage=None", "garage=one"]
+    assert select(spec.data).input_names == names
+    assert set(select(spec.data).inputs[:, 4]) == {0, 1}
+    assert spec.student.widths == (2.0,) * spec.student.units
+    assert set(run(load_spec(spec, {"sweep.methods": "exact"}))["status"]) == {"ok"}
+
+
+@pytest.mark.parametrize(
+    ("column", "data", "message"),
+    [
+        ([f"plot {n}" for n in range(120)], {}, "120 different texts .* a name .*data.ignore"),
+        (["3 kg", "4 kg"] * 60, {}, '"3 kg" is not a finite number.*list it in data.categories'),
+        (["n.d."] * 100 + [*range(20)], {}, 'row 0: "n.d." is not .*data.missing_values'),
+        (["2020-01-31", "2020-02-29"] * 60, {}, 'holds dates: set data.time = "c"'),
+        (["wet"] * 120, {}, '"c" is constant'),
+        (["wet", "dry", None] * 40, {}, '"c" has no value on row 2'),
+        (["A"] * 120, {"groups": "c"}, "it has one value"),
+        ([2**60 + n // 2 for n in range(120)], {"groups": "c"}, "too many digits"),
+        (["03/04/2020", "04/04/2020"] * 60, {"time": "c"}, "the day come first.*data.day_first"),
+        (["13/04/2020", "04/14/2020"] * 60, {"time": "c"}, 'row 1: "04/14/2020" cannot have'),
+        (["2020-01-01"] * 119 + ["Total"], {"time": "c"}, 'row 119: "Total" is neither'),
+        (["Jan 3", "Jan 4"] * 60, {"time": "c"}, "nor a date with its year"),
+        ([*range(119), 5], {"time": "c", "lags": 1}, "rows 5 and 119 have the same time"),
+        ([*range(119), 5.5], {"time": "c", "lags": 1}, "rows 5 and 119 are not whole steps"),
+    ],
+)
+def test_a_column_that_cannot_play_its_part_is_named(column, data, message):
+    with pytest.raises(SpecError, match=message):
+        on_table(CLEAN.assign(c=column), **data)
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "refusal"),
+    [
+        ("newest-first.csv", {}, "line 3 is out of order"),
+        ("date-gaps.csv", {"missing": "drop"}, r"there is a gap before line \d+"),
+        ("two-sites.csv", {"groups": "site"}, "lines 2 and 3 have the same time"),
+    ],
+)
+def test_lags_follow_the_dates_and_the_groups(name, data, refusal):
+    with pytest.raises(SpecError, match=rf'{refusal}.*data.time = "date"'):
+        on_table(AWKWARD_TABLES / name, lags=1)
+    table = pd.read_csv(AWKWARD_TABLES / name, parse_dates=["date"])
+    yesterday = table.assign(date=table["date"] + pd.Timedelta(days=1))
+    keys = [*table.columns.drop("y")]
+    expected = yesterday.merge(table, on=keys).sort_values(keys)[["y_x", "y_y"]]
+    data = data | {"lags": 1, "time": "date"}
+    np.testing.assert_array_equal(examples_of(AWKWARD_TABLES / name, **data), expected)
+    assert rmse_of(name, 8, **data) < 0.02
+
+
+def test_a_gap_in_time_is_a_missing_value():
+    with pytest.raises(SpecError, match=r'line \d+ lacks a lag, for a gap in .* 1 day.*"drop"'):
+        on_table(AWKWARD_TABLES / "date-gaps.csv", lags=1, time="date")
+
+
+def dates(frequency, form=None, **options):
+    every = pd.date_range("2019-12-30", periods=120, freq=frequency, **options)
+    return every.strftime(form) if form else every
+
+
+@pytest.mark.parametrize(
+    ("times", "step"),
+    [
+        (dates("D"), "1 day"),
+        (dates("D", "%d/%m/%Y"), "1 day"),
+        (dates("D", "%m/%d/%y"), "1 day"),
+        (dates("D", "%d.%m.%Y %H:%M"), "1 day"),
+        (dates("D", "%Y/%m/%d"), "1 day"),
+        (dates("D", "%d %b %Y"), "1 day"),
+        (dates("D", "%d-%b-%y"), "1 day"),
+        (dates("D", "%A, %B %d, %Y"), "1 day"),
+        (dates("D", "%Y%m%d").astype(int), "1 day"),
+        (dates("D", tz="Europe/London"), "1 day"),
+        (dates("B"), "1 weekday"),
+        (dates("B", tz="Asia/Tokyo"), "1 weekday"),
+        (dates("W"), "7 days"),
+        (dates("ME"), "1 month"),
+        (dates("MS", "%Y-%m"), "1 month"),
+        (dates("MS", "%b %Y"), "1 month"),
+        (dates("MS", "%Y%m").astype(int), "1 month"),
+        (dates("QS").to_period("Q"), "3 months"),
+        (dates("90min", "%m/%d/%Y %I:%M %p"), "1.5 hours"),
+        (dates("10s", "%Y-%m-%dT%H:%M:%SZ"), "10 seconds"),
+        (1900 + np.arange(120), "1"),
+        (0.1 * np.arange(120), "0.1"),
+    ],
+)
+def test_times_as_people_write_them_give_the_series_back(times, step):
+    table = CLEAN.assign(when=times).drop([50, 51, 52]).sample(frac=1, random_state=0)
+    expected = pd.concat([CLEAN["y"].shift(2), CLEAN["y"]], axis=1).drop([0, 1, *range(50, 55)])
+    data = {"time": "when", "lags": 2, "missing": "drop"}
+    np.testing.assert_array_equal(examples_of(table, **data), expected)
+    assert select(on_table(table, **data).data).step == step
+
+
+def test_the_key_day_first_settles_the_order():
+    table = pd.DataFrame({"day": ["01/03/2020", "02/02/2020", "03/01/2020"], "a": [5, 7, 6]})
+    for day_first, labels in (True, [3, 2, 1]), (False, [1, 2, 3]):
+        found = examples_of(table.assign(y=[1, 2, 3]), time="day", day_first=day_first)
+        assert found[:, -1].tolist() == labels
+
+
+def test_an_index_of_dates_is_checked_and_can_be_the_time():
+    series = CLEAN[["y"]].set_axis(dates("D"))
+    with pytest.raises(SpecError, match=r'out of order. Set data.time = "index"'):
+        on_table(series[::-1], lags=1)
+    in_order = examples_of(series[::-1], lags=1, time="index")
+    np.testing.assert_array_equal(in_order, examples_of(series, lags=1))
+
+
+def test_rounding_is_no_input():
+    with pytest.raises(SpecError, match='"c" is constant'):
+        on_table(AWKWARD_TABLES / "nearly-constant.csv")
+
+
+def test_a_table_that_an_earlier_release_stored_is_not_refused_now(tmp_path):
+    table = on_table(CLEAN.assign(day=dates("-1D"), c=[1, 1 - 1e-16] * 60), inputs="a").data.table
+    (path := tmp_path / "stored.parquet").write_bytes(table.encode())
+    with pytest.raises(SpecError, match="out of order"):
+        on_table(path, lags=1)
+    stored = pq.read_table(path)
+    account = stored.schema.metadata[ACCOUNT].replace(b'"lenient": false, ', b"")
+    pq.write_table(
+        stored.replace_schema_metadata(stored.schema.metadata | {ACCOUNT: account}), path
+    )
+    assert examples_of(path, lags=1, inputs="c").shape == (119, 3)
+
+
+def test_a_lone_lag_says_how_to_get_them_all():
+    said = " ".join(what_was_read(on_table(CLEAN, lags=9).data))
+    advice = tomllib.loads(said[said.index("data.lags = ") : said.index("}") + 1])
+    assert on_table(CLEAN, **advice["data"]).data.lags == tuple(range(1, 10))
+
+
+def changed(row, **values):
+    table = CLEAN.copy()
+    table.loc[row, [*values]] = [*values.values()]
+    return table
+
+
+BLOCKS = np.repeat(np.arange(12), 10)
+
+
+@pytest.mark.parametrize(
+    ("source", "data", "warning", "remedy"),
+    [
+        (
+            "missing-code.csv",
+            {},
+            '-9999 stands apart in the column "a", first on line 7',
+            {"missing_values": -9999, "missing": "drop"},
+        ),
+        (changed(3, b=999), {}, r"data.missing_values = \[999\]", {"ignore_rows": 3}),
+        (
+            changed([3, 9, 12], a=-200).assign(
+                a=lambda t: t["a"].where(t["a"] < -9, 1000 + 200 * t["a"].abs())
+            ),
+            {},
+            "-200 stands apart",
+            {"missing_values": -200, "missing": "drop"},
+        ),
+        (
+            "totals-row.xlsx",
+            {"ignore": "plot"},
+            r"Row 202 looks like a total.*\[202\]",
+            {"ignore_rows": 202},
+        ),
+        (changed(120, **CLEAN.sum()), {}, "Row 120 looks like a total", {"ignore_rows": 120}),
+        (changed(17, y=25), {}, r"Row 17 alone makes .*ignore_rows = \[17\]", {"ignore_rows": 17}),
+        (changed(17, a=250.5), {}, 'Row 17 alone .* the variance of "a"', {"ignore_rows": 17}),
+        ("subjects.csv", {}, 'groups: 20 of them.*data.groups = "subject"', {"groups": "subject"}),
+        ("subjects.csv", {"ignore": "subject"}, "looks like groups", {"groups": "subject"}),
+        (CLEAN.assign(PatientID=BLOCKS), {}, '"PatientID" looks like', {"groups": "PatientID"}),
+        (CLEAN.assign(n=BLOCKS, age=np.cos(BLOCKS)), {}, '"n" looks like', {"groups": "n"}),
+        (CLEAN.assign(f=32 + 1.8 * CLEAN["y"].round(1)), {}, '"f" nearly copies', {"ignore": "f"}),
+        (CLEAN.assign(c=["Yes", "yes", "no"] * 40), {}, 'both "Yes" and "yes"', {"ignore": "c"}),
+    ],
+)
+def test_a_warning_names_the_place_and_its_key_settles_it(caplog, source, data, warning, remedy):
+    source = AWKWARD_TABLES / source if isinstance(source, str) else source
+    spec = on_table(source, **data)
+    assert len(select(spec.data).labels) == len(spec.data.table.frame)
+    assert pd.Series(caplog.messages).str.contains(warning).tolist() == [True]
+    caplog.clear()
+    on_table(source, **data | remedy)
+    assert caplog.messages == []
+
+
+def test_plain_tables_raise_no_warning(caplog):
+    on_table(load_diabetes(as_frame=True, scaled=False).frame, label="target")
+    on_table(load_wine(as_frame=True).frame, label="alcohol")
+    on_table(CLEAN.assign(rating=["poor", "good", "average"] * 40, dose=[0, 1, 10, 100] * 30))
+    for seed in range(30):
+        on_table(pd.DataFrame(np.random.default_rng(seed).normal(size=(20 + seed, 3))), label=2)
+    assert caplog.messages == []
+
+
+def test_the_note_on_a_dominant_row_names_it():
+    spec = on_table(AWKWARD_TABLES / "totals-row.xlsx", ignore="plot")
+    assert "(it is row 202)" in analysis.theory_table(spec)["theory_note"].item()
