@@ -117,7 +117,8 @@ def without_rows(
     """Less the rows of these numbers, and a phrase for each."""
     if absent := [number for number in numbers if number not in frame.index]:
         raise ValueError(f"data.ignore_rows has {row_word} {absent[0]}, where there is nothing")
-    return frame.drop([*numbers]), [f"{row_word} {n} (in data.ignore_rows)" for n in numbers]
+    kept = frame.drop([*numbers]) if numbers else frame
+    return kept, [f"{row_word} {n} (in data.ignore_rows)" for n in numbers]
 
 
 def stored_names(checksums: Iterable[str]) -> dict[str, str]:

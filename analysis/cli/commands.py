@@ -99,7 +99,7 @@ def _print_results(summary: Any, verdict: list[str]) -> None:
     for paragraph in verdict:
         print(paragraph if "\n" in paragraph else textwrap.fill(paragraph, 100), end="\n\n")
     for note in theory_notes(summary):
-        if "cavity" in note or "held_out" in note:
+        if any(name in note for name in ("cavity", "held_out", "forward")):
             print(textwrap.fill(f"* {note}", 100), end="\n\n")
 
 

@@ -55,7 +55,8 @@ def plot_held_out(
         if (value := value.where(np.isfinite(value))).isna().all():
             continue
         if data.groups:
-            ax.errorbar(curve["P"], value, error, color=colour, **_ONE_POINT)
+            whole = curve["P"] == size
+            ax.errorbar(size, value[whole], error[whole], color=colour, lw=0.8, **_ONE_POINT)
             key(ax, "leave one group out", **_ONE_POINT)
             continue
         ax.fill_between(curve["P"], value - error, value + error, color=colour, alpha=0.15, lw=0)

@@ -71,7 +71,8 @@ def column_of(data: Data, name: str) -> pd.Series:
     column = data.table.frame[name]
     codes = data.missing_values or ()
     if column.dtype == float:
-        column = column.mask(column.isin([code for code in codes if not isinstance(code, str)]))
+        for code in codes:
+            column = column.mask(column == code)
         return as_levels(column) if name in (data.categories or ()) else column
     blank = MISSING if name in (data.time, data.groups) else r"|#[A-Z/0]+[!?]|#N/A"
     return column.mask(column.str.fullmatch(blank) | column.isin(as_levels(pd.Series(codes))))

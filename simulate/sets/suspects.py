@@ -78,7 +78,7 @@ def _totals(data: Data) -> Iterator[str]:
     frame, numbers = data.table.frame, _numbers(data)
     values = pd.DataFrame(numbers, frame.index)
     is_sum = (2 * values - values.sum()).abs() < 1e-3 * values.sum().abs()
-    is_total = (is_sum.mean(axis=1) > 1 / 2) & (len(frame) >= 8)
+    is_total = pd.Series(is_sum.to_numpy().mean(axis=1) > 1 / 2, frame.index) & (len(frame) >= 8)
     for _, column in frame.select_dtypes(exclude=float).items():
         if (called := column.str.fullmatch(_TOTAL)).mean() < 1 / 4:
             is_total |= called
@@ -108,7 +108,7 @@ def _dominant_rows(data: Data) -> Iterator[str]:
             misses = left
     squares = {"a straight line's squared error": (pd.Series(misses, selection.lines) ** 2, 1 / 4)}
     for name, column in _numbers(data).items():
-        if column.nunique() > 2:
+        if column.between(column.min(), column.max(), "neither").any():
             squares[f'the variance of "{name}"'] = (column - column.mean()) ** 2, 2 / 3
 
     said = set()
@@ -169,7 +169,7 @@ def _copies(data: Data) -> Iterator[str]:
         return
     for column in inputs:
         correlation = column.corr(label)  # which one far row can make, unless their ranks agree too
-        if correlation**2 > _COPIED and column.corr(label, "spearman") ** 2 > _COPIED:
+        if correlation**2 > _COPIED and abs(column.corr(label, "spearman")) > _COPIED:
             yield (
                 f'The input "{column.name}" nearly copies the label: their correlation is '
                 f"{correlation:.3f}. If it would not be known in advance, add it to data.ignore."

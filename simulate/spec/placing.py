@@ -3,6 +3,7 @@
 import warnings
 
 import numpy as np
+import pandas as pd
 
 from theory.arrays import Array
 from theory.basis import Basis
@@ -73,4 +74,8 @@ def _by_value(rows: Array) -> Array:
     So neither sorting a table nor moving its columns changes the centres, unless some rows are
     permutations of others, as in a factorial design.
     """
-    return np.lexsort(np.sort(rows.round(_COMPARED_DECIMALS), axis=1).T)
+    keys = np.sort(rows.round(_COMPARED_DECIMALS), axis=1)
+    order = np.argsort(keys[:, -1], kind="stable")
+    is_tied = pd.Series(keys[order, -1]).duplicated(keep=False).to_numpy()
+    order[is_tied] = order[is_tied][np.lexsort(keys[order[is_tied]].T)]  # which is far slower
+    return order

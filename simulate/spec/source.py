@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from simulate.common.abridged import abridged
 from simulate.dataset import READING_KEYS, Dataset
@@ -151,6 +152,7 @@ def _read_file(
     if options.header is None and columns.starts_like_pandas_header(found):
         first = f"{found.row_word} {found.frame.index[0]}"
         raise ValueError(f"is {first} (0, 1, ...) a header? Set data.header to true or false")
+    pa.default_memory_pool().release_unused()  # that of the text, which is larger than the numbers
     keys = {"file": str(path.resolve())} | keys | {"header": found.named}
     return dataclasses.replace(found, keys=keys, request=request)
 

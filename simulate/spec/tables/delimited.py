@@ -15,6 +15,7 @@ from typing import IO
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from bs4 import UnicodeDammit
 
 from simulate.spec.tables import cells
@@ -23,7 +24,8 @@ from simulate.spec.tables.numbers import Ambiguous, is_number
 _SPACES = " "
 _TWO_NUMBERS = re.compile(r"[-+.,\deE]*[\d.]( +(?!\d{3}\b(?!\.))[-+]?\.?\d[-+.,\deE]*)+")
 _COMMA_DECIMAL = re.compile(r"[-+−–]?\d+,\d+([eE][-+]?\d+)?")
-_ROWS_TOGETHER, _BYTES_TOGETHER = 20_000, 2**22
+_ROWS_TOGETHER, _BYTES_TOGETHER = 4096, 2**22
+_LINES_IN_A_ROW = 4  # at most, with empty ones and those inside quotes
 
 Rows = list[list[str]]
 
@@ -32,16 +34,23 @@ def sheet_of_text(path: Path, decimal: str | None) -> cells.Sheet:
     """Commas, semicolons, bars, tabs or runs of spaces may separate the cells."""
     content = _as_utf8(path)
     separator = _separator(content[:_BYTES_TOGETHER], decimal)
-    records, pieces, widths = _records(content, separator), [], pd.Series(dtype=int)
+    quoted_row_names = bool(re.search(rb'\n"\d+"[^"]*\Z', content[-_BYTES_TOGETHER:]))
+    records = _records(content, separator)
+    del content  # so that it is freed with the last record
+    pieces = []
+    widths: dict[int, int] = {}
     while some := dict(itertools.islice(records, _ROWS_TOGETHER)):
-        widths = pd.concat([widths, pd.Series(map(len, some.values()), [*some])])
-        cells.require_within_limits(len(widths), widths.max())
-        pieces.append(pd.DataFrame(some.values(), [*some], dtype="str"))
+        widths |= {number: len(record) for number, record in some.items()}
+        cells.require_within_limits(len(widths), max(map(len, some.values())))
+        columns = itertools.zip_longest(*some.values(), fillvalue="")
+        stripped = [pc.utf8_trim_whitespace(pa.array(each, pa.large_string())) for each in columns]
+        pieces.append(pa.table(stripped, [*map(str, range(len(stripped)))]))
     if not pieces:
         raise ValueError("it has no rows of numbers")
-    text = pd.concat(pieces).fillna("").apply(lambda column: column.str.strip())
-    quoted_row_names = bool(re.search(rb'\n"\d+"[^"]*\Z', content[-_BYTES_TOGETHER:]))
-    return cells.Sheet(text, "line", widths, quoted_row_names=quoted_row_names)
+    cells.require_within_limits(len(widths), max(widths.values()))
+    text = pa.concat_tables(pieces, promote_options="default").to_pandas().fillna("")
+    text = text.rename(columns=int).set_axis([*widths])
+    return cells.Sheet(text, "line", pd.Series(widths), None, quoted_row_names)
 
 
 def _only_member(path: Path) -> IO[bytes]:
@@ -59,24 +68,26 @@ def _as_utf8(path: Path) -> bytes:
     with opener(path) as stream:
         size = lines = 0
         while block := stream.read(_BYTES_TOGETHER):
-            size, lines = size + len(block), lines + block.count(b"\n") - block.count(b"\n\n")
-            cells.require_within_limits(lines // 2, 1, size)  # every other line may be empty
+            size, lines = size + len(block), lines + block.count(b"\n")
+            cells.require_within_limits(lines // _LINES_IN_A_ROW, 1, size)
     with opener(path) as stream:
         text = UnicodeDammit(stream.read(), user_encodings=["utf-8", "windows-1252"]).unicode_markup
-    if text is None or "\0" in text:
-        raise ValueError("it is not text; save it as CSV, xlsx or Parquet")
-    return text.encode()
+    content = (text or "").encode()
+    if (place := content.find(0)) >= 0:
+        line = content.count(b"\n", 0, place) + 1
+        raise ValueError(f"line {line} has a zero byte, so it is not text: save it as CSV or xlsx")
+    return content
 
 
 def _parsed(content: bytes, separator: str) -> Iterator[tuple[range, list[str]]]:
     """Each record that is not blank, after the numbers of its lines."""
-    if separator == _SPACES:  # any space outside quotes is a plain one
+    if separator == _SPACES and (b"\t" in content or b"\xa0" in content):  # outside quotes
         content = re.sub(rb'((?:"[^"]*")+)|\t|\xc2\xa0', rb"\1 ", content)
     csv.field_size_limit(cells.MAX_BYTES)
     lines = io.TextIOWrapper(io.BytesIO(content), "utf-8", errors="ignore")
     reader, first = csv.reader(lines, delimiter=separator, skipinitialspace=True), 1
     for record in reader:
-        if any(record):
+        if any(map(str.strip, record)):
             ends_in_spaces = separator == _SPACES and not record[-1]
             yield range(first, reader.line_num + 1), record[:-1] if ends_in_spaces else record
         first = reader.line_num + 1

@@ -28,11 +28,13 @@ class Body(NamedTuple):
 
 def find_body(sheet: Sheet, *, header: bool | None, is_name: Callable[[str], bool]) -> Body:
     """Pass over titles and units. A line that may be a damaged row of values is never passed."""
-    cells = sheet.cells[(sheet.cells != "").any(axis=1)]
+    cells = sheet.cells
     is_marked = cells[0].str.match("#") & ~cells[0].str.fullmatch(MISSING) & (sheet.typed is None)
-    layout = _Layout(sheet, cells[~is_marked], cells[is_marked], is_name)
+    layout = _Layout(
+        sheet, cells.loc[cells.index[~is_marked][:SAMPLE_ROWS]], cells[is_marked], is_name
+    )
     comments = {n: row for n, row in _rows(cells[is_marked]).items() if not layout.fits(n, row)}
-    cells = cells.drop([*comments])
+    cells = cells.drop([*comments]) if comments else cells
 
     top = _rows(cells.head(SAMPLE_ROWS))
     sure = next((n for n, row in top.items() if layout.is_surely_values(row)), layout.last)

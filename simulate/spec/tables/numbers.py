@@ -54,21 +54,26 @@ def to_numbers(
     A `typed` number is never parsed, and `codes` are further marks for no value.
     """
     unread = cells if typed is None else cells.mask(typed.notna().to_numpy(), "")
-    columns = [column.str.replace("−", "-").str.replace("–", "-") for _, column in unread.items()]
+    columns = [column for _, column in unread.items()]
     decimal = decimal or _decimal_mark(columns, row_word)
     converted, first_text = [], []
     for place, column in enumerate(columns):
         is_text = ~column.str.fullmatch(_PLAIN[decimal])
         if is_text.any():
-            written, column = unread.iloc[:, place], _tidy(column, decimal)
+            written, column = column, _tidy(_with_plain_minus(column), decimal)
             is_text = column.isna() & ~written.str.fullmatch(MISSING) & ~written.isin(codes)
         first_text.append(int(is_text.idxmax()) if is_text.any() else None)
         if is_text.any():
             converted.append(cells.iloc[:, place])
         else:  # Arrow's parser rounds correctly, and is quick
-            floats = column.str.replace(decimal, ".").astype("double[pyarrow]").astype(float)
+            column = column.str.replace(",", ".") if decimal == "," else column
+            floats = column.astype("double[pyarrow]").astype(float)
             converted.append(floats if typed is None else floats.fillna(typed.iloc[:, place]))
     return pd.concat(converted, axis=1), first_text
+
+
+def _with_plain_minus(column: pd.Series) -> pd.Series:
+    return column.str.replace("−", "-").str.replace("–", "-")
 
 
 def _tidy(column: pd.Series, decimal: str) -> pd.Series:
@@ -81,20 +86,17 @@ def _tidy(column: pd.Series, decimal: str) -> pd.Series:
 
 def _decimal_mark(columns: list[pd.Series], row_word: str) -> str:
     """The mark that most cells need. A cell like 1,234 needs neither, and may be a thousand."""
-    cells = pd.concat(columns)
-    if cells.str.contains(",", regex=False).any():
-        cells = cells[cells.str.contains("[.,]")]
-    elif not any(map(_has_points_beside_hundreds, columns)):
+    may_group = any(map(_has_points_beside_hundreds, columns))
+    if not (may_group or any(column.str.contains(",", regex=False).any() for column in columns)):
         return "."
+    cells = _with_plain_minus(pd.concat(column[column.str.contains("[.,]")] for column in columns))
     reads = {mark: cells.str.fullmatch(f"{_PLAIN[mark]}|{_GROUPED[mark]}") for mark in ".,"}
     needing = {mark: cells[reads[mark] & ~reads[_OTHER_MARK[mark]]] for mark in ".,"}
     decimal = "," if len(needing[","]) > len(needing["."]) else "."
-    other, either = (
-        _OTHER_MARK[decimal],
-        cells[reads["."] & reads[","] & cells.str.contains("[.,]")],
-    )
+    other = _OTHER_MARK[decimal]
+    either = cells[reads["."] & reads[","]]
     doubtful = either[either.str.contains(other, regex=False)]
-    if doubtful.empty and len(either) and needing[decimal].empty:
+    if may_group and doubtful.empty and len(either) and needing[decimal].empty:
         cell = f'{row_word} {either.index[0]}: "{either.iloc[0]}"'
         raise Ambiguous(f"{cell}: is that a decimal point, or thousands?", "both marks")
     if len(doubtful) and not needing[decimal].str.contains(other, regex=False).any():
@@ -109,4 +111,5 @@ def _decimal_mark(columns: list[pd.Series], row_word: str) -> str:
 
 def _has_points_beside_hundreds(column: pd.Series) -> bool:
     """As 1.132 stands beside 954."""
-    return bool(column.str.fullmatch(r"-?\d{3}").any() and column.str.contains(r"\.").any())
+    has_hundreds = column[column.str.len() == 3].str.isdigit().any()
+    return bool(has_hundreds and column.str.contains(".", regex=False).any())

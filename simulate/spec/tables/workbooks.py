@@ -54,6 +54,7 @@ def sheet_of_workbook(path: Path, name: str | None) -> Sheet:
     if not found:
         raise ValueError("it has no rows of numbers")
     text, typed = text_and_typed(pd.DataFrame(found.values(), [*found], dtype=object).sort_index())
+    text = text[(text != "").any(axis=1)]
     hint = uncomputed and (
         f"{len(uncomputed):,} formulas, from row {uncomputed[0][0]}, were never computed: "
         "open the workbook in a spreadsheet and save it"
