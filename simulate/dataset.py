@@ -93,7 +93,7 @@ class Dataset:
 
     def without_rows(self, numbers: Collection[int]) -> Self:
         """Less the rows of these numbers. A column that they made text stays so."""
-        if not numbers:
+        if not (numbers := [n for n in numbers if n not in self.keys.get("ignore_rows", ())]):
             return self
         frame, skipped = without_rows(self.frame, numbers, self.row_word)
         keys = {**self.keys, "ignore_rows": [*self.keys.get("ignore_rows", ()), *numbers]}

@@ -46,7 +46,7 @@ def in_the_future(problem: Problem, summary: pd.DataFrame) -> Iterator[str]:
     )
     if math.isfinite(last := best["last_value_rmse"]):
         better = ", which is better" if last < rmse else ""
-        yield f"Repeating the last value gives {last:.4g} on the same rows{better}."
+        yield f"Repeating the last value gives {last:.4g} on the same stretches{better}."
     if len(moments) == 1:
         yield "That is one split of this series, so it has no error bar."
         return

@@ -7,7 +7,7 @@ import pandas as pd
 
 from analysis.report.wording import counted
 from simulate.experiment import Data
-from simulate.sets.selection import select
+from simulate.sets.selection import as_levels, select
 from simulate.sets.suspects import suspects
 from simulate.study import Study
 
@@ -59,7 +59,9 @@ def what_was_read(data: Data) -> Iterator[str]:
         yield f"The column {in_quotes(data, data.groups)} makes {count}, which are held out whole."
     if data.time:
         steps = f", and lags count steps of {selection.step}" if data.lags else ""
-        yield f"The rows are put in order of {in_quotes(data, data.time)}{steps}."
+        first, last = as_levels(table.frame[data.time][selection.lines[[0, -1]]])
+        order = f"in order of {in_quotes(data, data.time)}, from {first} to {last}"
+        yield f"The examples are put {order}{steps}."
     yield from _left_out(data)
 
 
@@ -99,6 +101,8 @@ def optimistic(data: Data, units: int) -> Iterator[str]:
             "held-out rows better than fresh ones. That can lower the RMSE by up to about "
             f"{min(share, 1) / 2:.0%}, half the units per row, which no error bar includes."
         )
+    if data.time:
+        yield "Later rows too had a part in standardising, and in placing any centres."
     if data.lags or data.time:
         remedy = 'the ensemble "forward" measures' if data.time else "data.time would measure"
         yield (

@@ -9,8 +9,9 @@ from simulate.dataset import MISSING
 
 _DAY_AND_MONTH = r"^(?:[A-Za-z]+,? )?(\d{1,2})[./-] ?(\d{1,2})[./-] ?(?:\d{4}|\d\d)\b"
 # A year or a whole date, without which a parser would fill in today's.
-_HAS_A_YEAR = r"\b[12]\d{3}(?:\b|Q[1-4]|\d{4})|\b\d{1,2}[./ -]\w+[./ -]\d\d\b"
+_HAS_A_YEAR = r"\b[12]\d{3}(?:\b|[QM]\d|\d{4})|\b\d{1,2}[./ -]\w+[./ -]\d\d\b"
 _IN_DIGITS = {"%Y%m%d": (18_000_101, 22_001_231), "%Y%m": (180_001, 220_012)}
+_RESPELT = {r"^(Q\d)[ -]?(\d{4})$": r"\2\1", r"^(\d{4})M(\d\d?)$": r"\1-\2"}
 _SAMPLE = 50
 
 
@@ -47,8 +48,19 @@ def as_dates(column: pd.Series, *, day_first: bool | None, row_word: str) -> pd.
     dates = _parsed(written, _is_day_first(written, day_first, row_word))
     if (wrong := dates.isna() | ~written.str.contains(_HAS_A_YEAR)).any():
         cell = f'{row_word} {wrong.idxmax()}: "{written[wrong.idxmax()]}"'
-        raise ValueError(f'{cell} is neither a number nor a date with its year, in "{column.name}"')
+        raise ValueError(f"{cell} is neither a number nor a date with its year, as 2020-01-31 is")
+    if not written.str.contains(r"\d{4}").any() and _is_year_in_doubt(written, dates):
+        first = f'{row_word} {written.index[0]}: "{written.iloc[0]}"'
+        raise ValueError(f"{first}: with two digits these years are in doubt. Write them in full")
     return column.map(dates.set_axis(written))
+
+
+def _is_year_in_doubt(written: pd.Series, dates: pd.Series) -> bool:
+    """Whether they span half a century, or would lie closer together with the year first."""
+    start = written.str.extract(r"^(\d\d[./-]\d\d[./-]\d\d)")[0].str.replace(r"\D", "", regex=True)
+    year_first = pd.to_datetime(start, format="%y%m%d", errors="coerce")
+    span = in_days(dates).max()
+    return span > 50 * 365 or (year_first.notna().all() and in_days(year_first).max() < span - 1)
 
 
 def _is_day_first(written: pd.Series, asked: bool | None, row_word: str) -> bool:
@@ -72,6 +84,7 @@ def _is_day_first(written: pd.Series, asked: bool | None, row_word: str) -> bool
 
 def _parsed(written: pd.Series, day_first: bool) -> pd.Series:
     """By the form of the first, which is quick, and one by one for those that differ from it."""
+    written = written.replace(_RESPELT, regex=True)
     has_year_first = written.str.match(r"\d{4}")  # which pandas would read as year, day, month
     dates = pd.Series(pd.NaT, written.index, "datetime64[us, UTC]")
     with warnings.catch_warnings(action="ignore"):  # that it has to parse them one by one

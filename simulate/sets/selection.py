@@ -71,10 +71,10 @@ def column_of(data: Data, name: str) -> pd.Series:
     column = data.table.frame[name]
     codes = data.missing_values or ()
     if column.dtype == float:
-        for code in codes:
-            column = column.mask(column == code)
+        for code in (each for each in codes if not isinstance(each, str)):
+            column = column.mask((column == code) | (column == float(np.float32(code))))
         return as_levels(column) if name in (data.categories or ()) else column
-    blank = MISSING if name in (data.time, data.groups) else r"|#[A-Z/0]+[!?]|#N/A"
+    blank = MISSING if name == data.time else r"|#[A-Z/0]+[!?]|#N/A"
     return column.mask(column.str.fullmatch(blank) | column.isin(as_levels(pd.Series(codes))))
 
 

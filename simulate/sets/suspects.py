@@ -16,7 +16,8 @@ _NINES = re.compile(r"-?9{2,}(\.9+)?|-?9\.9{2,}|-9|-?1e\+\d\d")
 _TOTAL = r"(?i)(grand |sub[ -]?)?(totals?|totale?|summe?|gesamt)\b.{0,20}"
 _MEAN = r"(?i)(mean|average|avg\.?|median|std|sd):?"
 _GROUP_NAME = re.compile(
-    r"(?i)subject|patient|participant|animal|specimen|(?<![a-z])id$|(?-i:[a-z]I[dD]$)"
+    r"(?i)^(subject|patient|participant|animal|specimen)[ _.]?(id|no\.?|number|code|#)?$"
+    r"|(?<![a-z])id$|(?-i:[a-z]I[dD]$)"
 )
 _MANY_LEVELS = 8
 _FEWEST_ROWS = 20  # under which one row, or one input, may well stand out by chance

@@ -2,7 +2,6 @@
 
 import dataclasses
 import difflib
-import functools
 from typing import Any
 
 import numpy as np
@@ -80,13 +79,16 @@ def _mentioned(spec: Resolution, *names: str) -> list[str | int]:
     return [wanted for each in lists for wanted in each]
 
 
-def _used(spec: Resolution, names: list[str]) -> set[str]:
-    def found(*keys: str) -> set[str]:
-        return {name for wanted in _mentioned(spec, *keys) if (name := _find(wanted, names))}
+def _found(spec: Resolution, names: list[str], *keys: str) -> set[str]:
+    return {name for wanted in _mentioned(spec, *keys) if (name := _find(wanted, names))}
 
+
+def _used(spec: Resolution, names: list[str]) -> set[str]:
     takes_all = spec.written("data.inputs") is None and not spec.written("data.lags")
-    inputs = ({*names} if takes_all or len(names) == 1 else found("inputs")) - found("ignore")
-    return inputs | found("label", "groups", "time")
+    inputs = (
+        {*names} if takes_all or len(names) == 1 else _found(spec, names, "inputs", "categories")
+    )
+    return inputs - _found(spec, names, "ignore") | _found(spec, names, "label", "groups", "time")
 
 
 def _codes(spec: Resolution) -> tuple[str, ...]:
@@ -103,7 +105,8 @@ def _read(spec: Resolution) -> Dataset:
         **keys,
         codes=_codes(spec),
         is_name=lambda cell: _folded(cell) in named and not cell.isdigit(),
-        used=functools.partial(_used, spec),
+        used=lambda names: _used(spec, names),
+        levels=lambda names: _found(spec, names, "groups", "categories"),
     )
     counts_lines = bool(spec.written("data.lags") and not _mentioned(spec, "time", "groups"))
     given = spec.written("data.table")
@@ -143,7 +146,7 @@ def _read_file(
             raise ValueError(f"it cannot be read ({error})") from None
         raise ValueError(
             f"cannot read {path} ({error.strerror}). "
-            "The spec.toml in a run's folder goes on without the file"
+            "The spec.toml in a run's folder goes on without it, unless it is read another way"
         ) from None
     except Ambiguous as question:
         raise ValueError(f'{question} Set data.decimal to "." or ","') from None

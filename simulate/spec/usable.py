@@ -59,14 +59,10 @@ def _problem(data: Data, name: str, lists_inputs: bool) -> str:
                 f'the column "{name}" looks like an index of the rows: '
                 "add it to data.ignore, or list data.inputs with it among them"
             )
-    if name == data.label or column.dtype == float:
-        if problem := columns.not_numbers(table, table.frame.columns.get_loc(name), column):
-            return f"{problem}: {_mend(data, name)}"
-        if name == data.groups and column.abs().max() >= 2**53:
-            return (
-                f'the groups in "{name}" have too many digits to tell apart: add a letter to each'
-            )
-
+    place = table.frame.columns.get_loc(name)
+    must_be_numbers = name == data.label or column.dtype == float
+    if must_be_numbers and (problem := columns.not_numbers(table, place, column)):
+        return f"{problem}: {_mend(data, name)}"
     if (data.missing == "refuse" or column.isna().all()) and (gap := columns.gap(table, column)):
         remedies = [_DROP] * (not column.isna().all()) + [_IGNORE] * is_input + [table.hint]
         return f"{gap}: {', or '.join(filter(None, remedies)) or 'choose another column'}"

@@ -146,7 +146,8 @@ FlatOrRows = Annotated[
 ]
 Frame = InstanceOf[pd.DataFrame] | InstanceOf[pd.Series] | InstanceOf[Dataset]
 Column = StrictStr | StrictInt  # a name or a position
-Columns = Annotated[tuple[Column, ...], BeforeValidator(_listed)]
+AnyNumberOf = Annotated[tuple[Item, ...], BeforeValidator(_listed)]
+Columns = AnyNumberOf[Column]
 Coefficients = Annotated[
     Annotated[Literal["gaussian"], AsWord, Tag("drawn")] | Annotated[List[Finite], Tag("listed")],
     Discriminator(_form_of_coefficients),

@@ -22,6 +22,7 @@ from simulate.spec.values import (
     MAX_TIMES,
     MAX_UNITS,
     SMALLEST,
+    AnyNumberOf,
     AsWord,
     Centres,
     Coefficients,
@@ -35,7 +36,6 @@ from simulate.spec.values import (
     NonNegative,
     Positive,
     PositiveOrInf,
-    Real,
     Size,
     Start,
     Whole,
@@ -84,7 +84,7 @@ class WrittenData(Table):
     label: Column | None = _expects(_COLUMN)
     inputs: Columns | None = _expects(_COLUMNS)
     ignore: Columns | None = _expects(_COLUMNS)
-    ignore_rows: Distinct[Whole] | None = _expects(
+    ignore_rows: AnyNumberOf[Whole] | None = _expects(
         "the numbers of lines or rows, as messages give them"
     )
     categories: Columns | None = _expects(_COLUMNS)
@@ -93,7 +93,7 @@ class WrittenData(Table):
     day_first: StrictBool | None = _expects(_SWITCH)
     lags: Distinct[Size] | None = _expects("different whole numbers, each at least 1")
     missing: Annotated[Literal["refuse", "drop"], AsWord] = _expects('"refuse" or "drop"', "refuse")
-    missing_values: Distinct[StrictStr | Real] | None = _expects("numbers or texts")
+    missing_values: AnyNumberOf[StrictStr | Finite] | None = _expects("numbers or texts")
     standardise: StrictBool = _expects(_SWITCH, True)
     copies: List[tuple[str, Path]] | None = _expects("pairs, as a run folder's spec.toml has them")
 

@@ -64,7 +64,8 @@ def test_numbers_are_levels_if_asked_and_a_rare_level_is_no_error():
         (["wet"] * 120, {}, '"c" is constant'),
         (["wet", "dry", None] * 40, {}, '"c" has no value on row 2'),
         (["A"] * 120, {"groups": "c"}, "it has one value"),
-        ([2**60 + n // 2 for n in range(120)], {"groups": "c"}, "too many digits"),
+        (pd.date_range("2020", periods=120).strftime("%y-%m-%d"), {"time": "c"}, "years are in"),
+        ([f"01-Jan-{n % 100:02}" for n in range(30, 150)], {"time": "c"}, "years are in doubt"),
         (["03/04/2020", "04/04/2020"] * 60, {"time": "c"}, "the day come first.*data.day_first"),
         (["13/04/2020", "04/14/2020"] * 60, {"time": "c"}, 'row 1: "04/14/2020" cannot have'),
         (["2020-01-01"] * 119 + ["Total"], {"time": "c"}, 'row 119: "Total" is neither'),
@@ -98,6 +99,37 @@ def test_lags_follow_the_dates_and_the_groups(name, data, refusal):
     assert rmse_of(name, 8, **data) < 0.02
 
 
+@pytest.mark.parametrize(
+    "names",
+    [["1.1", "1.10", "1.2"], ["01", "1", "001"], [2**53, 2**53 + 1, 7], ["NA", "EU", "None"]],
+)
+def test_groups_and_levels_that_are_written_differently_stay_apart(tmp_path, names):
+    (table := CLEAN.assign(c=names * 40)).to_csv(path := tmp_path / "a.csv", index=False)
+    for source in table, path:
+        assert len(set(select(on_table(source, groups="c").data).groups)) == 3
+        assert {*select(on_table(source, categories="c").data).levels["c"]} == {*map(str, names)}
+
+
+@pytest.mark.parametrize(("kind", "code"), [("float32", -999.9), (str, "-999.9")])
+def test_a_code_is_met_however_it_is_held(kind, code):
+    table = changed(5, a=-999.9).astype({"a": kind})
+    assert select(on_table(table, missing_values=code, missing="drop").data).incomplete == 1
+
+
+def test_a_study_compares_a_table_with_and_without_a_row(tmp_path):
+    CLEAN.to_csv(path := tmp_path / "a.csv", index=False)
+    written = {
+        "data": {"file": path, "label": "y"},
+        "student": {"units": 2},
+        "sweep": {"examples": 9, "temperature": 1, "methods": "exact", "training_sets": 2},
+        "vary": {"data.ignore_rows": [[], [7]]},
+    }
+    run(written, tmp_path / "run")
+    path.unlink()
+    study = load_spec(tmp_path / "run" / "spec.toml")
+    assert [len(each.spec.data.table.frame) for each in study.experiments] == [120, 119]
+
+
 def test_a_gap_in_time_is_a_missing_value():
     with pytest.raises(SpecError, match=r'line \d+ lacks a lag, for a gap in .* 1 day.*"drop"'):
         on_table(AWKWARD_TABLES / "date-gaps.csv", lags=1, time="date")
@@ -129,6 +161,8 @@ def dates(frequency, form=None, **options):
         (dates("MS", "%b %Y"), "1 month"),
         (dates("MS", "%Y%m").astype(int), "1 month"),
         (dates("QS").to_period("Q"), "3 months"),
+        (dates("QS").to_period("Q").strftime("Q%q %Y"), "3 months"),
+        (dates("MS", "%YM%m"), "1 month"),
         (dates("90min", "%m/%d/%Y %I:%M %p"), "1.5 hours"),
         (dates("10s", "%Y-%m-%dT%H:%M:%SZ"), "10 seconds"),
         (1900 + np.arange(120), "1"),
@@ -240,6 +274,7 @@ def test_plain_tables_raise_no_warning(caplog):
     on_table(load_diabetes(as_frame=True, scaled=False).frame, label="target")
     on_table(load_wine(as_frame=True).frame, label="alcohol")
     on_table(CLEAN.assign(rating=["poor", "good", "average"] * 40, dose=[0, 1, 10, 100] * 30))
+    on_table(CLEAN.assign(patient_age=20 + BLOCKS[np.argsort(CLEAN["a"])]))
     for seed in range(30):
         on_table(pd.DataFrame(np.random.default_rng(seed).normal(size=(20 + seed, 3))), label=2)
     assert caplog.messages == []

@@ -47,28 +47,33 @@ def to_numbers(
     *,
     decimal: str | None,
     codes: Collection[str],
+    levels: Collection[int],
     row_word: str,
 ) -> tuple[pd.DataFrame, list[int | None]]:
     """Each column as floats or else as it was, and the number of its first row of text.
 
-    A `typed` number is never parsed, and `codes` are further marks for no value.
+    A `typed` number is never parsed, and `codes` are further marks for no value. The columns at
+    the places `levels` stay text if numbers would merge some of their cells, such as 1.1 and 1.10.
     """
     unread = cells if typed is None else cells.mask(typed.notna().to_numpy(), "")
-    columns = [column for _, column in unread.items()]
+    columns = [
+        column.mask(column.isin(codes), "") if codes else column for _, column in unread.items()
+    ]
     decimal = decimal or _decimal_mark(columns, row_word)
     converted, first_text = [], []
     for place, column in enumerate(columns):
         is_text = ~column.str.fullmatch(_PLAIN[decimal])
         if is_text.any():
             written, column = column, _tidy(_with_plain_minus(column), decimal)
-            is_text = column.isna() & ~written.str.fullmatch(MISSING) & ~written.isin(codes)
+            is_text = column.isna() & ~written.str.fullmatch(MISSING)
         first_text.append(int(is_text.idxmax()) if is_text.any() else None)
-        if is_text.any():
-            converted.append(cells.iloc[:, place])
-        else:  # Arrow's parser rounds correctly, and is quick
+        converted.append(cells.iloc[:, place])
+        if not is_text.any():  # Arrow's parser rounds correctly, and is quick
             column = column.str.replace(",", ".") if decimal == "," else column
             floats = column.astype("double[pyarrow]").astype(float)
-            converted.append(floats if typed is None else floats.fillna(typed.iloc[:, place]))
+            floats = floats if typed is None else floats.fillna(typed.iloc[:, place])
+            if place not in levels or floats.nunique() == converted[-1][floats.notna()].nunique():
+                converted[-1] = floats
     return pd.concat(converted, axis=1), first_text
 
 

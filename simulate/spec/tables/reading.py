@@ -29,6 +29,7 @@ class Options(NamedTuple):
         codes: Text that stands for a missing value, beyond the usual marks.
         is_name: Whether a cell is a name that a column is expected to have.
         used: From the names of all columns, those that are needed.
+        levels: Likewise, those of groups and categories.
     """
 
     header: bool | None = None
@@ -38,6 +39,7 @@ class Options(NamedTuple):
     codes: Collection[str] = ()
     is_name: Callable[[str], bool] = lambda cell: False
     used: Callable[[list[str]], Collection[str]] = list
+    levels: Callable[[list[str]], Collection[str]] = lambda names: ()
 
 
 def read_file(path: Path, options: Options) -> Dataset:
@@ -63,7 +65,12 @@ def read_file(path: Path, options: Options) -> Dataset:
     _require_few_enough(body.cells)
     typed = None if sheet.typed is None else sheet.typed.loc[body.cells.index, body.cells.columns]
     frame, first_text = to_numbers(
-        body.cells, typed, decimal=options.decimal, codes=options.codes, row_word=sheet.row_word
+        body.cells,
+        typed,
+        decimal=options.decimal,
+        codes=options.codes,
+        levels=[*map(body.names.index, options.levels(body.names))],
+        row_word=sheet.row_word,
     )
     return Dataset(
         frame=frame.set_axis(body.names, axis=1),
@@ -88,22 +95,24 @@ def read_frame(frame: pd.DataFrame, options: Options, source: str = "a DataFrame
     whole, skipped = without_rows(whole, options.ignore_rows, "row")
     if whole.empty or frame.empty:
         raise ValueError("it has no rows of numbers")
+    names = [" ".join(str(name).split()) for name in whole.columns]
+    levels = options.levels(names)
     columns, first_text = [], []
-    for name, column in whole.items():
+    for name, column in whole.set_axis(names, axis=1).items():
         first = None
-        if column.dtype.kind in "biuf":
+        if column.dtype.kind in ("bf" if name in levels else "biuf"):
             column = column.astype(float)
         else:
             read, (first,) = to_numbers(
                 *text_and_typed(column.astype(object).to_frame()),
                 decimal=options.decimal or ".",
                 codes=options.codes,
+                levels=[0] * (name in levels),
                 row_word="row",
             )
             column = read.iloc[:, 0]
-        columns.append(column.rename(" ".join(str(name).split())))
+        columns.append(column)
         first_text.append(first)
-    names = [column.name for column in columns]
     return Dataset(
         frame=pd.concat(columns, axis=1).copy(),
         source=source,
