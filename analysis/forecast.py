@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from simulate.ensembles import FORWARD
 from simulate.experiment import Data, Experiment
@@ -15,12 +16,17 @@ from simulate.numerics.blas import one_blas_thread
 from simulate.sets.selection import select
 from theory.curves.held_out import ONE_ROW, Forecast, held_out, leave_one_group_out, no_forecast
 from theory.curves.prediction import NoAnswer
-from theory.fixed_basis import FixedBasis
+from theory.growth import Growth, growth_of
+from theory.ridge import Ridges
 
 FORECAST = [f"held_out{name}{se}" for name in ("", "_eps_bayes", "_rmse") for se in ("", "_se")]
+RETUNED = ["retuned_rmse", "retuned_rmse_low", "retuned_rmse_high"]
+RIVALS = ["last_value_rmse", "linear_rmse"]
 ONE_SPLIT = "forward: every set is the same split, so their scatter gives no error bar"
 _MULTIPLES = (1, 2, 4, 10)
 _WIDEST_STEP = 2.6  # the ratio of neighbouring P on a curve
+_COVERED = 0.9  # by the interval of `retuned_rmse`
+_MOST_PRODUCTS = 10**11  # rows × inputs², for a straight line to be fitted
 
 
 def label_unit(experiment: Experiment) -> float:
@@ -36,27 +42,75 @@ def as_rmse(unit: Any, eps: Any, eps_se: Any) -> tuple[Any, Any]:
 
 
 def forecast_at(problem: Problem, examples: int, temperature: float) -> dict[str, Any]:
-    """The columns FORECAST and a `held_out_note`. They need data and a fixed basis."""
+    """The columns FORECAST and RETUNED, and a `held_out_note`. They need data and a fixed basis."""
     experiment, model = problem
     if not (experiment.data and model.basis):
-        return dict.fromkeys(FORECAST, math.nan) | {"held_out_note": ""}
-    with one_blas_thread():
-        found = _on_fresh_rows(model.basis, experiment.data, examples, temperature)
+        return dict.fromkeys([*FORECAST, *RETUNED], math.nan) | {"held_out_note": ""}
+    found = on_fresh_rows(problem, examples, temperature)
     note = found.reason or found.caution
     if note == ONE_ROW:
         line = select(experiment.data).lines[found.largest]
         note += f" (it is {experiment.data.table.row_word} {line})"
-    values = *found[:4], *as_rmse(label_unit(experiment), found.eps_bayes, found.eps_bayes_se)
-    return dict(zip(FORECAST, values, strict=True)) | {"held_out_note": note}
+    rmse = as_rmse(label_unit(experiment), found.eps_bayes, found.eps_bayes_se)
+    values = *found[:4], *rmse, *retuned_at(problem, examples, temperature)
+    return dict(zip([*FORECAST, *RETUNED], values, strict=True)) | {"held_out_note": note}
 
 
-def _on_fresh_rows(basis: FixedBasis, data: Data, examples: int, temperature: float) -> Forecast:
-    groups = select(data).groups
-    if groups is not None and examples == len(groups):
-        return leave_one_group_out(basis, groups, temperature)
-    if groups is not None or (data.time and examples > basis.population.size):
-        return no_forecast(NoAnswer(why_no_forecast(data)))
-    return held_out(basis, examples, temperature)
+def on_fresh_rows(problem: Problem, examples: float, temperature: float) -> Forecast:
+    """The error of this very network, with what its choice from the rows would hide put back."""
+    return _memory(problem)(examples, temperature)
+
+
+@functools.lru_cache(maxsize=2)
+def _memory(problem: Problem) -> Any:
+    return functools.lru_cache(maxsize=256)(functools.partial(_on_fresh_rows, problem))
+
+
+@one_blas_thread()
+def _on_fresh_rows(problem: Problem, examples: float, temperature: float) -> Forecast:
+    experiment, model = problem
+    assert experiment.data and model.basis
+    groups, size = select(experiment.data).groups, model.population.size
+    if groups is not None and examples == size:
+        found = leave_one_group_out(model.basis, groups, temperature)
+    elif groups is not None or (experiment.data.time and examples > size):
+        found = no_forecast(NoAnswer(why_no_forecast(experiment.data)))
+    elif examples > size and (growth := growth_at(problem, temperature)):
+        now = on_fresh_rows(problem, size, temperature)
+        thermal = (now.eps_g - now.eps_bayes) * size / examples
+        later = now.times(growth.fixed(examples))
+        return later._replace(eps_g=later.eps_bayes + thermal)
+    else:
+        found = held_out(model.basis, examples, temperature)
+    return found.times(experiment.student.optimism or 1.0)
+
+
+@functools.lru_cache(maxsize=16)
+@one_blas_thread()
+def _growth(experiment: Experiment, temperature: float) -> Growth:
+    assert experiment.data
+    ridge = temperature / experiment.prior.weights**2
+    return growth_of(experiment.scenario.basis, ridge, select(experiment.data).inputs)
+
+
+def growth_at(problem: Problem, temperature: float) -> Growth | None:
+    """Only a tuned network under the kernel prior has a process that describes its table."""
+    experiment = problem.experiment
+    if not (experiment.data and experiment.student.tune and experiment.prior.kind):
+        return None
+    return None if why_no_forecast(experiment.data) else _growth(experiment, temperature)
+
+
+def retuned_at(problem: Problem, examples: float, temperature: float) -> tuple[float, ...]:
+    """The columns RETUNED, from the table's own size on. The interval is to cover nine in ten."""
+    growth = growth_at(problem, temperature)
+    if not growth or examples < growth.rows:
+        return (math.nan,) * 3
+    now = on_fresh_rows(problem, growth.rows, temperature)
+    rmse, error = as_rmse(label_unit(problem.experiment), now.eps_bayes, now.eps_bayes_se)
+    factor = math.exp(ndtri((1 + _COVERED) / 2) * math.hypot(error / rmse, growth.doubt(examples)))
+    later = rmse * math.sqrt(growth.retuned(examples))
+    return later, later / factor, later * factor
 
 
 def why_no_forecast(data: Data) -> str:
@@ -72,15 +126,30 @@ def forecast_sizes(data: Data) -> list[int]:
     return [len(select(data).labels) * multiple for multiple in multiples]
 
 
-def last_value_at(experiment: Experiment, examples: int) -> dict[str, Any]:
-    """The RMSE of repeating the last value, on the rows that `forward` measures, and a note."""
+def rivals_at(experiment: Experiment, examples: int) -> dict[str, Any]:
+    """The columns RIVALS, and a note for the ensemble `forward`."""
     data = experiment.data
-    if not (data and data.time) or examples > FORWARD.most_examples(data):
-        return {"last_value_rmse": math.nan, "forward_note": ""}
-    table = FORWARD.table(data)
-    squares = table.mean_ahead(select(data).changes ** 2, examples)
-    note = ONE_SPLIT if len(table.moments(examples)) == 1 else ""
-    return {"last_value_rmse": math.sqrt(squares), "forward_note": note}
+    found = {"last_value_rmse": math.nan, "forward_note": ""}
+    if data and data.time and examples <= FORWARD.most_examples(data):
+        table = FORWARD.table(data)
+        found["last_value_rmse"] = math.sqrt(table.mean_ahead(select(data).changes ** 2, examples))
+        found["forward_note"] = ONE_SPLIT if len(table.moments(examples)) == 1 else ""
+    return found | {"linear_rmse": straight_line(data) if data else math.nan}
+
+
+@functools.lru_cache(maxsize=8)
+@one_blas_thread()
+def straight_line(data: Data) -> float:
+    """The RMSE of least squares on all the inputs, leaving out one row or one group."""
+    table = select(data)
+    count, width = table.inputs.shape
+    if count * width**2 > _MOST_PRODUCTS:
+        return math.nan
+    centred = table.inputs - table.inputs.mean(axis=0)
+    features = np.column_stack([centred / centred.std(axis=0), np.ones(count)])
+    fits = Ridges(features, table.labels - table.labels.mean(), table.groups)
+    residuals = fits.left_out(1e-8 * count).residuals  # so that a level of one row has an answer
+    return table.label_unit * math.sqrt(np.mean(residuals**2))
 
 
 @functools.lru_cache(maxsize=2)

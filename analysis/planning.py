@@ -1,13 +1,21 @@
 """How many examples an error needs: by each theory, and by simulation."""
 
+import functools
 import math
 from typing import Any, NamedTuple
 
 import pandas as pd
 
 from analysis.estimates.summary import summarise
-from analysis.forecast import why_no_forecast
-from analysis.theories import caution, labelled
+from analysis.forecast import (
+    as_rmse,
+    growth_at,
+    label_unit,
+    on_fresh_rows,
+    retuned_at,
+    why_no_forecast,
+)
+from analysis.theories import caution, is_left_out, joined, labelled
 from simulate.common.errors import SpecError
 from simulate.common.progress import if_slow
 from simulate.ensembles import ENSEMBLES
@@ -20,14 +28,16 @@ from simulate.spec.loading import Source, load_experiment, load_study
 from simulate.sweep.run import run
 from theory import planning
 from theory.curves import CURVES
-from theory.curves.held_out import held_out
 from theory.curves.high_temperature import equipartition
 from theory.curves.node_error import MOST_NODE_ERROR
 from theory.curves.prediction import NoAnswer
-from theory.fixed_basis import FixedBasis
 
 _MOST_MEASURED = 10**6  # examples
+_TESTED_UP_TO = 10
 _BRACKET = 1.15  # the ratio of two P between which a learning curve is taken to be a power law
+
+
+Plans = dict[str, dict[str, Any]]  # by the name of a theory
 
 
 class _Measured(NamedTuple):
@@ -36,12 +46,17 @@ class _Measured(NamedTuple):
     relative_error: float
 
 
-def examples_needed(spec: Source, eps_g: float, *, measure: bool = False) -> pd.DataFrame:
+def examples_needed(
+    spec: Source, eps_g: float | None = None, *, rmse: float | None = None, measure: bool = False
+) -> pd.DataFrame:
     """How many examples an error needs, at each of a sweep's temperatures.
 
     Args:
         spec: A preset's name, the path of a TOML file, a dict, a `Spec` or a `Study`.
         eps_g: The generalisation error to reach.
+        rmse: In its place, with [data] and a fixed basis: the mean predictor's RMSE on fresh rows,
+            in the label's own units. The rows are then "held_out" for this very network, and for
+            a tuned one "retuned" too, each with a range in its `note`.
         measure: Also find the answer by simulating about six values of P at each T, with the spec's
             `training_sets`. A fixed basis uses `splitting`. Nothing is stored.
 
@@ -54,35 +69,56 @@ def examples_needed(spec: Source, eps_g: float, *, measure: bool = False) -> pd.
         "measured" is on held-out rows too. The other rows are for the error on the table itself.
         A study has these rows for each value of each varied key, and for each `draw`.
     """
+    name, wanted = ("eps_g", eps_g) if rmse is None else ("rmse", rmse)
+    if wanted is None or not 0 <= wanted < math.inf:
+        raise SpecError(f"{name} = {wanted}: expected a finite number, at least 0")
+    if rmse is not None and (eps_g is not None or measure):
+        raise SpecError("rmse: give it alone, with no eps_g and nothing to measure")
+    plans = _for_an_rmse if rmse is not None else functools.partial(_for_eps_g, measure=measure)
     members = load_study(spec).experiments
     tables = [
-        _for_one(problem_for(member), eps_g, measure=measure).assign(member=place)
+        _for_one(problem_for(member), plans, wanted, measure=measure).assign(member=place)
         for place, member in enumerate(if_slow(members, "planning", "experiment"))
     ]
     return labelled(pd.concat(tables), [member.labels for member in members])
 
 
-def _for_one(problem: Problem, eps_g: float, *, measure: bool) -> pd.DataFrame:
-    experiment, model = problem
-    if not 0 <= eps_g < math.inf:
-        raise SpecError(f"eps_g = {eps_g}: expected a finite number, at least 0")
-    if not experiment.sweep.temperature:
+def _for_one(problem: Problem, plans: Any, wanted: float, *, measure: bool) -> pd.DataFrame:
+    if not (temperatures := problem.experiment.sweep.temperature):
         raise SpecError("sweep.alpha_beta ties T to P: give sweep.temperature to plan at a fixed T")
-    rows = []
-    for temperature in sorted(experiment.sweep.temperature):
-        names = CURVES if model.linear else ["high_t"]
-        plans = {name: _by_theory(problem, name, eps_g, temperature) for name in names}
-        if experiment.data and (reason := why_no_forecast(experiment.data)):
-            plans["held_out"] = {"examples": math.nan, "note": reason}
-        elif experiment.data and model.basis:
-            plans["held_out"] = _by_forecast(model.basis, eps_g, temperature)
-        if measure:
-            sizes = [plan["examples"] for plan in plans.values() if plan["examples"] < math.inf]
-            guess = max(sizes[-1] if sizes else 1, model.free_parameters)
-            plans["measured"] = _by_simulation(experiment, model, eps_g, temperature, guess)
-        rows += [{"T": temperature, "theory": name} | plan for name, plan in plans.items()]
+    rows = [
+        {"T": temperature, "theory": name} | plan
+        for temperature in sorted(temperatures)
+        for name, plan in plans(problem, wanted, temperature).items()
+    ]
     counts = ["examples", "examples_se"] if measure else ["examples"]
     return pd.DataFrame(rows, columns=["T", "theory", *counts, "note"])
+
+
+def _for_eps_g(problem: Problem, eps_g: float, temperature: float, *, measure: bool) -> Plans:
+    experiment, model = problem
+    names = (
+        [name for name in CURVES if not is_left_out(problem, name)] if model.linear else ["high_t"]
+    )
+    plans = {name: _by_theory(problem, name, eps_g, temperature) for name in names}
+    if experiment.data and model.basis:
+        plans["held_out"] = _by_forecast(problem, eps_g, temperature, "eps_g")
+    if measure:
+        sizes = [plan["examples"] for plan in plans.values() if plan["examples"] < math.inf]
+        guess = max(sizes[-1] if sizes else 1, model.free_parameters)
+        plans["measured"] = _by_simulation(experiment, model, eps_g, temperature, guess)
+    return plans
+
+
+def _for_an_rmse(problem: Problem, rmse: float, temperature: float) -> Plans:
+    experiment, model = problem
+    if not (experiment.data and model.basis):
+        raise SpecError("rmse: that needs [data] and a fixed basis; give eps_g")
+    eps_bayes = (rmse / label_unit(experiment)) ** 2 / 2
+    plans = {"held_out": _by_forecast(problem, eps_bayes, temperature, "eps_bayes")}
+    if growth_at(problem, temperature):
+        plans["retuned"] = _by_retuning(problem, rmse, temperature)
+    return plans
 
 
 def _by_theory(problem: Problem, name: str, eps_g: float, temperature: float) -> dict[str, Any]:
@@ -110,20 +146,66 @@ def _by_theory(problem: Problem, name: str, eps_g: float, temperature: float) ->
     return {"examples": size, "note": note and f"{note}: measure it"}
 
 
-def _by_forecast(basis: FixedBasis, eps_g: float, temperature: float) -> dict[str, Any]:
-    with one_blas_thread():
-        try:
-            fewest, size, most = planning.fresh_examples_needed(basis, eps_g, temperature)
-        except NoAnswer as reason:
-            return {"examples": math.nan, "note": str(reason)}
-        there = held_out(basis, min(size, planning.MAX_EXAMPLES), temperature)
-    notes = []
-    if size == math.inf:
-        notes.append(f"never reached: the forecast levels off at {there.eps_g:.4g}")
-    if fewest < math.inf:
-        top = f"{most:,.0f}" if most < math.inf else "never"
-        notes.append(f"within one standard error, from {fewest:,.0f} to {top}")
-    return {"examples": size, "note": "; ".join(filter(None, [*notes, there.caution]))}
+def _by_forecast(problem: Problem, wanted: float, temperature: float, name: str) -> dict[str, Any]:
+    """For this very network, until its `eps_g` or its `eps_bayes` is as wanted."""
+    assert problem.experiment.data
+    if reason := why_no_forecast(problem.experiment.data):
+        return {"examples": math.nan, "note": reason}
+    at = functools.partial(on_fresh_rows, problem, temperature=temperature)
+
+    def error_at(examples: int) -> tuple[float, ...]:
+        found = at(examples)
+        value, error = getattr(found, name), getattr(found, f"{name}_se")
+        if math.isnan(value):
+            raise NoAnswer(f"at P = {examples}: {found.reason}")
+        return value - error, value, value + error
+
+    plan = _in_a_range(problem, error_at, wanted, "within one standard error")
+    if math.isnan(plan["examples"]):
+        return plan
+    there = at(min(plan["examples"], planning.MAX_EXAMPLES))
+    level = (
+        there.eps_g
+        if name == "eps_g"
+        else as_rmse(label_unit(problem.experiment), there.eps_bayes, 0)[0]
+    )
+    never = f"never reached: the forecast levels off at {level:.4g}"
+    notes = never if plan["examples"] == math.inf else "", plan["note"], there.caution
+    return plan | {"note": joined(*notes)}
+
+
+def _by_retuning(problem: Problem, rmse: float, temperature: float) -> dict[str, Any]:
+    """The forecast starts at the table's own size, so that is the least answer."""
+    size = problem.model.population.size
+
+    def error_at(examples: int) -> tuple[float, ...]:
+        likely, low, high = retuned_at(problem, max(examples, size), temperature)
+        return low, likely, high
+
+    if error_at(1)[1] <= rmse:
+        return {"examples": size, "note": "reached already"}
+    plan = _in_a_range(problem, error_at, rmse, "with a chance of nine in ten", least=size)
+    if plan["examples"] == math.inf:
+        level = error_at(planning.MAX_EXAMPLES)[1]
+        never = f"no number of rows is likely to reach it: the noise alone is about {level:.3g}"
+        return plan | {"note": joined(never, plan["note"])}
+    is_far = plan["examples"] > _TESTED_UP_TO * size
+    doubt = f"that is beyond the {_TESTED_UP_TO} times the rows to which the forecast is tested"
+    return plan | {"note": joined(plan["note"], doubt if is_far else "")}
+
+
+def _in_a_range(
+    problem: Problem, error_at: Any, wanted: float, how_sure: str, least: float = 1
+) -> dict[str, Any]:
+    assert problem.model.basis
+    try:
+        sizes = planning.fresh_examples_needed(problem.model.basis, error_at, wanted)
+    except NoAnswer as reason:
+        return {"examples": math.nan, "note": str(reason)}
+    fewest, size, most = (max(each, least) for each in sizes)
+    top = f"{most:,.0f}" if most < math.inf else "never"
+    note = f"{how_sure}, from {fewest:,.0f} to {top}" if fewest < math.inf else ""
+    return {"examples": size, "note": note}
 
 
 def _never(model: Model) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from analysis.forecast import FORECAST, forecast_at, label_unit, last_value_at
+from analysis.forecast import FORECAST, RETUNED, RIVALS, forecast_at, label_unit, rivals_at
 from analysis.statistics import widening
 from simulate.common.cores import using_cores
 from simulate.common.progress import if_slow, said_if_slow
@@ -28,7 +28,7 @@ TRAINING = [f"{name}_eps_t" for name in FINITE_SETS]
 MEAN_PREDICTOR = [f"{name}_eps_bayes" for name in CURVES]
 _SHOWN = [
     *("P", "T", "alpha", "alpha_beta", "eps_0", *CURVES, *TRAINING, "theory_note"),
-    *(*FORECAST, *MEAN_PREDICTOR, "draws", "q", "eps_0_se", "last_value_rmse"),
+    *(*FORECAST, *MEAN_PREDICTOR, "draws", "q", "eps_0_se", *RIVALS, *RETUNED),
 ]
 _FEWEST_FOR_THREADS = 24  # parameters
 _CAVITY_UNITS = 200  # beyond this, a search or a map by the cavity method takes minutes
@@ -108,7 +108,11 @@ def predictions(problem: Problem) -> pd.DataFrame:
     with said_if_slow("linearising the network"):
         basis = problem.model.linear
     rows = over_points(basis, functools.partial(_row, problem), problem.experiment.grid)
-    return pd.DataFrame(rows).assign(label_unit=label_unit(problem.experiment))
+    student = problem.experiment.student
+    return pd.DataFrame(rows).assign(
+        label_unit=label_unit(problem.experiment),
+        only_theory_is_cross_fitted=bool(student.optimism and not student.tune),
+    )
 
 
 def over_points(
@@ -134,13 +138,20 @@ def working_theory(basis: LinearModel) -> str:
     """The best theory that is quick enough to ask at many points."""
     if basis.certain and basis.objection("replica"):
         return "asymptotic"
-    dear = (
-        basis.dimension > _CAVITY_UNITS
-        or _CAVITY_PRODUCTS < basis.population.size * basis.dimension**2 < math.inf
-    )
     with one_blas_thread():
-        fails = dear or CURVES["cavity"](basis, 100 * basis.dimension, 1).reason
+        fails = _is_dear(basis) or CURVES["cavity"](basis, 100 * basis.dimension, 1).reason
     return "replica" if fails else "cavity"
+
+
+def is_left_out(problem: Problem, name: str) -> bool:
+    """Whether a theory, of the error on the table itself, would take a tuned network minutes."""
+    basis = problem.model.basis
+    return bool(name == "cavity" and problem.experiment.student.tune and basis and _is_dear(basis))
+
+
+def _is_dear(basis: LinearModel) -> bool:
+    products = basis.population.size * basis.dimension**2
+    return basis.dimension > _CAVITY_UNITS or _CAVITY_PRODUCTS < products < math.inf
 
 
 def place_on_grid(experiment: Experiment, point: Point) -> dict[str, Any]:
@@ -163,7 +174,7 @@ def _row(problem: Problem, point: Point) -> dict[str, Any]:
     row |= {"eps_0": model.eps_0, "eps_0_se": model.eps_0_se} | forecast_at(
         problem, size, temperature
     )
-    row |= last_value_at(experiment, size)
+    row |= rivals_at(experiment, size)
     bound = "eps_0 is the best found, so an upper bound" if model.eps_0_is_bound else ""
     if not (basis := problem.model.linear):
         excess = equipartition(model.free_parameters, size, temperature)
@@ -173,6 +184,9 @@ def _row(problem: Problem, point: Point) -> dict[str, Any]:
 
     notes = {}
     for name, curve in CURVES.items():
+        if is_left_out(problem, name):
+            notes[name] = "it is left out for a tuned network of this size, as it takes minutes"
+            continue
         prediction = curve(basis, size, temperature)
         row |= {name: prediction.eps_g, f"{name}_excess": prediction.excess}
         row[f"{name}_eps_bayes"] = prediction.eps_bayes

@@ -101,3 +101,9 @@ def effective_samples(draws: Any) -> float:
 def over_draws(draws: Any, seconds: float) -> Attempt:
     ess = effective_samples(draws)
     return Attempt(ess / seconds, float(np.mean(draws)), float(np.std(draws) / ess**0.5))
+
+
+def tuning_tables(seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """A thousand rows to tune a network on, and as many fresh ones."""
+    table = friedman(2000, seed=seed)
+    return table[:1000], table[1000:]

@@ -116,6 +116,8 @@ def _rows(cache: str) -> dict[str, Row]:
     for name, checks in ("held-out", True), ("held-out-unchecked", False):
         peer = _in_process("sklearn_peer.held_out", checks, features, labels)
         rows[name] = Row("fits/s", 25, _in_process("ours.held_out"), {"scikit-learn": peer})
+    peers = {"scikit-learn's Gaussian process": _in_process("sklearn_peer.tuning")}
+    rows["tuning"] = Row("fits/s", 4, _in_process("ours.tuning"), peers, warm=False)
     rows["gradient"] = Row(
         "calls/s",
         2.5,

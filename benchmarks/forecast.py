@@ -1,128 +1,152 @@
-"""How well 300 rows forecast the error at 3,000: python -m benchmarks.forecast
+"""How well a small table forecasts ten times its rows: python -m benchmarks.forecast
 
-A table is 300 rows of a large population, from which three ways forecast a network's ε_g. The truth
-is that network's held-out ensemble on the other rows. Its centres come by k-means from 300 other
-inputs, or from the table's own, which flatter it.
+A table is 300 rows of a large population, and the truth is measured on the other rows. The forecast
+for one network is tried with centres from other inputs, with k-means on the table's own, and with
+tuning. That for a network that is tuned again is tried from 150 rows.
 """
 
 import argparse
-from collections.abc import Callable
+import logging
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import optimize, stats
+from scipy import optimize
 from tqdm import tqdm
 
 import analysis
 import simulate
-from benchmarks.cases import friedman
-from simulate.spec.tables.generated import mackey_glass
+from benchmarks.populations import POPULATIONS, UNSEEN
 
-_ROWS, _WANTED, _POPULATION = 300, 3000, 40_000
-_FITTED_SIZES = [75, 100, 130, 170, 220, 270]
-_TEMPERATURES = [0.01, 0.1]
-_WAYS = ["held_out", "replica", "power_law"]
-
-
-def _series() -> pd.DataFrame:
-    """As in the preset mackey-glass."""
-    series = mackey_glass(_POPULATION + 103)["x"]
-    lagged = {f"x{lag}": series.shift(lag) for lag in (85, 91, 97, 103)}
-    return pd.DataFrame(lagged).assign(y=series).dropna()
+_ROWS, _ROWS_TO_RETUNE, _TIMES = 300, 150, 10
+_FITTED_SHARES = np.array([1 / 4, 1 / 3, 0.43, 0.57, 0.73, 0.9])
+_UNITS = {"Friedman 1": 50, "Mackey-Glass": 40, "Long tails": 30}
+_TEMPERATURE = 0.1
+_WAYS = {"other inputs": "Centres from other inputs", "k-means": "k-means", "tuning": "Tuning"}
 
 
-def _skewed() -> pd.DataFrame:
-    """Inputs and noise with long tails, as in tables of prices or counts."""
-    inputs = [stats.lognorm(0.6), stats.expon(), stats.t(5), stats.bernoulli(0.3), stats.norm()]
+def power_law(spec: simulate.Spec, rows: int) -> float:
+    """a + b P^-c at ten times the rows, fitted to the logarithms of simulated held-out errors."""
+    sweep = {
+        "examples": (rows * _FITTED_SHARES).round(),
+        "ensembles": "held_out",
+        "methods": "exact",
+    }
+    samples = simulate.run(
+        simulate.load_spec(spec, {"sweep": sweep | {"training_sets": 50}}), progress=False
+    )
+    errors = samples.groupby("P")["eps_bayes"].mean().to_numpy()
 
-    def rule(x: Any) -> Any:
-        return np.log(x[:, 0]) + np.sqrt(x[:, 1]) * np.tanh(x[:, 2]) + x[:, 3] * x[:, 4]
-
-    return simulate.make_table(rule, inputs, _POPULATION, noise=stats.t(6, scale=0.3))
-
-
-_POPULATIONS: dict[str, tuple[Callable[[], pd.DataFrame], int]] = {  # and the number of units
-    "Friedman 1": (lambda: friedman(_POPULATION, seed=0), 50),
-    "Mackey-Glass": (_series, 40),
-    "Long tails": (_skewed, 30),
-}
-
-
-def power_law(sizes: Any, errors: Any) -> float:
-    """a + b P^-c at the wanted P, fitted to the errors' logarithms, with a, b and c positive."""
-
-    def curve(size: Any, floor: float, rest: float, exponent: float) -> Any:
-        return np.log(floor + rest * (size / _ROWS) ** -exponent)
+    def curve(share: Any, floor: float, rest: float, exponent: float) -> Any:
+        return np.log(floor + rest * share**-exponent)
 
     start = [errors[-1] / 2, errors[-1] / 2, 1]
-    found = optimize.curve_fit(curve, sizes, np.log(errors), start, bounds=(0, np.inf))[0]
-    return float(np.exp(curve(_WANTED, *found)))
+    found = optimize.curve_fit(curve, _FITTED_SHARES, np.log(errors), start, bounds=(0, np.inf))[0]
+    return float(np.exp(curve(_TIMES, *found)))
 
 
-def one_table(
-    population: pd.DataFrame, units: int, number: int, *, own_centres: bool
-) -> pd.DataFrame:
-    """At each T, the three forecasts, `held_out_se` and the truth, in the table's own units."""
+def _drawn(population: pd.DataFrame, rows: int, number: int) -> pd.DataFrame:
+    """Shuffled, and in the units in which its first rows are standardised."""
     shuffled = population.sample(frac=1, random_state=number)
-    scaled = (shuffled - shuffled[:_ROWS].mean()) / shuffled[:_ROWS].std(ddof=0)
-    rows, others, rest = scaled[:_ROWS], scaled[_ROWS : 2 * _ROWS], scaled[2 * _ROWS :]
-    sweep = {"temperature": _TEMPERATURES, "methods": "exact", "ensembles": "held_out"}
-    placed = simulate.load_spec(
-        {
-            "seed": number,
-            "data": {"table": rows if own_centres else others, "label": "y", "standardise": False},
-            "student": {"units": units},
-            "sweep": sweep | {"examples": _FITTED_SIZES},
-        }
-    )
-    small = simulate.load_spec(placed, {"data.table": rows})
-    beyond = {"examples": _WANTED, "ensembles": "quenched"}
-    found = analysis.theory_table(simulate.load_spec(small, {"sweep": beyond}))
-    measured = simulate.run(small, progress=False).groupby(["T", "P"])["eps_g"].mean()
-    fresh = simulate.load_spec(small, {"data.table": rest, "sweep.examples": _WANTED})
-    return found.set_index("T").assign(
-        power_law=[power_law(_FITTED_SIZES, measured[each].to_numpy()) for each in _TEMPERATURES],
-        truth=simulate.run(fresh, progress=False).groupby("T")["eps_g"].mean(),
-    )
+    return (shuffled - shuffled[:rows].mean()) / shuffled[:rows].std(ddof=0)
 
 
-def scores(tables: pd.DataFrame) -> dict[str, float]:
-    """Each way's bias and RMS error, as shares of the truth, and the coverage of ours."""
-    misses = tables[_WAYS].div(tables["truth"], axis=0) - 1
-    covered = (tables["held_out"] - tables["truth"]).abs() <= 2 * tables["held_out_se"]
-    found = {}
-    for way, miss in misses.items():
-        found |= {
-            f"{way} bias": miss.mean(skipna=False),
-            f"{way} RMS": np.sqrt(miss @ miss / len(miss)),
-        }
-    return found | {"covered": covered.mean()}
+def _data(table: pd.DataFrame) -> dict[str, Any]:
+    return {"table": table, "label": "y", "standardise": False}
 
 
-def _print_scores(tables: range, *, own_centres: bool) -> None:
-    table = {}
-    for name, (make, units) in _POPULATIONS.items():
-        population = make()
-        found = (
-            one_table(population, units, n, own_centres=own_centres) for n in tqdm(tables, name)
+def _true_error(spec: simulate.Spec, fresh: pd.DataFrame, size: int) -> float:
+    """That of this very network, by ridge regression on five sets of fresh rows."""
+    features = spec.scenario.basis.features(fresh.drop(columns="y")[: 8 * size].to_numpy())
+    labels = fresh["y"][: 8 * size].to_numpy()
+    ridge = spec.curves[0] / spec.prior.weights**2 * np.eye(spec.student.units)
+    errors = []
+    for rows in np.arange(5 * size).reshape(5, size):
+        weights = np.linalg.solve(
+            features[rows].T @ features[rows] + ridge, labels[rows] @ features[rows]
         )
-        for temperature, own in pd.concat(found).groupby("T"):
-            table[f"{name}, k = {units}, T = {temperature:g}"] = scores(own)
-    frame = pd.DataFrame(table).T
-    frame.loc["Mean"] = frame.mean(skipna=False)
-    heading = "Centres from the table" if own_centres else "Centres from other inputs"
-    print(f"\n| {heading} |", *(f"{column} |" for column in frame.columns))
-    print("|---" * (1 + frame.shape[1]) + "|")
-    for label, row in frame.iterrows():
-        print(f"| {label} |", *(f"{share:.1%} |" for share in row))
+        errors.append(np.mean((features @ weights - labels)[5 * size :] ** 2) / 2)
+    return float(np.mean(errors))
+
+
+def one_network(population: pd.DataFrame, units: int, way: str, number: int) -> dict[str, Any]:
+    """Each forecast's miss as a share of the truth, and whether ours is within two errors."""
+    table = _drawn(population, _ROWS, number)
+    rows, others, fresh = table[:_ROWS], table[_ROWS : 2 * _ROWS], table[2 * _ROWS :]
+    written: dict[str, Any] = {"data": _data(rows), "sweep": {"examples": _TIMES * _ROWS}}
+    if way != "tuning":
+        written |= {"seed": number, "student.units": units, "sweep.temperature": _TEMPERATURE}
+    if way == "other inputs":
+        written["student.centres"] = simulate.load_spec(
+            written, {"data.table": others}
+        ).student.centres
+    spec = simulate.load_spec(written)
+    found = analysis.theory_table(spec).iloc[0]
+    truth = _true_error(spec, fresh, _TIMES * _ROWS)
+    return {
+        "ours": found["held_out_eps_bayes"] / truth - 1,
+        "power law": power_law(spec, _ROWS) / truth - 1,
+        "covered": abs(found["held_out_eps_bayes"] - truth) <= 2 * found["held_out_eps_bayes_se"],
+    }
+
+
+def retuned_truth(population: pd.DataFrame) -> float:
+    """The RMSE, in the population's own units, of networks that are tuned on ten times the rows."""
+    size, fresh = _TIMES * _ROWS_TO_RETUNE, population.sample(frac=1, random_state=0)
+    squares = []
+    for first in range(0, 3 * size, size):
+        network = simulate.fit({"data": {"table": fresh[first : first + size], "label": "y"}})
+        squares.append((network.predict(fresh[-5000:]) - fresh["y"][-5000:]) ** 2)
+    return float(np.sqrt(np.mean(squares)))
+
+
+def retuned(population: pd.DataFrame, truth: float, number: int) -> dict[str, Any]:
+    """Each forecast's miss in the logarithm of the RMSE, and whether our interval covers."""
+    rows = population.sample(_ROWS_TO_RETUNE, random_state=1000 + number)
+    sizes = [_ROWS_TO_RETUNE, _TIMES * _ROWS_TO_RETUNE]
+    spec = simulate.load_spec({"data": {"table": rows, "label": "y"}, "sweep": {"examples": sizes}})
+    now, later = analysis.theory_table(spec).itertuples()
+    fitted = rows["y"].std(ddof=0) * np.sqrt(2 * power_law(spec, _ROWS_TO_RETUNE))
+    forecasts = {"ours": later.retuned_rmse, "power law": fitted, "error now": now.held_out_rmse}
+    covered = later.retuned_rmse_low <= truth <= later.retuned_rmse_high
+    return {way: np.log(value / truth) for way, value in forecasts.items()} | {"covered": covered}
+
+
+def _print(heading: str, found: dict[str, list[dict[str, Any]]], form: str) -> None:
+    """Each way's bias and RMS miss, by population and on average."""
+    tables = {name: pd.DataFrame(rows).astype(float) for name, rows in found.items()}
+    biases = pd.DataFrame({name: each.mean(skipna=False) for name, each in tables.items()})
+    spreads = pd.DataFrame({name: np.sqrt((each**2).mean()) for name, each in tables.items()})
+    for each in biases, spreads:
+        each["Mean"] = each.mean(axis=1, skipna=False)
+    print(f"\n| {heading} |", *(f"{way} |" for way in biases.index))
+    print("|---" * (1 + len(biases)) + "|")
+    for name, bias in biases.items():
+        cells = (f"{bias[way]:+{form}}, {spreads[name][way]:{form}} |" for way in bias.index[:-1])
+        print(f"| {name} |", *cells, f"{bias['covered']:.0%} |", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tables", "--pilots", type=int, default=200, help="of each population")
-    for own_centres in False, True:
-        _print_scores(range(parser.parse_args().tables), own_centres=own_centres)
+    parser.add_argument("--tables", "--pilots", type=int, default=40, help="of each population")
+    parser.add_argument("--only", choices=[*_WAYS, "retuning"], nargs="*")
+    asked = parser.parse_args()
+    logging.disable(logging.WARNING)  # of the far rows that long tails have
+    numbers, wanted = range(asked.tables), asked.only or [*_WAYS, "retuning"]
+    for way in (each for each in _WAYS if each in wanted):
+        found = {}
+        for name, units in _UNITS.items():
+            population = POPULATIONS[name]()
+            found[name] = [one_network(population, units, way, n) for n in tqdm(numbers, name)]
+        _print(_WAYS[way], found, ".1%")
+    if "retuning" in wanted:
+        found = {}
+        for name, make in (POPULATIONS | UNSEEN).items():
+            population = make()
+            truth = retuned_truth(population)
+            own = [retuned(population, truth, n) for n in tqdm(numbers[: len(numbers) // 2], name)]
+            found[name + "*" * (name in UNSEEN)] = own
+        _print("Tuned again", found, ".2f")
 
 
 if __name__ == "__main__":

@@ -66,6 +66,13 @@ def held_out(seed: int) -> Attempt:
     return over_sets(len(samples) / seconds, samples.groupby("set")["eps_bayes"].mean())
 
 
+def tuning(seed: int) -> Attempt:
+    """From a table to a network that predicts. The answer is its error on fresh rows."""
+    trained, tested = cases.tuning_tables(seed)
+    network, seconds = timed(lambda: simulate.fit({"data": {"table": trained, "label": "y"}}))
+    return over_sets(1 / seconds, (network.predict(tested) - tested["y"]) ** 2 / 2)
+
+
 def table_features() -> tuple[Any, Any]:
     """The ψ and the labels of that table, ready-made for the peer."""
     spec = _table_spec()

@@ -1,13 +1,15 @@
-"""A table's held-out learning curve by scikit-learn, on features that it gets ready-made."""
+"""By scikit-learn: a held-out curve on features that it gets ready-made, and a tuned process."""
 
 from typing import Any
 
 import sklearn
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import ShuffleSplit, learning_curve
+from sklearn.preprocessing import StandardScaler
 
 from benchmarks import cases
 from benchmarks.cases import Attempt, over_sets, timed
+from benchmarks.tuned import gaussian_process
 
 _SCORE = "neg_mean_squared_error"
 
@@ -28,3 +30,13 @@ def held_out(seed: int, checks: bool, features: Any, labels: Any) -> Attempt:
             )
         )
     return over_sets(scores.size / seconds, -scores.mean(axis=0) / 2)
+
+
+def tuning(seed: int) -> Attempt:
+    """Its inputs come standardised."""
+    trained, tested = cases.tuning_tables(seed)
+    inputs = trained.drop(columns="y")
+    scaler = StandardScaler().fit(inputs)
+    process, seconds = timed(lambda: gaussian_process(scaler.transform(inputs), trained["y"]))
+    misses = process.predict(scaler.transform(tested.drop(columns="y"))) - tested["y"]
+    return over_sets(1 / seconds, misses**2 / 2)

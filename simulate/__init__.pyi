@@ -1,6 +1,7 @@
 from .common.errors import RunFolderError as RunFolderError
 from .common.errors import SpecError as SpecError
 from .experiment import Spec as Spec
+from .fitted import fit as fit
 from .spec.loading import fixed_basis as fixed_basis
 from .spec.loading import load_spec as load_spec
 from .spec.tables.generated import make_table as make_table

@@ -76,7 +76,8 @@ class HeldOut(Quenched):
     holds_out = True
 
     def population(self, model: Model) -> DrawablePopulation:
-        return self.table(model.scenario.data)
+        student, table = model.scenario.student, self.table(model.scenario.data)
+        return table.flattered_by(student.optimism) if student.tune and student.optimism else table
 
     def most_examples(self, data: Data | None) -> float:
         return self.table(data).most_examples

@@ -64,6 +64,8 @@ class Student(Table):
     adapt: tuple[Literal["weights", "centres", "widths"], ...]
     kernel: str | None = None
     scales: Numbers | None = None
+    tune: bool | None = None
+    optimism: float | None = None
 
     @model_validator(mode="after")
     def _has_its_own_shape(self) -> Self:
@@ -213,6 +215,8 @@ class Scenario(NamedTuple):
     def fingerprint(self) -> str:
         """A short name for these very numbers, which is the same in every release."""
         tables = [table.model_dump(exclude_none=True) for table in self if table is not None]
+        if not self.student.tune:  # it then changes no sample
+            tables[0].pop("optimism", None)
         if self.data:
             tables.append({"checksum": self.data.table.checksum})
         return hashlib.sha256(json.dumps(tables, sort_keys=True).encode()).hexdigest()[:12]
@@ -281,6 +285,9 @@ class Experiment(Table):
         if self.target and self.target.kind == "rbf":  # which would inherit the student's
             plain = {key: value for key, value in PLAIN_UNITS.items() if key in tables["student"]}
             tables["target"] = plain | tables["target"]
+        if self.student.tune:  # which would choose them again
+            tables["student"] = PLAIN_UNITS | tables["student"]
+            tables["prior"] = {"kind": "independent"} | tables["prior"]
         if self.data:
             keys = {"file": data_file} if data_file else self.data.table.keys
             tables["data"] = {**keys, **tables["data"]}

@@ -2,12 +2,11 @@
 
 import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from theory.curves.cavity import cavity
-from theory.curves.held_out import held_out
 from theory.curves.high_temperature import equipartition
 from theory.curves.prediction import Curve, NoAnswer, Values
 from theory.linear_model import LinearModel
@@ -53,19 +52,20 @@ def examples_needed(
     return _holds_from(basis, reached)
 
 
-def fresh_examples_needed(basis: LinearModel, eps_g: float, temperature: float) -> list[float]:
-    """`examples_needed` by a table's `held_out` curve, to a part in 10³.
+def fresh_examples_needed(
+    basis: LinearModel, error_at: Callable[[int], Sequence[float]], wanted: float
+) -> list[float]:
+    """`examples_needed` by a forecast for a table, to a part in 10³.
 
-    There are three answers: for that curve less one standard error, as it is, and plus one.
+    Args:
+        error_at: From P, the error at its lowest, as it is forecast, and at its highest. There is
+            an answer for each.
     """
-    forecast_at = functools.cache(lambda examples: held_out(basis, examples, temperature))
 
-    def reached(errors: int, examples: int) -> bool:
-        forecast = forecast_at(examples)
-        value = _known(forecast.eps_g, examples, forecast.reason)
-        return value + errors * forecast.eps_g_se <= eps_g
+    def reached(which: int, examples: int) -> bool:
+        return error_at(examples)[which] <= wanted
 
-    return [_holds_from(basis, functools.partial(reached, n), digits=3) for n in (-1, 0, 1)]
+    return [_holds_from(basis, functools.partial(reached, which), digits=3) for which in range(3)]
 
 
 def high_t_holds_from(

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import sys
 import textwrap
 from concurrent.futures import Executor
@@ -21,7 +22,9 @@ _MOST_LINES = 100  # of results to print; a longer table is left to summary.csv
 
 def dispatch(command: str, options: dict[str, Any]) -> int:
     """The exit status: 2 for bad input, 1 for any other failure."""
-    commands: Any = {f.__name__: f for f in (run, theory, report, validate, figures, presets)}
+    commands: Any = {
+        f.__name__: f for f in (run, theory, report, predict, validate, figures, presets)
+    }
     try:
         with using_cores(options.pop("workers", None)):
             status = commands[command](**options)
@@ -42,6 +45,7 @@ def dispatch(command: str, options: dict[str, Any]) -> int:
 def run(
     *,
     source: str,
+    label: str | None,
     changes: Changes,
     out: str | None,
     scheduler: str | None,
@@ -53,7 +57,7 @@ def run(
     import simulate
     from simulate.sweep.cluster import connect
 
-    spec = simulate.load_spec(source, dict(changes))
+    spec = _load(source, label, changes)
     name = Path(source).stem
     if not name.strip("."):  # as a folder, that would be results/ itself or its parent
         name = Path(source).name
@@ -67,6 +71,38 @@ def run(
             _write_tables(folder)
         else:
             _write_report(folder, tolerance, pool)
+
+
+def _load(source: str, label: str | None, changes: Changes) -> Any:
+    """With a label, the source is a table, unless it is a spec that the label changes."""
+    import simulate
+
+    is_spec = Path(source).suffix.lower() == ".toml" or source.lower() in PRESETS
+    if label is None:
+        try:
+            return simulate.load_spec(source, dict(changes))
+        except SpecError as error:
+            if is_spec or not Path(source).exists():
+                raise
+            raise SpecError(*error.problems, "if it is a table, name its --label") from None
+    column = int(label) if re.fullmatch(r"-\d+", label) else label
+    written = source if is_spec else {"data": {"file": source}}
+    return simulate.load_spec(written, {"data.label": column} | dict(changes))
+
+
+def predict(folder: str, table: str) -> None:
+    import pandas as pd
+
+    import simulate
+    from simulate.store.folder import RunFolder
+    from simulate.study import as_given
+
+    network = simulate.fit(as_given(RunFolder(folder).open().study))
+    mean, sd = network.predict(table, return_std=True)
+    print(
+        pd.DataFrame({"prediction": mean, "sd": sd}).to_csv(index=False, lineterminator="\n"),
+        end="",
+    )
 
 
 def report(folder: str, tolerance: float | None) -> None:
@@ -92,11 +128,14 @@ def _write_report(folder: str, tolerance: float | None, pool: Executor | None) -
 
 
 def _print_results(summary: Any, verdict: list[str]) -> None:
+    from analysis.forecast import RIVALS
     from analysis.report.tables import short_table, theory_notes
 
+    paragraphs = list(verdict)
     if len(summary) and len(table := short_table(summary)) <= _MOST_LINES:
-        print(table.to_string(index=False), end="\n\n")
-    for paragraph in verdict:
+        is_of_data = summary[RIVALS].notna().any(axis=None)  # whose reader wants the words first
+        paragraphs.insert(len(verdict) if is_of_data else 0, table.to_string(index=False))
+    for paragraph in paragraphs:
         print(paragraph if "\n" in paragraph else textwrap.fill(paragraph, 100), end="\n\n")
     for note in theory_notes(summary):
         if any(name in note for name in ("cavity", "held_out", "forward")):
@@ -104,10 +143,15 @@ def _print_results(summary: Any, verdict: list[str]) -> None:
 
 
 def theory(
-    *, source: str, changes: Changes, csv: bool, examples_for: float | None, measure: bool
+    *,
+    source: str,
+    label: str | None,
+    changes: Changes,
+    csv: bool,
+    examples_for: dict[str, float] | None,
+    measure: bool,
 ) -> None:
     import analysis
-    import simulate
     from analysis.report import examples
     from analysis.report.results import as_csv
     from analysis.report.tables import theory_notes
@@ -115,11 +159,11 @@ def theory(
 
     if measure and examples_for is None:
         raise SpecError("--measure needs --examples-for EPS_G; `rbfcurves run` measures a sweep")
-    spec = simulate.load_spec(source, dict(changes))
+    spec = _load(source, label, changes)
     table = (
         analysis.theory_table(spec)
         if examples_for is None
-        else analysis.examples_needed(spec, examples_for, measure=measure)
+        else analysis.examples_needed(spec, **examples_for, measure=measure)
     )
     if csv:
         print(as_csv(table), end="")

@@ -1,6 +1,7 @@
 """The command line's grammar."""
 
 import argparse
+import contextlib
 import tomllib
 from typing import Any
 
@@ -17,12 +18,18 @@ def make_parser() -> argparse.ArgumentParser:
     run = command("run", "simulate a sweep, compare it with the theory, and write a report")
     theory = command("theory", "print the theory on a sweep's grid, with no simulation")
     report = command("report", "write the summary and the report again, from stored samples")
+    predict = command("predict", "print as CSV what a run's network predicts for a table's rows")
     command("validate", "check theory against experiment on cases with known answers")
     figures = command("figures", "draw the paper's figures 1 to 4")
     presets = command("presets", "list the presets, or print one to edit")
 
     for takes_spec in run, theory:
-        takes_spec.add_argument("source", metavar="SPEC", help="a TOML file, or a preset's name")
+        takes_spec.add_argument(
+            "source", metavar="SPEC", help="a TOML file, a preset's name, or with --label a table"
+        )
+        takes_spec.add_argument(
+            "--label", metavar="COLUMN", help="the column of a table to predict"
+        )
         takes_spec.add_argument(
             "--set",
             dest="changes",
@@ -65,9 +72,9 @@ def make_parser() -> argparse.ArgumentParser:
     theory.add_argument("--csv", action="store_true", help="every column, at full precision")
     theory.add_argument(
         "--examples-for",
-        type=float,
+        type=_error,
         metavar="EPS_G",
-        help="print how many examples this error needs",
+        help="print how many examples this error needs; rmse=4.5 gives it in the label's units",
     )
     theory.add_argument(
         "--measure", action="store_true", help="with --examples-for, find it by simulation too"
@@ -75,6 +82,8 @@ def make_parser() -> argparse.ArgumentParser:
     figures.add_argument(
         "--out", default="results/paper", metavar="DIR", help="default: %(default)s"
     )
+    predict.add_argument("folder", metavar="DIR", help="the folder of a run on a table")
+    predict.add_argument("table", metavar="TABLE", help="a file with the same input columns")
     presets.add_argument("name", nargs="?", metavar="NAME")
     return parser
 
@@ -96,6 +105,15 @@ def _change(text: str) -> tuple[str, Any]:
             return {"true": True, "false": False}.get(text.lower(), text)
 
     return key.strip(), parse(value.strip())
+
+
+def _error(text: str) -> dict[str, float]:
+    """As an argument of `examples_needed`."""
+    name, _, value = text.lower().rpartition("=")
+    if name.strip() in ("", "eps_g", "rmse"):
+        with contextlib.suppress(ValueError):
+            return {name.strip() or "eps_g": float(value)}
+    raise argparse.ArgumentTypeError(f"{text}: expected a number, or an RMSE as in rmse=4.5")
 
 
 def _workers(text: str) -> int:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from analysis.estimates.estimator import Summary, columns_of, estimate_study
 from analysis.estimates.rows import has_heavy_tail, label_columns
-from analysis.forecast import FORECAST, as_rmse
+from analysis.forecast import FORECAST, RETUNED, RIVALS, as_rmse
 from analysis.theories import FINITE_SETS, MEAN_PREDICTOR, TRAINING, joined, predictions
 from simulate.ensembles import ENSEMBLES, FORWARD
 from simulate.pilots.tails import Pilots
@@ -30,7 +30,8 @@ _FIRST_COLUMNS = f"""
     {" ".join(FORECAST)} excess_se log_evidence log_evidence_se {" ".join(MEAN_PREDICTOR)}
     excess_q05 excess_q25 excess_q75 excess_q95 eps_bayes_median eps_bayes_q05 eps_bayes_q25
     eps_bayes_q75 eps_bayes_q95 overlap overlap_se specialisation specialisation_se
-    free_energy_note draws draw_share q eps_0_se heavy_tails node_error last_value_rmse
+    free_energy_note draws draw_share q eps_0_se heavy_tails node_error
+    {" ".join([*RIVALS, *RETUNED])}
 """.split()
 
 
@@ -109,7 +110,7 @@ def _with_own_theories(rows: pd.DataFrame) -> pd.DataFrame:
             rows.loc[own, of_sets] = math.nan
             rows.loc[own, "theory_note"] = rows["limit_note"]
     is_forward = rows["ensemble"] == FORWARD.name
-    rows.loc[is_forward, FORECAST] = math.nan
+    rows.loc[is_forward, [*FORECAST, "linear_rmse"]] = math.nan
     rows.loc[~is_forward, "last_value_rmse"] = math.nan
     return rows
 
@@ -119,7 +120,8 @@ def _contradictions(rows: pd.DataFrame) -> list[str]:
     # A theory is averaged over the same draws, so only the luck of the sets parts it from the mean.
     error = rows["eps_g_se"] * np.sqrt(1 - rows["draw_share"].fillna(0).clip(upper=1))
     allowed = np.maximum(_CLEAR * error, _FAR * rows["excess"].fillna(rows["eps_g"]).abs())
-    theories = rows[FINITE_SETS].assign(held_out=rows["held_out"].where(rows["excess"].isna()))
+    is_alike = (rows["ensemble"] == "held_out") & ~rows["only_theory_is_cross_fitted"]
+    theories = rows[FINITE_SETS].assign(held_out=rows["held_out"].where(is_alike))
     misses = theories.sub(rows["eps_g"], axis=0).abs()
     is_off = misses.gt(allowed + 1e-9 * rows["eps_g"].abs(), axis=0) & np.isfinite(misses)
     point = [rows[name] for name in (*label_columns(rows), "ensemble", "P", "T")]

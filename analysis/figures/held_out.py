@@ -13,13 +13,14 @@ from analysis.figures.scales import Abscissa, finish, log_scale
 from analysis.figures.series import colours
 from analysis.figures.style import AS_TEXT, GREY, axes_or_new, key
 from analysis.figures.table import points_of, require_summary
-from analysis.forecast import forecast_curves
+from analysis.forecast import RETUNED, forecast_curves
 from simulate.models.problem import Problem
 from simulate.spec.loading import Source, load_problem
 
 _THEORY = {"rmse": "held_out_rmse", "eps_bayes": "held_out_eps_bayes", "eps_g": "held_out"}
 _IN_DOUBT: Any = {"marker": (6, 2, 0), "markersize": 5, "linestyle": "", "markeredgewidth": 0.5}
 _ONE_POINT: Any = {"marker": "D", "markersize": 3, "linestyle": ""}
+_RETUNED: Any = {"linestyle": "-.", "linewidth": 0.8}
 _LONGEST_NAME = 20
 
 
@@ -67,6 +68,11 @@ def plot_held_out(
             if value[part].count() > 1:
                 ax.plot(curve["P"][part], value[part], color=colour, linestyle=style, linewidth=0.8)
                 key(ax, label, linestyle=style, linewidth=0.8)
+        if column == "rmse" and curve["retuned_rmse"].notna().any():
+            likely, *interval = (curve[name] for name in RETUNED)
+            ax.plot(curve["P"], likely, color=colour, **_RETUNED)
+            ax.plot(curve["P"], np.transpose(interval), color=colour, linewidth=0.3)
+            key(ax, "tuned again, and its 90% range", **_RETUNED)
         key(ax, "the table's luck", linestyle="-", linewidth=6, alpha=0.2)
         if (doubtful := (curve["held_out_note"] != "") & value.notna()).any():
             ax.plot(curve["P"][doubtful], value[doubtful], color=colour, **_IN_DOUBT)

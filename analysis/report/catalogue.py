@@ -12,11 +12,13 @@ from analysis.figures import gaps
 from analysis.figures import learning_curves as plots
 from analysis.figures.curves import plot_curves
 from analysis.figures.distribution import distributions, plot_distribution
+from analysis.figures.fitted import plot_importances, plot_predictions
 from analysis.figures.held_out import plot_forward, plot_held_out
 from analysis.figures.networks import draw_networks
 from analysis.figures.series import held_fixed
 from analysis.figures.spectrum import plot_spectrum
 from analysis.forecast import why_no_forecast
+from analysis.report.data import fitted
 from simulate.ensembles import ENSEMBLES
 from simulate.models.problem import Problem
 from simulate.sets.splits import examples_of
@@ -81,6 +83,22 @@ def held_out_curves(problem: Problem, summary: pd.DataFrame) -> Iterator[Entry]:
             f"The mean predictor's error on {fresh} that it was not trained on, in the label's own "
             f"units. The {luck} is the luck of the table itself, which the points share.",
             partial(plot_held_out, problem, summary),
+        )
+    if network := fitted(problem):
+        yield Entry(
+            "predictions",
+            "How close are its predictions?",
+            "Each label against the prediction of a network that was not trained on it, nor on its "
+            "group. The network's units and scales were chosen with it.",
+            partial(plot_predictions, network),
+        )
+        yield Entry(
+            "inputs",
+            "Which inputs matter?",
+            "How far predictions move when one input is shuffled, in the label's own units. Inputs "
+            "that go together can stand in for each other.",
+            partial(plot_importances, network),
+            telling=len(network.importances) > 1,
         )
     if problem.model.basis or (summary["ensemble"] == "held_out").any():
         yield Entry(

@@ -1,5 +1,7 @@
 """What a run on a table found: its error on new rows, groups or times, and what more would buy."""
 
+import contextlib
+import functools
 import math
 from collections.abc import Iterator
 
@@ -8,14 +10,27 @@ import pandas as pd
 
 from analysis.estimates.closeness import series_column
 from analysis.estimates.rows import leading
-from analysis.forecast import as_rmse, forecast_curves, forecast_sizes, label_unit, why_no_forecast
+from analysis.forecast import (
+    RETUNED,
+    as_rmse,
+    forecast_curves,
+    forecast_sizes,
+    growth_at,
+    label_unit,
+    straight_line,
+    why_no_forecast,
+)
 from analysis.report.examples import in_quotes
 from analysis.report.wording import estimate, place, with_error
+from simulate.common.abridged import abridged
+from simulate.common.errors import SpecError
 from simulate.ensembles import FORWARD
 from simulate.experiment import Data
+from simulate.fitted import FittedNetwork
 from simulate.models.problem import Problem
 from simulate.sets.selection import select
 
+_IDLE = 0.02  # of the largest effect
 _LITTLE = 0.05  # as a share of the RMSE
 
 
@@ -64,39 +79,81 @@ def in_the_future(problem: Problem, summary: pd.DataFrame) -> Iterator[str]:
 
 
 def opening(problem: Problem, summary: pd.DataFrame) -> Iterator[str]:
-    """The error on fresh data now, and with ten times the rows."""
+    """The error on fresh data now, beside that of simpler rules, and what more rows would buy."""
     data = problem.experiment.data
     assert data
-    curves = forecast_curves(problem)
-    size, most = len(select(data).labels), forecast_sizes(data)[-1]
-    label = _label(data)
-    now = curves[(curves["P"] == size) & np.isfinite(curves["held_out_rmse"])]
-    if now.empty:
-        yield _measured_alone(problem, summary, label)
+    if (best := best_now(problem)) is None:
+        yield _measured_alone(problem, summary, _label(data))
         return
-    best = now.loc[now["held_out_rmse"].idxmin()]
-    choice = ", the best of the sweep" if len(now) > 1 else ""
+    choice = f" at T = {best['T']:.4g}, the best of the sweep," * (
+        len(problem.experiment.curves) > 1
+    )
     fresh = "new groups" if data.groups else "rows among them" if data.time else "fresh data"
     yield (
-        f"Trained on all {size:,} examples at T = {best['T']:.4g}{choice}, the mean predictor has "
-        f"an RMSE of {_rmse(best)} on {fresh} (by {_leaving_out(data)}), in the units of {label}."
+        f"Trained on all {best['P']:,} examples{choice or ','} the network predicts "
+        f"{in_quotes(data, data.label)} with an RMSE of {_rmse(best)} on {fresh} "
+        f"(by {_leaving_out(data)}{', and the error bar counts groups' * bool(data.groups)})."
     )
-    if data.groups:
-        yield "The error bar counts groups, and not rows."
+    if note := best["held_out_note"]:
+        yield f"Note that {note}."
+    line = straight_line(data)
+    rival = f", and a straight line {line:.4g}" if math.isfinite(line) else ""
+    better = ", which is better" if line < best["held_out_rmse"] else ""
+    yield f"Always giving the mean has an RMSE of {_spread(data):.4g}{rival}{better}."
     if why_no_forecast(data):
         yield "There is no forecast for more rows, which would assume that they are independent."
         return
-    last = curves.set_index(["curve", "P"], drop=False).loc[best["curve"], most]
-    if not math.isfinite(last["held_out_rmse"]):
-        yield f"There is no forecast for {last['P']:,} examples: {last['held_out_note']}."
+    curve = forecast_curves(problem).query("curve == @best.curve").set_index("P", drop=False)
+    twice, most = curve.loc[2 * best["P"]], curve.loc[forecast_sizes(data)[-1]]
+    if growth := growth_at(problem, best["T"]):
+        yield (
+            f"Tuned again on twice the rows, it would have about {_retuned(twice)}, and on ten "
+            f"times the rows {_retuned(most)}. Those ranges hold about nine times in ten."
+        )
+        noise = best["held_out_rmse"] * math.sqrt(growth.retuned(math.inf))
+        yield f"The noise, which no model removes, is estimated at {noise:.3g}."
+    yield from _for_this_network(best, twice, most, is_tuned=bool(growth))
+
+
+def best_now(problem: Problem) -> pd.Series | None:
+    """The row of `forecast_curves` with the least error at the table's own size, if any has one."""
+    curves = forecast_curves(problem)
+    is_now = (curves["P"] == problem.model.population.size) & np.isfinite(curves["held_out_rmse"])
+    return curves.loc[curves["held_out_rmse"][is_now].idxmin()] if is_now.any() else None
+
+
+def _for_this_network(
+    now: pd.Series, twice: pd.Series, most: pd.Series, *, is_tuned: bool
+) -> Iterator[str]:
+    if not math.isfinite(most["held_out_rmse"]):
+        yield f"There is no forecast for {most['P']:,} examples: {most['held_out_note']}."
         return
-    gain = 1 - last["held_out_rmse"] / best["held_out_rmse"] if best["held_out_rmse"] else 0.0
+    gain = 1 - most["held_out_rmse"] / now["held_out_rmse"] if now["held_out_rmse"] else 0.0
     change = f"{abs(gain):.1%} {'less' if gain >= 0 else 'more'}"
-    yield f"The forecast for this network on {last['P']:,} examples is {_rmse(last)}, or {change}."
-    if last["held_out_note"]:
-        yield f"That forecast is doubtful: {last['held_out_note']}."
-    elif 0 <= gain < _LITTLE:
-        yield "So more rows would buy it little, though more units or other widths might."
+    yield (
+        f"The forecast for this network on {most['P']:,} examples is {_rmse(most)}, or {change}, "
+        f"and on {twice['P']:,} it is {_rmse(twice)}."
+    )
+    if most["held_out_note"] not in ("", now["held_out_note"]):
+        yield f"That forecast is doubtful: {most['held_out_note']}."
+    elif 0 <= gain < _LITTLE and not is_tuned:
+        yield "So more rows would buy these units little, though they might help a tuned network."
+
+
+def _retuned(row: pd.Series) -> str:
+    return "{:.3g} (from {:.3g} to {:.3g})".format(*row[RETUNED])
+
+
+def what_matters(network: FittedNetwork) -> Iterator[str]:
+    """The inputs that move the predictions most, and those that hardly do."""
+    data, effects = network.data, network.importances
+    if len(effects) > 1:
+        first = ", ".join(
+            f"{in_quotes(data, name)} ({size:.3g})" for name, size in effects[:3].items()
+        )
+        yield f"The inputs that move its predictions most, in the label's units, are {first}."
+    if idle := [in_quotes(data, name) for name in effects.index[effects < _IDLE * effects.max()]]:
+        yield f"It makes almost no use of {abridged(idle, 6)}."
 
 
 def curve_table(problem: Problem, summary: pd.DataFrame) -> tuple[str, pd.DataFrame] | None:
@@ -147,10 +204,21 @@ def _measured_alone(problem: Problem, summary: pd.DataFrame, label: str) -> str:
     )
 
 
+@functools.lru_cache(maxsize=1)
+def fitted(problem: Problem) -> FittedNetwork | None:
+    """The network that the report opens with, if there is one."""
+    if problem.model.basis and (best := best_now(problem)) is not None:
+        with contextlib.suppress(SpecError):  # one row alone fixes some weights
+            return FittedNetwork(problem.experiment, best["T"])
+    return None
+
+
 def _label(data: Data) -> str:
-    selection = select(data)
-    spread = selection.label_unit * selection.labels.std()
-    return f"{in_quotes(data, data.label)}, whose standard deviation is {spread:.4g}"
+    return f"{in_quotes(data, data.label)}, whose standard deviation is {_spread(data):.4g}"
+
+
+def _spread(data: Data) -> float:
+    return select(data).label_unit * float(select(data).labels.std())
 
 
 def _leaving_out(data: Data) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from analysis.report.wording import counted
-from simulate.experiment import Data
+from simulate.experiment import Data, Student
 from simulate.sets.selection import as_levels, select
 from simulate.sets.suspects import suspects
 from simulate.study import Study
@@ -23,11 +23,13 @@ def warnings(study: Study) -> list[str]:
 
 def notes(study: Study) -> list[str]:
     """The sentences of `what_was_read` and `optimistic`, each once, for any data in a study."""
-    most_units: dict[Data, int] = {}
-    for member in study.experiments:
-        if data := member.spec.data:
-            most_units[data] = max(most_units.get(data, 0), member.spec.student.units)
-    said = [(*what_was_read(data), *optimistic(data, units)) for data, units in most_units.items()]
+    largest: dict[Data, Student] = {}
+    for spec in sorted(
+        (each.spec for each in study.experiments), key=lambda spec: spec.student.units
+    ):
+        if spec.data:
+            largest[spec.data] = spec.student
+    said = [(*what_was_read(data), *optimistic(data, student)) for data, student in largest.items()]
     return list(dict.fromkeys(itertools.chain(*said)))
 
 
@@ -84,7 +86,7 @@ def _left_out(data: Data) -> Iterator[str]:
         yield f"That gives {examples}, having dropped {' and '.join(lost)}."
 
 
-def optimistic(data: Data, units: int) -> Iterator[str]:
+def optimistic(data: Data, student: Student) -> Iterator[str]:
     """Why held-out rows may be more like the training rows than fresh data would be."""
     selection = select(data)
     if len(selection.distinct_inputs) < len(selection.labels):
@@ -95,9 +97,17 @@ def optimistic(data: Data, units: int) -> Iterator[str]:
                 "If those are copies and not fresh measurements, held-out errors are optimistic, "
                 "since a row's twin may have been trained on."
             )
-    if (share := units / len(selection.labels)) > _NOTICEABLE:
+    if student.optimism:
+        chosen, which = "The network was tuned on", "Every held-out error includes"
+        if not student.tune:
+            chosen, which = "The centres were placed by", "The theory, but not the simulation, has"
         yield (
-            "If the centres were placed by these rows, as they are by default, then they suit the "
+            f"{chosen} these rows. Choosing again without each fifth of them multiplies the RMSE "
+            f"on that fifth by {student.optimism**0.5:.3f}. {which} that factor."
+        )
+    elif (share := student.units / len(selection.labels)) > _NOTICEABLE and not student.tune:
+        yield (
+            "If the centres were placed by these rows, then they suit the "
             "held-out rows better than fresh ones. That can lower the RMSE by up to about "
             f"{min(share, 1) / 2:.0%}, half the units per row, which no error bar includes."
         )

@@ -144,6 +144,7 @@ def _page(
         findings=findings,
         figures=[(entry, base64.b64encode(png).decode()) for entry, png in images.items() if png],
         table=full_table(summary.head(_MOST_ROWS)) if len(summary) else None,
+        has_data=results.focus.spec.data is not None,
         has_dynamics=results.dynamics is not None,
         rows=len(summary),
         notes=theory_notes(summary),

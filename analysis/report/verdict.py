@@ -89,6 +89,8 @@ def _on_data(results: Results) -> Iterator[Finding]:
         yield from paragraph(
             [*([] if future else which), *data.opening(results.problem, results.rows)]
         )
+        if network := data.fitted(results.problem):
+            yield from paragraph(data.what_matters(network))
         yield from paragraph(examples.warnings(results.study))
         yield from paragraph(examples.notes(results.study))
         if curves := data.curve_table(results.problem, results.rows):

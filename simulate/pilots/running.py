@@ -28,7 +28,8 @@ _AFFORDABLE = 6e-4  # seconds a set
 _AFFORDABLE_FOR_SPLITTING = 5e-3
 _MAX_NORMALS = 2**16  # in one set, since a pilot holds a few hundred sets at once
 _EXTREME_SETS = 128
-_FEW_SETS = 48  # of each kind, where sets are dear and the pilot looks only for extreme rows
+# Of each kind, where sets are dear and the pilot looks only for extreme rows.
+_FEW_SETS, _FEWEST_SETS, _SECONDS_FOR_FEW = 48, 6, 1.0
 _ROUNDING = 1e-9  # as a share of the median error
 _COLUMNS_TOGETHER = 512  # of the points that share their sets, each of which has up to 8,192 values
 
@@ -77,7 +78,7 @@ class _Piloting:
     def pilots(self, points: list[Point]) -> dict[Point, Pilot]:
         """Of points that are affordable, or else have extreme rows."""
         counts = [
-            plain_count(self._scoring(point)) if self.is_affordable(point) else _FEW_SETS
+            plain_count(self._scoring(point)) if self.is_affordable(point) else self._few(point)
             for point in points
         ]
         normals = plain_normals(self._shape, max(counts))
@@ -142,6 +143,11 @@ class _Piloting:
             return np.concatenate([EPS_G.above_floor(self._measured(t)) for t in tasks])[:, None]
 
         return SetFunction(evaluate, self._shape, self._seconds(point))
+
+    def _few(self, point: Point) -> int:
+        if (seconds := self._seconds(point)) == math.inf:  # a linearised set stands in, cheaply
+            return _FEW_SETS
+        return int(np.clip(_SECONDS_FOR_FEW / seconds, _FEWEST_SETS, _FEW_SETS))
 
     def _seconds(self, point: Point) -> float:
         return self._problem.model.pilot_seconds(self._population, point)

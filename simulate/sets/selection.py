@@ -22,7 +22,9 @@ class Selection:
         inputs: Of shape (N, p): the lags, and then the other inputs.
         labels: Of shape (N,).
         input_names: As a reader would know them.
-        label_unit: What 1 in `labels` is in the label's own units.
+        columns: For each input, the lag or the column that it is from.
+        origins: What 0 is in the table's own units: for each input, and last for the label.
+        units: Likewise, how far 1 is from that.
         levels: Of each category, which has an input of 0 or 1 for each of them.
         lines: Each example's number in its source.
         groups: With `data.groups`, each example's group, numbered from 0.
@@ -36,7 +38,9 @@ class Selection:
     inputs: Array
     labels: Array
     input_names: list[str]
-    label_unit: float
+    columns: list[str]
+    origins: Array
+    units: Array
     levels: dict[str, list[str]]
     lines: Array
     groups: Array | None
@@ -45,6 +49,16 @@ class Selection:
     step: str
     unlagged: int
     incomplete: int
+
+    @property
+    def label_unit(self) -> float:
+        """What 1 in `labels` is in the label's own units."""
+        return float(self.units[-1])
+
+    @property
+    def is_level(self) -> Array:
+        """For each input, whether it is that of a category's level."""
+        return np.isin(self.columns, [*self.levels])
 
     @functools.cached_property
     def distinct_inputs(self) -> Array:
@@ -127,24 +141,28 @@ def select(data: Data) -> Selection:
     levels = {
         name: sorted(column.unique()) for name, column in complete.items() if column.dtype != float
     }
-    names, parts, is_level = [], [], []
-    for name, column in complete.items():
-        own = levels.get(name, [])
-        names += [f"{name}={level}" for level in own] or [name]
-        parts += [column == level for level in own] or [column]
-        is_level += [True] * len(own) or [False]
-    values = np.array(parts, dtype=float).T
-    units = np.ones(len(names))
+    columns = [name for name in complete for _ in levels.get(name, [name])]
+    names = [
+        f"{name}={level}" if name in levels else name
+        for name in complete
+        for level in levels.get(name, [name])
+    ]
+    is_level = np.isin(columns, [*levels])
+    values = encoded(complete, levels)
+    origins, units = np.zeros(len(names)), np.ones(len(names))
     if data.standardise:
+        origins = np.where(is_level, 0.0, values.mean(axis=0))
         units = np.where(is_level, 1.0, values.std(axis=0))
-        values = (values - np.where(is_level, 0.0, values.mean(axis=0))) / units
+        values = (values - origins) / units
 
     lines = complete.index
     return Selection(
         inputs=np.array(values[:, :-1], order="C"),
         labels=values[:, -1].copy(),
         input_names=names[:-1],
-        label_unit=float(units[-1]),
+        columns=columns[:-1],
+        origins=origins,
+        units=units,
         levels=levels,
         lines=lines.to_numpy(),
         groups=every.groups[lines].factorize(sort=True)[0] if data.groups else None,
@@ -154,6 +172,16 @@ def select(data: Data) -> Selection:
         unlagged=every.unlagged,
         incomplete=len(data.table.frame) - every.unlagged - len(lines),
     )
+
+
+def encoded(columns: pd.DataFrame, levels: dict[str, list[str]]) -> Array:
+    """With a column of 0 or 1 for each level in place of each category."""
+    parts = [
+        column == level if name in levels else column
+        for name, column in columns.items()
+        for level in levels.get(name, [name])
+    ]
+    return np.array(parts, dtype=float).T
 
 
 def _changes(data: Data, every: Unscaled) -> pd.Series:

@@ -46,7 +46,7 @@ class SplitTable(TableExamples):
         return Split(self._rows.listed(np.array(trained)), self._rows.listed(filled), counts)
 
     def error_weights(self, examples: int) -> ErrorWeights:
-        return ErrorWeights(held_out=True)
+        return ErrorWeights(eps=self.optimism, held_out=True)
 
     def examples_passed(self, size: int) -> int:
         return self.node_count

@@ -41,6 +41,7 @@ class TableExamples(DrawableNodes):
     normals_per_example = 1
     noise = 0.0
     replaces = True
+    optimism = 1.0
 
     def __init__(self, inputs: Array, labels: Array) -> None:
         super().__init__(Quadrature(inputs, labels, np.full(len(labels), 1 / len(labels))))
@@ -77,6 +78,12 @@ class TableExamples(DrawableNodes):
         outright.replaces = True
         return GivenSets(outright, ndtri((rows[..., None] + 0.5) / self.node_count))
 
+    def flattered_by(self, optimism: float) -> "TableExamples":
+        """The same, with every held-out error made larger by this factor."""
+        corrected = copy.copy(self)
+        corrected.optimism = optimism
+        return corrected
+
     @cached_property
     def _kinds(self) -> Array:
         """For each row, a number that it shares with the rows of the same inputs."""
@@ -89,8 +96,8 @@ class HeldOutExamples(TableExamples):
     replaces = False
 
     def error_weights(self, examples: int) -> ErrorWeights:
-        left = self.size - examples
-        return ErrorWeights(eps=self.size / left, energy=1 / left, held_out=True)
+        of_a_row = self.optimism / (self.size - examples)
+        return ErrorWeights(eps=self.size * of_a_row, energy=of_a_row, held_out=True)
 
 
 @compiled_methods

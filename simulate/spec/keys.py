@@ -98,10 +98,15 @@ def override(values: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str,
 
     Those are the other of two alternatives, the keys of another kind, methods that need
     a fixed basis where the change is to make the basis adapt, and the [vary] of any of these or of
-    the changed key itself. A key that is changed or varied is taken out of every case.
+    the changed key itself.
+    A resolved optimism is that of one table and its centres. A key that is changed or varied is
+    taken out of every case.
     """
     replaced = [key for pair in (*ALTERNATIVES, _SOURCES) if changes.keys() & pair for key in pair]
     replaced += _of_other_kinds(changes)
+    is_placed_again = "student.centres" in changes and not values.get("student.tune")
+    if is_placed_again or changes.keys() & _SOURCES:
+        replaced.append("student.optimism")
     fixed_only = {name for name, method in METHODS.items() if method.needs_fixed_basis}
     adapts = _words(changes.get("student.adapt")) - {"weights"}
     for key in "sweep.methods", "dynamics.methods":

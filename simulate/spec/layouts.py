@@ -12,12 +12,13 @@ from pydantic import TypeAdapter, ValidationError
 from simulate.spec.centres import read_centres
 from simulate.spec.data import SELECTION
 from simulate.spec.inputs import distribution
-from simulate.spec.placing import candidates_for, in_random_order, k_means, pivots
+from simulate.spec.placing import candidates_for, pivots, placed
 from simulate.spec.resolution import Resolution, expectation
 from simulate.spec.values import LAYOUTS, Rows
 from theory.arrays import Array
 from theory.basis import Basis
 
+FROM_ROWS = ("kmeans", "rows", "inputs", "pivoted")  # the layouts that a table's rows decide
 MAX_TABLE_OUTPUTS = 2 * 10**8  # rows × units
 
 log = logging.getLogger(__name__)
@@ -27,7 +28,9 @@ def layout_of(spec: Resolution, key: str) -> str:
     """How some centres are to be made, or nothing if they are listed."""
     written = spec.written(key)
     if written is None:
-        return "kmeans" if spec.has_table("data") else "inputs"
+        return (
+            "pivoted" if spec["student.tune"] else "kmeans" if spec.has_table("data") else "inputs"
+        )
     return written if isinstance(written, str) and written in LAYOUTS else ""
 
 
@@ -71,9 +74,7 @@ def _from_rows(spec: Resolution, key: str, layout: str, units: int) -> Array:
     selection = spec[SELECTION]
 
     def place() -> Array:
-        random = spec.random(key)
-        rows = in_random_order(selection.distinct_inputs, random)
-        return k_means(rows, units, random) if layout == "kmeans" else rows[:units].copy()
+        return placed(layout, selection.distinct_inputs, units, spec.random(key), None)
 
     return spec.once((key, layout, selection, units, spec["seed"], spec.draw), place)
 
@@ -100,11 +101,13 @@ def _pivoted(spec: Resolution, key: str, units: int) -> Array:
 
     def choose() -> Array:
         random = spec.random(key)
-        if has_data:
-            rows = in_random_order(source.distinct_inputs, random)[: candidates_for(units)]
-        else:
-            rows = source.draw(random, candidates_for(units))
-        chosen = rows[pivots(Basis(rows, width, kernel=kernel, scales=scales), units, random)]
+        rows = source.distinct_inputs if has_data else source.draw(random, candidates_for(units))
+        like = Basis(rows, width, kernel=kernel, scales=scales)
+        chosen = (
+            placed("pivoted", rows, units, random, like)
+            if has_data
+            else rows[pivots(like, units, random)]
+        )
         if len(chosen) < units:
             log.warning(
                 "student.units = %d: pivoting stopped at %d, as any further unit would be a sum "

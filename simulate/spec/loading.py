@@ -1,9 +1,10 @@
 """Where specs come from: presets, files and dicts."""
 
 import difflib
+import functools
 import os
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -75,6 +76,17 @@ def load_experiment(source: Source, overrides: Mapping[str, Any] | None = None) 
             "`load_spec(...).experiments[i].spec`"
         )
     return spec
+
+
+def load_in_two_steps(source: Source) -> tuple[Experiment, Callable[[], Experiment]]:
+    """An experiment whose optimism, which is slow to find, is left at 1; and a call to find it."""
+    document, folder = _document(source)
+    typed, unknown = known_keys(document)
+    if isinstance(source, Experiment) or unknown or is_study(typed):
+        return load_experiment(source), functools.partial(load_experiment, source)
+    whole = start(typed, folder)
+    unmeasured = {"student.optimism": 1.0} if whole.has_table("data") else {}
+    return resolve(whole.with_keys(unmeasured | typed)), functools.partial(resolve, whole)
 
 
 def load_problem(source: Source | Problem) -> Problem:

@@ -14,12 +14,24 @@ _LEAST_PIVOT = 1e-7  # of K, whose diagonal is 1. Under this, ε₀ would often 
 _COMPARED_DECIMALS = 9  # standardising rounds differently in another order
 
 
-def in_random_order(distinct: Array, random: np.random.Generator) -> Array:
+def placed(
+    layout: str, distinct: Array, units: int, random: np.random.Generator, like: Basis | None
+) -> Array:
+    """Centres among some different rows. "pivoted" needs a unit that they will be `like`."""
+    rows = _in_random_order(distinct, random)
+    if layout == "pivoted":
+        assert like
+        rows = rows[: candidates_for(units)]
+        return rows[pivots(like.moved(rows, like.widths[0]), units, random)]
+    return _k_means(rows, units, random) if layout == "kmeans" else rows[:units].copy()
+
+
+def _in_random_order(distinct: Array, random: np.random.Generator) -> Array:
     """Some different rows, shuffled."""
     return distinct[random.permutation(_by_value(distinct))]
 
 
-def k_means(shuffled: Array, units: int, random: np.random.Generator) -> Array:
+def _k_means(shuffled: Array, units: int, random: np.random.Generator) -> Array:
     """Centres that start from the first rows.
 
     k-means likes to give an outlying row a centre of its own. No other row then says much of that
@@ -47,18 +59,21 @@ def candidates_for(units: int) -> int:
     return 2048 + 4 * units
 
 
-def pivots(candidates: Basis, units: int, random: np.random.Generator) -> list[int]:
+def pivots(
+    candidates: Basis, units: int, random: np.random.Generator, enough: float = 0.0
+) -> list[int]:
     """Some of these units, by randomly pivoted Cholesky (Chen, Epperly, Tropp and Webber, 2022).
 
     Each is drawn in proportion to the part of its K_ii that those before it leave unexplained. So
-    they spread out, and they are fewer than was asked if K has a lower numerical rank.
+    they spread out, and they are fewer than was asked if K has a lower numerical rank, or once
+    the mean of what is unexplained is small `enough`.
     """
     chosen: list[int] = []
     factor = np.zeros((units, candidates.units))
     unexplained = np.ones(candidates.units)
     for rank in range(units):
         odds = np.where(unexplained > _LEAST_PIVOT, unexplained, 0.0)
-        if not odds.any():
+        if not odds.any() or (rank and unexplained.mean() < enough):
             break
         pivot = int(random.choice(len(odds), p=odds / odds.sum()))
         (column,) = candidates.outputs(candidates.centres[pivot, None])

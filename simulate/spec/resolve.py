@@ -10,7 +10,7 @@ from simulate.common.errors import SpecError
 from simulate.ensembles import ENSEMBLES
 from simulate.experiment import Experiment, Point, count_parameters, examples_at
 from simulate.methods import METHODS
-from simulate.spec import data, dynamics, inputs, layouts, student, target
+from simulate.spec import data, dynamics, inputs, layouts, student, target, tuning
 from simulate.spec.keys import ALTERNATIVES, nest
 from simulate.spec.resolution import Resolution, Rule, Unresolved, only_with
 from simulate.spec.values import MAX_EXAMPLES
@@ -19,6 +19,7 @@ from simulate.spec.written import FIELDS
 MAX_POINTS = 10_000
 MAX_ADAPTIVE_PARAMETERS = 2_000
 _CHEAP_EXAMPLES = 100_000  # in a set, of which 200 take a second or so
+_CHEAP_PRODUCTS = 2 * 10**10  # examples × units², likewise for the dozen sets of a tuned network
 _ADAPTIVE_PRIORS = {"prior.centres": ("centres", 2.0), "prior.log_widths": ("widths", 0.5)}
 
 
@@ -88,7 +89,7 @@ def _axis(spec: Resolution, key: str) -> tuple[float, ...] | None:
     ((first, second),) = (pair for pair in ALTERNATIVES if key in pair)
     if first in spec.typed and second in spec.typed:
         spec.refuse(second, f"give this or {first}, not both")
-    if first not in spec.typed and second not in spec.typed:
+    if first not in spec.typed and second not in spec.typed and not spec["student.tune"]:
         spec.refuse(first, f"needed, or {second} in its place")
     return spec.written(key)
 
@@ -128,6 +129,8 @@ def _simulate_up_to(spec: Resolution, key: str) -> int | None:
     if spec.written(key) or spec.written("sweep.ensembles") or not has_forecast:
         return spec.written(key)
     most = max(10 * len(spec[data.SELECTION].labels), _CHEAP_EXAMPLES)
+    if spec["student.tune"]:
+        most = max(_CHEAP_PRODUCTS // spec["student.units"] ** 2, len(spec[data.SELECTION].labels))
     return most if max(_sizes(spec)) > most else None
 
 
@@ -193,7 +196,7 @@ def _check_every_point_has_rows(spec: Resolution) -> None:
             spec.refuse("sweep.temperature", advice)
 
 
-_RULES: dict[str, Rule] = {
+_PLAIN_RULES: dict[str, Rule] = {
     **{key: _used_up for key in FIELDS if key.startswith("data.")},
     **{key: only_with("data", rule) for key, rule in data.RULES.items()},
     **{
@@ -214,3 +217,4 @@ _RULES: dict[str, Rule] = {
     "sampler.tempering": _tempering,
     **dynamics.RULES,
 }
+_RULES = tuning.with_tuning(_PLAIN_RULES)

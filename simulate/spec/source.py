@@ -42,7 +42,7 @@ def column(spec: Resolution, key: str, wanted: str | int) -> str:
     """The name of a column, from its position or from its name in any case."""
     dataset = spec["data.table"]
     names = dataset.names if isinstance(wanted, int) else [*dataset.names, *dataset.frame]
-    if name := _find(wanted, list(dict.fromkeys(names))):
+    if name := find(wanted, list(dict.fromkeys(names))):
         return name
     hint = f"Positions run from 0 to {len(names) - 1}. "
     if isinstance(wanted, str):
@@ -61,14 +61,16 @@ def listed(dataset: Dataset) -> str:
     return "The columns are " + abridged([f'"{name}"' for name in dataset.names], NAMES_SHOWN)
 
 
-def _find(wanted: str | int, names: list[str]) -> str | None:
+def find(wanted: str | int, names: list[str]) -> str | None:
+    """The one of these names that is wanted, if there is one."""
     if isinstance(wanted, int):
         return names[wanted] if -len(names) <= wanted < len(names) else None
-    alike = [name for name in names if _folded(name) == _folded(wanted)]
+    alike = [name for name in names if folded(name) == folded(wanted)]
     return wanted if wanted in names else alike[0] if len(alike) == 1 else None
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
+    """A name, but for its case and its spaces."""
     return " ".join(name.split()).casefold()
 
 
@@ -80,7 +82,7 @@ def _mentioned(spec: Resolution, *names: str) -> list[str | int]:
 
 
 def _found(spec: Resolution, names: list[str], *keys: str) -> set[str]:
-    return {name for wanted in _mentioned(spec, *keys) if (name := _find(wanted, names))}
+    return {name for wanted in _mentioned(spec, *keys) if (name := find(wanted, names))}
 
 
 def _used(spec: Resolution, names: list[str]) -> set[str]:
@@ -98,13 +100,13 @@ def _codes(spec: Resolution) -> tuple[str, ...]:
 
 
 def _read(spec: Resolution) -> Dataset:
-    named = {_folded(each) for each in _mentioned(spec, *_COLUMN_KEYS) if isinstance(each, str)}
+    named = {folded(each) for each in _mentioned(spec, *_COLUMN_KEYS) if isinstance(each, str)}
     keys = {name: spec.written(f"data.{name}") for name in READING_KEYS}
     keys = {name: value for name, value in keys.items() if value is not None}
     options = Options(
         **keys,
         codes=_codes(spec),
-        is_name=lambda cell: _folded(cell) in named and not cell.isdigit(),
+        is_name=lambda cell: folded(cell) in named and not cell.isdigit(),
         used=lambda names: _used(spec, names),
         levels=lambda names: _found(spec, names, "groups", "categories"),
     )
@@ -121,10 +123,10 @@ def _read(spec: Resolution) -> Dataset:
             raise ValueError(f'more than one column is named "{repeated[0]}"; rename them')
     except ValueError as error:
         spec.refuse(source_key(spec), str(error))
-    if any(_folded(name) in named for name in given.aside):
-        aside = [name for name in given.aside if _folded(name) not in named]
+    if any(folded(name) in named for name in given.aside):
+        aside = [name for name in given.aside if folded(name) not in named]
         given = dataclasses.replace(given, aside=aside)
-    return _with_gaps(given) if counts_lines else given
+    return with_gaps(given) if counts_lines else given
 
 
 def _read_file(
@@ -160,7 +162,7 @@ def _read_file(
     return dataclasses.replace(found, keys=keys, request=request)
 
 
-def _with_gaps(dataset: Dataset) -> Dataset:
+def with_gaps(dataset: Dataset) -> Dataset:
     """In a time series an empty line is a time with no value, unless all lines are spaced alike."""
     numbers = dataset.frame.index
     lines = pd.RangeIndex(numbers[0], numbers[-1] + 1).difference(dataset.comments)

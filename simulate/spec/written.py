@@ -120,6 +120,8 @@ class WrittenStudent(Table):
     )
     kernel: Annotated[str, AsWord, name_in(KERNELS)] | None = _one_of(KERNELS)
     scales: List[Positive] | None = _expects(_SCALES)
+    tune: StrictBool | None = _expects(_SWITCH)
+    optimism: Positive | None = _expects("a positive number, as a resolved spec has it")
 
 
 class WrittenTarget(Table):

@@ -56,6 +56,7 @@ def _meaning(experiment: Experiment, *, sized: bool) -> frozenset[tuple[str, Any
         )
         for key, value in experiment.by_key().items()
         if sized or key != "sweep.training_sets"
+        if experiment.student.tune or key != "student.optimism"  # as in a fingerprint
     )
 
 

@@ -1,7 +1,6 @@
 """The error on rows that were not trained on, at any P: within a table, and beyond it."""
 
 import math
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -12,11 +11,11 @@ from theory.curves.cavity_equations import Response, fluctuation, solve_fits, so
 from theory.curves.occupations import WithoutReplacement
 from theory.curves.prediction import NO_QUADRATURE, NoAnswer, checked_point, require_enough_examples
 from theory.linear_model import LinearModel, nodes_of
+from theory.ridge import leave_out
 
 _MANY_ROWS = 0.05
 _LARGEST_SHARE = 1 / 4  # of the error, from any one row
 _FEWEST_GROUPS = 10  # whose scatter measures an error bar
-_LEAST_KEPT = 1e-10  # it is 1 less a leverage, so below this it is mostly rounding
 ONE_ROW = "one row makes over a quarter of the error, so even its error bar is rough"
 
 
@@ -38,6 +37,10 @@ class Forecast(NamedTuple):
     reason: str = ""
     caution: str = ""
     largest: int = 0
+
+    def times(self, factor: float) -> "Forecast":
+        """With every error so many times as large."""
+        return self._replace(**{name: factor * getattr(self, name) for name in self._fields[:4]})
 
 
 def held_out(basis: LinearModel, examples: float, temperature: float) -> Forecast:
@@ -67,9 +70,7 @@ def held_out(basis: LinearModel, examples: float, temperature: float) -> Forecas
 def leave_one_group_out(basis: LinearModel, groups: Array, temperature: float) -> Forecast:
     """The exact error on each row, of training on all the other groups.
 
-    With H the block of the hat matrix that a group's rows make, and r their residuals when all
-    rows are trained on, their residuals without the group are (1 - H)⁻¹ r, and their leverages are
-    the diagonal of H (1 - H)⁻¹. The error bars are from the scatter between groups.
+    The error bars are from the scatter between groups.
 
     Args:
         groups: Of each row, numbered from 0.
@@ -80,14 +81,9 @@ def leave_one_group_out(basis: LinearModel, groups: Array, temperature: float) -
         residuals = residuals - features @ solve_fits(basis, response).bias
         scales, directions = np.linalg.eigh(response.covariance / response.solved_at)
         roots = features @ (directions * np.sqrt(scales.clip(min=0)))  # H is their Gram matrix
-        leverages = np.empty(len(groups))
-        for rows in _by_size(groups):
-            modes, singular, _ = np.linalg.svd(roots[rows], full_matrices=False)
-            if (kept := 1 - singular**2).min() < _LEAST_KEPT:
-                raise NoAnswer("one group alone fixes some weights, so its error is unknown")
-            gains = (singular**2 / kept)[:, None]
-            residuals[rows] += np.vecdot(modes, gains * (residuals[rows][:, None] @ modes))
-            leverages[rows] = np.vecdot(modes**2, gains)
+        residuals, leverages = leave_out(roots, residuals, groups)
+    except FloatingPointError:
+        return no_forecast(NoAnswer("one group alone fixes some weights, so its error is unknown"))
     except NoAnswer as stop:
         return no_forecast(stop)
     drawn = residuals**2 + temperature * leverages
@@ -110,13 +106,6 @@ def _response(basis: LinearModel, examples: float, temperature: float) -> Respon
         raise NoAnswer(NO_QUADRATURE)
     occupation = WithoutReplacement(examples, basis.population.size)
     return solve_response(basis, rows, occupation, temperature)
-
-
-def _by_size(groups: Array) -> Iterator[Array]:
-    """For each size of group, the rows of all such, over (group, row)."""
-    sizes = np.bincount(groups)[groups]
-    order = np.argsort(groups, kind="stable")
-    return (order[sizes[order] == size].reshape(-1, size) for size in np.unique(sizes))
 
 
 def _averaged(drawn: Array, misses: Array, groups: Array, caution: str) -> Forecast:

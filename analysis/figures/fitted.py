@@ -1,0 +1,33 @@
+"""What a network that was trained on a whole table predicts, and from which inputs."""
+
+from matplotlib.axes import Axes
+
+from analysis.figures.held_out import short_name
+from analysis.figures.style import AS_TEXT, GREY, axes_or_new
+from simulate.fitted import FittedNetwork
+
+_MOST_POINTS, _MOST_INPUTS = 3000, 12
+
+
+def plot_predictions(network: FittedNetwork, ax: Axes | None = None) -> Axes:
+    """Each label against its prediction when it is held out."""
+    ax = axes_or_new(ax)
+    rows = network.held_out_predictions()
+    rows = rows.sample(min(len(rows), _MOST_POINTS), random_state=0)
+    ax.plot(rows["prediction"], rows["label"], ".", markersize=2.5, alpha=0.5, markeredgewidth=0)
+    ax.axline((rows["label"].mean(),) * 2, slope=1, color=GREY, linewidth=0.8)
+    label = short_name(network.data.label)
+    ax.set_xlabel(f"held-out prediction of {label}", **AS_TEXT)
+    ax.set_ylabel(label, **AS_TEXT)
+    return ax
+
+
+def plot_importances(network: FittedNetwork, ax: Axes | None = None) -> Axes:
+    """The inputs that move the predictions most, from the top down."""
+    ax = axes_or_new(ax)
+    effects = network.importances.head(_MOST_INPUTS)[::-1]
+    ax.barh(range(len(effects)), effects, height=0.6)
+    ax.set_yticks(range(len(effects)), [*map(short_name, effects.index)], **AS_TEXT)
+    ax.tick_params(axis="y", which="both", length=0)
+    ax.set_xlabel(f"effect on {short_name(network.data.label)}", **AS_TEXT)
+    return ax

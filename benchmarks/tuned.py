@@ -1,0 +1,76 @@
+"""A tuned network beside scikit-learn's Gaussian process: python -m benchmarks.tuned TABLE LABEL
+
+Both are measured on the same ten folds. Above 5,000 rows there is one split, and the process is
+tuned on 2,000 of its training rows.
+"""
+
+import argparse
+import time
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.gaussian_process import GaussianProcessRegressor, kernels
+from sklearn.linear_model import LinearRegression
+from sklearn.model_selection import KFold
+
+import simulate
+from simulate.sets.selection import select
+
+_MOST_FOR_TEN_FOLDS, _MOST_TUNED = 5000, 2000
+
+
+def gaussian_process(inputs: Any, labels: Any) -> GaussianProcessRegressor:
+    """With a Matérn kernel and a scale for each input, which should be standardised."""
+    shape = kernels.Matern(np.ones(inputs.shape[1]), nu=1.5)
+    kernel = kernels.ConstantKernel() * shape + kernels.WhiteKernel(0.1)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        process = GaussianProcessRegressor(kernel, normalize_y=True)
+        process.fit(inputs[:_MOST_TUNED], labels[:_MOST_TUNED])
+    if len(labels) <= _MOST_TUNED:
+        return process
+    whole = GaussianProcessRegressor(process.kernel_, optimizer=None, normalize_y=True)
+    return whole.fit(inputs, labels)
+
+
+def compare(inputs: Any, labels: Any, *, peer: bool = True) -> dict[str, float]:
+    """Each way's RMSE, the share of labels in our 95% intervals, and the seconds of one fit."""
+    table = pd.DataFrame(inputs).assign(y=labels)
+    folds = [*KFold(10, shuffle=True, random_state=0).split(inputs)]
+    rows = []
+    for trained, tested in folds if len(labels) <= _MOST_FOR_TEN_FOLDS else folds[:1]:
+        start = time.perf_counter()
+        data = {"table": table.iloc[trained], "label": "y", "inputs": [*range(inputs.shape[1])]}
+        network = simulate.fit({"data": data})
+        seconds = time.perf_counter() - start
+        mean, sd = network.predict(table.iloc[tested], return_std=True)
+        found = {"ours": mean}
+        found["line"] = (
+            LinearRegression().fit(inputs[trained], labels[trained]).predict(inputs[tested])
+        )
+        if peer:
+            found["process"] = gaussian_process(inputs[trained], labels[trained]).predict(
+                inputs[tested]
+            )
+        misses = pd.DataFrame(found).sub(labels[tested], axis=0)
+        rows.append((misses**2).assign(covered=misses["ours"].abs() < 1.96 * sd, seconds=seconds))
+    means = pd.concat(rows).mean()
+    return {**np.sqrt(means.drop(["covered", "seconds"])), **means[["covered", "seconds"]]}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("table")
+    parser.add_argument("label")
+    parser.add_argument("--ignore", nargs="*", default=[])
+    asked = parser.parse_args()
+    data = {"file": asked.table, "label": asked.label, "ignore": asked.ignore, "missing": "drop"}
+    plain = {"student": {"units": 1}, "sweep": {"examples": 1, "temperature": 1}}
+    table = select(simulate.load_spec({"data": data} | plain).data)
+    print(pd.Series(compare(table.inputs, table.label_unit * table.labels)).to_string())
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,112 @@
+"""The rows of another table, as inputs to a network that was trained on [data]."""
+
+import logging
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from simulate.common.abridged import abridged
+from simulate.common.errors import SpecError
+from simulate.dataset import Dataset
+from simulate.experiment import Data
+from simulate.sets.selection import column_of, encoded, select, unscaled
+from simulate.spec.source import find, folded, listed, with_gaps
+from simulate.spec.tables import columns
+from simulate.spec.tables.reading import Options, read_file, read_frame
+from theory.arrays import Array
+
+log = logging.getLogger(__name__)
+
+
+class NewRows(NamedTuple):
+    """Of a table's `size` rows, those that have every input: their places, numbers and inputs."""
+
+    size: int
+    places: Array
+    lines: Array
+    inputs: Array
+    row_word: str
+
+
+def new_rows(trained: Data, source: Any) -> NewRows:
+    """From a DataFrame or a path, encoded and standardised as the training rows were."""
+    try:
+        data = _matched(trained, source)
+        _require_known_values(data, select(trained).levels)
+        counts_lines = data.lags and not (data.time or data.groups)
+        spaced = data.model_copy(update={"table": with_gaps(data.table)}) if counts_lines else data
+        rows = unscaled(spaced).columns.iloc[:, :-1].dropna()
+    except (ValueError, OSError) as error:
+        raise SpecError(f"the rows to predict: {error}") from None
+
+    table, numbers = select(trained), data.table.frame.index
+    rows = rows[rows.index.isin(numbers)]
+    if lacking := len(numbers) - len(rows):
+        log.warning("%s rows lack a value or a lag, and have no prediction", f"{lacking:,}")
+    inputs = (encoded(rows, table.levels) - table.origins[:-1]) / table.units[:-1]
+    places = numbers.get_indexer(rows.index)
+    return NewRows(len(numbers), places, rows.index.to_numpy(), inputs, data.table.row_word)
+
+
+def _matched(trained: Data, source: Any) -> Data:
+    """The same keys on the new table. Only lags need its label, its time and its groups."""
+    of_series = (trained.label, trained.time, trained.groups) if trained.lags else ()
+    needed = list(dict.fromkeys(filter(None, [*trained.inputs, *of_series])))
+    table = _read(trained, source, needed)
+    names = list(table.frame.columns)
+    if not trained.table.named and table.named and not all(name in names for name in needed):
+        names = [*map(str, range(len(names)))]  # as its columns have no names, by position
+    found = {name: find(name, names) for name in needed}
+    if absent := [f'"{name}"' for name in needed if found[name] is None]:
+        raise ValueError(f"there is no column {abridged(absent, 12)}. {listed(table)}")
+    if not trained.table.named and len(table.names) != len(trained.table.names):
+        raise ValueError(f"with no names, it needs all {len(trained.table.names)} columns in place")
+
+    places = [names.index(name) for name in filter(None, found.values())]
+    frame = table.frame.iloc[:, places].set_axis(needed, axis=1)
+    table = Dataset(
+        frame=frame if trained.lags else frame.assign(**{trained.label: np.nan}),
+        source=table.source,
+        row_word=table.row_word,
+        named=True,
+        passed_over=[],
+        first_text=[table.first_text[place] for place in places],
+        comments=table.comments,
+    )
+    keys = {"table": table, "categories": tuple(select(trained).levels)}
+    return trained.model_copy(
+        update=keys if trained.lags else keys | {"time": None, "groups": None}
+    )
+
+
+def _read(trained: Data, source: Any, needed: list[str]) -> Dataset:
+    known = {*map(folded, needed)}
+    levels = {*map(folded, [*select(trained).levels, trained.groups or ""])}
+    options = Options(
+        decimal=trained.table.keys.get("decimal"),
+        codes=[each for each in trained.missing_values or () if isinstance(each, str)],
+        is_name=lambda cell: folded(cell) in known and trained.table.named,
+        levels=lambda names: [name for name in names if folded(name) in levels],
+    )
+    if isinstance(source, str | Path):
+        return read_file(Path(source).expanduser(), options)
+    return read_frame(pd.DataFrame(source), options)
+
+
+def _require_known_values(data: Data, levels: dict[str, list[str]]) -> None:
+    table = data.table
+    for name in (*data.inputs, *[data.label] * bool(data.lags)):
+        column = column_of(data, name)
+        if name not in levels:
+            if problem := columns.not_numbers(table, table.frame.columns.get_loc(name), column):
+                raise ValueError(problem)
+        elif (unseen := column.notna() & ~column.isin(levels[name])).any():
+            seen = abridged([f'"{level}"' for level in levels[name]], 12)
+            cell = f'{table.row_word} {unseen.idxmax()}: "{column[unseen.idxmax()]}"'
+            raise ValueError(
+                f'{cell} is no level of "{name}" that was trained on, which are {seen}'
+            )
+        if data.missing == "refuse" and name != data.label and (gap := columns.gap(table, column)):
+            raise ValueError(gap)

@@ -1,0 +1,78 @@
+"""How the error of a tuned network falls with more rows, by its own Gaussian process.
+
+The process's variance for a label, given the others, needs no labels and is smooth in the number of
+rows. Its part above the noise is taken to fall as a power of that number.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from theory.arrays import Array
+from theory.basis import Basis
+from theory.process import Process, left_out_variance
+
+_MOST_ROWS = 2000
+_LEAST_RIDGE = 1e-9  # which keeps the covariance of close rows positive definite
+# These are measured on the populations of `make forecast`.
+_NEVER_FITTED = 0.4  # the share of what units cannot interpolate that least squares cannot fit
+_DOUBT, _DOUBT_OF_THE_GAIN = 0.04, 0.35  # in ln RMSE: a constant, and a share of its fall
+
+
+class Growth(NamedTuple):
+    """Variances are in units of the prior's, for a table of `rows` rows.
+
+    Attributes:
+        noise: What no network removes.
+        unlearnt: What more rows would remove, if the network grew with them.
+        exponent: Of the power law by which that falls.
+        unfitted: What these very units leave with any number of rows.
+    """
+
+    rows: int
+    noise: float
+    unlearnt: float
+    exponent: float
+    unfitted: float
+
+    def retuned(self, examples: float) -> float:
+        """The squared error of a network that grows and is tuned again, as a share of today's."""
+        return (self.noise + self.unlearnt * self._fall(examples)) / self._now
+
+    def fixed(self, examples: float) -> float:
+        """Likewise for these units."""
+        rest = max(self.unlearnt - self.unfitted, 0.0)
+        return (self.noise + self.unfitted + rest * self._fall(examples)) / self._now
+
+    def doubt(self, examples: float) -> float:
+        """The standard deviation that the power law adds to the logarithm of the retuned RMSE."""
+        if examples == self.rows:
+            return 0.0
+        return math.hypot(_DOUBT, _DOUBT_OF_THE_GAIN * math.log(self.retuned(examples)) / 2)
+
+    @property
+    def _now(self) -> float:
+        return self.noise + max(self.unlearnt, self.unfitted)
+
+    def _fall(self, examples: float) -> float:
+        return (examples / self.rows) ** -self.exponent
+
+
+def growth_of(basis: Basis, ridge: float, inputs: Array) -> Growth:
+    """For units under the kernel prior, and the inputs of a table."""
+    ridge = max(ridge, _LEAST_RIDGE)
+    process = Process(basis.kernel, basis.scales * basis.widths[0], ridge)
+    some = np.random.default_rng(0).permutation(inputs)[:_MOST_ROWS]
+    whole = left_out_variance(some, process) - ridge
+    half = np.mean([left_out_variance(some[first::2], process) for first in (0, 1)]) - ridge
+    exponent = max(math.log2(half / whole), 0.0)
+    unlearnt = whole * (len(inputs) / len(some)) ** -exponent
+
+    # A row that is a centre is what a new row would be to the other units.
+    features = basis.features(some)
+    of_others = np.maximum(1 - np.vecdot(features, features), 0.0).mean()
+    mixing = basis.mixed(np.eye(basis.units))
+    of_centres = np.sum(basis.units / np.vecdot(mixing, mixing)) / len(inputs)
+    unfitted = _NEVER_FITTED * (of_others + of_centres)
+    return Growth(len(inputs), ridge, unlearnt, exponent, float(unfitted))
