@@ -70,7 +70,7 @@ accuracy: $(VENV)/.has-base ## measure how near the cavity and tangent theories 
 	$(BIN)/python -m benchmarks.accuracy $(ARGS)
 	$(BIN)/python -m benchmarks.tangent
 
-forecast: $(VENV)/.has-base ## measure how well 300 rows forecast the error at 3,000
+forecast: $(VENV)/.has-base ## measure how well a small table forecasts the error at ten times its rows
 	$(BIN)/python -m benchmarks.forecast $(ARGS)
 
 pins: ## write constraints.txt again from pyproject.toml; needs uv
