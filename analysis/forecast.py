@@ -13,7 +13,8 @@ from simulate.ensembles import FORWARD
 from simulate.experiment import Data, Experiment
 from simulate.models.problem import Problem
 from simulate.numerics.blas import one_blas_thread
-from simulate.sets.selection import select
+from simulate.sets.selection import lines_of, select
+from simulate.spec.choosing import sample_of
 from theory.curves.held_out import ONE_ROW, Forecast, held_out, leave_one_group_out, no_forecast
 from theory.curves.prediction import NoAnswer
 from theory.growth import Growth, growth_of
@@ -49,7 +50,7 @@ def forecast_at(problem: Problem, examples: int, temperature: float) -> dict[str
     found = on_fresh_rows(problem, examples, temperature)
     note = found.reason or found.caution
     if note == ONE_ROW:
-        line = select(experiment.data).lines[found.largest]
+        line = lines_of(experiment.data)[found.largest]
         note += f" (it is {experiment.data.table.row_word} {line})"
     rmse = as_rmse(label_unit(experiment), found.eps_bayes, found.eps_bayes_se)
     values = *found[:4], *rmse, *retuned_at(problem, examples, temperature)
@@ -87,10 +88,10 @@ def _on_fresh_rows(problem: Problem, examples: float, temperature: float) -> For
 
 @functools.lru_cache(maxsize=16)
 @one_blas_thread()
-def _growth(experiment: Experiment, temperature: float) -> Growth:
+def _growth(experiment: Experiment, temperature: float) -> Growth | None:
     assert experiment.data
     ridge = temperature / experiment.prior.weights**2
-    return growth_of(experiment.scenario.basis, ridge, select(experiment.data).inputs)
+    return growth_of(experiment.scenario.basis, ridge, sample_of(select(experiment.data)))
 
 
 def growth_at(problem: Problem, temperature: float) -> Growth | None:
@@ -108,9 +109,21 @@ def retuned_at(problem: Problem, examples: float, temperature: float) -> tuple[f
         return (math.nan,) * 3
     now = on_fresh_rows(problem, growth.rows, temperature)
     rmse, error = as_rmse(label_unit(problem.experiment), now.eps_bayes, now.eps_bayes_se)
-    factor = math.exp(ndtri((1 + _COVERED) / 2) * math.hypot(error / rmse, growth.doubt(examples)))
+    reach = ndtri((1 + _COVERED) / 2)
+    factor = math.exp(reach * math.hypot(error / rmse, growth.doubt(examples)))
     later = rmse * math.sqrt(growth.retuned(examples))
-    return later, later / factor, later * factor
+    highest = later * factor
+    if not beats_the_mean(problem, temperature):  # so all of the error may be noise
+        highest = max(highest, rmse + reach * error)
+    return later, later / factor, highest
+
+
+def beats_the_mean(problem: Problem, temperature: float) -> bool:
+    """Whether the network's held-out error is two standard errors under the labels' own."""
+    assert problem.experiment.data
+    labels = select(problem.experiment.data).labels
+    now = on_fresh_rows(problem, len(labels), temperature)
+    return bool(now.eps_bayes + 2 * now.eps_bayes_se < labels.var() / 2)
 
 
 def why_no_forecast(data: Data) -> str:

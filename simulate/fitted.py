@@ -17,7 +17,7 @@ from scipy.spatial import KDTree
 from simulate.common.errors import SpecError
 from simulate.experiment import Experiment
 from simulate.numerics.blas import one_blas_thread
-from simulate.sets.selection import select
+from simulate.sets.selection import lines_of, select
 from simulate.spec.loading import Source, load_experiment, load_in_two_steps
 from simulate.spec.new_rows import NewRows, new_rows
 from simulate.store.folder import RunFolder
@@ -147,7 +147,7 @@ class FittedNetwork:
         table, rows = self._table, self._judged
         labels = table.origins[-1] + table.label_unit * table.labels[rows]
         predictions = labels - table.label_unit * self._left.residuals
-        return pd.DataFrame({"label": labels, "prediction": predictions}, table.lines[rows])
+        return pd.DataFrame({"label": labels, "prediction": predictions}, lines_of(self.data)[rows])
 
     @cached_property
     @one_blas_thread()
@@ -183,10 +183,10 @@ class FittedNetwork:
 
     @cached_property
     def _noise(self) -> float:
-        """The variance that makes held-out residuals as large as `_growth` says that they are."""
+        """The variance that gives held-out rows, with their `_growth`, the error that they have."""
         features = self._basis.features(self._table.inputs[self._judged])
-        squares = self._left.residuals**2 / self._growth(features, self._left.leverages)
-        return float(squares.mean()) * (self.spec.student.optimism or 1.0)
+        error = np.mean(self._left.residuals**2) * (self.spec.student.optimism or 1.0)
+        return float(error / self._growth(features, self._left.leverages).mean())
 
     def _growth(self, features: Array, leverages: Array) -> Array:
         """A label's variance over the noise's. Far from all units, a kernel prior's is left."""

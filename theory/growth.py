@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from theory.arrays import Array
 from theory.basis import Basis
-from theory.process import Process, left_out_variance
+from theory.process import MOST_ROWS, Process, Sample, descend, left_out_error, left_out_variance
 
 _MOST_ROWS = 2000
 _LEAST_RIDGE = 1e-9  # which keeps the covariance of close rows positive definite
+_DETUNED = 1.25  # times the squared error with the best ridge and the best common length
 # These are measured on the populations of `make forecast`.
 _NEVER_FITTED = 0.4  # the share of what units cannot interpolate that least squares cannot fit
 _DOUBT, _DOUBT_OF_THE_GAIN = 0.04, 0.35  # in ln RMSE: a constant, and a share of its fall
@@ -59,11 +59,16 @@ class Growth(NamedTuple):
         return (examples / self.rows) ** -self.exponent
 
 
-def growth_of(basis: Basis, ridge: float, inputs: Array) -> Growth:
-    """For units under the kernel prior, and the inputs of a table."""
+def growth_of(basis: Basis, ridge: float, rows: Sample) -> Growth | None:
+    """For units under the kernel prior, unless their process clearly does not suit the rows."""
     ridge = max(ridge, _LEAST_RIDGE)
     process = Process(basis.kernel, basis.scales * basis.widths[0], ridge)
-    some = np.random.default_rng(0).permutation(inputs)[:_MOST_ROWS]
+    few = rows.without_copies().at(slice(MOST_ROWS))
+    better = descend(few, process._replace(ridge=max(ridge, 1e-6)), np.zeros(basis.inputs, int))
+    if left_out_error(few, process) > _DETUNED * left_out_error(few, better):
+        return None
+
+    inputs, some = rows.inputs, rows.inputs[:_MOST_ROWS]
     whole = left_out_variance(some, process) - ridge
     half = np.mean([left_out_variance(some[first::2], process) for first in (0, 1)]) - ridge
     exponent = max(math.log2(half / whole), 0.0)

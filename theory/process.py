@@ -47,6 +47,12 @@ class Sample(NamedTuple):
     labels: Array
     blocks: Array | None = None
 
+    def without_copies(self) -> "Sample":
+        """Its first rows. To the evidence, a row's copy would prove that there is no noise."""
+        first = self.at(slice(4 * MOST_ROWS))
+        table = np.column_stack([first.inputs, first.labels])
+        return first.at(np.sort(np.unique(table, axis=0, return_index=True)[1]))
+
     def at(self, rows: Array | slice) -> "Sample":
         return Sample(*(None if each is None else each[rows] for each in self))  # type: ignore[arg-type]
 
@@ -101,6 +107,14 @@ def left_out_variance(inputs: Array, process: Process) -> float:
     """The mean of 1 / [(K + ridge)⁻¹]_ii, which is the variance of a label given the others."""
     _, values = _pairs(inputs / process.lengths, process.kernel)
     return float(np.mean(1 / _inverse(_factor(values, process.ridge)).diagonal()))
+
+
+def left_out_error(sample: Sample, process: Process) -> float:
+    """The mean squared residual of its mean, with each row left out in turn."""
+    _, values = _pairs(sample.inputs / process.lengths, process.kernel)
+    lower = _factor(values, process.ridge)
+    pulls = cho_solve((lower, True), sample.labels, check_finite=False)
+    return float(np.mean((pulls / _inverse(lower).diagonal()) ** 2))
 
 
 def _evidence(sample: Sample, process: Process) -> tuple[Process, Array]:

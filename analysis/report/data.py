@@ -13,6 +13,7 @@ from analysis.estimates.rows import leading
 from analysis.forecast import (
     RETUNED,
     as_rmse,
+    beats_the_mean,
     forecast_curves,
     forecast_sizes,
     growth_at,
@@ -20,7 +21,7 @@ from analysis.forecast import (
     straight_line,
     why_no_forecast,
 )
-from analysis.report.examples import in_quotes
+from analysis.report.examples import copies, in_quotes
 from analysis.report.wording import estimate, place, with_error
 from simulate.common.abridged import abridged
 from simulate.common.errors import SpecError
@@ -31,6 +32,7 @@ from simulate.models.problem import Problem
 from simulate.sets.selection import select
 
 _IDLE = 0.02  # of the largest effect
+_MANY_COPIES = 0.05  # as a share of the rows
 _LITTLE = 0.05  # as a share of the RMSE
 
 
@@ -96,6 +98,8 @@ def opening(problem: Problem, summary: pd.DataFrame) -> Iterator[str]:
     )
     if note := best["held_out_note"]:
         yield f"Note that {note}."
+    if (share := copies(data) / best["P"]) > _MANY_COPIES:
+        yield f"That is optimistic if the {share:.0%} of rows that repeat another are mere copies."
     line = straight_line(data)
     rival = f", and a straight line {line:.4g}" if math.isfinite(line) else ""
     better = ", which is better" if line < best["held_out_rmse"] else ""
@@ -111,7 +115,8 @@ def opening(problem: Problem, summary: pd.DataFrame) -> Iterator[str]:
             f"times the rows {_retuned(most)}. Those ranges hold about nine times in ten."
         )
         noise = best["held_out_rmse"] * math.sqrt(growth.retuned(math.inf))
-        yield f"The noise, which no model removes, is estimated at {noise:.3g}."
+        doubt = "" if beats_the_mean(problem, best["T"]) else ", but may be all of the error"
+        yield f"The noise, which no model removes, is estimated at {noise:.3g}{doubt}."
     yield from _for_this_network(best, twice, most, is_tuned=bool(growth))
 
 

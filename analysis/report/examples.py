@@ -7,7 +7,7 @@ import pandas as pd
 
 from analysis.report.wording import counted
 from simulate.experiment import Data, Student
-from simulate.sets.selection import as_levels, select
+from simulate.sets.selection import as_levels, lines_of, select
 from simulate.sets.suspects import suspects
 from simulate.study import Study
 
@@ -60,8 +60,9 @@ def what_was_read(data: Data) -> Iterator[str]:
         count = counted(selection.groups.max() + 1, "group")
         yield f"The column {in_quotes(data, data.groups)} makes {count}, which are held out whole."
     if data.time:
-        steps = f", and lags count steps of {selection.step}" if data.lags else ""
-        first, last = as_levels(table.frame[data.time][selection.lines[[0, -1]]])
+        step = selection.clock.step
+        steps = f", and lags count steps of {step.words}" if step else ""
+        first, last = as_levels(table.frame[data.time][lines_of(data)[[0, -1]]])
         order = f"in order of {in_quotes(data, data.time)}, from {first} to {last}"
         yield f"The examples are put {order}{steps}."
     yield from _left_out(data)
@@ -89,14 +90,12 @@ def _left_out(data: Data) -> Iterator[str]:
 def optimistic(data: Data, student: Student) -> Iterator[str]:
     """Why held-out rows may be more like the training rows than fresh data would be."""
     selection = select(data)
-    if len(selection.distinct_inputs) < len(selection.labels):
-        rows = pd.DataFrame(selection.inputs).assign(label=selection.labels)
-        if repeated := int(rows.duplicated().sum()):
-            yield (
-                f"Exact repeats of an earlier example make up {repeated:,} of the {len(rows):,}. "
-                "If those are copies and not fresh measurements, held-out errors are optimistic, "
-                "since a row's twin may have been trained on."
-            )
+    if repeated := copies(data):
+        yield (
+            f"Exact repeats of an earlier example make up {repeated:,} of the "
+            f"{len(selection.labels):,}. If those are copies and not fresh measurements, held-out "
+            "errors are optimistic, since a row's twin may have been trained on."
+        )
     if student.optimism:
         chosen, which = "The network was tuned on", "Every held-out error includes"
         if not student.tune:
@@ -119,6 +118,14 @@ def optimistic(data: Data, student: Student) -> Iterator[str]:
             "Held-out rows lie among the training rows in time. So their errors, and the error "
             f"bars, are optimistic for the series' future, which {remedy}."
         )
+
+
+def copies(data: Data) -> int:
+    """How many examples repeat an earlier one exactly."""
+    selection = select(data)
+    if len(selection.distinct_inputs) == len(selection.labels):
+        return 0
+    return int(pd.DataFrame(selection.inputs).assign(label=selection.labels).duplicated().sum())
 
 
 def in_quotes(data: Data, name: str) -> str:

@@ -40,12 +40,14 @@ def as_dates(column: pd.Series, *, day_first: bool | None, row_word: str) -> pd.
     if column.dtype == float:
         for form, limits in _IN_DIGITS.items():
             if column.between(*limits).all() and (column % 1 == 0).all():
-                dates = pd.to_datetime(column.astype(int).astype(str), format=form, errors="coerce")
+                dates = pd.to_datetime(
+                    column.astype(int).astype(str), format=form, errors="coerce", utc=True
+                )
                 return dates if dates.notna().all() else None
         return None
 
     written = column.drop_duplicates()
-    dates = _parsed(written, _is_day_first(written, day_first, row_word))
+    dates = _parsed(written, is_day_first(written, day_first, row_word))
     if (wrong := dates.isna() | ~written.str.contains(_HAS_A_YEAR)).any():
         cell = f'{row_word} {wrong.idxmax()}: "{written[wrong.idxmax()]}"'
         raise ValueError(f"{cell} is neither a number nor a date with its year, as 2020-01-31 is")
@@ -63,7 +65,8 @@ def _is_year_in_doubt(written: pd.Series, dates: pd.Series) -> bool:
     return span > 50 * 365 or (year_first.notna().all() and in_days(year_first).max() < span - 1)
 
 
-def _is_day_first(written: pd.Series, asked: bool | None, row_word: str) -> bool:
+def is_day_first(written: pd.Series, asked: bool | None, row_word: str) -> bool:
+    """As was asked, or as the dates show. ValueError names one that does not allow it."""
     parts = written.str.extract(_DAY_AND_MONTH).dropna().astype(int)
     day_first, month_first = parts[0] > 12, parts[1] > 12
 
@@ -96,6 +99,6 @@ def _parsed(written: pd.Series, day_first: bool) -> pd.Series:
     return dates
 
 
-def in_days(dates: pd.Series) -> pd.Series:
-    """Since the first of them."""
-    return (dates - dates.min()) / np.timedelta64(1, "D")
+def in_days(dates: pd.Series, origin: pd.Timestamp | None = None) -> pd.Series:
+    """Since the origin, or else since the first of them."""
+    return (dates - (origin or dates.min())) / np.timedelta64(1, "D")

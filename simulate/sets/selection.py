@@ -10,8 +10,15 @@ import pandas as pd
 from simulate.dataset import MISSING
 from simulate.experiment import Data
 from simulate.sets.dates import as_dates, in_days
-from simulate.sets.series import count_steps, earlier
+from simulate.sets.series import Step, count_steps, earlier, usual_step
 from theory.arrays import Array
+
+
+class Clock(NamedTuple):
+    """With `data.time`: the first of any dates, and the step that any lags count."""
+
+    origin: pd.Timestamp | None = None
+    step: Step | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,11 +33,11 @@ class Selection:
         origins: What 0 is in the table's own units: for each input, and last for the label.
         units: Likewise, how far 1 is from that.
         levels: Of each category, which has an input of 0 or 1 for each of them.
-        lines: Each example's number in its source.
+        places: Each example's place among the table's rows.
         groups: With `data.groups`, each example's group, numbered from 0.
         times: With `data.time`, a number for each example that increases with it.
         changes: With `data.time`, each label less the last that was known, in its own units.
-        step: With `data.time` and lags, the length of a step in words.
+        clock: How its time is counted.
         unlagged: How many rows come too early in their series to have every lag.
         incomplete: How many more were dropped for a missing value.
     """
@@ -42,11 +49,11 @@ class Selection:
     origins: Array
     units: Array
     levels: dict[str, list[str]]
-    lines: Array
+    places: Array
     groups: Array | None
     times: Array | None
     changes: Array
-    step: str
+    clock: Clock
     unlagged: int
     incomplete: int
 
@@ -76,7 +83,7 @@ class Unscaled(NamedTuple):
     columns: pd.DataFrame
     groups: pd.Series
     times: pd.Series
-    step: str
+    clock: Clock
     unlagged: int
 
 
@@ -98,8 +105,12 @@ def as_levels(values: pd.Series) -> pd.Series:
     return values.map(names).astype("str")
 
 
-def unscaled(data: Data) -> Unscaled:
-    """Raises ValueError, with the row, if the times cannot be read or give the lags no steps."""
+def unscaled(data: Data, like: Clock | None = None) -> Unscaled:
+    """By the table's own clock, or `like` that of another.
+
+    Raises:
+        ValueError: With the row, if the times cannot be read or give the lags no steps.
+    """
     table, lags = data.table, data.lags or ()
     keys = pd.DataFrame(
         {
@@ -113,21 +124,23 @@ def unscaled(data: Data) -> Unscaled:
         dates = as_dates(
             keys["time"].rename(data.time), day_first=data.day_first, row_word=table.row_word
         )
-    keys["time"] = keys["time"] if dates is None else in_days(dates)
+    origin, step = like or (None if dates is None else dates.min(), None)
+    keys["time"] = keys["time"] if dates is None else in_days(dates, origin)
     keys["group"] = keys["group"].factorize(sort=True)[0]
     keys = keys.sort_values(["time", "group"]) if data.time else keys
     times, groups = keys["time"], keys["group"]
 
-    steps, step = groups.groupby(groups).cumcount(), ""
+    steps = groups.groupby(groups).cumcount()
     if lags and data.time:
-        steps, step = count_steps(
-            times, groups, in_days=dates is not None, reach=max(lags), row_word=table.row_word
-        )
+        step = step or usual_step(times, groups, in_days=dates is not None)
+        steps = count_steps(times, groups, step, reach=max(lags), row_word=table.row_word)
     *inputs, label = (column_of(data, name)[keys.index] for name in (*data.inputs, data.label))
     lagged = [earlier(label, steps, groups, lag).rename(f"{data.label}[t-{lag}]") for lag in lags]
     is_late = steps >= max(lags, default=0)
     columns = pd.concat([*lagged, *inputs, label], axis=1)[is_late]
-    return Unscaled(columns, groups[is_late], times[is_late], step, int((~is_late).sum()))
+    return Unscaled(
+        columns, groups[is_late], times[is_late], Clock(origin, step), int((~is_late).sum())
+    )
 
 
 @functools.lru_cache(maxsize=2)
@@ -164,11 +177,11 @@ def select(data: Data) -> Selection:
         origins=origins,
         units=units,
         levels=levels,
-        lines=lines.to_numpy(),
+        places=data.table.frame.index.get_indexer(lines),
         groups=every.groups[lines].factorize(sort=True)[0] if data.groups else None,
         times=every.times[lines].to_numpy() if data.time else None,
         changes=_changes(data, every)[lines].to_numpy() if data.time else np.zeros(0),
-        step=every.step,
+        clock=every.clock,
         unlagged=every.unlagged,
         incomplete=len(data.table.frame) - every.unlagged - len(lines),
     )
@@ -182,6 +195,11 @@ def encoded(columns: pd.DataFrame, levels: dict[str, list[str]]) -> Array:
         for level in levels.get(name, [name])
     ]
     return np.array(parts, dtype=float).T
+
+
+def lines_of(data: Data) -> pd.Index:
+    """Each example's number in its source, which equal tables need not share."""
+    return data.table.frame.index[select(data).places]
 
 
 def _changes(data: Data, every: Unscaled) -> pd.Series:

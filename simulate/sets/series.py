@@ -5,22 +5,42 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from theory.arrays import Array
+
 _SLACK = 0.25  # of a step: months differ, clocks change, and loggers drift
 _FEWEST_DAYS = 21  # to tell weekends from gaps
 _UNITS = {"year": 365.25, "month": 30.44, "day": 1, "hour": 1 / 24, "minute": 1 / 1440}
 
 
-class Steps(NamedTuple):
-    """For each row, the steps since the first of its group; and one step's length, in words."""
+class Step(NamedTuple):
+    """One step of a series' time.
 
-    counts: pd.Series
-    length: str
+    Attributes:
+        works: If only weekdays count, whether each day of the week is one, from that of time 0.
+    """
+
+    length: float
+    words: str
+    works: Array | None = None
+
+
+def usual_step(times: pd.Series, groups: pd.Series, *, in_days: bool) -> Step:
+    """The usual time between neighbours. Days that skip every weekend are weekdays."""
+    gaps = times.groupby(groups).diff()
+    shortest = gaps[gaps > 0].quantile(0.1, interpolation="lower")
+    length = gaps[(gaps / shortest - 1).abs() <= _SLACK].mean()
+    if not (in_days and length > 0):
+        return Step(length, f"{length:.3g}")
+    works = np.isin(range(7), times.round() % 7)
+    if abs(length - 1) < _SLACK and works.sum() == 5 and times.max() >= _FEWEST_DAYS:
+        return Step(1.0, "1 weekday", works)
+    return Step(length, _in_words(length))
 
 
 def count_steps(
-    times: pd.Series, groups: pd.Series, *, in_days: bool, reach: int, row_word: str
-) -> Steps:
-    """A step is the usual time between neighbours, and days that skip every weekend are weekdays.
+    times: pd.Series, groups: pd.Series, step: Step, *, reach: int, row_word: str
+) -> pd.Series:
+    """For each row, the steps since the first of its group.
 
     Args:
         times: Increasing within each group, under the rows' numbers.
@@ -29,22 +49,19 @@ def count_steps(
     Raises:
         ValueError: Two rows of a group have one time, or a row falls between steps.
     """
-    gaps = times.groupby(groups).diff()
-    if (gaps == 0).any():
-        rows = _neighbours(gaps == 0, groups, row_word)
+    if (is_tied := times.groupby(groups).diff() == 0).any():
+        rows = _neighbours(is_tied, groups, row_word)
         raise ValueError(f"{rows} have the same time: if they are of two series, set data.groups")
-    shortest = gaps.quantile(0.1, interpolation="lower")
-    step = gaps[(gaps / shortest - 1).abs() <= _SLACK].mean()
-    length = _in_words(step) if in_days else f"{step:.3g}"
-    if in_days and abs(step - 1) < _SLACK and (weekdays := _weekdays(times)) is not None:
-        gaps, length = weekdays.groupby(groups).diff(), "1 weekday"
+    if step.works is not None:
+        weeks, day = np.divmod(times.round().astype(int), 7)
+        times = 5 * weeks + np.cumsum(step.works)[day]
 
-    steps = (gaps / step).round()
-    is_between = (steps == 0) | (((gaps / step - steps).abs() > _SLACK) & (steps <= reach))
-    if is_between.any():
+    gaps = times.groupby(groups).diff() / step.length
+    steps = gaps.round()
+    if (is_between := (steps == 0) | (((gaps - steps).abs() > _SLACK) & (steps <= reach))).any():
         rows = _neighbours(is_between, groups, row_word)
-        raise ValueError(f"lags count steps of {length}, but {rows} are not whole steps apart")
-    return Steps(steps.fillna(0).groupby(groups).cumsum().astype(int), length)
+        raise ValueError(f"lags count steps of {step.words}, but {rows} are not whole steps apart")
+    return steps.fillna(0).groupby(groups).cumsum().astype(int)
 
 
 def earlier(values: pd.Series, steps: pd.Series, groups: pd.Series, lag: int) -> pd.Series:
@@ -52,15 +69,6 @@ def earlier(values: pd.Series, steps: pd.Series, groups: pd.Series, lag: int) ->
     places = groups.to_numpy() * (steps.max() + 1) + steps.to_numpy()
     found = values.set_axis(places).reindex(places - lag).set_axis(values.index)
     return found.where(steps >= lag)
-
-
-def _weekdays(days: pd.Series) -> pd.Series | None:
-    """The count of working days up to each, if the same two days of every week have no rows."""
-    weeks, day = np.divmod(days.round().astype(int), 7)
-    works = np.isin(range(7), day)
-    if works.sum() != 5 or days.max() < _FEWEST_DAYS:
-        return None
-    return 5 * weeks + np.cumsum(works)[day]
 
 
 def _neighbours(is_wrong: pd.Series, groups: pd.Series, row_word: str) -> str:

@@ -1,6 +1,5 @@
 """What in a table is probably not as its owner meant. Nothing is changed or dropped for it."""
 
-import functools
 import re
 from collections.abc import Iterator
 
@@ -9,7 +8,7 @@ import pandas as pd
 
 from simulate.experiment import Data
 from simulate.sets.dates import looks_like_dates
-from simulate.sets.selection import column_of, select
+from simulate.sets.selection import column_of, lines_of, select
 from theory.arrays import Array
 
 _NINES = re.compile(r"-?9{2,}(\.9+)?|-?9\.9{2,}|-9|-?1e\+\d\d")
@@ -26,7 +25,6 @@ _COPIED = 0.95  # of the label's variance
 _SHOWN = 6  # warnings of one kind
 
 
-@functools.lru_cache(maxsize=8)
 def suspects(data: Data) -> list[str]:
     """A sentence for each, with its line or column and the key that settles it."""
     named_rows = [*_missing_codes(data), *_totals(data)] or [*_dominant_rows(data)]
@@ -85,7 +83,7 @@ def _totals(data: Data) -> Iterator[str]:
             is_total |= called
         for row, text in column.tail(3).dropna().items():
             is_total[row] |= bool(re.fullmatch(_MEAN, text)) and (column == text).sum() == 1
-    if rows := frame.index[is_total].intersection(select(data).lines).tolist():
+    if rows := frame.index[is_total].intersection(lines_of(data)).tolist():
         where = f"{data.table.row_word.capitalize()} {rows[0]}"
         also = f", and so do {len(rows) - 1:,} more" if len(rows) > 1 else ""
         yield (
@@ -107,7 +105,7 @@ def _dominant_rows(data: Data) -> Iterator[str]:
         slopes = np.linalg.lstsq(centred.T @ centred, centred.T @ misses)[0]
         if (left := misses - centred @ slopes) @ left > 1e-12 * misses @ misses:
             misses = left
-    squares = {"a straight line's squared error": (pd.Series(misses, selection.lines) ** 2, 1 / 4)}
+    squares = {"a straight line's squared error": (pd.Series(misses, lines_of(data)) ** 2, 1 / 4)}
     for name, column in _numbers(data).items():
         if column.between(column.min(), column.max(), "neither").any():
             squares[f'the variance of "{name}"'] = (column - column.mean()) ** 2, 2 / 3
@@ -127,7 +125,7 @@ def _dominant_rows(data: Data) -> Iterator[str]:
 def _likely_groups(data: Data) -> Iterator[str]:
     if data.groups:
         return
-    lines = select(data).lines
+    lines = lines_of(data)
     for name, whole in data.table.frame.items():
         settled = name in (data.label, data.time, *(data.categories or ()))
         if settled or (whole.dtype == float and (whole.dropna() % 1).any()):

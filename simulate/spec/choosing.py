@@ -52,7 +52,7 @@ class Recipe:
         """With `near`, its kernel is kept, and the search starts from its lengths."""
         process = self.starts[0]
         if self.ties is not None:
-            once = _without_copies(rows)
+            once = rows.without_copies()
             if near:
                 process = descend(once, near.process, self.ties)
             else:
@@ -117,10 +117,3 @@ def _best_ridge(rows: Sample, basis: Basis, process: Process) -> tuple[float, fl
     best = min(found, key=error)
     residuals, leverages = found[best]
     return best * process.ridge, float(np.mean(residuals**2 / (1 + leverages)))
-
-
-def _without_copies(rows: Sample) -> Sample:
-    """The first rows. To the evidence, a row's exact copy would prove that there is no noise."""
-    first = rows.at(slice(4 * MOST_ROWS))
-    table = np.column_stack([first.inputs, first.labels])
-    return first.at(np.sort(np.unique(table, axis=0, return_index=True)[1]))

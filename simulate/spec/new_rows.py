@@ -11,6 +11,7 @@ from simulate.common.abridged import abridged
 from simulate.common.errors import SpecError
 from simulate.dataset import Dataset
 from simulate.experiment import Data
+from simulate.sets.dates import DayOrMonth, is_day_first
 from simulate.sets.selection import column_of, encoded, select, unscaled
 from simulate.spec.source import find, folded, listed, with_gaps
 from simulate.spec.tables import columns
@@ -35,9 +36,7 @@ def new_rows(trained: Data, source: Any) -> NewRows:
     try:
         data = _matched(trained, source)
         _require_known_values(data, select(trained).levels)
-        counts_lines = data.lags and not (data.time or data.groups)
-        spaced = data.model_copy(update={"table": with_gaps(data.table)}) if counts_lines else data
-        rows = unscaled(spaced).columns.iloc[:, :-1].dropna()
+        rows = _inputs(trained, data).dropna()
     except (ValueError, OSError) as error:
         raise SpecError(f"the rows to predict: {error}") from None
 
@@ -50,6 +49,21 @@ def new_rows(trained: Data, source: Any) -> NewRows:
     return NewRows(len(numbers), places, rows.index.to_numpy(), inputs, data.table.row_word)
 
 
+def _inputs(trained: Data, data: Data) -> pd.DataFrame:
+    """Lags count the steps that they did in training, and dates in doubt are read as those were."""
+    if data.lags and not (data.time or data.groups):
+        data = data.model_copy(update={"table": with_gaps(data.table)})
+    try:
+        return unscaled(data, select(trained).clock).columns.iloc[:, :-1]
+    except DayOrMonth:
+        dates = column_of(trained, str(trained.time)).dropna().astype("str")
+        if not dates.str.match(r"\d\d?[./-]").any():
+            raise
+        return _inputs(
+            trained, data.model_copy(update={"day_first": is_day_first(dates, None, "")})
+        )
+
+
 def _matched(trained: Data, source: Any) -> Data:
     """The same keys on the new table. Only lags need its label, its time and its groups."""
     of_series = (trained.label, trained.time, trained.groups) if trained.lags else ()
@@ -60,10 +74,16 @@ def _matched(trained: Data, source: Any) -> Data:
         names = [*map(str, range(len(names)))]  # as its columns have no names, by position
     found = {name: find(name, names) for name in needed}
     if absent := [f'"{name}"' for name in needed if found[name] is None]:
-        raise ValueError(f"there is no column {abridged(absent, 12)}. {listed(table)}")
+        present = listed(table) if table.named else "It needs a header with their names"
+        raise ValueError(f"there is no column {abridged(absent, 12)}. {present}")
     if not trained.table.named and len(table.names) != len(trained.table.names):
         raise ValueError(f"with no names, it needs all {len(trained.table.names)} columns in place")
 
+    if table.passed_over:
+        log.warning(
+            "these have no prediction, being titles, units or comments: %s",
+            abridged(table.passed_over, 6),
+        )
     places = [names.index(name) for name in filter(None, found.values())]
     frame = table.frame.iloc[:, places].set_axis(needed, axis=1)
     table = Dataset(

@@ -11,6 +11,7 @@ from simulate.ensembles import ENSEMBLES
 from simulate.experiment import Experiment, Point, count_parameters, examples_at
 from simulate.methods import METHODS
 from simulate.spec import data, dynamics, inputs, layouts, student, target, tuning
+from simulate.spec.flattery import measured_optimism
 from simulate.spec.keys import ALTERNATIVES, nest
 from simulate.spec.resolution import Resolution, Rule, Unresolved, only_with
 from simulate.spec.values import MAX_EXAMPLES
@@ -205,6 +206,7 @@ _PLAIN_RULES: dict[str, Rule] = {
     **student.RULES,
     **{key: data.only_without_data(rule) for key, rule in target.RULES.items()},
     "target.follow": data.only_without_data(_used_up),
+    "student.optimism": measured_optimism,
     "prior.weights": _prior,
     "prior.centres": _prior,
     "prior.log_widths": _prior,

@@ -1,5 +1,6 @@
 """The rules of `student.tune`, which chooses the keys that a spec with [data] does not give."""
 
+import logging
 import math
 from statistics import geometric_mean
 from typing import Any
@@ -10,7 +11,7 @@ from simulate.common.progress import said_if_slow
 from simulate.ensembles import ENSEMBLES
 from simulate.numerics.blas import one_blas_thread
 from simulate.spec import data, layouts
-from simulate.spec.choosing import MOST_JUDGED, Choice, Recipe, optimism, sample_of
+from simulate.spec.choosing import Choice, Recipe, sample_of
 from simulate.spec.data import SELECTION
 from simulate.spec.placing import pivots, placed
 from simulate.spec.resolution import Resolution, Rule
@@ -20,21 +21,24 @@ from theory.process import Process
 
 CHOICE = "choice"  # the key of the `Choice`, which is no key of a spec
 _KERNELS = ("matern32", "matern52")  # a rougher one needs a unit at nearly every row
-_FEWEST_ROWS = 10
+FEWEST_ROWS = 10
 _MOST_UNITS, _MOST_OUTPUTS = 1000, 5 * 10**7  # and rows × units
 _UNEXPLAINED = 0.01  # of the noise, the prior variance that the units may leave
-_NOTICEABLE = 0.005  # units per row, under which centres alone flatter by about as little
+_OFF_CENTRE = 10  # standard deviations
 _SHARES = (1 / 8, 1 / 4, 1 / 2, 4 / 5, 1, 2, 10)  # of the rows, in the sweep
 _SETS_EFFORT = 4 * 10**9  # sets × units³
 _OF_THE_NETWORK = ("kernel", "scales", "widths", "centres", "units")
 
+log = logging.getLogger(__name__)
+
 
 def _unless_tuned(rule: Rule, chosen: Rule) -> Rule:
     """A key that `tune` chooses, unless it is given."""
-    return lambda spec, key: (chosen if _is_open(spec, key) else rule)(spec, key)
+    return lambda spec, key: (chosen if is_open(spec, key) else rule)(spec, key)
 
 
-def _is_open(spec: Resolution, key: str) -> bool:
+def is_open(spec: Resolution, key: str) -> bool:
+    """Whether `tune` is to choose this key."""
     other = {"sweep.examples": "sweep.alpha", "sweep.temperature": "sweep.alpha_beta"}.get(key)
     return bool(spec["student.tune"]) and key not in spec.typed and other not in spec.typed
 
@@ -69,12 +73,12 @@ def _starts(spec: Resolution) -> tuple[list[Process], Array | None]:
         )
         ties[:] = 0
     kernels = [spec.written("student.kernel")] if spec.written("student.kernel") else _KERNELS
-    return [Process(kernel, lengths) for kernel in kernels], None if scales and spec.written(
-        "student.widths"
-    ) else ties
+    are_given = scales and spec.written("student.widths")
+    return [Process(kernel, lengths) for kernel in kernels], None if are_given else ties
 
 
-def _tuned_recipe(spec: Resolution) -> Recipe:
+def tuned_recipe(spec: Resolution) -> Recipe:
+    """That which holds the keys that are given."""
     layout = layouts.layout_of(spec, "student.centres")
     kind = spec.written("prior.kind") or "kernel"
     units = spec.written("student.units")
@@ -85,7 +89,7 @@ def _tuned_recipe(spec: Resolution) -> Recipe:
         layouts.require_enough_rows(spec, units)
 
     def build(process: Process, inputs: Array) -> Basis:
-        scales = _rounded(process.lengths)
+        scales = rounded(process.lengths)
         random = spec.random("student.centres")
         if layout == "pivoted":
             rows = random.permutation(inputs)[: 3 * most]
@@ -101,12 +105,12 @@ def _tuned_recipe(spec: Resolution) -> Recipe:
     starts, ties = _starts(spec)
     is_the_process = ties is not None and (layout, kind, units) == ("pivoted", "kernel", None)
     ridge = None
-    if not (_is_open(spec, "prior.weights") or _is_open(spec, "sweep.temperature")):
-        ridge = _given_temperature(spec) / spec.written("prior.weights") ** 2
+    if not (is_open(spec, "prior.weights") or is_open(spec, "sweep.temperature")):
+        ridge = given_temperature(spec) / spec.written("prior.weights") ** 2
     return Recipe(starts=starts, ties=ties, build=build, ridge=ridge, is_the_process=is_the_process)
 
 
-def _given_temperature(spec: Resolution) -> float:
+def given_temperature(spec: Resolution) -> float:
     """The middle one of those above 0."""
     if spec.written("sweep.alpha_beta"):
         return 1 / geometric_mean(spec.written("sweep.alpha_beta"))
@@ -116,84 +120,35 @@ def _given_temperature(spec: Resolution) -> float:
 
 
 def _choice(spec: Resolution, _: str) -> Choice:
-    if (count := len(spec[SELECTION].labels)) < _FEWEST_ROWS:
+    if (count := len(spec[SELECTION].labels)) < FEWEST_ROWS:
         advice = "give student.units, sweep.examples and sweep.temperature"
         spec.refuse(
-            "student.tune", f"{count} examples are too few, and {_FEWEST_ROWS} are needed: {advice}"
+            "student.tune", f"{count} examples are too few, and {FEWEST_ROWS} are needed: {advice}"
         )
 
     def choose() -> Choice:
+        labels = spec[SELECTION].labels
+        if abs(labels.mean()) > _OFF_CENTRE * labels.std():
+            log.warning(
+                "the label lies far from 0, which no unit expects: set data.standardise = true"
+            )
         try:
             with one_blas_thread(), said_if_slow("tuning the network"):
-                return _tuned_recipe(spec).choose(sample_of(spec[SELECTION]))
+                return tuned_recipe(spec).choose(sample_of(spec[SELECTION]))
         except (ArithmeticError, ValueError) as error:
             spec.refuse("student.tune", f"no network could be chosen, as {error}")
 
-    return spec.once((CHOICE, *_asked(spec)), choose)
+    return spec.once((CHOICE, *asked(spec)), choose)
 
 
-def _asked(spec: Resolution) -> tuple[Any, ...]:
+def asked(spec: Resolution) -> tuple[Any, ...]:
     """All that a choice depends on."""
     keys = *(f"student.{name}" for name in _OF_THE_NETWORK), "prior.kind", "prior.weights"
     given = [repr(spec.typed.get(key)) for key in (*keys, "sweep.temperature", "sweep.alpha_beta")]
     return spec[SELECTION], spec["seed"], spec.draw, spec["student.tune"], *given
 
 
-def _optimism(spec: Resolution, key: str) -> float | None:
-    """Of whatever was chosen from the rows: all that `tune` chose, or else the centres."""
-    if spec.written(key) and not spec.has_table("data"):
-        spec.refuse(key, "needs [data]")
-    if spec.written(key) or not spec.has_table("data") or spec.adaptive:
-        return spec.written(key)
-    count = len(spec[SELECTION].labels)
-    layout = layouts.layout_of(spec, "student.centres")
-    choices = "student.scales", "prior.weights", "sweep.temperature"
-    is_tuned = any(_is_open(spec, each) for each in choices) or (
-        spec["student.tune"] and layout in layouts.FROM_ROWS
-    )
-    is_placed = layout in layouts.FROM_ROWS and spec["student.units"] > _NOTICEABLE * count
-    if not (is_tuned or is_placed) or not _FEWEST_ROWS <= count <= MOST_JUDGED:
-        return None
-
-    def measure() -> float | None:
-        recipe, choice = (
-            (_tuned_recipe(spec), spec[CHOICE]) if is_tuned else _as_placed(spec, layout)
-        )
-        try:
-            with one_blas_thread(), said_if_slow("choosing again without each fifth of the rows"):
-                factor = optimism(recipe, choice, sample_of(spec[SELECTION]))
-        except (ArithmeticError, ValueError) as error:
-            if is_tuned:
-                spec.refuse("student.tune", f"no network suits four fifths of the rows, as {error}")
-            return None  # and the theory has no leave-one-out error either
-        return float(_rounded(factor)) if 0 < factor < math.inf else None
-
-    return spec.once((key, *_asked(spec)), measure)
-
-
-def _as_placed(spec: Resolution, layout: str) -> tuple[Recipe, Choice]:
-    """A network that the spec gives whole, but for where its centres are."""
-    widths, kernel = np.array(spec["student.widths"]), spec["student.kernel"] or "gaussian"
-    kind: Any = {
-        "kernel": kernel,
-        "scales": spec["student.scales"],
-        "prior_kind": spec["prior.kind"] or "independent",
-    }
-
-    def build(_: Process, inputs: Array) -> Basis:
-        like = Basis(inputs[:1], widths[0], kernel=kernel, scales=kind["scales"])
-        centres = placed(
-            layout, inputs, min(len(widths), len(inputs)), spec.random("student.centres"), like
-        )
-        return Basis(centres, widths[: len(centres)], **kind)
-
-    ridge = _given_temperature(spec) / spec["prior.weights"] ** 2
-    process = Process(kernel, np.ones(1))
-    whole = Choice(process, Basis(spec["student.centres"], widths, **kind), ridge, math.nan)
-    return Recipe(starts=[process], ties=None, build=build, ridge=ridge), whole
-
-
-def _rounded(values: Any) -> Any:
+def rounded(values: Any) -> Any:
     """To four digits, so that a resolved spec is easy to read."""
     return np.vectorize(lambda value: float(f"{value:.4g}"))(values)
 
@@ -209,17 +164,19 @@ def _widths(spec: Resolution, _: str) -> tuple[float, ...]:
     return (float(width),) * spec["student.units"]
 
 
-def _weights(spec: Resolution, _: str) -> float:
+def _weights(spec: Resolution, key: str) -> float:
     """With the temperature, it makes the ridge that was chosen."""
+    if spec.written("sweep.temperature") == (0,):
+        spec.refuse(key, "needed, since at T = 0 no ridge can choose it")
     choice = spec[CHOICE]
-    temperature = choice.noise if _is_open(spec, "sweep.temperature") else _given_temperature(spec)
-    return float(_rounded(math.sqrt(temperature / choice.ridge)))
+    temperature = choice.noise if is_open(spec, "sweep.temperature") else given_temperature(spec)
+    return float(rounded(math.sqrt(temperature / choice.ridge)))
 
 
 def _temperature(spec: Resolution, key: str) -> tuple[float]:
     if spec["prior.weights"] == math.inf:
         spec.refuse(key, "needed, since under a flat prior no ridge can choose it")
-    return (float(_rounded(spec[CHOICE].ridge * spec["prior.weights"] ** 2)),)
+    return (float(rounded(spec[CHOICE].ridge * spec["prior.weights"] ** 2)),)
 
 
 def _examples(spec: Resolution, _: str) -> tuple[int, ...]:
@@ -251,7 +208,7 @@ def with_tuning(rules: dict[str, Rule]) -> dict[str, Rule]:
     chosen = {
         key: _unless_tuned(rules.get(key, Resolution.written), _CHOSEN[key]) for key in _CHOSEN
     }
-    own = {"student.tune": _tune, "student.optimism": _optimism, CHOICE: _choice}
+    own = {"student.tune": _tune, CHOICE: _choice}
     return rules | chosen | own | {"student.centres": _centres(rules["student.centres"])}
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 from simulate.experiment import Data
 from simulate.sets.dates import DayOrMonth, as_dates, in_days, looks_like_dates
 from simulate.sets.selection import Unscaled, column_of, unscaled
-from simulate.sets.series import count_steps
+from simulate.sets.series import count_steps, usual_step
 from simulate.spec.resolution import Resolution
 from simulate.spec.source import NAMES_SHOWN, source_key
 from simulate.spec.tables import columns
@@ -122,11 +122,11 @@ def _require_few_inputs(spec: Resolution, data: Data) -> None:
 
 def _require_examples(spec: Resolution, data: Data, every: Unscaled) -> None:
     examples = every.columns.dropna()
-    if data.missing == "refuse" and len(examples) < len(every.columns):
+    if data.missing == "refuse" and every.clock.step and len(examples) < len(every.columns):
         lacking = every.columns.index.difference(examples.index)
         more = f", and so do {len(lacking) - 1:,} more" if len(lacking) > 1 else ""
         where = f"{data.table.row_word} {lacking[0]}"
-        gap = f"{where} lacks a lag, for a gap in the steps of {every.step}{more}"
+        gap = f"{where} lacks a lag, for a gap in the steps of {every.clock.step.words}{more}"
         spec.refuse("data.time", f"{gap}: {_DROP}")
     if len(examples) < _FEWEST_ROWS:
         key = "data.lags" if data.lags else source_key(spec)
@@ -176,7 +176,9 @@ def _fault_of_dates(data: Data, name: str) -> str:
                 fault = f"{word} {back.idxmax()} is out of order"
                 continue
             try:
-                steps = count_steps(days, groups, in_days=True, reach=1, row_word=word).counts
+                steps = count_steps(
+                    days, groups, usual_step(days, groups, in_days=True), reach=1, row_word=word
+                )
             except ValueError as error:
                 fault = str(error)
                 continue

@@ -174,7 +174,7 @@ def test_times_as_people_write_them_give_the_series_back(times, step):
     expected = pd.concat([CLEAN["y"].shift(2), CLEAN["y"]], axis=1).drop([0, 1, *range(50, 55)])
     data = {"time": "when", "lags": 2, "missing": "drop"}
     np.testing.assert_array_equal(examples_of(table, **data), expected)
-    assert select(on_table(table, **data).data).step == step
+    assert select(on_table(table, **data).data).clock.step.words == step
 
 
 def test_the_key_day_first_settles_the_order():
@@ -268,6 +268,12 @@ def test_a_warning_names_the_place_and_its_key_settles_it(caplog, source, data, 
     caplog.clear()
     on_table(source, **data | remedy)
     assert caplog.messages == []
+
+
+def test_equal_tables_each_name_their_own_lines(tmp_path, caplog):
+    (table := changed(17, y=25)).to_csv(path := tmp_path / "a.csv", index=False)
+    assert on_table(table) == on_table(path)
+    assert [message[:7] for message in caplog.messages] == ["Row 17 ", "Line 19"]
 
 
 def test_plain_tables_raise_no_warning(caplog):

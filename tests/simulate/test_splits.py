@@ -13,7 +13,7 @@ import analysis
 import simulate
 from simulate.ensembles import ENSEMBLES
 from simulate.models.problem import problem_of
-from simulate.sets.selection import select
+from simulate.sets.selection import lines_of, select
 from simulate.sets.splits import examples_of
 from simulate.sets.training_sets import TrainingSets
 from tests.support import features_of, pooled, run, summary_of, z_against
@@ -59,7 +59,7 @@ def split(spec, row):
     labels = examples_of(TrainingSets(population, spec.seed, range(0)), row.set, row.P)[1]
     trained = pd.Index(table.labels).get_indexer(labels)
     assert len(set(trained)) == row.P
-    who = spec.data.table.frame.loc[table.lines, spec.data.groups or "t"].to_numpy()
+    who = spec.data.table.frame.loc[lines_of(spec.data), spec.data.groups or "t"].to_numpy()
     if row.ensemble == "held_out":
         return trained, ~np.isin(who, who[trained])
     assert (np.diff(who[trained]) == 1).all()

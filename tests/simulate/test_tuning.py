@@ -94,6 +94,7 @@ def test_a_spec_that_gives_its_units_is_not_tuned():
         ({"data.table": FIELD[:9]}, "9 examples are too few, and 10 are needed"),
         ({"data.table": FIELD.assign(crop=1.0)}, '"crop" is constant: there is nothing to learn'),
         ({"student.tune": True, "student.adapt": "centres"}, "chooses a fixed basis"),
+        ({"sweep.temperature": 0}, "prior.weights: needed, since at T = 0"),
         ({"student.tune": False}, "student.units: needed"),
         ({"prior.weights": math.inf}, "sweep.temperature: needed, since under a flat prior"),
     ],
@@ -238,6 +239,42 @@ def test_a_series_is_predicted_from_its_lags_up_to_a_label_that_is_not_yet_known
     found = network.predict(later[::-1])[::-1]
     assert np.isnan(found[:2]).all()
     np.testing.assert_allclose(found[2:], series["y"][102:], atol=0.01)
+
+
+def test_new_rows_are_lagged_by_the_steps_and_dates_of_training(caplog):
+    days = pd.bdate_range("2024-01-01", periods=70).strftime("%d/%m/%Y")
+    series = pd.DataFrame({"t": days, "y": np.sin(0.6 * np.arange(70))})
+    network = simulate.fit({"data": {"table": series, "label": "y", "time": "t", "lags": [1, 2]}})
+    over_a_weekend = series[23:26]  # 1, 2 and 5 February
+    assert network.predict(over_a_weekend)[-1] == pytest.approx(series["y"][25], abs=0.01)
+    assert np.isnan(network.predict(series[::5])).all()
+    assert "14 rows lack a value or a lag" in caplog.text
+
+
+def test_a_network_that_is_no_longer_the_tuned_one_says_nothing_of_retuning(network):
+    assert now_of(network.spec)["retuned_rmse"] > 0
+    assert math.isnan(now_of(network.spec, **{"sweep.temperature": 30})["retuned_rmse"])
+
+
+def test_where_nothing_is_learnt_the_range_allows_that_nothing_will_be():
+    for seed in range(8):
+        table = pd.DataFrame(np.random.default_rng(seed).normal(size=(30, 21)))
+        spec = {"data": {"table": table, "label": -1}, "sweep": {"examples": [30, 300]}}
+        now, later = analysis.theory_table(spec).itertuples()
+        assert not later.retuned_rmse_high < now.held_out_rmse
+
+
+def test_a_label_far_from_zero_is_warned_of_unless_it_is_standardised(caplog):
+    simulate.fit(
+        {
+            "data": {
+                "table": FIELD.assign(crop=FIELD["crop"] + 1000),
+                "label": "crop",
+                "standardise": False,
+            }
+        }
+    )
+    assert "set data.standardise = true" in caplog.text
 
 
 def test_the_inputs_that_matter_are_those_of_the_rule(network):

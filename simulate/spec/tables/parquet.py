@@ -13,9 +13,7 @@ from simulate.dataset import ACCOUNT
 from simulate.spec.tables.cells import require_within_limits
 
 SUFFIXES = (".parquet", ".pq")
-_SPARE_BYTES = (
-    2 * 10**8
-)  # for the columns that are not used, in which checks look for dates and groups
+_SPARE_BYTES = 2 * 10**8  # for columns that are not used, where checks look for dates and groups
 
 
 def table_of_parquet(
@@ -28,13 +26,8 @@ def table_of_parquet(
     stored = [pq.read_metadata(file) for file in files]
     if ACCOUNT in (stored[0].metadata or {}):  # a run's own copy
         return pq.read_table(files[0]), []
-    schemas = [each.schema.to_arrow_schema() for each in stored]
-    text = [
-        field.name
-        for each in schemas
-        for field in each
-        if re.search("string|binary", str(field.type))
-    ]
+    fields = (field for each in stored for field in each.schema.to_arrow_schema())
+    text = [field.name for field in fields if re.search("string|binary", str(field.type))]
     form = ds.ParquetFileFormat(dictionary_columns=text)
     found = ds.dataset(files, None, form, None, "hive", str(path if path.is_dir() else path.parent))
     parts = [found.schema, *(part.physical_schema for part in found.get_fragments())]
@@ -63,14 +56,12 @@ def table_of_parquet(
 
 def _files_in(folder: Path) -> list[Path]:
     """With part-2 before part-10. Names that start with _ or . are no part of the table."""
-    every = [file for file in folder.rglob("*") if file.is_file()]
-    files = [
-        file for file in every if not re.search(r"(^|/)[_.]", file.relative_to(folder).as_posix())
-    ]
-    if stray := [file.name for file in files if file.suffix.lower() not in SUFFIXES] or (
-        not files and ["nothing"]
-    ):
-        raise ValueError(f"a folder must hold only Parquet files, and this holds {stray[0]}")
+    shown = (each for each in folder.rglob("*") if each.is_file())
+    files = [each for each in shown if not re.search("/[_.]", f"/{each.relative_to(folder)}")]
+    stray = [file.name for file in files if file.suffix.lower() not in SUFFIXES]
+    if stray or not files:
+        found = stray[0] if stray else "none"
+        raise ValueError(f"a folder must hold only Parquet files, and this holds {found}")
     return sorted(files, key=lambda file: re.sub(r"\d+", lambda n: n[0].zfill(20), str(file)))
 
 
