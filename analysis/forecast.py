@@ -17,7 +17,7 @@ from simulate.sets.selection import lines_of, select
 from simulate.spec.choosing import sample_of
 from theory.curves.held_out import ONE_ROW, Forecast, held_out, leave_one_group_out, no_forecast
 from theory.curves.prediction import NoAnswer
-from theory.growth import Growth, growth_of
+from theory.growth import Growth, doubt_of, growth_of
 from theory.ridge import Ridges
 
 FORECAST = [f"held_out{name}{se}" for name in ("", "_eps_bayes", "_rmse") for se in ("", "_se")]
@@ -26,6 +26,7 @@ RIVALS = ["last_value_rmse", "linear_rmse"]
 ONE_SPLIT = "forward: every set is the same split, so their scatter gives no error bar"
 _MULTIPLES = (1, 2, 4, 10)
 _WIDEST_STEP = 2.6  # the ratio of neighbouring P on a curve
+_LITTLE_NOISE = 0.1  # as a share of the error
 _COVERED = 0.9  # by the interval of `retuned_rmse`
 _MOST_PRODUCTS = 10**11  # rows × inputs², for a straight line to be fitted
 
@@ -77,13 +78,21 @@ def _on_fresh_rows(problem: Problem, examples: float, temperature: float) -> For
     elif groups is not None or (experiment.data.time and examples > size):
         found = no_forecast(NoAnswer(why_no_forecast(experiment.data)))
     elif examples > size and (growth := growth_at(problem, temperature)):
-        now = on_fresh_rows(problem, size, temperature)
-        thermal = (now.eps_g - now.eps_bayes) * size / examples
-        later = now.times(growth.fixed(examples))
-        return later._replace(eps_g=later.eps_bayes + thermal)
+        return _grown(on_fresh_rows(problem, size, temperature), growth, examples)
     else:
         found = held_out(model.basis, examples, temperature)
     return found.times(experiment.student.optimism or 1.0)
+
+
+def _grown(now: Forecast, growth: Growth, examples: float) -> Forecast:
+    """Its error bar is the table's luck together with the doubt of the power law."""
+    share = growth.fixed(examples)
+    mean = share * now.eps_bayes
+    error = math.hypot(share * now.eps_bayes_se, 2 * mean * doubt_of(share))
+    thermal = (now.eps_g - now.eps_bayes) * growth.rows / examples
+    is_rough = growth.retuned(math.inf) < _LITTLE_NOISE
+    caution = now.caution or "with so little noise, the forecast can be off twofold" * is_rough
+    return Forecast(mean + thermal, error, mean, error, caution=caution, largest=now.largest)
 
 
 @functools.lru_cache(maxsize=16)
@@ -110,12 +119,15 @@ def retuned_at(problem: Problem, examples: float, temperature: float) -> tuple[f
     now = on_fresh_rows(problem, growth.rows, temperature)
     rmse, error = as_rmse(label_unit(problem.experiment), now.eps_bayes, now.eps_bayes_se)
     reach = ndtri((1 + _COVERED) / 2)
-    factor = math.exp(reach * math.hypot(error / rmse, growth.doubt(examples)))
-    later = rmse * math.sqrt(growth.retuned(examples))
+    share = growth.retuned(examples)
+    factor = math.exp(
+        reach * math.hypot(error / rmse, doubt_of(share) if examples > growth.rows else 0)
+    )
+    later = rmse * math.sqrt(share)
     highest = later * factor
     if not beats_the_mean(problem, temperature):  # so all of the error may be noise
         highest = max(highest, rmse + reach * error)
-    return later, later / factor, highest
+    return later, rmse * math.sqrt(growth.hopeful(examples)) / factor, highest
 
 
 def beats_the_mean(problem: Problem, temperature: float) -> bool:

@@ -85,12 +85,18 @@ POPULATIONS: dict[str, Callable[[], pd.DataFrame]] = {
     "A noisy plane": _on_a_cube(8, 1.0, lambda *x: np.arange(8) @ np.array(x)),
     "Steps": _on_a_cube(3, 0.1, lambda a, b, c: (a > 0.5) + np.floor(3 * b) * (c > 0.3)),
     "Robot arm": _on_a_cube(6, 0.05, _arm),
-}
-# These played no part in choosing the forecast's constants.
-UNSEEN: dict[str, Callable[[], pd.DataFrame]] = {
     "Ishigami": _on_a_cube(3, 0.1, _ishigami),
     "Franke": _on_a_cube(2, 0.2, _franke),
     "Sobol's g": _on_a_cube(6, 0.1, _sobol),
     "Largest of five": _on_a_cube(10, 0.4, lambda *x: np.max(x[:5], axis=0)),
     "Ripples": _on_a_cube(2, 0.1, lambda a, b: a + 0.2 * np.sin(30 * a * b)),
+}
+# These played no part in choosing the forecast's constants.
+UNSEEN: dict[str, Callable[[], pd.DataFrame]] = {
+    "Friedman 2": _on_a_cube(4, 0.3, lambda a, b, c, d: np.hypot(100 * a, (126 + 1634 * b) * c)),
+    "A narrow peak": _on_a_cube(
+        3, 0.2, lambda *x: 1 / (0.05 + np.sum((np.array(x) - 0.4) ** 2, 0))
+    ),
+    "A disc": _on_a_cube(4, 0.3, lambda a, b, c, d: (np.hypot(a - 0.5, b - 0.5) < 0.35) + c),
+    "Products": _on_a_cube(8, 0.25, lambda *x: np.sum(np.cos(4 * np.array(x[:4]) * x[4:]), 0)),
 }

@@ -17,6 +17,7 @@ _LEAST_RIDGE = 1e-9  # which keeps the covariance of close rows positive definit
 _DETUNED = 1.25  # times the squared error with the best ridge and the best common length
 # These are measured on the populations of `make forecast`.
 _NEVER_FITTED = 0.4  # the share of what units cannot interpolate that least squares cannot fit
+_HIDDEN_DETAIL = 0.5  # the power by which the noise may fall, where little is learnt yet
 _DOUBT, _DOUBT_OF_THE_GAIN = 0.04, 0.35  # in ln RMSE: a constant, and a share of its fall
 
 
@@ -45,11 +46,13 @@ class Growth(NamedTuple):
         rest = max(self.unlearnt - self.unfitted, 0.0)
         return (self.noise + self.unfitted + rest * self._fall(examples)) / self._now
 
-    def doubt(self, examples: float) -> float:
-        """The standard deviation that the power law adds to the logarithm of the retuned RMSE."""
-        if examples == self.rows:
-            return 0.0
-        return math.hypot(_DOUBT, _DOUBT_OF_THE_GAIN * math.log(self.retuned(examples)) / 2)
+    def hopeful(self, examples: float) -> float:
+        """`retuned`, if some of the noise is detail too fine for these rows to show.
+
+        That is likelier the more there is still to learn.
+        """
+        hidden = (examples / self.rows) ** (-_HIDDEN_DETAIL * self.unlearnt / self._now)
+        return self.retuned(examples) - (1 - hidden) * self.noise / self._now
 
     @property
     def _now(self) -> float:
@@ -57,6 +60,11 @@ class Growth(NamedTuple):
 
     def _fall(self, examples: float) -> float:
         return (examples / self.rows) ** -self.exponent
+
+
+def doubt_of(share: float) -> float:
+    """The standard deviation in ln RMSE, of a forecast of this share of the squared error."""
+    return math.hypot(_DOUBT, _DOUBT_OF_THE_GAIN * math.log(share) / 2) if share < 1 else 0.0
 
 
 def growth_of(basis: Basis, ridge: float, rows: Sample) -> Growth | None:
