@@ -16,7 +16,7 @@ _MOST_ROWS = 2000
 _LEAST_RIDGE = 1e-9  # which keeps the covariance of close rows positive definite
 _DETUNED = 1.25  # times the squared error with the best ridge and the best common length
 # These are measured on the populations of `make forecast`.
-_NEVER_FITTED = 0.4  # the share of what units cannot interpolate that least squares cannot fit
+_NEVER_FITTED = 0.9  # over 1 + exponent: of what units cannot interpolate, what they cannot fit
 _HIDDEN_DETAIL = 0.5  # the power by which the noise may fall, where little is learnt yet
 _DOUBT, _DOUBT_OF_THE_GAIN = 0.04, 0.35  # in ln RMSE: a constant, and a share of its fall
 
@@ -87,5 +87,5 @@ def growth_of(basis: Basis, ridge: float, rows: Sample) -> Growth | None:
     of_others = np.maximum(1 - np.vecdot(features, features), 0.0).mean()
     mixing = basis.mixed(np.eye(basis.units))
     of_centres = np.sum(basis.units / np.vecdot(mixing, mixing)) / len(inputs)
-    unfitted = _NEVER_FITTED * (of_others + of_centres)
+    unfitted = _NEVER_FITTED / (1 + exponent) * (of_others + of_centres)
     return Growth(len(inputs), ridge, unlearnt, exponent, float(unfitted))
