@@ -15,6 +15,7 @@ from theory.process import MOST_ROWS, Process, Sample, descend, left_out_error, 
 _MOST_ROWS = 2000
 _LEAST_RIDGE = 1e-9  # which keeps the covariance of close rows positive definite
 _DETUNED = 1.25  # times the squared error with the best ridge and the best common length
+_FEW_UNITS = 1 / 4  # for each row
 # These are measured on the populations of `make forecast`.
 _NEVER_FITTED = 0.9  # over 1 + exponent: of what units cannot interpolate, what they cannot fit
 _HIDDEN_DETAIL = 0.5  # the power by which the noise may fall, where little is learnt yet
@@ -29,6 +30,8 @@ class Growth(NamedTuple):
         unlearnt: What more rows would remove, if the network grew with them.
         exponent: Of the power law by which that falls.
         unfitted: What these very units leave with any number of rows.
+        scatter: The share of today's error that few units owe to the luck of their rows, and that
+            falls as 1/P whatever the process says. It is 0 if there are many.
     """
 
     rows: int
@@ -36,6 +39,7 @@ class Growth(NamedTuple):
     unlearnt: float
     exponent: float
     unfitted: float
+    scatter: float
 
     def retuned(self, examples: float) -> float:
         """The squared error of a network that grows and is tuned again, as a share of today's."""
@@ -44,7 +48,8 @@ class Growth(NamedTuple):
     def fixed(self, examples: float) -> float:
         """Likewise for these units."""
         rest = max(self.unlearnt - self.unfitted, 0.0)
-        return (self.noise + self.unfitted + rest * self._fall(examples)) / self._now
+        by_process = (self.noise + self.unfitted + rest * self._fall(examples)) / self._now
+        return min(by_process, 1 - self.scatter * (1 - self.rows / examples))
 
     def hopeful(self, examples: float) -> float:
         """`retuned`, if some of the noise is detail too fine for these rows to show.
@@ -88,4 +93,8 @@ def growth_of(basis: Basis, ridge: float, rows: Sample) -> Growth | None:
     mixing = basis.mixed(np.eye(basis.units))
     of_centres = np.sum(basis.units / np.vecdot(mixing, mixing)) / len(inputs)
     unfitted = _NEVER_FITTED / (1 + exponent) * (of_others + of_centres)
-    return Growth(len(inputs), ridge, unlearnt, exponent, float(unfitted))
+    scatter = 0.0
+    if basis.units < _FEW_UNITS * len(inputs):
+        learnt = len(inputs) / len(some) * np.linalg.eigvalsh(features.T @ features).clip(min=0)
+        scatter = float(np.sum((learnt / (learnt + ridge)) ** 2)) / len(inputs)
+    return Growth(len(inputs), ridge, unlearnt, exponent, float(unfitted), scatter)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from theory.arrays import Array
+from theory.arrays import Array, in_pieces
 from theory.populations.population import ROUNDING, Quadrature
 
 _GOOD, _SOUND, _USABLE = 0.025, 0.05, 0.5  # rms error in the eigenvalues of E[zz'], which are all 1
@@ -79,7 +79,7 @@ def whitened_nodes(
     resolved = resolved_modes(spectrum, norms)
     whitening = directions[:, resolved] / scales[resolved]
     for rule in rules if resolved.any() else ():
-        features = features_at(rule.inputs) @ whitening
+        features = np.vstack([features_at(some) @ whitening for (some,) in in_pieces(rule.inputs)])
         variances, axes = np.linalg.eigh(features.T * rule.weights @ features)
         mismatch = np.sqrt(np.mean((variances - 1) ** 2))
         if not (mismatch < _USABLE and variances[0] > _LEAST_SEEN):
