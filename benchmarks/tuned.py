@@ -1,7 +1,7 @@
 """A tuned network beside scikit-learn's Gaussian process: python -m benchmarks.tuned TABLE LABEL
 
-Both are measured on the same ten folds. Above 5,000 rows there is one split, and the process is
-tuned on 2,000 of its training rows.
+Both are measured on the same ten folds, and the process starts each from its best on the first.
+Above 5,000 rows there is one split, and the process is tuned on 2,000 of its training rows.
 """
 
 import argparse
@@ -22,10 +22,10 @@ from simulate.sets.selection import select
 _MOST_FOR_TEN_FOLDS, _MOST_TUNED = 5000, 2000
 
 
-def gaussian_process(inputs: Any, labels: Any) -> GaussianProcessRegressor:
+def gaussian_process(inputs: Any, labels: Any, start: Any = None) -> GaussianProcessRegressor:
     """With a Matérn kernel and a scale for each input, which should be standardised."""
     shape = kernels.Matern(np.ones(inputs.shape[1]), nu=1.5)
-    kernel = kernels.ConstantKernel() * shape + kernels.WhiteKernel(0.1)
+    kernel = start or kernels.ConstantKernel() * shape + kernels.WhiteKernel(0.1)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         process = GaussianProcessRegressor(kernel, normalize_y=True)
         process.fit(inputs[:_MOST_TUNED], labels[:_MOST_TUNED])
@@ -40,6 +40,7 @@ def compare(inputs: Any, labels: Any, *, peer: bool = True) -> dict[str, float]:
     table = pd.DataFrame(inputs).assign(y=labels)
     folds = [*KFold(10, shuffle=True, random_state=0).split(inputs)]
     rows = []
+    first = None
     for trained, tested in folds if len(labels) <= _MOST_FOR_TEN_FOLDS else folds[:1]:
         start = time.perf_counter()
         data = {"table": table.iloc[trained], "label": "y", "inputs": [*range(inputs.shape[1])]}
@@ -51,9 +52,9 @@ def compare(inputs: Any, labels: Any, *, peer: bool = True) -> dict[str, float]:
             LinearRegression().fit(inputs[trained], labels[trained]).predict(inputs[tested])
         )
         if peer:
-            found["process"] = gaussian_process(inputs[trained], labels[trained]).predict(
-                inputs[tested]
-            )
+            process = gaussian_process(inputs[trained], labels[trained], first)
+            found["process"] = process.predict(inputs[tested])
+            first = first or process.kernel_
         misses = pd.DataFrame(found).sub(labels[tested], axis=0)
         rows.append((misses**2).assign(covered=misses["ours"].abs() < 1.96 * sd, seconds=seconds))
     means = pd.concat(rows).mean()

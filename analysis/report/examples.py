@@ -101,8 +101,8 @@ def optimistic(data: Data, student: Student) -> Iterator[str]:
         if not student.tune:
             chosen, which = "The centres were placed by", "The theory, but not the simulation, has"
         yield (
-            f"{chosen} these rows. Choosing again without each fifth of them multiplies the RMSE "
-            f"on that fifth by {student.optimism**0.5:.3f}. {which} that factor."
+            f"{chosen} these rows. Choosing again without each fifth of them shows that the RMSE "
+            f"on fresh rows is {student.optimism**0.5:.3f} times as large. {which} that factor."
         )
     elif (share := student.units / len(selection.labels)) > _NOTICEABLE and not student.tune:
         yield (

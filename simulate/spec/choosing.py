@@ -78,22 +78,23 @@ def sample_of(selection: Selection) -> Sample:
 def optimism(recipe: Recipe, choice: Choice, rows: Sample) -> float:
     """The error on rows that had no part in the choice, over that on rows that had.
 
-    The choice is made again without each fifth of the rows. That network is then trained on all
-    rows but one, or all blocks but one, and only the errors in that fifth are kept. This is the
-    cross-fitting of Chernozhukov and others (2018).
+    The choice is made again without each fifth of the rows: the cross-fitting of Chernozhukov and
+    others (2018). Each such network is trained on all rows but one, or all blocks but one. A row
+    is new to one of them and known to the others, so the luck of each network cancels.
     """
     units = np.arange(len(rows.labels)) if rows.blocks is None else rows.blocks
     folds = np.unique(units, return_inverse=True)[1] % _FOLDS
+    needed = max(math.ceil(_ENOUGH_FRESH * _FOLDS / len(folds)), 2)
     has_most_rows = choice.basis.mixes and 2 * choice.basis.units > len(folds)
-    fresh = np.full(len(folds), math.nan)
-    for fold in range(folds.max() + 1):
-        if np.isfinite(fresh).sum() >= _ENOUGH_FRESH:
-            break
+    errors = []  # over (network, fold)
+    for fold in range(count := min(needed, folds.max() + 1)):
         other = recipe.choose(rows.at(folds != fold), near=choice)
         if has_most_rows:  # it stands for the process, which has a unit at every row
             other = other._replace(basis=recipe.build(other.process, choice.basis.centres))
-        fresh[folds == fold] = _squared_misses(other, rows)[folds == fold]
-    return float(np.nansum(fresh) / _squared_misses(choice, rows)[np.isfinite(fresh)].sum())
+        errors.append(np.bincount(folds, _squared_misses(other, rows))[:count])
+    new = np.trace(errors)
+    known = (np.sum(errors) - new) / (count - 1)
+    return float(1 + (new / known - 1) * (1 - 1 / _FOLDS))  # all the rows flatter that much less
 
 
 def _squared_misses(choice: Choice, rows: Sample) -> Array:

@@ -73,7 +73,7 @@ def test_the_report_says_what_was_read_and_keeps_names_as_text(spec_file, tmp_pa
     assert "forecast for this network on 630 examples" in verdict[0]
     for phrase in (
         "65 rows of 3 columns",
-        "up to about 3%, half the units per row",
+        "The theory, but not the simulation, has that factor",
         'Not used: "note"',
         'line 1 ("Second trial")',
         "having dropped 2 with a missing value",

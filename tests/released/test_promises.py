@@ -18,7 +18,9 @@ EXACT = pd.read_csv(HERE / "exact-0.1.0.csv")
 
 
 def accepts_the_same_calls(then, now):
-    """Old parameters keep their place, kind and default. New ones need a default."""
+    """Old parameters keep their place, kind and any default. New ones need a default."""
+    needed = [name for name, _, default in then if default is None]
+    now = [[name, kind, None if name in needed else default] for name, kind, default in now]
     positional = [parameter for parameter in then if parameter[1] != "KEYWORD_ONLY"]
     added = [parameter for parameter in now if parameter not in then]
     return (
@@ -31,6 +33,8 @@ def accepts_the_same_calls(then, now):
 def test_a_changed_signature_would_be_seen():
     spec, out = ["spec", "POSITIONAL_OR_KEYWORD", None], ["out", "POSITIONAL_OR_KEYWORD", "None"]
     assert accepts_the_same_calls([spec], [spec, out])
+    assert accepts_the_same_calls([[*out[:2], None]], [out])
+    assert not accepts_the_same_calls([out], [[*out[:2], None]])
     assert not accepts_the_same_calls([spec, out], [out, spec])
     assert not accepts_the_same_calls([spec, out], [spec])
     assert not accepts_the_same_calls([out], [out, spec])

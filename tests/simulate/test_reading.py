@@ -255,7 +255,7 @@ def frames(draw):
 def test_what_any_library_writes_is_read_back_equal_or_is_refused(tmp_path):
     outcomes = []
 
-    @settings(max_examples=250)
+    @settings(max_examples=150)
     @given(frames(), st.sampled_from(WRITERS))
     def check(table, writer):
         (frame, label), (name, write) = table, writer

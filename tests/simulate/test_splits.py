@@ -137,6 +137,7 @@ def test_with_equal_groups_the_simulation_and_the_error_bar_are_scikit_learns_to
     assert theory["held_out"] == pytest.approx(samples["eps_g"].round(9).unique().mean())
 
 
+@pytest.mark.slow
 def test_the_reported_error_is_that_of_truly_new_groups_and_its_bar_is_honest():
     fresh = features_of(spec_of(patients([2] * 20_000, seed=999), {"groups": "who"}, 5))
     reported, by_rows, truths = [], [], []

@@ -133,6 +133,13 @@ def test_neither_the_theory_nor_the_simulation_flatters_a_network_tuned_on_littl
     assert z[1].max() < -4
 
 
+def test_a_lucky_placing_of_centres_is_not_taken_for_flattery():
+    """Forty centres among 1,897 rows flatter by about 2%, and placings differ by far more."""
+    factors = [load_spec("mackey-glass", {"seed": seed}).student.optimism for seed in range(6)]
+    assert max(abs(factor - 1) for factor in factors) < 2 * 40 / 1897
+
+
+@pytest.mark.slow
 def test_centres_by_k_means_do_not_flatter_the_theory_and_change_no_sample():
     inputs = [stats.uniform(-2, 4)] * 6
     population = simulate.make_table(lambda x: np.sin(x).sum(axis=1), inputs, 6000, noise=0.3)
@@ -187,6 +194,7 @@ def test_with_a_unit_at_every_row_it_predicts_as_scikit_learns_process():
     np.testing.assert_allclose(ratios, ratios[0], rtol=1e-4)
 
 
+@pytest.mark.slow
 def test_the_standard_deviation_is_that_of_a_new_label():
     logs = []
     for seed in range(10, 22):

@@ -113,9 +113,7 @@ class FixedModel(Model):
     ) -> Iterator["FixedBatch"]:
         """One pass serves every size, unless each size splits a table in its own way."""
         population = sets.population
-        reduce = functools.partial(
-            statistics_of_sets, self.basis.functions, self.expansion, stop=stop
-        )
+        reduce = functools.partial(statistics_of_sets, self.basis.functions, self.expansion)
         sizes = sorted({point.examples for point in points})
         is_split = isinstance(population, SplitTable)
         for together in [[size] for size in sizes] if is_split else [sizes]:
@@ -123,8 +121,8 @@ class FixedModel(Model):
             trained = sets
             if isinstance(population, SplitTable):
                 trained, tested, counts = population.split(sets, *together)
-                errors = Errors.of_rows(reduce(tested, [counts.max()])[0], counts)
-            statistics = dict(zip(together, reduce(trained, together), strict=True))
+                errors = Errors.of_rows(reduce(tested, [counts.max()], stop)[0], counts)
+            statistics = dict(zip(together, reduce(trained, together, stop), strict=True))
             for point in (each for each in points if each.examples in statistics):
                 yield self.batch(
                     statistics[point.examples],
