@@ -24,6 +24,7 @@ FORECAST = [f"held_out{name}{se}" for name in ("", "_eps_bayes", "_rmse") for se
 RETUNED = ["retuned_rmse", "retuned_rmse_low", "retuned_rmse_high"]
 RIVALS = ["last_value_rmse", "linear_rmse"]
 ONE_SPLIT = "forward: every set is the same split, so their scatter gives no error bar"
+_ROUGH = "with so little noise, the forecast can be off twofold"
 _MULTIPLES = (1, 2, 4, 10)
 _WIDEST_STEP = 2.6  # the ratio of neighbouring P on a curve
 _LITTLE_NOISE = 0.1  # as a share of the error
@@ -91,7 +92,7 @@ def _grown(now: Forecast, growth: Growth, examples: float) -> Forecast:
     error = math.hypot(share * now.eps_bayes_se, 2 * mean * doubt_of(share))
     thermal = (now.eps_g - now.eps_bayes) * growth.rows / examples
     is_rough = growth.retuned(math.inf) < _LITTLE_NOISE
-    caution = now.caution or "with so little noise, the forecast can be off twofold" * is_rough
+    caution = now.caution or (_ROUGH if is_rough else "")
     return Forecast(mean + thermal, error, mean, error, caution=caution, largest=now.largest)
 
 

@@ -315,6 +315,7 @@ class Experiment(Table):
     def in_columns(self) -> dict[str, Any]:
         """`in_full`, as a table's cells: data by their name, and equal widths as one number."""
         values = self.in_full()
+        values.pop("student.optimism", None)  # which is measured, and is no setting
         if self.data:
             values["data.table"] = repr(self.data.table)
         elif not self.inputs:

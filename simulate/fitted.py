@@ -23,12 +23,11 @@ from simulate.spec.new_rows import NewRows, new_rows
 from simulate.store.folder import RunFolder
 from simulate.study import as_given
 from theory.arrays import Array, in_pieces
-from theory.ridge import LeftOut, leave_out
+from theory.ridge import LEAST_RIDGE, LeftOut, leave_out
 
 _MOST_LEFT_OUT = 20_000  # rows, on which the size of the error is measured
 _MOST_NEIGHBOURS = 5000
 _FAR = 2.0  # times the distance within which 99% of the table's rows have a neighbour
-_LEAST_RIDGE = 1e-12  # of the largest eigenvalue, as in `Ridges`
 
 log = logging.getLogger(__name__)
 
@@ -93,7 +92,7 @@ class FittedNetwork:
         fits = []
         of_the_sweep = (spec.temperature_on(each, len(table.labels)) for each in spec.curves)
         for each in of_the_sweep if temperature is None else [temperature]:
-            ridge = max(each / spec.prior.weights**2, _LEAST_RIDGE * eigenvalues[-1])
+            ridge = max(each / spec.prior.weights**2, LEAST_RIDGE * eigenvalues[-1])
             root = directions / np.sqrt(np.abs(eigenvalues) + ridge)  # of (Ψ'Ψ + λ)⁻¹
             with contextlib.suppress(FloatingPointError):
                 left = self._left_out(root, pull @ root)

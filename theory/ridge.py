@@ -8,7 +8,7 @@ import numpy as np
 from theory.arrays import Array
 
 _LEAST_KEPT = 1e-10  # it is 1 less a leverage, so below this it is mostly rounding
-_LEAST_RIDGE = 1e-12  # of the largest eigenvalue, which is about what rounding adds to the others
+LEAST_RIDGE = 1e-12  # of the largest eigenvalue, which is about what rounding adds to the others
 
 
 class LeftOut(NamedTuple):
@@ -33,7 +33,7 @@ class Ridges:
 
     def left_out(self, ridge: float) -> LeftOut:
         """A ridge of 0 is the limit of a small one, so a direction with no rows is left at zero."""
-        least = _LEAST_RIDGE * self._eigenvalues[-1]
+        least = LEAST_RIDGE * self._eigenvalues[-1]
         roots = self._modes / np.sqrt(np.abs(self._eigenvalues) + max(ridge, least))
         return leave_out(roots, self._labels - roots @ (self._labels @ roots), self._groups)
 

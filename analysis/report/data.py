@@ -42,9 +42,8 @@ def in_the_future(problem: Problem, summary: pd.DataFrame) -> Iterator[str]:
     assert data
     rows = leading(summary, FORWARD.name).query("status in ('ok', 'heavy_tail')")
     if rows.empty:
-        yield from ["No point of the ensemble forward has a number."] * (
-            FORWARD.name in {*summary["ensemble"]}
-        )
+        if (summary["ensemble"] == FORWARD.name).any():
+            yield "No point of the ensemble forward has a number."
         return
     table = FORWARD.table(data)
     roomy = rows[rows["P"] <= max(table.size - table.ahead, rows["P"].min())]
@@ -87,14 +86,15 @@ def opening(problem: Problem, summary: pd.DataFrame) -> Iterator[str]:
     if (best := best_now(problem)) is None:
         yield _measured_alone(problem, summary, _label(data))
         return
-    choice = f" at T = {best['T']:.4g}, the best of the sweep," * (
-        len(problem.experiment.curves) > 1
-    )
+    choice = ""
+    if len(problem.experiment.curves) > 1:
+        choice = f" at T = {best['T']:.4g}, the best of the sweep"
     fresh = "new groups" if data.groups else "rows among them" if data.time else "fresh data"
+    counting = ", and the error bar counts groups" if data.groups else ""
     yield (
-        f"Trained on all {best['P']:,} examples{choice or ','} the network predicts "
+        f"Trained on all {best['P']:,} examples{choice}, the network predicts "
         f"{in_quotes(data, data.label)} with an RMSE of {_rmse(best)} on {fresh} "
-        f"(by {_leaving_out(data)}{', and the error bar counts groups' * bool(data.groups)})."
+        f"(by {_leaving_out(data)}{counting})."
     )
     if note := best["held_out_note"]:
         yield f"Note that {note}."
@@ -187,11 +187,8 @@ def curve_table(problem: Problem, summary: pd.DataFrame) -> tuple[str, pd.DataFr
         "theory's is the luck of having these rows to test on, which is much the same at every P."
     )
     for note in dict.fromkeys(curves["held_out_note"][curves["P"].isin(sizes)]):
-        text += (
-            f" A star marks a doubt of the theory: {note}."
-            if note not in ("", why_no_forecast(data))
-            else ""
-        )
+        if note not in ("", why_no_forecast(data)):
+            text += f" A star marks a doubt of the theory: {note}."
     return text, pd.DataFrame(lines, columns=["T", "P", "simulated", "theory", ""])
 
 

@@ -22,6 +22,7 @@ _MANY_LEVELS = 8
 _FEWEST_ROWS = 20  # under which one row, or one input, may well stand out by chance
 _MOST_PRODUCTS = 10**10  # rows × inputs², for a straight line to be fitted
 _COPIED = 0.95  # of the label's variance
+_NEIGHBOURS = 5  # of a row, with itself
 _SHOWN = 6  # warnings of one kind
 
 
@@ -29,12 +30,12 @@ def suspects(data: Data) -> list[str]:
     """A sentence for each, with its line or column and the key that settles it."""
     named_rows = [*_missing_codes(data), *_totals(data)] or [*_dominant_rows(data)]
     kinds = named_rows, [*_likely_groups(data)], [*_copies(data)], [*_spellings(data)]
-    more = "There are {:,} more warnings of that kind."
-    return [
-        sentence
-        for kind in kinds
-        for sentence in (kind[:_SHOWN] + [more.format(len(kind) - _SHOWN)] * (len(kind) > _SHOWN))
-    ]
+    sentences = []
+    for kind in kinds:
+        sentences += kind[:_SHOWN]
+        if len(kind) > _SHOWN:
+            sentences.append(f"There are {len(kind) - _SHOWN:,} more warnings of that kind.")
+    return sentences
 
 
 def _numbers(data: Data) -> dict[str, pd.Series]:
@@ -105,7 +106,11 @@ def _dominant_rows(data: Data) -> Iterator[str]:
         slopes = np.linalg.lstsq(centred.T @ centred, centred.T @ misses)[0]
         if (left := misses - centred @ slopes) @ left > 1e-12 * misses @ misses:
             misses = left
-    squares = {"a straight line's squared error": (pd.Series(misses, lines_of(data)) ** 2, 1 / 4)}
+    squares = {}
+    worst = np.abs(misses).argmax()
+    nearest = np.argsort(np.sum((inputs - inputs[worst]) ** 2, axis=1))[:_NEIGHBOURS]
+    if abs(labels[worst] - np.median(labels[nearest])) > abs(misses[worst]) / 2:  # and no mere bend
+        squares["a straight line's squared error"] = pd.Series(misses, lines_of(data)) ** 2, 1 / 4
     for name, column in _numbers(data).items():
         if column.between(column.min(), column.max(), "neither").any():
             squares[f'the variance of "{name}"'] = (column - column.mean()) ** 2, 2 / 3
@@ -132,7 +137,9 @@ def _likely_groups(data: Data) -> Iterator[str]:
             continue
         column = whole[lines]
         if 3 <= (count := column.nunique()) <= len(lines) / 2 and _is_grouping(data, column, count):
-            otherwise = "; if not, list it in data.categories" * (name in select(data).levels)
+            otherwise = (
+                "; if not, list it in data.categories" if name in select(data).levels else ""
+            )
             yield (
                 f'The column "{name}" looks like groups: {count:,} of them in {len(lines):,} rows. '
                 f'If fresh data would come from new ones, set data.groups = "{name}", or held-out '

@@ -117,7 +117,7 @@ def _read(trained: Data, source: Any, needed: list[str]) -> Dataset:
 
 def _require_known_values(data: Data, levels: dict[str, list[str]]) -> None:
     table = data.table
-    for name in (*data.inputs, *[data.label] * bool(data.lags)):
+    for name in (*data.inputs, data.label) if data.lags else data.inputs:
         column = column_of(data, name)
         if name not in levels:
             if problem := columns.not_numbers(table, table.frame.columns.get_loc(name), column):

@@ -64,7 +64,7 @@ def _problem(data: Data, name: str, lists_inputs: bool) -> str:
     if must_be_numbers and (problem := columns.not_numbers(table, place, column)):
         return f"{problem}: {_mend(data, name)}"
     if (data.missing == "refuse" or column.isna().all()) and (gap := columns.gap(table, column)):
-        remedies = [_DROP] * (not column.isna().all()) + [_IGNORE] * is_input + [table.hint]
+        remedies = _DROP if column.notna().any() else "", _IGNORE if is_input else "", table.hint
         return f"{gap}: {', or '.join(filter(None, remedies)) or 'choose another column'}"
     return ""
 
@@ -108,9 +108,8 @@ def _is_index(column: pd.Series) -> bool:
 
 def _require_few_inputs(spec: Resolution, data: Data) -> None:
     inputs = (column_of(data, name) for name in data.inputs)
-    count = len(data.lags or ()) + sum(
-        1 if each.dtype == float else each.nunique() for each in inputs
-    )
+    widths = (1 if each.dtype == float else each.nunique() for each in inputs)
+    count = len(data.lags or ()) + sum(widths)
     rows = len(data.table.frame)
     if count > MAX_INPUTS or rows * count > MAX_TABLE_INPUTS:
         spec.refuse(

@@ -281,6 +281,7 @@ def test_plain_tables_raise_no_warning(caplog):
     on_table(load_wine(as_frame=True).frame, label="alcohol")
     on_table(CLEAN.assign(rating=["poor", "good", "average"] * 40, dose=[0, 1, 10, 100] * 30))
     on_table(CLEAN.assign(patient_age=20 + BLOCKS[np.argsort(CLEAN["a"])]))
+    on_table(CLEAN[["a"]].assign(y=np.sin(CLEAN["a"])))
     for seed in range(30):
         on_table(pd.DataFrame(np.random.default_rng(seed).normal(size=(20 + seed, 3))), label=2)
     assert caplog.messages == []

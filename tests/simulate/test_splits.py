@@ -204,6 +204,7 @@ def test_rows_of_one_time_are_never_split():
     assert (ordered.moments(50).tolist(), ordered.most_examples) == ([56], 56)
 
 
+@pytest.mark.slow
 def test_the_report_of_a_series_leads_with_its_future(tmp_path):
     walk = np.random.default_rng(0).normal(0.3, 1, 300).cumsum()
     table = pd.DataFrame({"day": pd.bdate_range("2024-01-01", periods=300), "y": walk})

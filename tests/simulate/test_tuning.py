@@ -345,6 +345,7 @@ def test_both_forecasts_hold_at_ten_times_the_rows_where_the_error_now_does_not(
     assert reach.mean() / 1.645 < 3 * math.sqrt(np.mean(misses**2))
 
 
+@pytest.mark.slow
 def test_one_command_goes_from_a_file_to_a_report_and_another_predicts(tmp_path, capsys, network):
     FIELD.to_csv(file := tmp_path / "field.csv", index=False)
     folder, few = str(tmp_path / "run"), "--set=sweep.training_sets=20"

@@ -107,7 +107,7 @@ def read_frame(frame: pd.DataFrame, options: Options, source: str = "a DataFrame
                 *text_and_typed(column.astype(object).to_frame()),
                 decimal=options.decimal or ".",
                 codes=options.codes,
-                levels=[0] * (name in levels),
+                levels=[0] if name in levels else [],
                 row_word="row",
             )
             column = read.iloc[:, 0]

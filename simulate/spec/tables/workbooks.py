@@ -55,11 +55,11 @@ def sheet_of_workbook(path: Path, name: str | None) -> Sheet:
         raise ValueError("it has no rows of numbers")
     text, typed = text_and_typed(pd.DataFrame(found.values(), [*found], dtype=object).sort_index())
     text = text[(text != "").any(axis=1)]
-    hint = uncomputed and (
-        f"{len(uncomputed):,} formulas, from row {uncomputed[0][0]}, were never computed: "
-        "open the workbook in a spreadsheet and save it"
-    )
-    return Sheet(text, "row", pd.Series(text.shape[1], text.index), typed, hint=hint or "")
+    hint = ""
+    if uncomputed:
+        hint = f"{len(uncomputed):,} formulas, from row {uncomputed[0][0]}, were never computed: "
+        hint += "open the workbook in a spreadsheet and save it"
+    return Sheet(text, "row", pd.Series(text.shape[1], text.index), typed, hint=hint)
 
 
 def _is_used(book: CalamineWorkbook, title: str) -> bool:
@@ -80,9 +80,7 @@ def _blanks(path: Path, name: str) -> list[list[tuple[int, int]]]:
     with zipfile.ZipFile(path) as archive:
         book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
         links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
-        (sheet,) = (
-            each.attrib for each in book.iter() if each.get("sheetId") and each.get("name") == name
-        )
+        (sheet,) = (each.attrib for each in book.findall(".//{*}sheet") if each.get("name") == name)
         (link,) = (sheet[key] for key in sheet if key.endswith("}id"))
         (target,) = (each.attrib["Target"] for each in links if each.get("Id") == link)
         part = archive.getinfo(posixpath.join("/xl", target)[1:])
