@@ -22,6 +22,7 @@ from .figures.learning_curves import plot_training as plot_training
 from .figures.maps import plot_map as plot_map
 from .figures.networks import plot_networks as plot_networks
 from .figures.spectrum import plot_spectrum as plot_spectrum
+from .in_time import theory_in_time as theory_in_time
 from .planning import examples_needed as examples_needed
 from .report.page import write_report as write_report
 from .theories import theory_table as theory_table

@@ -16,6 +16,7 @@ from simulate.experiment import Experiment, Point
 from simulate.models.problem import Problem, problem_for
 from simulate.numerics.blas import one_blas_thread
 from simulate.spec.loading import Source, load_study
+from simulate.study import Study
 from simulate.sweep.workers import Item, Result, on_each
 from theory.curves import CURVES
 from theory.curves.cavity import FLUCTUATES, LARGE_FLUCTUATION, cavity_fluctuation
@@ -56,15 +57,22 @@ def theory_table(spec: Source) -> pd.DataFrame:
            high_t  cavity
         3   0.125   0.111
     """
-    members = load_study(spec).experiments
+    return over_draws(load_study(spec), predictions, _SHOWN)
+
+
+def over_draws(
+    study: Study, theory: Callable[[Problem], pd.DataFrame], columns: list[str]
+) -> pd.DataFrame:
+    """These columns of a theory's tables, `averaged` for each setting and `labelled`."""
+    members = study.experiments
     tables = []
     firsts: dict[tuple[Any, ...], int] = {}  # by setting, the place of its first draw
     for place, member in enumerate(if_slow(members, "theory", "experiment")):
         first = firsts.setdefault(tuple(member.setting.values()), place)
-        tables.append(predictions(problem_for(member)).assign(member=first))
+        tables.append(theory(problem_for(member)).assign(member=first))
     table = pd.concat(tables)
-    draws = table.groupby(["member", "P", "T"], sort=False).size().to_numpy()
-    table = averaged(table).assign(draws=draws)[["member", *_SHOWN]]
+    draws = table.groupby(_point_of(table), sort=False).size().to_numpy()
+    table = averaged(table).assign(draws=draws)[["member", *columns]]
     return labelled(table, [member.setting for member in members])
 
 
@@ -81,7 +89,7 @@ def averaged(draws: pd.DataFrame) -> pd.DataFrame:
     A theory has a value only if every draw has one. A held-out error bar is the luck of the table,
     which the draws share, together with the scatter between them.
     """
-    keys = ["member", *draws.columns.intersection(["P", "T", "time"])]
+    keys = _point_of(draws)
     groups = draws.groupby(keys, sort=False)
     rows = groups.first(skipna=False)
     if len(rows) == len(draws):
@@ -96,6 +104,10 @@ def averaged(draws: pd.DataFrame) -> pd.DataFrame:
     for name in draws.columns[draws.columns.str.endswith("_note")]:
         rows[name] = groups[name].agg(lambda notes: joined(*notes))
     return rows.reset_index()
+
+
+def _point_of(table: pd.DataFrame) -> list[str]:
+    return ["member", *table.columns.intersection(["P", "T", "time"])]
 
 
 @functools.lru_cache(maxsize=2)
@@ -196,13 +208,13 @@ def _row(problem: Problem, point: Point) -> dict[str, Any]:
     of_limit = {name: note for name, note in notes.items() if name not in FINITE_SETS}
     of_held_out = {"held_out": row["held_out_note"]}
     return row | {
-        "theory_note": joined(bound, _merged(notes | of_held_out)),
-        "limit_note": joined(bound, _merged(of_limit)),
-        "held_out_note": _merged(of_held_out),
+        "theory_note": joined(bound, merged_notes(notes | of_held_out)),
+        "limit_note": joined(bound, merged_notes(of_limit)),
+        "held_out_note": merged_notes(of_held_out),
     }
 
 
-def _merged(notes: dict[str, str]) -> str:
+def merged_notes(notes: dict[str, str]) -> str:
     """Each note once, after the names of the theories that it is about."""
     names: dict[str, list[str]] = {}
     for name, note in notes.items():

@@ -19,6 +19,7 @@ from theory.basis import Basis
 from theory.inputs import GaussianInputs, Inputs, UniformInputs
 from theory.networks import FormulaTarget, LinearTarget, Network, Rule
 from theory.populations.rule import usual_nodes
+from theory.schedule import CONSTANT, Schedule
 
 Numbers = tuple[float, ...]
 PLAIN_UNITS = {"kernel": "gaussian", "scales": 1.0}  # what None stands for, in a student or target
@@ -176,6 +177,14 @@ class SamplerSettings(Table):
     start: Literal["dispersed", "target"]
 
 
+class ScheduleSettings(Table):
+    """Factors, each holding from its time until the next. Those that are None are all 1."""
+
+    times: Numbers
+    temperature: Numbers | None = None
+    rate: Numbers | None = None
+
+
 class DynamicsSettings(Table):
     """How training is followed in time. The times are in increasing order."""
 
@@ -183,6 +192,14 @@ class DynamicsSettings(Table):
     start: Literal["zero", "prior"] | Numbers
     methods: tuple[str, ...]
     step: float | None = None
+    rate: float | None = None
+    batch: int | None = None
+    schedule: ScheduleSettings | None = None
+
+    @property
+    def factors(self) -> Schedule:
+        """Its schedule, as an object of `theory`."""
+        return _schedule_of(self.schedule)
 
 
 class Scenario(NamedTuple):
@@ -258,6 +275,12 @@ class Experiment(Table):
         return self.dynamics
 
     @property
+    def is_on_line(self) -> bool:
+        """Whether all that it does is to learn from fresh examples at T = 0, where P is nothing."""
+        is_frozen = self.sweep.ensembles == ("high_t",) and self.sweep.temperature == (0,)
+        return is_frozen and bool(self.dynamics and self.dynamics.batch)
+
+    @property
     def grid(self) -> list[Point]:
         """The (P, T) of the sweep, in increasing order."""
         sweep, parameters = self.sweep, self.student.parameters
@@ -299,6 +322,8 @@ class Experiment(Table):
         if self.data:
             tables["data"]["table"] = self.data.table
         seed = {"seed": tables.pop("seed")}
+        if schedule := tables.get("dynamics", {}).pop("schedule", None):
+            tables["dynamics.schedule"] = schedule
         return seed | {
             f"{name}.{key}": value for name in tables for key, value in tables[name].items()
         }
@@ -354,6 +379,11 @@ def distribution_of(inputs: InputSettings | None, count: int) -> Inputs:
         return GaussianInputs(count)
     keys = inputs.model_dump(exclude={"kind", "nodes"}, exclude_none=True)
     return UniformInputs(**keys) if inputs.kind == "uniform" else GaussianInputs(count, **keys)
+
+
+@functools.lru_cache(maxsize=8)
+def _schedule_of(settings: ScheduleSettings | None) -> Schedule:
+    return Schedule(**settings.model_dump()) if settings else CONSTANT
 
 
 def _basis_of(network: Student | Target, prior_kind: str | None = None) -> Basis:

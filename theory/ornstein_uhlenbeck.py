@@ -8,26 +8,58 @@ from numpy.typing import ArrayLike
 from scipy.special import exprel
 
 from theory.arrays import Array
+from theory.schedule import Schedule
 
 
 class Relaxed(NamedTuple):
-    """What some time does to modes dz = (force - rate z) dt + √(2 heat) dW.
+    """What training does to each mode w, whose energy per example is curvature × w²/2 - force × w.
 
-    The mean becomes kept × z + gained × force, and the variance kept² × itself + spread × heat.
+    Its mean becomes kept × w + gained × force. A mode that is measured from some other origin than
+    the prior's mean also moves towards that mean, by the share `pulled` of the way.
+
+    Attributes:
+        variance: At the end, including what is left of the variance at the start.
     """
 
     kept: Array
     gained: Array
-    spread: Array
+    pulled: Array
+    variance: Array
 
 
-def relax(rates: Array, time: float) -> Relaxed:
-    """The solution of Ornstein and Uhlenbeck. A rate may be zero."""
-    return Relaxed(
-        kept=np.exp(-rates * time),
-        gained=time * exprel(-rates * time),
-        spread=2 * time * exprel(-2 * rates * time),
-    )
+class Course(NamedTuple):
+    """Langevin training on P examples at T, for some time, under a prior of deviation `prior`.
+
+    Attributes:
+        weights: Their mean at time 0.
+        deviation: Their standard deviation then.
+    """
+
+    examples: float
+    temperature: float
+    time: float
+    prior: float
+    weights: Array
+    deviation: float
+    schedule: Schedule
+
+    def relax(self, curvatures: Array) -> Relaxed:
+        """The solution of Ornstein and Uhlenbeck, piece by piece. A curvature may be zero."""
+        kept = np.ones_like(curvatures)
+        gained = pulled = 0 * kept
+        variance = self.deviation**2 * kept
+        for piece in self.schedule.until(self.time):
+            length = piece.end - piece.start
+            heat = piece.temperature * self.temperature / self.examples
+            pull = heat / self.prior**2
+            exponent = -(curvatures + pull) * length
+            decay = np.exp(exponent)
+            gain = length * exprel(exponent)
+            kept = decay * kept
+            gained = decay * gained + gain
+            pulled = decay * pulled + pull * gain
+            variance = decay**2 * variance + heat * gain * (1 + decay)
+        return Relaxed(kept, gained, pulled, variance)
 
 
 def first_weights(start: str | ArrayLike, *, units: int, prior: float) -> tuple[Array, float]:

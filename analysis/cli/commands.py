@@ -150,8 +150,10 @@ def theory(
     csv: bool,
     examples_for: dict[str, float] | None,
     measure: bool,
+    in_time: bool,
 ) -> None:
     import analysis
+    from analysis.in_time import predicted_stops
     from analysis.report import examples
     from analysis.report.results import as_csv
     from analysis.report.tables import theory_notes
@@ -160,11 +162,10 @@ def theory(
     if measure and examples_for is None:
         raise SpecError("--measure needs --examples-for EPS_G; `rbfcurves run` measures a sweep")
     spec = _load(source, label, changes)
-    table = (
-        analysis.theory_table(spec)
-        if examples_for is None
-        else analysis.examples_needed(spec, **examples_for, measure=measure)
-    )
+    if examples_for is not None:
+        table = analysis.examples_needed(spec, **examples_for, measure=measure)
+    else:
+        table = analysis.theory_in_time(spec) if in_time else analysis.theory_table(spec)
     if csv:
         print(as_csv(table), end="")
     elif examples_for is not None:
@@ -174,6 +175,9 @@ def theory(
         hidden = table.columns.str.contains("_eps_t|_eps_bayes|_note|^draws$|^q$")
         shown = table.loc[:, ~hidden].dropna(axis=1, how="all")
         print(shown.to_string(index=False, na_rep="", float_format="{:.5g}".format))
+        if in_time and len(stops := predicted_stops(spec)):
+            print("\nThe best time to stop, which is inf where stopping gains nothing:")
+            print(stops.to_string(index=False, na_rep="unknown", float_format="{:.3g}".format))
         for note in theory_notes(table):
             complain(f"note: {note}")
     if said := examples.notes(as_study(spec)):

@@ -70,7 +70,13 @@ def make_parser() -> argparse.ArgumentParser:
             "(default: 0.1)",
         )
     theory.add_argument("--csv", action="store_true", help="every column, at full precision")
-    theory.add_argument(
+    question = theory.add_mutually_exclusive_group()
+    question.add_argument(
+        "--in-time",
+        action="store_true",
+        help="at the times of [dynamics], with the best to stop at",
+    )
+    question.add_argument(
         "--examples-for",
         type=_error,
         metavar="EPS_G",

@@ -1,5 +1,6 @@
 """A point's status: the worst of its sets' own, and what only all of them together can show."""
 
+import functools
 import math
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -10,6 +11,8 @@ from scipy.special import fdtrc, ndtr, stdtrit
 from analysis.estimates.points import Points, Site
 from analysis.statistics import Mean, average, error_of_average, freedom_of, standard_error
 from simulate.common.status import Status
+from simulate.ensembles import ENSEMBLES
+from simulate.methods.dynamics.sgd import NEAR_THE_LIMIT
 from simulate.observables import EPS_G, EXCESS, Observable
 from theory.arrays import Array
 from theory.curves.node_error import MOST_NODE_ERROR
@@ -41,6 +44,17 @@ class Failure(NamedTuple):
     where: Array
     status: Status
     advice: Callable[[Site], str]
+
+
+def unstable_rate(points: Points, _: Estimates) -> Iterator[Failure]:
+    """Beyond the largest stable rate of SGD the mean diverges, though most paths may be calm."""
+    yield from _near_the_limit(points, 1.0, Status.DIVERGED, "the mean error diverges")
+
+
+def nearly_unstable_rate(points: Points, _: Estimates) -> Iterator[Failure]:
+    """Just under it, the mean is finite but comes from paths that are too rare to meet."""
+    cause = "rare paths dominate the mean, which diverges"
+    yield from _near_the_limit(points, NEAR_THE_LIMIT, Status.HEAVY_TAIL, cause)
 
 
 def flagged_sets(points: Points, _: Estimates) -> Iterator[Failure]:
@@ -104,12 +118,14 @@ def disagrees_with_exact(points: Points, _: Estimates) -> Iterator[Failure]:
 
 # A point gets the status of the first that it fails. The tails of what passes are judged after.
 CHECKS = (
+    unstable_rate,
     flagged_sets,
     under_the_resolution,
     too_few_nodes,
     repeats_disagree,
     biased_steps,
     disagrees_with_exact,
+    nearly_unstable_rate,
 )
 
 
@@ -140,6 +156,20 @@ def z_exact(points: Points) -> Array:
     z = average(points["from_exact"], points.present) / np.hypot.reduce([noise, bias, rounding])
     z[np.isinf(z)] = math.nan
     return z[np.arange(len(z)), np.nan_to_num(np.abs(z), nan=-1).argmax(axis=1)]
+
+
+def _near_the_limit(points: Points, share: float, status: Status, cause: str) -> Iterator[Failure]:
+    limits = np.fmin.reduce(points["rate_limit"], axis=(1, 2))
+    where = (points["highest_rate"] >= share * points["rate_limit"]).any(axis=(1, 2))
+    has_sets = np.array([ENSEMBLES[name].draws_sets for name in points.keys["ensemble"]])
+    for limit, of_sets in set(zip(limits[where], has_sets[where], strict=True)):
+        which = " on the least stable set" if of_sets else ""
+        advice = f"{cause} from a rate of {limit:.3g}{which}: keep dynamics.rate well under that"
+        yield Failure(where & (limits == limit), status, functools.partial(_always, advice))
+
+
+def _always(advice: str, _: Site) -> str:
+    return advice
 
 
 def _own_freedom(points: Points) -> Array:

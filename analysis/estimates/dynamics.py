@@ -8,32 +8,31 @@ import pandas as pd
 
 from analysis.estimates.estimator import columns_of, estimate_study
 from analysis.estimates.rows import has_heavy_tail, label_columns, ranks
-from analysis.estimates.summary import summarise_study
-from analysis.theories import place_on_grid
+from analysis.estimates.summary import notes_with_contradictions, summarise_study
+from analysis.in_time import NOTES, OF_FRESH_EXAMPLES, OF_SETS, THEORIES, predictions_in_time
 from simulate.ensembles import ENSEMBLES
 from simulate.methods import METHODS
-from simulate.models.problem import Problem
+from simulate.methods.dynamics import SGD
 from simulate.pilots.tails import Pilots
 from simulate.spec.loading import Source, load_study
 from simulate.store.tables import PATHS
 from simulate.study import Study
-from theory.curves.relaxation import high_t_in_time
 
 _EQUILIBRIUM = {"eps_g": "equilibrium", "eps_g_se": "equilibrium_se", "eps_t": "equilibrium_eps_t"}
 # The order of the columns is promised. Those of later observables and methods follow these.
-_FIRST_COLUMNS = """
+_FIRST_COLUMNS = f"""
     ensemble method P T time eps_g eps_g_se eps_t eps_t_se status high_t_prior equilibrium
     equilibrium_se equilibrium_eps_t gain gain_se eps_0 excess excess_se alpha alpha_beta
     training_sets flagged_sets eps_g_median eps_g_q05 eps_g_q25 eps_g_q75 eps_g_q95 overlap
     overlap_se specialisation specialisation_se z_exact step_bias step_bias_se steps acceptance
-    advice draws draw_share q eps_0_se heavy_tails node_error
-""".split()  # noqa: SIM905
+    advice draws draw_share q eps_0_se heavy_tails node_error {" ".join(THEORIES)} theory_note
+""".split()
 
 
 def summarise_dynamics(
     spec: Source, paths: pd.DataFrame, samples: pd.DataFrame | None = None
 ) -> pd.DataFrame:
-    """Average paths over their training sets, and set each time beside the high-T limit.
+    """Average paths over their training sets, and set each time beside its theories.
 
     Args:
         spec: What the paths were made from: a preset's name, a path, a dict, a `Spec` or a `Study`.
@@ -113,21 +112,28 @@ def _best_in_equilibrium(summary: pd.DataFrame, point: list[str]) -> pd.DataFram
 
 
 def _estimates(study: Study, paths: pd.DataFrame, pilots: Sequence[Pilots] | None) -> pd.DataFrame:
-    rows = estimate_study(study, paths, _theory, pilots).pooled
-    held_out = rows["ensemble"].map(lambda name: ENSEMBLES[name].holds_out)
-    rows.loc[held_out, ["eps_0", "eps_0_se", "high_t_prior"]] = math.nan
+    rows = _with_own_theories(estimate_study(study, paths, predictions_in_time, pilots).pooled)
+    follows_langevin = rows["method"].isin(["exact", "langevin"])
+    theories = rows[["replica", "cavity", "held_out"]].where(follows_langevin, axis=0)
+    rows["theory_note"] = notes_with_contradictions(rows, theories)
+    has_stepped = rows["on_line"].notna() & (rows["steps"] > 0)
+    # A theory is averaged over the same draws, so only the luck of the examples parts the two.
+    error = rows["eps_g_se"] * np.sqrt(1 - rows["draw_share"].fillna(0).clip(upper=1))
+    rows.loc[has_stepped, "z_exact"] = (rows["eps_g"] - rows["on_line"]) / error.where(error > 0)
     return rows
 
 
-def _theory(problem: Problem) -> pd.DataFrame:
-    """ε₀ and the high-T limit, at each point and time."""
-    experiment, model = problem
-    times = np.array(experiment.following.times)
-    start = experiment.following.start
-    tables = []
-    for point in experiment.grid:
-        limit = high_t_in_time(model.basis, *point, times, start).eps_g if model.basis else math.nan
-        theory = {"time": times, "high_t_prior": limit}
-        theory |= {"eps_0": model.eps_0, "eps_0_se": model.eps_0_se}
-        tables.append(pd.DataFrame(place_on_grid(experiment, point) | theory))
-    return pd.concat(tables)
+def _with_own_theories(rows: pd.DataFrame) -> pd.DataFrame:
+    """Less the theories that are about another ensemble or method than the row's."""
+    rows = rows.assign(theory_note="")
+    is_on_line = (rows["ensemble"] == "high_t") & (rows["method"] == SGD.name)
+    for own, theories, note in (
+        (rows["ensemble"] == "quenched", OF_SETS, NOTES["quenched"]),
+        (rows["ensemble"] == "held_out", ["held_out"], NOTES["held_out"]),
+        (is_on_line, OF_FRESH_EXAMPLES, NOTES["high_t"]),
+    ):
+        rows.loc[~own, theories] = math.nan
+        rows.loc[own, "theory_note"] = rows[note]
+    held_out = rows["ensemble"].map(lambda name: ENSEMBLES[name].holds_out)
+    rows.loc[held_out, ["eps_0", "eps_0_se", "high_t_prior"]] = math.nan
+    return rows

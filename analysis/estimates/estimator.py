@@ -93,6 +93,9 @@ def estimate(points: Points) -> pd.DataFrame:
     status, advice = judge(points, estimates)
     is_sound = status == Status.OK
     heavy = {each: doubts(points, each, mean, is_sound) for each, (mean, _) in estimates.items()}
+    for place in np.flatnonzero(status == Status.HEAVY_TAIL).tolist():
+        for each in (each for each in heavy if each.is_error):
+            heavy[each][place] = advice[place]
     for place, remedy in heavy[EPS_G].items():
         status[place] = Status.HEAVY_TAIL
         advice[place] = remedy

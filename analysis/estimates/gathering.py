@@ -62,6 +62,9 @@ class Gathering:
         for place, key in enumerate(self._keys.itertuples(index=False)):
             rows = Measured(problem, ENSEMBLES[key.ensemble], columns, (place, present[place]))
             site = self._site(key, rows, pilots)
+            if site.time is not None and not site.method.is_random(site.experiment, site.point):
+                for series in self._series.values():
+                    series.own_errors[place, draw, present[place]] = 0.0
             for observable in observables:
                 if present[place].any() and (objection := observable.objection(rows)):
                     site.objections[observable.note] = objection
@@ -88,10 +91,6 @@ class Gathering:
         values = observable.values(rows)
         if np.isnan(values).all() and observable is not EPS_G and not observable.quantiles:
             return
-        own_errors = observable.own_errors(rows)
-        dynamics = rows.problem.experiment.dynamics
-        if self._layout.in_time and dynamics and dynamics.start != "prior":
-            own_errors = np.where(rows["T"] == 0, 0.0, own_errors)  # nothing is random there
         single = values
         if observable.quantiles:
             single = np.where(
@@ -100,7 +99,7 @@ class Gathering:
         found = (
             values,
             observable.above_floor(rows),
-            own_errors,
+            observable.own_errors(rows),
             observable.step_biases(rows),
             single,
         )
@@ -113,8 +112,17 @@ class Gathering:
         point = Point(int(size), float(temperature))
         method = self._layout.methods[name]
         training = Training(*point, quenched=rows.ensemble.draws_sets)
+        examples: float = point.examples
         if time:
-            training = training._replace(time=time[0], start=experiment.following.start)
+            settings = experiment.following
+            steps = np.nanmax(rows["steps"], initial=0)
+            if method.draws_examples and steps and not training.quenched:  # much as on so many
+                seen = steps * (settings.batch or 1)
+                training = Training(seen, seen * point.temperature / point.examples, quenched=True)
+                examples = seen * method.paths_per_set(experiment, point)
+            if not (steps if method.draws_examples else time[0]):
+                examples = math.inf
+            training = training._replace(time=time[0], start=settings.start)
         may_be_finite = True
         try:
             if model.basis and not time:
@@ -126,6 +134,7 @@ class Gathering:
             method=method,
             point=point,
             time=time[0] if time else None,
+            examples=examples,
             pilot=pilots.get((ensemble, point), Pilot({})),
             can_be_split=bool(model.basis and method.one_set_a_row and not time),
             hit_rate=model.basis.hit_rate if model.basis else 1.0,

@@ -35,6 +35,7 @@ class Site(NamedTuple):
     """What the checks know of one draw at one point. It holds no model, as those can be large.
 
     Attributes:
+        examples: How many a row has been trained on, or inf before any training.
         can_be_split: Whether `splitting` could have been used in place of its method.
         hit_rate: The share of the inputs that land on the unit most often hit.
         may_be_finite: Whether the mean would be finite for Gaussian features.
@@ -46,6 +47,7 @@ class Site(NamedTuple):
     method: Method
     point: Point
     time: float | None
+    examples: float
     pilot: Pilot
     can_be_split: bool
     hit_rate: float
@@ -82,8 +84,9 @@ class Points:
 
     @cached_property
     def drawn(self) -> Array:
-        """For each point, whether its rows differ by their training sets."""
-        return np.array([ENSEMBLES[name].draws_sets for name in self.keys["ensemble"]])
+        """For each point, whether its rows differ by the examples that they were trained on."""
+        has_sets = np.array([ENSEMBLES[name].draws_sets for name in self.keys["ensemble"]])
+        return has_sets | self.of_each(lambda site: site.method.draws_examples)
 
     def of_each(self, question: Callable[[Site], Any]) -> Array:
         """An answer for each point, from its first draw."""

@@ -26,6 +26,11 @@ def on_the_population(summary: pd.DataFrame) -> pd.DataFrame:
     return summary[~summary["ensemble"].isin(held_out)]
 
 
+def is_frozen_limit(rows: Any) -> Any:
+    """Whether training is on ε itself at T = 0, where P changes nothing: for rows, or for one."""
+    return (rows.get("ensemble") == "high_t") & (rows["T"] == 0)
+
+
 def freshest(ensembles: Iterable[str]) -> str | None:
     """Of these, the one whose errors are most like those on new data, if any holds rows out."""
     held_out = (name for name in ensembles if ENSEMBLES[name].holds_out)
@@ -35,6 +40,11 @@ def freshest(ensembles: Iterable[str]) -> str | None:
 def label_columns(table: pd.DataFrame) -> list[str]:
     """Those that say which experiment a row is of: varied keys, `case`, `draw` and `run`."""
     return [name for name in table.columns if is_label(name)]
+
+
+def point_columns(rows: pd.DataFrame) -> list[str]:
+    """Those that tell one method's rows apart."""
+    return [*label_columns(rows), "ensemble", "P", "T", *rows.columns.intersection(["time"])]
 
 
 def ranks(rows: pd.DataFrame) -> pd.Series:

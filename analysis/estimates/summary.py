@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.estimates.estimator import Summary, columns_of, estimate_study
-from analysis.estimates.rows import has_heavy_tail, label_columns
+from analysis.estimates.rows import has_heavy_tail, label_columns, point_columns
 from analysis.forecast import FORECAST, RETUNED, RIVALS, as_rmse
 from analysis.theories import FINITE_SETS, MEAN_PREDICTOR, TRAINING, joined, predictions
 from simulate.ensembles import ENSEMBLES, FORWARD
@@ -92,7 +92,9 @@ def _finished(rows: pd.DataFrame) -> pd.DataFrame:
     rows["rmse"], rows["rmse_se"] = as_rmse(
         rows["label_unit"], rows["eps_bayes"], rows["eps_bayes_se"]
     )
-    rows["theory_note"] = [*map(joined, rows["theory_note"], _contradictions(rows))]
+    is_alike = (rows["ensemble"] == "held_out") & ~rows["only_theory_is_cross_fitted"]
+    theories = rows[FINITE_SETS].assign(held_out=rows["held_out"].where(is_alike))
+    rows["theory_note"] = notes_with_contradictions(rows, theories)
     rows = rows.assign(**_gaps_to_the_limit(rows))
     return rows.reindex(columns=[*label_columns(rows), *summary_columns()])
 
@@ -115,19 +117,18 @@ def _with_own_theories(rows: pd.DataFrame) -> pd.DataFrame:
     return rows
 
 
-def _contradictions(rows: pd.DataFrame) -> list[str]:
-    """For each row, a note on the theories of training sets that any method's mean rules out."""
+def notes_with_contradictions(rows: pd.DataFrame, theories: pd.DataFrame) -> list[str]:
+    """Each row's `theory_note`, and which of these theories any mean at its point rules out."""
     # A theory is averaged over the same draws, so only the luck of the sets parts it from the mean.
     error = rows["eps_g_se"] * np.sqrt(1 - rows["draw_share"].fillna(0).clip(upper=1))
     allowed = np.maximum(_CLEAR * error, _FAR * rows["excess"].fillna(rows["eps_g"]).abs())
-    is_alike = (rows["ensemble"] == "held_out") & ~rows["only_theory_is_cross_fitted"]
-    theories = rows[FINITE_SETS].assign(held_out=rows["held_out"].where(is_alike))
     misses = theories.sub(rows["eps_g"], axis=0).abs()
     is_off = misses.gt(allowed + 1e-9 * rows["eps_g"].abs(), axis=0) & np.isfinite(misses)
-    point = [rows[name] for name in (*label_columns(rows), "ensemble", "P", "T")]
+    point = [rows[name] for name in point_columns(rows)]
     is_off = is_off.groupby(point, dropna=False).transform("any")
     names = [", ".join(is_off.columns[row]) for row in is_off.to_numpy()]
-    return [f"{each}: {CONTRADICTED}" if each else "" for each in names]
+    said = [f"{each}: {CONTRADICTED}" if each else "" for each in names]
+    return [*map(joined, rows["theory_note"], said)]
 
 
 def _gaps_to_the_limit(rows: pd.DataFrame) -> dict[str, pd.Series]:

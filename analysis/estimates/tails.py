@@ -137,7 +137,7 @@ def _with_its_plan(sample: _Sample) -> _Sample:
 def _doubt(sample: _Sample) -> _Doubt | None:
     site = sample.site
     tail = site.pilot.tails.get(Quantity(sample.observable.name, site.time, sample.has_levels))
-    rarely_hit = site.time != 0 and not _meets_a_unit(site, sample.plain_sets)
+    rarely_hit = not _meets_a_unit(site, sample.plain_sets)
     if rarely_hit and not _meets_a_unit(site, FEWEST_SETS):  # nor would a pilot's sets
         return _Doubt(sample, math.inf, lambda _: _NO_HITS)
     is_reached = tail.reached if tail else site.may_be_finite
@@ -189,7 +189,7 @@ def _coverage(distribution: Distribution, count: int) -> Coverage:
 
 def _meets_a_unit(site: Site, sets: int) -> bool:
     """If not, the scatter comes from examples so rare that these sets may hold none of them."""
-    return site.hit_rate * site.point.examples * sets >= _MIN_HITS
+    return site.examples == math.inf or site.hit_rate * site.examples * sets >= _MIN_HITS
 
 
 def _without_a_mean(sample: _Sample) -> str:

@@ -149,6 +149,8 @@ def _kind_of_point(row: pd.Series, rows: pd.DataFrame, *, by_method: bool) -> tu
     """The words and the marker for a row's ensemble, and perhaps its method."""
     on_table = "whole table" if freshest(rows["ensemble"].unique()) else "simulation"
     words, marker = _ENSEMBLES.get(row["ensemble"], (on_table, "o"))
+    if row["ensemble"] == "high_t" and row.get("method") == "sgd":
+        words = "fresh examples"
     if not by_method:
         return words, marker
     method = row["method"].replace("_", " ")

@@ -5,6 +5,7 @@ from matplotlib.axes import Axes
 
 from analysis.figures.curves import plot_curves
 from analysis.figures.table import Methods, require_summary
+from analysis.figures.theory_lines import Theories
 
 
 def plot_dynamics(
@@ -14,8 +15,9 @@ def plot_dynamics(
     y: str = "eps_g",
     colour: str | None = None,
     methods: Methods = None,
+    theories: Theories = None,
 ) -> Axes:
-    """Plot an error against log time, with the high-T curve and the value in equilibrium.
+    """Plot an error against log time, with its theories and the value in equilibrium.
 
     Args:
         dynamics: From `summarise_dynamics`, or dynamics.csv, or some of those rows.
@@ -23,9 +25,14 @@ def plot_dynamics(
         y: "eps_g", "eps_t", "excess", or any other column of numbers.
         colour: The column that colours tell apart, by default the one with the most values.
         methods: Names, or "all". The default is the best method that has a mean at each time.
+        theories: Names such as "replica", or "all", or [] for none. The default is the best that
+            the rows have, the high-T limit, and "equilibrium".
     """
     require_summary(dynamics, "time")
-    theories = ["high_t_prior", "equilibrium"]
+    if theories is None:
+        has_cavity = "cavity" in dynamics and dynamics["cavity"].notna().any()
+        of_sets = "cavity" if has_cavity else "replica"
+        theories = [of_sets, "held_out", "on_line", "gradient_flow", "high_t_prior", "equilibrium"]
     return plot_curves(
         dynamics, ax, x="time", y=y, colour=colour, theories=theories, methods=methods
     )

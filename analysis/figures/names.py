@@ -23,6 +23,8 @@ _NAMES = {
     "student.inputs": ("inputs", "p"),
     "student.widths": ("width", r"\sigma"),
     "prior.weights": ("prior on the weights", r"\sigma_\alpha"),
+    "dynamics.rate": ("rate", r"\mathrm{rate}"),
+    "dynamics.batch": ("batch", r"\mathrm{batch}"),
     "target.noise": ("label noise", "s"),
 }
 _LONGEST_VALUE = 26

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from analysis.estimates.rows import label_columns, matching
+from analysis.estimates.rows import is_frozen_limit, label_columns, matching, point_columns
 from analysis.estimates.selection import AXES
 from analysis.figures.names import is_number, setting_label, value_label
 from analysis.figures.style import key
@@ -88,14 +88,11 @@ def without_axes(summary: pd.DataFrame) -> pd.DataFrame:
     return rows.drop_duplicates([*point_columns(rows), "method"])
 
 
-def point_columns(rows: pd.DataFrame) -> list[str]:
-    """Those that tell one method's rows apart."""
-    return [*label_columns(rows), "ensemble", "P", "T", *rows.columns.intersection(["time"])]
-
-
 def held_values(rows: pd.DataFrame, dimensions: list[str], *, shown: list[Any]) -> dict[str, Any]:
     """For a title: each label that is not `shown`, and each of `dimensions`, that has one value."""
     labels = [name for name in label_columns(rows) if name not in (*shown, "run")]
+    if "time" in rows and is_frozen_limit(rows).all():
+        dimensions = [name for name in dimensions if name not in ("P", "alpha")]
     names = [name for name in [*labels, *dimensions] if rows[name].nunique(dropna=False) == 1]
     return {
         name: rows[name].iloc[0] for name in names if name in dimensions or _is_short(rows[name])

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from analysis.estimates.estimator import QUANTILES
-from analysis.estimates.rows import on_the_population, ranks
+from analysis.estimates.rows import on_the_population, point_columns, ranks
 from analysis.figures.marks import measurements
-from analysis.figures.series import point_columns, with_plain_labels
+from analysis.figures.series import with_plain_labels
 from analysis.figures.theory_lines import excess_unit
 
 Methods = str | Sequence[str] | None

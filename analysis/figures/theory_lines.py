@@ -22,6 +22,8 @@ _LOOKS: dict[str, tuple[str, Any]] = {
     "replica": ("replica theory", "-."),
     "cavity": ("cavity theory", "-"),
     "held_out": ("held-out theory", (0, (7, 1))),
+    "on_line": ("on-line theory", (0, (7, 1))),
+    "gradient_flow": ("gradient flow", (0, (3.5, 2))),
     "equilibrium": ("in equilibrium", (0, (7, 2))),
     "eps_0": (r"least error $\epsilon_0$", (0, (1, 2.5))),
 }
@@ -34,7 +36,7 @@ def predicted(rows: pd.DataFrame, y: str, name: str) -> pd.Series:
     """A theory's value for the column `y` on each row, or NaN where it has none."""
     column = {"eps_t": f"{name}_eps_t", "eps_bayes": f"{name}_eps_bayes", "rmse": f"{name}_rmse"}
     column |= dict.fromkeys(["eps_g", "excess", "ratio", "learning_coefficient"], name)
-    if name.startswith("high_t"):
+    if name.startswith("high_t") or name in ("on_line", "gradient_flow"):
         column["eps_t"] = name
     values = rows.get(column.get(y, ""), pd.Series(np.nan, rows.index)).astype(float)
     if y in ("excess", "ratio", "learning_coefficient"):
@@ -54,8 +56,8 @@ def excess_unit(rows: pd.DataFrame, y: str) -> pd.Series | float:
 def chosen(rows: pd.DataFrame, y: str, theories: Theories) -> list[str]:
     """The caller's theories, checked, or else those that explain these rows of `measurements`."""
     known = [*CURVES, "held_out"]
-    if "equilibrium" in rows:
-        known.append("equilibrium")
+    if "time" in rows:
+        known += ["on_line", "gradient_flow", "equilibrium"]
     if theories is not None:
         names = (
             known if theories == "all" else [theories] if isinstance(theories, str) else theories

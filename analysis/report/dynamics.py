@@ -7,27 +7,60 @@ from functools import partial
 import pandas as pd
 
 from analysis.estimates.rows import freshest, label_columns, matching, with_questions
+from analysis.estimates.selection import compare, contenders
 from analysis.estimates.stopping import stopping_times
 from analysis.figures.dynamics import plot_dynamics
 from analysis.figures.series import other_dimensions, thinned, through, without_axes
+from analysis.figures.table import Methods
+from analysis.in_time import predicted_stop
 from analysis.report import checks
 from analysis.report.catalogue import Entry
 from analysis.report.findings import Finding, paragraph
-from analysis.report.wording import about, counted, place, with_error
+from analysis.report.results import Results
+from analysis.report.settings import behind, shortened
+from analysis.report.sgd import sgd_verdict
+from analysis.report.wording import (
+    about,
+    counted,
+    estimate,
+    number,
+    place,
+    time_in_words,
+    with_error,
+)
 from simulate.ensembles import ENSEMBLES
+from simulate.experiment import Point
+from simulate.methods.dynamics import SGD
+from simulate.models.problem import problem_for
 from simulate.study import as_written
 
 _MOST_LINES = 24
 
 
-def dynamics_verdict(dynamics: pd.DataFrame, tolerance: float) -> list[Finding]:
-    """The best stopping times, the times to equilibrium, and how the methods fared."""
+def dynamics_verdict(results: Results, tolerance: float) -> list[Finding]:
+    """The best stopping times, what SGD did, which setting ends best, and how the methods fared."""
+    assert results.dynamics is not None
+    dynamics = results.dynamics
+    is_on_line = (dynamics["method"] == SGD.name) & (dynamics["ensemble"] == "high_t")
+    of_stopping = [] if is_on_line.all() else _stopping(results, dynamics[~is_on_line], tolerance)
+    of_sgd = sgd_verdict(results)
+    findings = [*of_sgd, *of_stopping] if is_on_line.any() else [*of_stopping, *of_sgd]
+    at_the_end = list(_at_the_last_time(results))
+    has_schedule = any(
+        each.spec.dynamics and each.spec.dynamics.schedule for each in results.study.experiments
+    )
+    findings = [*at_the_end, *findings] if has_schedule else [*findings, *at_the_end]
+    checked = [*_methods(dynamics), *_unfinished(results), *checks.flags(dynamics, "dynamics row")]
+    return findings + paragraph(checked)
+
+
+def _stopping(results: Results, dynamics: pd.DataFrame, tolerance: float) -> list[Finding]:
     stops = _leading(stopping_times(dynamics, tolerance))
     stop = _most_telling(stops)
     sentences = list(_headline(stop, tolerance))
     if stop["flagged_times"] and not math.isnan(stop["best_time"]):
         sentences.append(f"That leaves out {counted(stop['flagged_times'], 'flagged time')}.")
-    findings = paragraph(sentences)
+    findings = paragraph([*sentences, *_by_theory(results, stop)])
     if len(stops) > 1:
         text = (
             "For each path, the best of the measured times, how far the error there lies under "
@@ -36,7 +69,60 @@ def dynamics_verdict(dynamics: pd.DataFrame, tolerance: float) -> list[Finding]:
         if len(stops) > _MOST_LINES:
             text += f" These are the first {_MOST_LINES}."
         findings.append(Finding(text, _table(stops.head(_MOST_LINES))))
-    return findings + paragraph([*_methods(dynamics), *checks.flags(dynamics, "dynamics row")])
+    return findings
+
+
+def _by_theory(results: Results, stop: pd.Series) -> Iterator[str]:
+    setting = stop[results.study.keys].to_dict()
+    member = next(each for each in results.study.experiments if each.setting == setting)
+    is_described = stop["ensemble"] == "quenched" and stop["method"] in ("exact", "langevin")
+    if not is_described or member.spec.student.adaptive or results.study.draws > 1:
+        return
+    found = predicted_stop(problem_for(member), Point(int(stop["P"]), float(stop["T"])))
+    theory = f"the {found['theory']} theory"
+    if found["best_time"] == math.inf:
+        yield f"By {theory}, stopping early gains nothing."
+    elif math.isfinite(found["best_time"]):
+        doubt = f", though {found['note']}" if found["note"] else ""
+        yield (
+            f"With no simulation, {theory} puts the best time at "
+            f"{time_in_words(found['best_time'])}, with the error {found['eps_g']:.3g}{doubt}."
+        )
+
+
+def _at_the_last_time(results: Results) -> Iterator[Finding]:
+    """A study's settings side by side, on the sets that they share."""
+    assert results.dynamics is not None and results.paths is not None
+    rows = results.dynamics
+    keys = label_columns(rows)
+    rows = rows[rows["time"] == rows.groupby(keys or "ensemble")["time"].max().min()]
+    rows = rows[rows["ensemble"] != "high_t"]
+    if not keys or rows.empty:
+        return
+    rows = contenders(rows)
+    last = rows.sort_values("P", kind="stable").iloc[-1]
+    rivals = matching(rows, last[["P", "T"]])
+    if len(rivals) < 2 or rivals["eps_g_se"].isna().all():
+        return
+    ranked = compare(results.paths[results.paths["time"] == last["time"]], rivals, "eps_g")
+    table = ranked[keys].map(as_written)
+    table["eps_g"] = [estimate(row, "eps_g") for _, row in ranked.iterrows()]
+    table["median"] = ranked["eps_g_median"].map(number)
+    table["above the least by"] = [behind(row) for _, row in ranked.iterrows()]
+    where = f"t = {time_in_words(last['time'])}, {place(last[['P', 'T']])}"
+    text = f"At {where}, the error is least with {place(ranked.iloc[0], with_point=False)}. "
+    if ties := ranked["tied"].sum() - 1:
+        text += f"It is within the errors of {counted(ties, 'other setting')}. "
+    text += "All settings train on the same sets, so the errors of the differences are paired:"
+    yield shortened(text, table, "dynamics.csv has them all")
+
+
+def _unfinished(results: Results) -> Iterator[str]:
+    assert results.paths is not None
+    members = results.study.experiments
+    wanted = sum(each.spec.sweep.training_sets for each in members if each.spec.dynamics)
+    if (done := len(results.paths.drop_duplicates([*members[0].labels, "set"]))) < wanted:
+        yield f"The paths are partial: {done:,} of {wanted:,} sets have them."
 
 
 def dynamics_figures(dynamics: pd.DataFrame) -> Iterator[Entry]:
@@ -50,23 +136,29 @@ def dynamics_figures(dynamics: pd.DataFrame) -> Iterator[Entry]:
     colour = next((name for name in dimensions if dynamics[name].nunique() > 1), None)
     if colour:
         rows = thinned(through(dynamics, own.iloc[0], "time", colour), colour, own.iloc[0])
-    lines = "Lines are the high-T limit, where the basis is fixed, and the value in equilibrium."
+    lines = "Lines are theories, and the value in equilibrium."
+    methods: Methods = "all"
+    if colour:
+        methods = SGD.name if (rows["method"] == SGD.name).any() else None
     for name, y, question in (
         ("generalisation", "eps_g", "How does the generalisation error change with time?"),
         ("training", "eps_t", "How does the training error change with time?"),
     ):
-        draw = partial(plot_dynamics, rows, y=y, colour=colour, methods=None if colour else "all")
+        draw = partial(plot_dynamics, rows, y=y, colour=colour, methods=methods)
         yield Entry(f"{name}-in-time", question, f"Time is counted per example. {lines}", draw)
     for each in with_questions(rows):
-        draw = partial(plot_dynamics, rows, y=each.name, colour=colour)
+        draw = partial(
+            plot_dynamics, rows, y=each.name, colour=colour, methods=methods if colour else None
+        )
         yield Entry(f"{each.name}-in-time", each.question, each.caption, draw)
     if colour and own["method"].nunique() > 1:
         yield Entry(
             "methods-in-time",
             "Do the methods take the same path?",
-            "Langevin should match exact. Metropolis lags behind unless its step is small.",
+            "Langevin should match exact. The others do so only if their steps are short.",
             partial(plot_dynamics, own, methods="all"),
-            telling=(own["method"] == "metropolis").any() or own["z_exact"].abs().max() > 3,
+            telling=own["method"].isin(["metropolis", SGD.name]).any()
+            or own["z_exact"].abs().max() > 3,
         )
 
 
@@ -97,7 +189,7 @@ def _headline(stop: pd.Series, tolerance: float) -> Iterator[str]:
         yield f"{where}, no time can be called the best, since flagged ones may be better."
         return
     least = with_error(stop["eps_g"], stop["eps_g_se"])
-    time = f"t = {_time(stop['best_time'])}"
+    time = f"t = {time_in_words(stop['best_time'])}"
     if math.isnan(stop["equilibrium"]):
         yield f"{where}, the generalisation error is least at {time}, where it is {least}."
         yield "There is no equilibrium value to compare it with."
@@ -125,21 +217,17 @@ def _settled(stop: pd.Series) -> str:
     if math.isnan(stop["settled"]):
         return "unknown"
     if stop["settled"] == math.inf:
-        return f"not seen by {_time(stop['last_time'])}"
+        return f"not seen by {time_in_words(stop['last_time'])}"
     if math.isnan(stop["unsettled"]):
-        return f"at most {_time(stop['settled'])}"
-    return f"between {_time(stop['unsettled'])} and {_time(stop['settled'])}"
-
-
-def _time(time: float) -> str:
-    return "unknown" if math.isnan(time) else about(time) if 100 <= time < 1e7 else f"{time:.3g}"
+        return f"at most {time_in_words(stop['settled'])}"
+    return f"between {time_in_words(stop['unsettled'])} and {time_in_words(stop['settled'])}"
 
 
 def _table(stops: pd.DataFrame) -> pd.DataFrame:
     varying = [name for name in ("ensemble", "method") if stops[name].nunique() > 1]
     table = stops[[*label_columns(stops), *varying, "P", "T"]].map(as_written)
     rows = [row for _, row in stops.iterrows()]
-    table["best time"] = stops["best_time"].map(_time)
+    table["best time"] = stops["best_time"].map(time_in_words)
     table["eps_g"] = [
         "" if math.isnan(row["eps_g"]) else with_error(row["eps_g"], row["eps_g_se"])
         for row in rows

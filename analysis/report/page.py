@@ -81,9 +81,9 @@ def publish_report(
 
 
 def _findings(run: RunFolder, results: Results, tolerance: float) -> list[Finding]:
-    findings = [] if results.dynamics is None else dynamics_verdict(results.dynamics, tolerance)
-    if len(results.summary):  # an adaptive network at T = 0 has only paths
-        findings += verdict(results, tolerance)
+    findings = [] if results.dynamics is None else dynamics_verdict(results, tolerance)
+    if results.in_equilibrium:
+        findings += verdict(results.in_equilibrium, tolerance)
     if run.record.kept:
         count = run.record.kept[-1].sets
         findings.append(
@@ -95,10 +95,10 @@ def _findings(run: RunFolder, results: Results, tolerance: float) -> list[Findin
 def _figures(run: RunFolder, results: Results, tolerance: float) -> Iterator[Entry]:
     if results.dynamics is not None:
         yield from dynamics_figures(results.dynamics)
-    if len(results.summary) and results.is_single:
-        yield from catalogue(results.problem, results.rows, _networks(run, results), tolerance)
-    elif len(results.summary):
-        yield from study_catalogue(results, tolerance)
+    if (settled := results.in_equilibrium) and settled.is_single:
+        yield from catalogue(settled.problem, settled.rows, _networks(run, settled), tolerance)
+    elif settled:
+        yield from study_catalogue(settled, tolerance)
 
 
 def _drawn(entries: list[Entry], printers: Executor | None) -> dict[str, bytes]:
@@ -157,7 +157,7 @@ def _networks(run: RunFolder, results: Results) -> pd.DataFrame | None:
     experiment, model = results.problem
     if not model.units_move or experiment.student.inputs > 2:
         return None
-    (stored,) = run.stored
+    stored = next(each for each in run.stored if each.member.spec == experiment)
     if stored.networks() is None:
         stored.store({"networks": retrain_networks(results.problem)})
     return stored.networks()

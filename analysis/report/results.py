@@ -2,7 +2,7 @@
 
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import pandas as pd
@@ -16,7 +16,7 @@ from simulate.common.errors import RunFolderError
 from simulate.models.problem import Problem, problem_for
 from simulate.store.folder import RunFolder
 from simulate.store.tables import PATHS, SAMPLES
-from simulate.study import Member, Study
+from simulate.study import CASE, Member, Study
 from simulate.sweep.piloting import pilots_of
 
 # What a spreadsheet would take for a formula. A list of numbers may start with a sign, harmlessly.
@@ -31,6 +31,7 @@ class Results:
     samples: pd.DataFrame
     estimates: Summary
     dynamics: pd.DataFrame | None = None
+    paths: pd.DataFrame | None = None
 
     @property
     def summary(self) -> pd.DataFrame:
@@ -60,6 +61,34 @@ class Results:
         labels = pd.Series(self.focus.labels, dtype=object)
         return matching(self.estimates.by_draw, labels).drop(columns=labels.index)
 
+    @cached_property
+    def in_equilibrium(self) -> "Results | None":
+        """What there is to say of that, if anything: less the keys that change only the paths."""
+        members = self.study.experiments
+        if self.summary.empty or all(each.spec.is_on_line for each in members):
+            return None
+        idle = [key for key in self.study.keys if key.startswith("dynamics.")]
+        settled = {each.spec.model_copy(update={"dynamics": None}) for each in members}
+        if CASE in self.study.keys and len(settled) == self.study.draws:
+            idle = self.study.keys
+        if not idle:
+            return self
+        held = self.summary[idle].iloc[0]
+
+        def kept(table: pd.DataFrame) -> pd.DataFrame:
+            return matching(table, held).drop(columns=idle)
+
+        members = tuple(
+            replace(
+                each, setting={key: each.setting[key] for key in each.setting if key not in idle}
+            )
+            for each in members
+            if all(each.setting[key] == held[key] for key in idle)
+        )
+        pooled, by_draw, warnings = self.estimates
+        estimates = Summary(kept(pooled), kept(by_draw), warnings)
+        return Results(replace(self.study, experiments=members), kept(self.samples), estimates)
+
     def files(self) -> dict[str, bytes]:
         """The CSV files, by name."""
         tables = {"summary.csv": self.summary, "dynamics.csv": self.dynamics}
@@ -87,7 +116,7 @@ def results_of(run: RunFolder) -> Results:
     dynamics = None
     if len(paths):
         dynamics = dynamics_table(run.study, paths, (samples, estimates.pooled), pilots)
-    return Results(run.study, samples, estimates, dynamics)
+    return Results(run.study, samples, estimates, dynamics, paths)
 
 
 def write_tables(folder: str | os.PathLike[str]) -> Results:

@@ -68,7 +68,7 @@ def differences(samples: pd.DataFrame, summary: pd.DataFrame) -> Iterator[Findin
             {
                 key: [*map(as_written, rows[key])],
                 by: [estimate(row, by) for _, row in rows.iterrows()],
-                "above the least by": [_behind(row) for _, row in rows.iterrows()],
+                "above the least by": [behind(row) for _, row in rows.iterrows()],
             }
         )
         held = place(centre.drop(key)) if rows["P"].nunique() == 1 else f"α = {centre['alpha']:.4g}"
@@ -129,7 +129,7 @@ def _winner(rivals: pd.DataFrame, by: str, tasks: list[str], chosen: list[str]) 
         if unjudged := len(rivals) - len(judged):
             line["within the errors"] += f"; {unjudged} not judged"
     if len(judged) > 1:
-        line |= {"runner-up": _values(judged.iloc[1], chosen), "behind by": _behind(judged.iloc[1])}
+        line |= {"runner-up": _values(judged.iloc[1], chosen), "behind by": behind(judged.iloc[1])}
     return line
 
 
@@ -141,7 +141,8 @@ def _values(row: pd.Series, keys: list[str]) -> str:
     return ", ".join(as_written(row[key]) for key in keys)
 
 
-def _behind(row: pd.Series) -> str:
+def behind(row: pd.Series) -> str:
+    """How far a row of `compare` is from the best."""
     return "" if pd.isna(row["behind"]) else with_error(row["behind"], row["behind_se"])
 
 

@@ -49,12 +49,15 @@ def short_table(summary: pd.DataFrame) -> pd.DataFrame:
 
 def theory_notes(table: pd.DataFrame) -> list[str]:
     """Each part of a table's `theory_note` once, before the points that it is about."""
-    point = [*label_columns(table), "P", "T"]
+    point = [*label_columns(table), "P", "T", *table.columns.intersection(["time"])]
     parts = table[point].assign(note=table["theory_note"].str.split("; ")).explode("note")
     parts = parts[parts["note"] != ""].drop_duplicates()
     notes = []
     for note, rows in parts.groupby("note", sort=False):
-        places = [place(row) for _, row in rows.head(_PLACES_NAMED).iterrows()]
+        places = [
+            place(row) + (f", t = {row['time']:.3g}" if "time" in row else "")
+            for _, row in rows.head(_PLACES_NAMED).iterrows()
+        ]
         if more := len(rows) - len(places):
             places.append(f"and {counted(more, 'other')}")
         everywhere = len(rows) == len(table.drop_duplicates(point))

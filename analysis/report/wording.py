@@ -46,11 +46,15 @@ def about(size: float) -> str:
     return f"{float(f'{size:.3g}'):,.0f}"
 
 
-def place(row: pd.Series) -> str:
+def time_in_words(time: float) -> str:
+    return "unknown" if math.isnan(time) else about(time) if 100 <= time < 1e7 else f"{time:.3g}"
+
+
+def place(row: pd.Series, *, with_point: bool = True) -> str:
     """A row's point, after its setting if it is a study's."""
     setting = in_words({name: value for name, value in row.items() if is_label(str(name))})
     point = f"P = {row['P']:,}, T = {row['T']:.4g}"
-    return f"{setting}, {point}" if setting else point
+    return ", ".join(filter(None, [setting, point if with_point else ""]))
 
 
 def counted(count: int, noun: str) -> str:

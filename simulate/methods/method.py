@@ -121,6 +121,8 @@ class Method(ABC):
         reaches_zero_temperature: Whether it has rows at T = 0.
         one_set_a_row: Whether row i is about the sweep's set i alone, as it is for `exact`.
         matches_exact: Whether its rows must be those of `exact`, within their own errors.
+        draws_examples: Whether its paths differ by the examples that they draw, even in an ensemble
+            that has no training sets.
         shorter_steps: The advice where the length of its steps biases it.
     """
 
@@ -132,6 +134,7 @@ class Method(ABC):
     reaches_zero_temperature: ClassVar[bool] = False
     one_set_a_row: ClassVar[bool] = True
     matches_exact: ClassVar[bool] = False
+    draws_examples: ClassVar[bool] = False
     shorter_steps: ClassVar[str] = ""
 
     def applies(self, ensemble: Ensemble, point: Point) -> bool:
@@ -149,6 +152,18 @@ class Method(ABC):
     def steps(self, experiment: Experiment, point: Point) -> float:
         """Roughly how many steps one path takes to the last time."""
         return 0.0
+
+    def is_random(self, experiment: Experiment, point: Point) -> bool:
+        """Whether two paths on one set differ."""
+        return point.temperature > 0 or experiment.following.start == "prior"
+
+    def paths_per_set(self, experiment: Experiment, point: Point) -> int:
+        """`sampler.chains`, or one where nothing is random."""
+        return experiment.sampler.chains if self.is_random(experiment, point) else 1
+
+    def floats(self, experiment: Experiment, point: Point) -> int:
+        """How many it holds of one training set, beyond what the model does."""
+        return 0
 
     def resolution(self, problem: Problem) -> float:
         """The least ε_g that it can show, where its rows are not flagged under that."""

@@ -13,6 +13,7 @@ from simulate.experiment import Experiment, Point, SamplerSettings, Scenario, St
 from simulate.mcmc.chains import Draws
 from simulate.mcmc.driver import ThermalAverages
 from simulate.mcmc.potential import VIRIAL, Density
+from simulate.models.learner import Pupil
 from simulate.sets.population import DrawablePopulation
 from simulate.sets.training_sets import GivenSets, TrainingSets
 from theory.arrays import Array, in_pieces
@@ -20,6 +21,7 @@ from theory.curves.node_error import NodeErrors, Training
 from theory.fixed_basis import FixedBasis
 from theory.linear_model import LinearModel
 from theory.populations.nodes import NodePopulation
+from theory.schedule import Schedule
 
 # The columns that every model's potential observes: the measured error and E, each less a constant.
 # A model's own columns start at WATCHED.
@@ -49,6 +51,10 @@ class Posterior(Density):
     @abstractmethod
     def first_positions(self, start: Start, streams: Array, count: int) -> Array:
         """Where `count` paths start on each set, in plain coordinates, as `starts` gives them."""
+
+    @abstractmethod
+    def at_temperature(self, temperature: float) -> "Posterior":
+        """The same sets, in the same coordinates."""
 
     @abstractmethod
     def mean_predictor_error(self, averages: ThermalAverages) -> Array:
@@ -101,11 +107,16 @@ class Batch:
         """The sets that are OK, some at a time: their places in `sets`, and their densities."""
         raise NotImplementedError
 
-    def plain_posteriors(self, temperature: float) -> Iterator[tuple[Array, Posterior]]:
-        """Likewise for every set, on the parameters themselves. These may have no equilibrium."""
+    def plain_posteriors(self, temperature: float, most: int) -> Iterator[tuple[Array, Posterior]]:
+        """Likewise for every set, at `most` so many at a time, on the parameters themselves.
+
+        These may have no equilibrium.
+        """
         raise NotImplementedError
 
-    def relaxation(self, start: Start, times: Sequence[float]) -> Iterator[Moment]:
+    def relaxation(
+        self, start: Start, times: Sequence[float], schedule: Schedule
+    ) -> Iterator[Moment]:
         """The exact averages at each time."""
         raise NotImplementedError
 
@@ -182,6 +193,10 @@ class Model(ABC):
     @abstractmethod
     def linearised(self, inputs: Array, labels: Array) -> Array:
         """For each example, the best student's slope in each parameter, and then its residual."""
+
+    @abstractmethod
+    def pupil(self) -> Pupil:
+        """The student as SGD trains it, for one thread."""
 
     def linearised_table(self) -> Iterator[Array]:
         """`linearised` on the rows of a table, a few at a time."""

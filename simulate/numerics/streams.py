@@ -88,6 +88,13 @@ def uniform(stream: Array) -> float:
     return stream[_UNIFORMS, int(stream[_LEFT, 1])]
 
 
+@inlined
+def fill_uniform(stream: Array, out: Array, end: float) -> None:
+    """Fill a vector, whose length is a multiple of WIDE, with draws from [0, end)."""
+    for n in range(0, len(out), WIDE):
+        store(out[None], 0, n, (_from_one_to_two(_next_words(stream)) - 1.0) * float(end))
+
+
 @routine
 def _refill_normals(stream: Array) -> None:
     """In short passes, since one long chain of operations would leave the CPU waiting."""

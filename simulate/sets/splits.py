@@ -131,9 +131,14 @@ class OrderedTable(SplitTable):
             return float(np.mean((sums[ends] - sums[starts]) / (counts[ends] - counts[starts])))
 
 
+def trained_on(sets: TrainingSets, size: int) -> TrainingSets | GivenSets:
+    """Sets of any population, as ones whose first `size` examples can simply be drawn."""
+    if isinstance(sets.population, SplitTable):
+        return sets.population.split(sets, size).trained
+    return sets
+
+
 def examples_of(sets: TrainingSets, number: int, size: int) -> tuple[Array, Array]:
     """One whole set of any population: its inputs, of shape (P, p), and its labels."""
-    one = sets._replace(numbers=range(number, number + 1))
-    if isinstance(sets.population, SplitTable):
-        return next(sets.population.split(one, size).trained.examples())
-    return sets.draw(number, size)
+    one = trained_on(sets._replace(numbers=range(number, number + 1)), size)
+    return next(one.examples()) if isinstance(one, GivenSets) else sets.draw(number, size)

@@ -1,6 +1,7 @@
 """The keys of a document by dotted name, such as "sweep.examples", however they were spelt."""
 
 import difflib
+import functools
 import os
 import reprlib
 from collections.abc import Iterator, Mapping
@@ -17,6 +18,7 @@ from simulate.spec.written import COUNTS, FIELDS, TABLES
 VARY = "vary."  # before a key, for the list of values that a study gives it
 CASES = "cases"  # the key of all cases: by its name, the keys that each one changes
 ALTERNATIVES = [("sweep.examples", "sweep.alpha"), ("sweep.temperature", "sweep.alpha_beta")]
+OF_SGD = ("dynamics.rate", "dynamics.batch")
 _SOURCES = ("data.file", "data.table")
 KEYS_OF_KIND = {
     "target": {
@@ -41,6 +43,8 @@ _OTHER_NAMES = {
     "variance": "covariance",
     "variances": "covariance",
     "function": "formula",
+    "learning_rate": "rate",
+    "batch_size": "batch",
 }
 _LONGEST_TEXT = 300
 _SHORT = reprlib.Repr()
@@ -96,7 +100,7 @@ def _add_case(cases: dict[str, dict[str, Any]], name: str, value: Any) -> list[s
 def override(values: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
     """Apply changes, and drop the keys that they replace.
 
-    Those are the other of two alternatives, the keys of another kind, methods that need
+    Those are the other of two alternatives, the keys of another kind or method, methods that need
     a fixed basis where the change is to make the basis adapt, and the [vary] of any of these or of
     the changed key itself.
     A resolved optimism is that of one table and its centres. A key that is changed or varied is
@@ -112,6 +116,8 @@ def override(values: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str,
     for key in "sweep.methods", "dynamics.methods":
         if adapts and _words(values.get(key)) & fixed_only:
             replaced.append(key)
+    if "dynamics.methods" in changes and "sgd" not in _words(changes["dynamics.methods"]):
+        replaced += OF_SGD
     replaced += [VARY + key for key in (*replaced, *changes)]
     merged = {key: value for key, value in values.items() if key not in replaced} | {**changes}
     if CASES in values:
@@ -144,8 +150,10 @@ def nest(values: Mapping[str, Any]) -> dict[str, Any]:
     """From dotted names back to tables."""
     document: dict[str, Any] = {}
     for key, value in values.items():
-        table, _, name = key.rpartition(".")
-        (document.setdefault(table, {}) if table else document)[name] = value
+        *tables, name = key.split(".")
+        functools.reduce(lambda outer, table: outer.setdefault(table, {}), tables, document)[
+            name
+        ] = value
     return document
 
 
@@ -212,7 +220,7 @@ def _suggestion(key: str) -> str:
     table, _, name = key.rpartition(".")
     name = _OTHER_NAMES.get(name, name)
     same_name = [known for known in FIELDS if known.rpartition(".")[2] == name]
-    own = [known.partition(".")[2] for known in FIELDS if known.startswith(f"{table}.")]
+    own = [known.removeprefix(f"{table}.") for known in FIELDS if known.startswith(f"{table}.")]
     if same_name and not table:
         return f"did you mean {' or '.join(same_name)}?"
     if same_name:

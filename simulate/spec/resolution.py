@@ -1,5 +1,6 @@
 """Working out a spec key by key, so that every mistake is found in one go and is told once."""
 
+import itertools
 import operator
 import zlib
 from collections.abc import Callable, Hashable, Mapping
@@ -58,7 +59,8 @@ class Resolution:
             self._written = WrittenSpec.model_validate(nest(own))
         except ValidationError as invalid:
             for error in reversed(invalid.errors()):  # so that each key keeps its first
-                key = "seed" if error["loc"][0] == "seed" else "{}.{}".format(*error["loc"])
+                names = itertools.accumulate(map(str, error["loc"]), "{}.{}".format)
+                key = next(name for name in names if name in FIELDS)
                 self._note(key, expectation(key, typed[key], error))
             sound = {key: value for key, value in own.items() if key not in self.problems}
             self._written = WrittenSpec.model_validate(nest(sound))

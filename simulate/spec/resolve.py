@@ -21,6 +21,7 @@ MAX_POINTS = 10_000
 MAX_ADAPTIVE_PARAMETERS = 2_000
 _CHEAP_EXAMPLES = 100_000  # in a set, of which 200 take a second or so
 _CHEAP_PRODUCTS = 2 * 10**10  # examples × units², likewise for the dozen sets of a tuned network
+_ON_LINE = {"sweep.examples": (1,), "sweep.temperature": (0.0,)}  # where P changes nothing
 _ADAPTIVE_PRIORS = {"prior.centres": ("centres", 2.0), "prior.log_widths": ("widths", 0.5)}
 
 
@@ -90,7 +91,10 @@ def _axis(spec: Resolution, key: str) -> tuple[float, ...] | None:
     ((first, second),) = (pair for pair in ALTERNATIVES if key in pair)
     if first in spec.typed and second in spec.typed:
         spec.refuse(second, f"give this or {first}, not both")
-    if first not in spec.typed and second not in spec.typed and not spec["student.tune"]:
+    if key in _ON_LINE and dynamics.is_on_line(spec):
+        return _ON_LINE[key]
+    is_missing = first not in spec.typed and second not in spec.typed
+    if is_missing and not (spec["student.tune"] or dynamics.is_on_line(spec)):
         spec.refuse(first, f"needed, or {second} in its place")
     return spec.written(key)
 
@@ -120,6 +124,8 @@ def _ensembles(spec: Resolution, key: str) -> tuple[str, ...]:
             )
         if name == "forward" and not spec["data.time"]:
             spec.refuse(key, '"forward" needs data.time, the column that orders the rows')
+    if dynamics.is_on_line(spec):
+        return ("high_t",)
     usual = ("quenched", "held_out") if has_data else ("quenched",)
     return spec.written(key) or usual + (("forward",) if spec["data.time"] else ())
 

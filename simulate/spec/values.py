@@ -23,6 +23,7 @@ LARGEST, SMALLEST = 1e30, 1e-30  # so that products of a few values stay inside 
 MAX_INPUTS, MAX_UNITS, MAX_EXAMPLES = 10_000, 4_000, 10**12
 MAX_EXPERIMENTS = 5_000  # in a study
 MAX_TIMES = 1_000
+MAX_PIECES = 100  # of a schedule
 Layout = Literal["inputs", "gaussian", "grid", "pivoted", "kmeans", "rows"]
 LAYOUTS = get_args(Layout)  # the ways to make centres without listing them
 

@@ -19,6 +19,7 @@ from simulate.spec.values import (
     MAX_EXAMPLES,
     MAX_EXPERIMENTS,
     MAX_INPUTS,
+    MAX_PIECES,
     MAX_TIMES,
     MAX_UNITS,
     SMALLEST,
@@ -173,6 +174,14 @@ class WrittenSampler(Table):
     )
 
 
+class WrittenSchedule(Table):
+    times: List[NonNegative] | None = _expects(
+        f"up to {MAX_PIECES} increasing numbers, each 0 or {_RANGE}", max_length=MAX_PIECES
+    )
+    temperature: List[NonNegative] | None = _expects(f"a factor for each time: 0, or {_RANGE}")
+    rate: List[Positive] | None = _expects(f"a factor for each time, {_RANGE}")
+
+
 class WrittenDynamics(Table):
     times: Distinct[NonNegative] | None = _expects(
         f"up to {MAX_TIMES:,} different numbers, each 0 or {_RANGE}", max_length=MAX_TIMES
@@ -180,6 +189,9 @@ class WrittenDynamics(Table):
     start: Start = _expects('"zero", "prior", or a weight for each unit', "zero")
     methods: Distinct[Annotated[str, AsWord, name_in(PATH_METHODS)]] | None = _some_of(PATH_METHODS)
     step: Positive | None = _expects(_POSITIVE)
+    rate: Positive | None = _expects(_POSITIVE)
+    batch: Whole | None = _whole(1, 10**8)
+    schedule: WrittenSchedule = Field(default_factory=WrittenSchedule)
 
 
 class WrittenSpec(Table):
@@ -196,9 +208,12 @@ class WrittenSpec(Table):
 
 TABLES: dict[str, Any] = {
     name: field.annotation for name, field in WrittenSpec.model_fields.items() if name != "seed"
-}
+} | {"dynamics.schedule": WrittenSchedule}
 FIELDS: dict[str, FieldInfo] = {"seed": WrittenSpec.model_fields["seed"]} | {
-    f"{name}.{key}": field for name in TABLES for key, field in TABLES[name].model_fields.items()
+    f"{name}.{key}": field
+    for name in TABLES
+    for key, field in TABLES[name].model_fields.items()
+    if f"{name}.{key}" not in TABLES
 }
 
 

@@ -11,6 +11,7 @@ from simulate.experiment import Experiment
 from simulate.spec.keys import show
 from simulate.store.record import Kept, Record, library_versions
 from simulate.store.stored import StoredExperiment
+from simulate.store.tables import SAMPLES, only_for
 from simulate.study import Member, in_words
 
 START_AGAIN = "choose another folder, or start again with --overwrite (OVERWRITE=1 in make)"
@@ -24,12 +25,13 @@ def match_stored(
     """By their places in `members`, the stored experiments that those go on from.
 
     A sweep's lists may be reordered, and it may have any number of sets that keeps those stored.
-    An experiment that is stored but no longer wanted is refused, unless it is a study's and has no
-    samples yet.
+    It may gain [dynamics]. An experiment that is stored but no longer wanted is refused, unless it
+    is a study's and has no samples yet.
     """
     places = collections.defaultdict(list)
     for place, member in enumerate(members):
-        places[_meaning(member.spec, sized=False)].append(place)
+        for spec in {member.spec, only_for(SAMPLES, member.spec)}:
+            places[_meaning(spec, sized=False)].append(place)
     matched: dict[int, StoredExperiment] = {}
     for old in stored:
         if not old.reached and old.member.labels:
@@ -84,6 +86,8 @@ def _why_not(folder: Path, old: StoredExperiment, members: Sequence[Member]) -> 
             f"{now.data.table}. To go on with the first, run {folder / 'spec.toml'}. "
             f"Or {START_AGAIN}"
         )
+    if not then.dynamics:
+        now = only_for(SAMPLES, now)
     sized = now.sweep.training_sets < old.reached
     differing = dict(_meaning(then, sized=sized) ^ _meaning(now, sized=sized))
     there = then.by_key()

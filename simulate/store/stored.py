@@ -1,7 +1,7 @@
 """The results of one experiment in a run folder.
 
 Each table of results is a folder of parts, inside which each experiment of a study has a folder of
-its own. A block of sets is done once its part of `samples` is there, so that is written last.
+its own. A set is done once both `samples` and any `dynamics` have a part with it.
 """
 
 import functools
@@ -36,8 +36,11 @@ class StoredExperiment:
 
     @property
     def blocks(self) -> list[range]:
-        """The sets that the names of its parts claim."""
-        return list(parts.list_parts(self._folder("samples")).values())
+        """The sets that the names of its parts claim, in the table that has the most."""
+        claimed = (
+            parts.list_parts(self._folder(name)).values() for name in ("samples", "dynamics")
+        )
+        return list(max(claimed, key=lambda blocks: sum(map(len, blocks))))
 
     @property
     def reached(self) -> int:
@@ -50,22 +53,14 @@ class StoredExperiment:
         return self._parts(layout.name, conform, repair=repair)
 
     def repaired(self) -> dict[ResultTable, dict[range, pa.Table]]:
-        """The `rows` of each table, for the blocks that are whole. The folder must be locked.
+        """The `rows` of each table. The folder must be locked.
 
         Other parts are set aside, drafts are deleted, and the labels are brought up to date in the
         parts of a study that has gained a key.
         """
         for draft in (path for name in TABLES for path in self._folder(name).glob(".sets-*.tmp")):
             draft.unlink()
-        found = {layout: self.rows(layout, repair=True) for layout in tables_of(self.member.spec)}
-        whole = set.intersection(*(set(blocks) for blocks in found.values()))
-        for layout, blocks in found.items():
-            for sets in blocks.keys() - whole:
-                del blocks[sets]
-                path = self._folder(layout.name) / parts.part_name(sets)
-                moved = files.move_into(self._run_folder / _SET_ASIDE, path)
-                log.warning("%s is only half of a block, which is computed again", moved)
-        return found
+        return {layout: self.rows(layout, repair=True) for layout in tables_of(self.member.spec)}
 
     def networks(self) -> pd.DataFrame | None:
         """The table of that name, or None if it has no sound part."""

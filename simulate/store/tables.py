@@ -135,8 +135,17 @@ PATHS = ResultTable("dynamics", PATH_METHODS, in_time=True)
 
 
 def tables_of(experiment: Experiment) -> list[ResultTable]:
-    """Those that each of its blocks has a part of."""
-    return [SAMPLES, PATHS] if experiment.dynamics else [SAMPLES]
+    """Those that each of its sets has rows in."""
+    wanted = {SAMPLES: experiment.sweep.methods, PATHS: experiment.dynamics}
+    return [layout for layout in wanted if wanted[layout]]
+
+
+def only_for(layout: ResultTable, experiment: Experiment) -> Experiment:
+    """Without the work for the other table."""
+    if layout is SAMPLES:
+        return experiment.model_copy(update={"dynamics": None})
+    sweep = experiment.sweep.model_copy(update={"methods": ()})
+    return experiment.model_copy(update={"sweep": sweep})
 
 
 def layout_of(rows: pd.DataFrame) -> ResultTable:

@@ -42,7 +42,7 @@ def run_block(problem: Problem, sets: range, stop: Array, plans: Plans | None = 
                             networks[key] = some_networks(experiment.scenario, rows.networks)
 
     tables = {layout.name: (sets, builder.table()) for layout, builder in builders.items()}
-    if model.units_move and sets[0] == 0:
+    if model.units_move and sets[0] == 0 and experiment.sweep.methods:
         tables["networks"] = sets[:1], networks_table(networks, training_set=0)
     return tables
 

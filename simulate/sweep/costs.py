@@ -3,6 +3,8 @@
 import itertools
 import logging
 import math
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 import psutil
 
@@ -10,9 +12,8 @@ from simulate.common.errors import SpecError
 from simulate.ensembles import ENSEMBLES
 from simulate.experiment import Experiment
 from simulate.mcmc.paths import MOST_STEPS
-from simulate.methods.dynamics.stepping import paths_per_set
 from simulate.models.problem import kind_of
-from simulate.store.tables import PATHS, tables_of
+from simulate.store.tables import PATHS, ResultTable, only_for, tables_of
 
 _SHARES_PER_THREAD, _SHARES_FOR_AN_EXECUTOR, _MAX_BLOCKS = 2, 64, 4096
 _SHORTEST, _LONGEST = 0.15, 3.0  # seconds in a block
@@ -22,6 +23,34 @@ _MOST_STEPS_IN_ALL = 10**11
 _ROW_BYTES = 600  # in the tables that a run and its summary hold at once
 
 log = logging.getLogger(__name__)
+
+
+class Share(NamedTuple):
+    """An experiment that fills just some tables, and the ordered ranges of sets that it leaves."""
+
+    experiment: Experiment
+    done: list[range]
+
+    @property
+    def left(self) -> int:
+        return self.experiment.sweep.training_sets - sum(map(len, self.done))
+
+
+def shares_of(experiment: Experiment, held: Mapping[ResultTable, Iterable[range]]) -> list[Share]:
+    """What is left to do, given the blocks that each table has.
+
+    A set that one table has already, as when a folder gains [dynamics], needs only the other.
+    """
+    count = experiment.sweep.training_sets
+    layouts = tables_of(experiment)
+    missing = {each: _gaps(count, sorted(held.get(each, ()), key=_start)) for each in layouts}
+    if len(layouts) == 1:
+        return [Share(experiment, _gaps(count, missing[layouts[0]]))]
+    done = {each: _gaps(count, gaps) for each, gaps in missing.items()}
+    shares = [Share(experiment, _union(*done.values()))]
+    for own, other in itertools.permutations(layouts):
+        shares.append(Share(only_for(own, experiment), _union(done[own], missing[other])))
+    return shares
 
 
 def blocks(experiment: Experiment, done: list[range], *, threads: int, later: int) -> list[range]:
@@ -58,12 +87,9 @@ def require_feasible(experiments: list[Experiment], *, threads: int) -> None:
     _require_few_steps(experiments)
 
 
-def warn_if_long(experiments: list[Experiment], done: list[list[range]], *, threads: int) -> None:
+def warn_if_long(shares: Iterable[Share], *, threads: int) -> None:
     """Say about how long the sets that are not done will take, if that is over some minutes."""
-    seconds = sum(
-        _seconds_per_set(each) * (each.sweep.training_sets - sum(map(len, blocks)))
-        for each, blocks in zip(experiments, done, strict=True)
-    )
+    seconds = sum(_seconds_per_set(each.experiment) * each.left for each in shares if each.left)
     if (wait := seconds / max(threads, 1)) > _LONG:
         span = f"{wait / 60:,.0f} minutes" if wait < 7200 else f"{wait / 3600:,.0f} hours"
         where = f"with {threads} workers" if threads > 1 else "for one worker"
@@ -96,7 +122,7 @@ def _require_few_steps(experiments: list[Experiment]) -> None:
         for key in PATHS.row_keys(experiment):
             method = PATHS.methods[key.method]
             steps = method.steps(experiment, key.point)
-            total += steps * paths_per_set(experiment, key.point) * sets
+            total += steps * method.paths_per_set(experiment, key.point) * sets
             seconds += method.seconds(experiment, key.point) * sets
             if steps > longest:
                 longest = steps
@@ -106,7 +132,11 @@ def _require_few_steps(experiments: list[Experiment]) -> None:
         remedies = ["lower the last time"]
         if longest <= MOST_STEPS:
             remedies.append("lower sweep.training_sets")
-        if dearest.following.step or at.method == "metropolis":
+        if at.method == "sgd":
+            remedies.append(
+                "raise dynamics.rate, or lower dynamics.batch, of which each example counts"
+            )
+        elif dearest.following.step or at.method == "metropolis":
             remedies.append("raise dynamics.step")
         if not kind_of(dearest.student).units_move:
             remedies.append('set dynamics.methods = ["exact"], which reaches any time')
@@ -126,6 +156,11 @@ def _rows_per_set(experiment: Experiment) -> int:
 def _working_memory(experiment: Experiment, threads: int) -> dict[str, int]:
     """The bytes that the threads need, by the key that would lower them."""
     floats = kind_of(experiment.student).working_floats(experiment, _sizes_drawn(experiment))
+    of_sets = (key for key in PATHS.row_keys(experiment) if ENSEMBLES[key.ensemble].draws_sets)
+    held = max(
+        (PATHS.methods[key.method].floats(experiment, key.point) for key in of_sets), default=0
+    )
+    floats["sweep.examples"] = floats.get("sweep.examples", 0) + held
     busy = min(threads, experiment.sweep.training_sets)
     return {key: 8 * busy * count for key, count in floats.items()}
 
@@ -140,6 +175,20 @@ def _gaps(count: int, done: list[range]) -> list[range]:
     """The sets below `count` that are in none of the disjoint, ordered ranges `done`."""
     ends = itertools.pairwise([range(0), *done, range(count, count)])
     return [gap for before, after in ends if (gap := range(before.stop, after.start))]
+
+
+def _union(*lists: list[range]) -> list[range]:
+    joined: list[range] = []
+    for sets in sorted(itertools.chain(*lists), key=_start):
+        if joined and sets.start <= joined[-1].stop:
+            before = joined.pop()
+            sets = range(before.start, max(before.stop, sets.stop))
+        joined.append(sets)
+    return joined
+
+
+def _start(sets: range) -> int:
+    return sets.start
 
 
 def _seconds_per_set(experiment: Experiment) -> float:

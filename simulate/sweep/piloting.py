@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import itertools
+import zlib
 from collections.abc import Container, Iterator
 
 import cachetools
@@ -43,7 +44,7 @@ def pilots_of(
     found: list[Pilots] = [{} for _ in study.experiments]
     missing: dict[int, list[tuple[str, Point]]] = {}
     for place, member in enumerate(study.experiments):
-        stored = folder.stored[place].pilots(source_hash()) if folder else {}
+        stored = folder.stored[place].pilots(_made_by(member.spec)) if folder else {}
         name = _name(member.spec)
         for site in _sites(member.spec) if only is None or place in only else []:
             if pilot := stored.get(site) or _remembered.get((name, site)):
@@ -51,7 +52,7 @@ def pilots_of(
             else:
                 missing.setdefault(place, []).append(site)
         if folder and place not in missing and found[place] != stored:
-            folder.keep_pilots(place, found[place], source_hash())
+            folder.keep_pilots(place, found[place], _made_by(member.spec))
 
     def jobs() -> Iterator[Job]:
         for place, sites in missing.items():
@@ -72,7 +73,7 @@ def pilots_of(
             name = _name(spec)
             _remembered.update({(name, site): pilot for site, pilot in pilots.items()})
             if folder and found[place].keys() >= {*missing[place]}:
-                folder.keep_pilots(place, found[place], source_hash())
+                folder.keep_pilots(place, found[place], _made_by(spec))
     return found
 
 
@@ -90,6 +91,17 @@ def _ensemble_and_size(site: tuple[str, Point]) -> tuple[str, int]:
 
 def _name(experiment: Experiment) -> tuple[object, ...]:
     """All that its pilots depend on, but for their sites."""
-    in_time = experiment.dynamics and (experiment.dynamics.times, experiment.dynamics.start)
     splits = "splitting" in experiment.sweep.methods
-    return experiment.scenario.fingerprint, in_time, splits, *OBSERVABLES
+    return experiment.scenario.fingerprint, _in_time(experiment), splits, *OBSERVABLES
+
+
+def _made_by(experiment: Experiment) -> str:
+    """What a folder's pilots must be marked with. They are run again if it gains [dynamics]."""
+    return source_hash() + _in_time(experiment)
+
+
+def _in_time(experiment: Experiment) -> str:
+    if not experiment.dynamics:
+        return ""
+    course = experiment.dynamics.model_dump_json(include={"times", "start", "schedule"})
+    return f"-{zlib.crc32(course.encode()):08x}"

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import itertools
 import logging
 import os
 import time
@@ -15,12 +16,11 @@ import pyarrow as pa
 from simulate.common.cores import cores
 from simulate.common.errors import SpecError
 from simulate.common.progress import progress_bar
-from simulate.experiment import Experiment
 from simulate.models.problem import Problem, problem_for
 from simulate.pilots.tails import Pilots
 from simulate.spec.loading import Source, load_study
 from simulate.store.folder import RunFolder
-from simulate.store.tables import PATHS, SAMPLES, ResultTable
+from simulate.store.tables import PATHS, SAMPLES, ResultTable, only_for
 from simulate.study import Study, in_words
 from simulate.sweep import cluster, costs
 from simulate.sweep.block import run_block
@@ -128,19 +128,20 @@ def _sweep(
     threads = 0 if executor else workers or cores()
     specs = [member.spec for member in study.experiments]
     if out is None:
-        specs = [_only_for(wanted, spec) for spec in specs]
+        specs = [only_for(wanted, spec) for spec in specs]  # since nothing would keep the other
     costs.require_feasible(specs, threads=threads)
 
     with contextlib.ExitStack() as stack:
         folder = None
-        done: list[dict[range, pa.Table]] = [{} for _ in specs]
+        held: list[dict[ResultTable, dict[range, pa.Table]]] = [{wanted: {}} for _ in specs]
         if out is not None:
             folder = stack.enter_context(RunFolder(out).locked(create=True))
             held = folder.begin(
                 study, source_hash(), overwrite=overwrite, keep_samples=keep_samples
             )
-            done = [tables[wanted] for tables in held]
-        costs.warn_if_long(specs, [list(blocks) for blocks in done], threads=threads)
+        done = [tables[wanted] for tables in held]
+        shares = [*map(costs.shares_of, specs, held)]
+        costs.warn_if_long(itertools.chain(*shares), threads=threads)
         pool = stack.enter_context(_workers(threads, executor))
 
         # Pilots that nothing here needs or keeps are left to the summary, unless they can be sent.
@@ -151,40 +152,34 @@ def _sweep(
         def jobs() -> Iterator[Job]:
             """Each experiment's model is made when its turn comes, while the workers are busy."""
             warned = {""}
-            for place, (member, spec) in enumerate(zip(study.experiments, specs, strict=True)):
+            for place, member in enumerate(study.experiments):
                 later = len(specs) - 1 - place
-                if blocks := costs.blocks(spec, list(done[place]), threads=threads, later=later):
+                for spec, others in (share for share in shares[place] if share.left):
                     model = (folder.problem(place) if folder else problem_for(member)).model
                     if model.warning not in warned:
                         setting = f" ({in_words(member.labels)})" if member.labels else ""
                         log.warning(model.warning + setting)
                         warned.add(model.warning)
                     plans = {site: each.plan for site, each in pilots[place].items() if each.plan}
+                    blocks = costs.blocks(spec, others, threads=threads, later=later)
                     work = [functools.partial(run_block, sets=sets, plans=plans) for sets in blocks]
                     yield Job(place, Problem(spec, model), work)
 
         started = time.monotonic()
         total = sum(spec.sweep.training_sets for spec in specs)
-        stored = sum(len(sets) for blocks in done for sets in blocks)
+        stored = total - sum(share.left for share in itertools.chain(*shares))
         bar = progress_bar(total=total, initial=stored, desc="training", unit="set", shown=progress)
         stack.enter_context(bar)
         for place, tables in stack.enter_context(contextlib.closing(completed(pool, jobs()))):
             if folder:
                 folder.stored[place].store(tables)
-            sets, rows = tables[wanted.name]
-            done[place][sets] = rows
-            bar.update(len(sets))
+            if wanted.name in tables:
+                sets, rows = tables[wanted.name]
+                done[place][sets] = rows
+            bar.update(max(len(sets) for sets, _ in tables.values()))
         if folder and stored < total:
             folder.note_timing(total - stored, time.monotonic() - started)
     return wanted.concatenate(zip(study.experiments, done, strict=True))
-
-
-def _only_for(table: ResultTable, experiment: Experiment) -> Experiment:
-    """Without the work for the other table, which no folder would keep."""
-    if table is SAMPLES:
-        return experiment.model_copy(update={"dynamics": None})
-    sweep = experiment.sweep.model_copy(update={"methods": ()})
-    return experiment.model_copy(update={"sweep": sweep})
 
 
 def _workers(threads: int, executor: Executor | None) -> contextlib.AbstractContextManager[Workers]:

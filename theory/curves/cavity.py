@@ -1,5 +1,6 @@
 """The cavity solution, which assumes nothing about the distribution of the features."""
 
+import contextlib
 import math
 from collections.abc import Callable
 from functools import lru_cache, partial
@@ -10,11 +11,12 @@ import numpy as np
 from theory.curves.cavity_equations import (
     Response,
     fluctuation,
+    mean_fit,
     scatter_shares,
     solve_fits,
     solve_response,
 )
-from theory.curves.occupations import Continuum, WithReplacement
+from theory.curves.occupations import Continuum, Occupation, WithReplacement
 from theory.curves.prediction import (
     NO_QUADRATURE,
     PERFECT,
@@ -82,9 +84,26 @@ def cavity_fluctuation(basis: LinearModel, examples: Values, temperature: Values
     return at_each(at_point, examples, temperature)
 
 
+def independent_draws(basis: LinearModel, examples: float) -> Occupation:
+    """How often each node is in a set of the quenched ensemble."""
+    drawing = WithReplacement if basis.population.size < math.inf else Continuum
+    return drawing(examples, basis.population.size)
+
+
+@lru_cache(maxsize=8)
+def settled_level(basis: LinearModel, examples: float, temperature: float) -> int:
+    """Which of `nodes_of` the basis `cavity` has its answer on, or the finest if it has none."""
+    with contextlib.suppress(NoAnswer):
+        return _solver(basis)(examples, temperature).level
+    if not (sound := [level for level, nodes in enumerate(nodes_of(basis)) if nodes.sound]):
+        raise NoAnswer(NO_QUADRATURE)
+    return sound[-1]
+
+
 class _Solution(NamedTuple):
     response: Response
     errors: Errors
+    level: int
 
 
 @lru_cache(maxsize=1)  # since each solution holds on to the basis's nodes
@@ -95,16 +114,15 @@ def _solver(basis: LinearModel) -> Callable[[float, float], _Solution]:
 
 def _solve(basis: LinearModel, examples: float, temperature: float) -> _Solution:
     """On finer and finer nodes, each from the solution on the last, until the answer settles."""
-    drawing = WithReplacement if basis.population.size < math.inf else Continuum
-    occupation = drawing(examples, basis.population.size)
+    occupation = independent_draws(basis, examples)
     require_enough_examples(basis, occupation.distinct, temperature)
     coarser: _Solution | None = None
     outcome: _Solution | NoAnswer = NoAnswer(NO_QUADRATURE)
-    for nodes in nodes_of(basis):
+    for level, nodes in enumerate(nodes_of(basis)):
         try:
             near = coarser.response if coarser else None
             response = solve_response(basis, nodes, occupation, temperature, near)
-            found = _Solution(response, _errors(basis, response))
+            found = _Solution(response, errors_of(basis, response), level)
         except NoAnswer as failure:
             coarser, outcome = None, failure
             continue
@@ -116,17 +134,17 @@ def _solve(basis: LinearModel, examples: float, temperature: float) -> _Solution
     return outcome
 
 
-def _errors(basis: LinearModel, response: Response) -> Errors:
-    fits, nodes = solve_fits(basis, response), response.nodes
-    of_the_mean = fits.bias @ fits.bias + fits.scatter.trace()
+def errors_of(basis: LinearModel, response: Response) -> Errors:
+    """Those in equilibrium, given G."""
+    nodes = response.nodes
+    mean = mean_fit(basis, response)
+    fits = solve_fits(mean, mean)
+    of_the_mean = mean.bias @ mean.bias + fits.scatter.trace()
     of_the_mean += np.sum(basis.spectrum.goal[~nodes.resolved] ** 2)
     thermal = response.thermal * response.covariance.trace()
     excess = of_the_mean + thermal + response.variance[~nodes.resolved].sum()
-    occupation, solved_at = response.occupation, response.solved_at
-    if not occupation.discrete and scatter_shares(response, fits).max() > _LARGEST_SHARE * excess:
+    is_quadrature = not response.occupation.discrete
+    if is_quadrature and scatter_shares(response, fits).max() > _LARGEST_SHARE * excess:
         raise NoAnswer("rare inputs dominate the cavity average, which may be infinite")
-
-    fitted = occupation.trained(solved_at, response.own) * fits.misses
-    shaken = response.thermal * solved_at * response.counts * response.kept * response.own
-    eps_t = nodes.weights @ (fitted + shaken) / 2
+    eps_t = (fits.trained + response.thermal * response.trained_leverage) / 2
     return Errors(excess / 2, excess_bayes=of_the_mean / 2, eps_t=eps_t)

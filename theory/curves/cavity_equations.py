@@ -1,12 +1,13 @@
 """Solving the cavity equations on a population's nodes, for any `Occupation` of them.
 
 All is in coordinates z with E[zz'] = I. The response G is held as the thermal covariance TG, so
-that T = 0 is no special case.
+that T = 0 is no special case. The theory in time solves them at complex ridges, where nothing is
+conjugated.
 """
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -44,15 +45,35 @@ class Response(NamedTuple):
     @property
     def variances(self) -> Array:
         """v / T² of each node."""
-        return self.rates * self.occupation.variances(self.solved_at, self.own)
+        return self.rates * self.occupation.covariances(self.solved_at, self.own, self.own)
+
+    @property
+    def trained_leverage(self) -> Any:
+        """T ψ'Gψ, on average over the examples of a set."""
+        return self.nodes.weights @ (self.solved_at * self.counts * self.kept * self.own)
+
+
+class MeanFit(NamedTuple):
+    """The mean over training sets of a ridge fit."""
+
+    response: Response
+    bias: Array  # from the best student, in each resolved direction
+    residuals: Array  # at each node
+    noise: float  # of the labels that it fits
+
+    def conjugate(self) -> "MeanFit":
+        """That under the conjugate of its ridge."""
+        arrays = "variance", "covariance", "counts", "own", "kept"
+        response = self.response._replace(**{n: getattr(self.response, n).conj() for n in arrays})
+        return MeanFit(response, self.bias.conj(), self.residuals.conj(), self.noise)
 
 
 class Fits(NamedTuple):
-    """How the mean predictor is distributed over training sets."""
+    """How two fits to the same set vary together over the sets. In equilibrium they are one."""
 
-    bias: Array  # of its mean from the best student, in each resolved direction
-    scatter: Array  # its covariance
-    misses: Array  # Q: at each node, the mean squared residual on the sets that it is not in
+    scatter: Array  # their covariance
+    misses: Array  # Q: at each node, the mean product of their residuals on sets that it is not in
+    trained: Any  # the mean product of their residuals on the set itself
 
 
 def solve_response(
@@ -67,13 +88,29 @@ def solve_response(
     Args:
         near: The solution on coarser nodes, to start from.
     """
-    examples, scales = occupation.examples, basis.spectrum.scales
+    scales = basis.spectrum.scales
     least_squares = basis.flat or (temperature == 0 and occupation.distinct > basis.rank)
     solved_at = 1.0 if least_squares else temperature
     variance = np.full(len(scales), np.inf) if least_squares else (basis.prior * scales) ** 2
-    if (examples * variance[~found.resolved] > _UNLEARNT * solved_at).any():
+    if near:
+        guess = near.covariance
+    else:
+        renormalised = solved_at
+        if not least_squares:
+            renormalised = renormalised_temperature(variance, occupation.distinct, temperature)
+        guess = np.diag(1 / (1 / variance[found.resolved] + occupation.examples / renormalised))
+    response = respond(found, occupation, variance, solved_at, guess)
+    return response._replace(thermal=temperature) if least_squares else response
+
+
+def respond(
+    found: Nodes, occupation: Occupation, variance: Array, solved_at: float, guess: Array
+) -> Response:
+    """The same, given the fields of `Response` that have these names, and a guess at TG."""
+    if (occupation.examples * np.abs(variance[~found.resolved]) > _UNLEARNT * solved_at).any():
         raise NoAnswer("float64 cannot resolve directions of the basis that the data would fix")
-    precision, rates = 1 / variance[found.resolved], examples * found.weights
+    precision = 1 / variance[found.resolved]
+    rates = occupation.examples * found.weights
 
     def given(counts: Array) -> Response:
         covariance = np.linalg.inv(np.diag(precision) + _moments(found.features, rates * counts))
@@ -83,7 +120,7 @@ def solve_response(
             nodes=found,
             occupation=occupation,
             solved_at=solved_at,
-            thermal=temperature if least_squares else 1.0,
+            thermal=1.0,
             variance=variance,
             covariance=covariance,
             rates=rates,
@@ -95,42 +132,47 @@ def solve_response(
     def update(logs: Array) -> Array:
         return np.log(occupation.counts(solved_at, given(np.exp(logs)).own))
 
-    if near:
-        start = _quadratic_forms(found.features, near.covariance) + _TINY
-    else:
-        guess = solved_at
-        if not least_squares:
-            guess = renormalised_temperature(variance, occupation.distinct, temperature)
-        start = found.features**2 @ (1 / (precision + examples / guess)) + _TINY
+    start = _quadratic_forms(found.features, guess) + _TINY
     logs = _fixed_point(update, np.log(occupation.counts(solved_at, start)))
     with np.errstate(divide="ignore"):
         response = given(np.exp(logs))
-    if not response.kept.min() > _LEAST_KEPT:
+    if not np.abs(response.kept).min() > _LEAST_KEPT:
         raise NoAnswer("one row alone fixes some weights, so its error when left out is unknown")
     return response
 
 
-def solve_fits(basis: LinearModel, response: Response) -> Fits:
-    """Q_i E[d]² = (y_i - ψ_i'm)² + Σ_(j≠i) (ψ_i'Gψ_j)² v_j Q_j, where m is the mean fit."""
+def mean_fit(basis: LinearModel, response: Response) -> MeanFit:
+    """m = P G E[d ψ y], for the labels themselves."""
     (_, features, residuals, resolved, _), covariance = response.nodes, response.covariance
     pull = (response.rates * response.counts * residuals) @ features
     bias = covariance @ (pull - basis.spectrum.goal[resolved] / response.variance[resolved])
-    of_the_mean = (residuals - features @ bias) ** 2 + basis.noise**2
-    variances, kept = response.variances, response.kept
-    on_itself = response.occupation.discrete * variances * (response.own * kept) ** 2
+    return MeanFit(response, bias, residuals - features @ bias, basis.noise)
 
-    def given(spread: Array) -> Fits:
-        misses = (of_the_mean + spread) / kept**2
-        return Fits(bias, covariance @ _moments(features, variances * misses) @ covariance, misses)
+
+def solve_fits(one: MeanFit, other: MeanFit, tolerance: float = _TOLERANCE) -> Fits:
+    """Q_i E[d] E[d'] = r_i r'_i + s s' + Σ_(j≠i) (ψ_i'Gψ_j)(ψ_i'G'ψ_j) v_j Q_j."""
+    first, second = one.response, other.response
+    (weights, features, *_), occupation = first.nodes, first.occupation
+    of_the_mean = one.residuals * other.residuals + one.noise * other.noise
+    variances = first.rates * occupation.covariances(first.solved_at, first.own, second.own)
+    kept = first.kept * second.kept
+    on_itself = occupation.discrete * variances * first.own * second.own * kept
+
+    def given(spread: Array) -> tuple[Array, Array]:
+        misses = (of_the_mean + spread) / kept
+        return first.covariance @ _moments(features, variances * misses) @ second.covariance, misses
 
     def update(spread: Array) -> Array:
-        fits = given(spread)
-        return _quadratic_forms(features, fits.scatter) - on_itself * fits.misses
+        scatter, misses = given(spread)
+        return _quadratic_forms(features, scatter) - on_itself * misses
 
     spread = update(np.zeros_like(kept))
     if unit := np.abs(spread).max():
-        spread = unit * _fixed_point(lambda value: update(unit * value) / unit, spread / unit)
-    return given(spread)
+        scaled = _fixed_point(lambda value: update(unit * value) / unit, spread / unit, tolerance)
+        spread = unit * scaled
+    scatter, misses = given(spread)
+    trained = occupation.trained(first.solved_at, first.own, second.own)
+    return Fits(scatter, misses, trained=weights @ (trained * misses))
 
 
 def scatter_shares(response: Response, fits: Fits) -> Array:
@@ -158,6 +200,8 @@ def fluctuation(response: Response) -> float:
 
 def _moments(features: Array, factors: Array) -> Array:
     """Σ factors z z', over the nodes."""
+    if np.iscomplexobj(factors):  # two real products cost half of a complex one
+        return _moments(features, factors.real) + 1j * _moments(features, factors.imag)
     total = np.zeros((features.shape[1], features.shape[1]))
     for block in _blocks(features):
         if factors[block].min() < 0:
@@ -170,6 +214,9 @@ def _moments(features: Array, factors: Array) -> Array:
 
 def _quadratic_forms(features: Array, matrix: Array) -> Array:
     """z' matrix z, at each node."""
+    if np.iscomplexobj(matrix):
+        real, imaginary = matrix.real.copy(), matrix.imag.copy()
+        return _quadratic_forms(features, real) + 1j * _quadratic_forms(features, imaginary)
     forms = [np.vecdot(features[block] @ matrix, features[block]) for block in _blocks(features)]
     return np.concatenate(forms)
 
@@ -178,7 +225,9 @@ def _blocks(features: Array) -> list[slice]:
     return [slice(start, start + _BLOCK) for start in range(0, len(features), _BLOCK)]
 
 
-def _fixed_point(update: Callable[[Array], Array], value: Array) -> Array:
+def _fixed_point(
+    update: Callable[[Array], Array], value: Array, tolerance: float = _TOLERANCE
+) -> Array:
     """Iterate with Anderson's acceleration, which matters near P = k, where the rate nears 1."""
     images: list[Array] = []
     residuals: list[Array] = []
@@ -190,7 +239,7 @@ def _fixed_point(update: Callable[[Array], Array], value: Array) -> Array:
             break
         residual = image - value
         size = np.abs(residual).max()
-        if size < _TOLERANCE * max(1.0, np.abs(image).max()):
+        if size < tolerance * max(1.0, np.abs(image).max()):
             return image
         if not math.isfinite(size):
             break

@@ -7,7 +7,13 @@ import numpy as np
 
 from theory.arrays import Array
 from theory.curves.cavity import FLUCTUATES, LARGE_FLUCTUATION
-from theory.curves.cavity_equations import Response, fluctuation, solve_fits, solve_response
+from theory.curves.cavity_equations import (
+    Response,
+    fluctuation,
+    mean_fit,
+    solve_fits,
+    solve_response,
+)
 from theory.curves.occupations import WithoutReplacement
 from theory.curves.prediction import NO_QUADRATURE, NoAnswer, checked_point, require_enough_examples
 from theory.linear_model import LinearModel, nodes_of
@@ -58,7 +64,8 @@ def held_out(basis: LinearModel, examples: float, temperature: float) -> Forecas
     """
     try:
         response = _response(basis, *checked_point(examples, temperature))
-        misses = solve_fits(basis, response).misses
+        mean = mean_fit(basis, response)
+        misses = solve_fits(mean, mean).misses
         if not misses.mean() >= 0:
             raise NoAnswer("the table has too few rows for its units to forecast so far")
     except NoAnswer as stop:
@@ -77,8 +84,8 @@ def leave_one_group_out(basis: LinearModel, groups: Array, temperature: float) -
     """
     try:
         response = _response(basis, *checked_point(len(groups), temperature))
-        _, features, residuals, *_ = response.nodes
-        residuals = residuals - features @ solve_fits(basis, response).bias
+        features = response.nodes.features
+        residuals = mean_fit(basis, response).residuals
         scales, directions = np.linalg.eigh(response.covariance / response.solved_at)
         roots = features @ (directions * np.sqrt(scales.clip(min=0)))  # H is their Gram matrix
         residuals, leverages = leave_out(roots, residuals, groups)

@@ -14,7 +14,7 @@ from theory.arrays import Array
 from theory.curves.prediction import unexplained
 from theory.curves.replica import effective_ridge
 from theory.fixed_basis import FixedBasis
-from theory.ornstein_uhlenbeck import first_weights, relax
+from theory.ornstein_uhlenbeck import first_weights
 from theory.repeats import standard_error
 
 MOST_NODE_ERROR = 0.05  # of an excess that the nodes are taken to resolve
@@ -95,7 +95,7 @@ def _students(basis: FixedBasis, training: Training) -> _Students:
     over_sets = training.quenched * misfit * learnt / (examples * rates)
     if training.time < math.inf:
         first, deviation = first_weights(training.start, units=basis.units, prior=basis.prior)
-        kept = relax(rates, training.time).kept
+        kept = np.exp(-rates * training.time)
         mean += kept * (first @ directions - mean)
         thermal += kept**2 * (deviation**2 - thermal)
         over_sets *= (1 - kept) ** 2

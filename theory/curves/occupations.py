@@ -5,7 +5,8 @@ had outside the set, where h is its leverage there. The cavity equations need on
 over n (Malzahn and Opper, Journal of Machine Learning Research 4, 2003).
 
 All of them are written with `own` = T h, and per unit of the `rate` f = E[n], so that neither T = 0
-nor f = 0 is a special case.
+nor f = 0 is a special case. Some are of two fits to the same set, under different ridges, whose
+second has the leverage `other`. In equilibrium the two are one. In time the ridges are complex.
 """
 
 from abc import ABC, abstractmethod
@@ -42,12 +43,12 @@ class Occupation(ABC):
         """w / fT, where w = E[n d] / E[d] is the weight that the node has in the mean fit."""
 
     @abstractmethod
-    def variances(self, temperature: float, own: Array) -> Array:
-        """v / fT², where v = E[d² (n - w)²] says how much the node makes fits differ."""
+    def covariances(self, temperature: float, own: Array, other: Array) -> Array:
+        """v / fT², where v = E[d d' (n - w)(n - w')] says how much the node makes fits differ."""
 
-    def trained(self, temperature: float, own: Array) -> Array:
-        """E[n d²] / f: the share of the node's squared residual that training leaves."""
-        return (temperature / (temperature + own)) ** 2
+    def trained(self, temperature: float, own: Array, other: Array) -> Array:
+        """E[n d d'] / f: the share of the product of the node's residuals that training leaves."""
+        return temperature / (temperature + own) * (temperature / (temperature + other))
 
 
 class Continuum(Occupation):
@@ -58,8 +59,8 @@ class Continuum(Occupation):
     def counts(self, temperature: float, own: Array) -> Array:
         return 1 / (temperature + own)
 
-    def variances(self, temperature: float, own: Array) -> Array:
-        return self.counts(temperature, own) ** 2
+    def covariances(self, temperature: float, own: Array, other: Array) -> Array:
+        return self.counts(temperature, own) * self.counts(temperature, other)
 
 
 class WithReplacement(Occupation):
@@ -72,24 +73,29 @@ class WithReplacement(Occupation):
         self._rule = list(zip(*_poisson_rule(self.rate), strict=True))
 
     def counts(self, temperature: float, own: Array) -> Array:
-        kept, pulled = np.full(len(own), self._empty), np.zeros(len(own))
+        kept = np.full_like(own, self._empty)
+        pulled = np.zeros_like(own)
         for number, probability in self._rule:
             share = probability / (temperature + number * own)
             kept += temperature * share
             pulled += number * share
         return pulled / (kept * self.rate)
 
-    def variances(self, temperature: float, own: Array) -> Array:
-        weights = self.rate * self.counts(temperature, own)  # w / T
-        total = self._empty * weights**2
-        for number, chance in self._rule:
-            total += chance * ((number - temperature * weights) / (temperature + number * own)) ** 2
+    def covariances(self, temperature: float, own: Array, other: Array) -> Array:
+        weights, others = (self.rate * self.counts(temperature, each) for each in (own, other))
+        total = self._empty * weights * others  # of which each is w / T
+        for number, probability in self._rule:
+            first = (number - temperature * weights) / (temperature + number * own)
+            second = (number - temperature * others) / (temperature + number * other)
+            total += probability * first * second
         return total / self.rate
 
-    def trained(self, temperature: float, own: Array) -> Array:
-        total = np.zeros(len(own))
+    def trained(self, temperature: float, own: Array, other: Array) -> Array:
+        total = np.zeros_like(own)
         for number, probability in self._rule:
-            total += probability * number * (temperature / (temperature + number * own)) ** 2
+            total += (
+                probability * number * super().trained(temperature, number * own, number * other)
+            )
         return total / self.rate
 
 
@@ -103,8 +109,8 @@ class WithoutReplacement(Occupation):
     def counts(self, temperature: float, own: Array) -> Array:
         return 1 / np.maximum(temperature + (1 - self.rate) * own, _LEAST_DENOMINATOR * temperature)
 
-    def variances(self, temperature: float, own: Array) -> Array:
-        return (1 - self.rate) * self.counts(temperature, own) ** 2
+    def covariances(self, temperature: float, own: Array, other: Array) -> Array:
+        return (1 - self.rate) * self.counts(temperature, own) * self.counts(temperature, other)
 
     def bounded(self, temperature: float, own: Array) -> Array:
         """For each row, whether its denominator is held."""

@@ -10,6 +10,8 @@ from simulate.models.model import Start
 from simulate.models.problem import kind_of
 from simulate.sets import population_of
 from simulate.sets.training_sets import TrainingSets
+from theory.arrays import Array
+from theory.dynamics.stability import largest_rate
 from theory.ornstein_uhlenbeck import first_weights
 
 _EXAMPLES = 256
@@ -24,12 +26,17 @@ class Landscape(NamedTuple):
     first_error: float  # ε at time 0
 
 
+class _Sample(NamedTuple):
+    """A few examples, which are the same for every seed."""
+
+    features: Array
+    labels: Array
+    power: float  # E[y²]
+
+
 def landscape(experiment: Experiment, point: Point) -> Landscape:
-    """From a few examples of its own, which are the same for every seed."""
     found = _without_prior(experiment.scenario, experiment.following.start)
-    prior = experiment.prior
-    narrowest = min(filter(None, [prior.weights, prior.centres, prior.log_widths]))
-    pull = point.temperature / (point.examples * narrowest**2)
+    pull = _pull(experiment, point)
     return Landscape(
         fastest_in_weights=found.fastest_in_weights + pull,
         fastest=found.fastest + pull,
@@ -38,20 +45,54 @@ def landscape(experiment: Experiment, point: Point) -> Landscape:
     )
 
 
+def guess_at_largest_rate(experiment: Experiment, point: Point, batch: int) -> float:
+    """Of SGD. Where units move, one may come to make the largest label by itself."""
+    scenario = experiment.scenario
+    in_weights = _largest_in_weights(scenario, batch, _pull(experiment, point))
+    sample = _sample_of(scenario)
+    in_basis = _bending(scenario) * (2 * sample.power + np.max(sample.labels**2) / batch)
+    return float(1 / (1 / in_weights + in_basis / 2))
+
+
+def _pull(experiment: Experiment, point: Point) -> float:
+    prior = experiment.prior
+    narrowest = min(filter(None, [prior.weights, prior.centres, prior.log_widths]))
+    return point.temperature / (point.examples * narrowest**2)
+
+
+@functools.lru_cache(maxsize=8)
+def _sample_of(scenario: Scenario) -> _Sample:
+    population = population_of(scenario)
+    inputs, labels = TrainingSets(population, seed=-1, numbers=range(1)).draw(0, _EXAMPLES)
+    return _Sample(scenario.basis.features(inputs), labels, population.power)
+
+
 @functools.lru_cache(maxsize=8)
 def _without_prior(scenario: Scenario, start: Start) -> Landscape:
     student = scenario.student
-    population = population_of(scenario)
-    inputs, labels = TrainingSets(population, seed=-1, numbers=range(1)).draw(0, _EXAMPLES)
-    features = scenario.basis.features(inputs)
+    features, labels, power = _sample_of(scenario)
     weights, spread = first_weights(start, units=student.units, prior=scenario.prior.weights)
 
     fastest = np.linalg.norm(features, ord=2) ** 2 / _EXAMPLES + np.finfo(float).tiny ** 0.25
     total = np.sum(features**2) / _EXAMPLES
     first_error = (np.mean((features @ weights - labels) ** 2) + spread**2 * total) / 2
-    in_basis = 0.0
-    if kind_of(student).units_move:  # by its own width, a unit changes the output by its share
-        narrowest = min(student.widths) * min(student.scales or [1.0])
-        in_basis = 2 * population.power * (1 + 1 / narrowest**2)
+    in_basis = 2 * power * _bending(scenario)
     total += in_basis * (1 + student.inputs)
     return Landscape(*map(float, (fastest, fastest + in_basis, total, first_error)))
+
+
+@functools.lru_cache(maxsize=64)
+def _largest_in_weights(scenario: Scenario, batch: int, pull: float) -> float:
+    """The centres count as one example more, since so few others may miss a narrow unit."""
+    peaks = scenario.basis.features(scenario.student.centres[:_EXAMPLES])
+    weights = np.append(np.ones(_EXAMPLES), np.full(len(peaks), 1 / len(peaks))) / (_EXAMPLES + 1)
+    features = np.vstack([_sample_of(scenario).features, peaks])
+    return largest_rate(features, weights, batch=batch, pull=pull)
+
+
+def _bending(scenario: Scenario) -> float:
+    """The curvature in a centre and a width, for an output of 1: a unit falls within its width."""
+    student = scenario.student
+    if not kind_of(student).units_move:
+        return 0.0
+    return 1 + 1 / (min(student.widths) * min(student.scales or [1.0])) ** 2

@@ -13,8 +13,10 @@ from simulate.common.status import Status
 from simulate.experiment import Experiment, Point, SamplerSettings, Scenario, Student
 from simulate.mcmc.run import DRAWS
 from simulate.mcmc.tempering import MAX_RUNGS
+from simulate.models.adaptive.learner import adaptive_pupil
 from simulate.models.adaptive.linearised import LinearisedBatch
 from simulate.models.adaptive.posterior import PARTS, AdaptivePosterior, Objective
+from simulate.models.learner import Pupil
 from simulate.models.model import Batch, Findings, Model, Posterior
 from simulate.numerics.blas import one_blas_thread
 from simulate.sets.energy import summed_energy
@@ -169,6 +171,9 @@ class AdaptiveModel(Model):
         best = self.fit.network
         return np.column_stack([slopes(best, self.priors, inputs), labels - best(inputs)])
 
+    def pupil(self) -> Pupil:
+        return adaptive_pupil(self.scenario)
+
     def _batches(
         self, sets: range, grid: list[Point], objective_of: Callable[[int, int], Objective]
     ) -> Iterator[Batch]:
@@ -217,7 +222,7 @@ class AdaptiveBatch(Batch):
         sound, dispersed = np.flatnonzero(self.status == Status.OK), settings.start == "dispersed"
         return self._each(sound, self.point, collapsed=settings.precondition, dispersed=dispersed)
 
-    def plain_posteriors(self, temperature: float) -> Iterator[tuple[Array, Posterior]]:
+    def plain_posteriors(self, temperature: float, most: int) -> Iterator[tuple[Array, Posterior]]:
         point = self.point._replace(temperature=temperature)
         return self._each(np.arange(len(self.sets)), point, collapsed=False, dispersed=False)
 

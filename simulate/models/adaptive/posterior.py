@@ -1,5 +1,6 @@
 """The Gibbs density of an adaptive network on one set: its prior, its starts and its draws."""
 
+import copy
 import math
 from collections.abc import Callable
 from typing import NamedTuple
@@ -104,6 +105,11 @@ class AdaptivePosterior(Posterior):
             inverse=matrix(units, units + 1),
             covariance=matrix(units, units + 1),
         )
+
+    def at_temperature(self, temperature: float) -> "AdaptivePosterior":
+        other = copy.copy(self)
+        other.beta = 1 / temperature
+        return other
 
     def stiffness(self, betas: Array) -> Array:
         return (1 + betas / self.prior_beta)[None]

@@ -12,9 +12,11 @@ from simulate.experiment import Experiment, Point, SamplerSettings, Scenario, St
 from simulate.models.fixed import closed_form, gaussian
 from simulate.models.fixed.closed_form import Averages
 from simulate.models.fixed.expansion import Errors, expand
+from simulate.models.fixed.learner import fixed_pupil
 from simulate.models.fixed.potential import Coordinates, QuadraticPosterior
 from simulate.models.fixed.relaxation import averages_in_time
 from simulate.models.fixed.statistics import statistic_of_average, statistics_of_sets
+from simulate.models.learner import Pupil
 from simulate.models.model import Batch, ClosedForm, Findings, Model, Moment, Posterior, Start
 from simulate.sets.population import DrawablePopulation, ErrorWeights
 from simulate.sets.splits import SplitTable
@@ -22,7 +24,8 @@ from simulate.sets.training_sets import GivenSets, TrainingSets
 from theory.arrays import Array
 from theory.curves.node_error import NodeErrors, Training, node_errors
 from theory.fixed_basis import FixedBasis
-from theory.ornstein_uhlenbeck import first_weights
+from theory.ornstein_uhlenbeck import Course, first_weights
+from theory.schedule import Schedule
 
 _BATCH_BYTES = 2**23  # of sufficient statistics, so that they stay in the CPU's last cache
 _CHAINS_TOGETHER = 256
@@ -107,6 +110,9 @@ class FixedModel(Model):
     def linearised(self, inputs: Array, labels: Array) -> Array:
         features = self.basis.features(inputs)
         return np.column_stack([features, labels - features @ self.expansion.reference])
+
+    def pupil(self) -> Pupil:
+        return fixed_pupil(self.basis, self.expansion)
 
     def _at_points(
         self, sets: TrainingSets | GivenSets, numbers: range, points: Sequence[Point], stop: Array
@@ -253,18 +259,13 @@ class FixedBatch(Batch):
             log_z=averages.log_z - (self.energy_offset / temperature if temperature else 0.0),
         )
 
-    def relaxation(self, start: Start, times: Sequence[float]) -> Iterator[Moment]:
+    def relaxation(
+        self, start: Start, times: Sequence[float], schedule: Schedule
+    ) -> Iterator[Moment]:
         basis, expansion = self.model.basis, self.model.expansion
         first = first_weights(start, units=basis.units, prior=basis.prior)
-        for averages in averages_in_time(
-            expansion,
-            self.errors,
-            self.statistics,
-            times,
-            point=self.point,
-            prior=basis.prior,
-            start=first,
-        ):
+        courses = (Course(*self.point, time, basis.prior, *first, schedule) for time in times)
+        for averages in averages_in_time(expansion, self.errors, self.statistics, courses):
             resolved = closed_form.is_resolved(basis, expansion, averages)
             yield Moment(
                 status=np.where(resolved, Status.OK, Status.ILL_CONDITIONED),
@@ -283,11 +284,12 @@ class FixedBatch(Batch):
             )
             yield places, posterior
 
-    def plain_posteriors(self, temperature: float) -> Iterator[tuple[Array, Posterior]]:
-        places, units = np.arange(len(self.sets)), self.model.basis.units
-        axes = np.broadcast_to(np.eye(units), (len(places), units, units))
-        shifts = Coordinates(origin=np.zeros((len(places), units)), axes=axes, plain=True)
-        yield places, self._posterior(places, shifts, temperature, from_target=False)
+    def plain_posteriors(self, temperature: float, most: int) -> Iterator[tuple[Array, Posterior]]:
+        units = self.model.basis.units
+        for places in np.split(np.arange(len(self.sets)), range(most, len(self.sets), most)):
+            axes = np.broadcast_to(np.eye(units), (len(places), units, units))
+            shifts = Coordinates(origin=np.zeros((len(places), units)), axes=axes, plain=True)
+            yield places, self._posterior(places, shifts, temperature, from_target=False)
 
     def _measured(self, eps: Array, energy: Array) -> Array:
         """`ClosedForm.eps`, from ε less its floor, and from E."""

@@ -9,8 +9,9 @@ same density, so bad ones can slow the chains but cannot move their averages. Go
 nearly |x|²/2, which is checked and never assumed.
 """
 
+import copy
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -94,6 +95,7 @@ class QuadraticPosterior(Posterior):
     """
 
     gaussian = True
+    potential: Quadratic
 
     def __init__(
         self,
@@ -109,7 +111,7 @@ class QuadraticPosterior(Posterior):
         from_target: bool,
     ) -> None:
         self.systems, self.dimension = sets, units = coordinates.origin.shape
-        self.beta, self.watched = 1 / temperature, units
+        self.watched = units
         self.energy_offset = energy_offset + statistics[:, units, units] ** 2 / 2
         self.eps_offset = np.zeros(sets)
         if error_weights.held_out:
@@ -123,25 +125,36 @@ class QuadraticPosterior(Posterior):
         shift = np.concatenate([coordinates.axes, coordinates.origin[..., None]], axis=2)
         residuals = _plus(statistics[:, :units, :units] @ shift, -statistics[:, :units, units])
         misses = _plus(errors.factor @ shift, errors.offset)
-        weights = _plus(shift, reference)
+        self._weights = _plus(shift, reference)
         self._misses, self._residuals, self._error_weights = misses, residuals, error_weights
-
-        scaled = np.concatenate([residuals / math.sqrt(temperature), weights / prior], axis=1)
-        form = scaled.mT @ scaled  # U = (x, 1)' form (x, 1) / 2
-        curvature, slope = form[:, :units, :units], form[:, :units, units]
-        self._measure_curvature(curvature, slope)
 
         readout = np.zeros((sets, 2, units + 1, units))
         readout[:, 0, :, : errors.factor.shape[1]], readout[:, 1] = misses.mT, residuals.mT
         self.potential = Quadratic(
-            curvature=padded_copy(curvature),
-            slope=padded_copy(slope),
+            **self._heat_to(temperature),
             readout=padded_copy(readout[:, :, :units]),
             readout_offset=padded_copy(readout[:, :, units]),
             readout_shape=FULL if np.tril(coordinates.axes, -1).any() else LOWER,
             error_weights=error_weights,
             scratch=stack(2, _OBSERVED_TOGETHER, units),
         )
+
+    def at_temperature(self, temperature: float) -> "QuadraticPosterior":
+        if 1 / temperature == self.beta:
+            return self
+        other = copy.copy(self)
+        other.potential = self.potential._replace(**other._heat_to(temperature))
+        return other
+
+    def _heat_to(self, temperature: float) -> dict[str, Any]:
+        """Take this temperature, and give the fields of the potential that depend on it."""
+        self.beta = 1 / temperature
+        terms = self._residuals / math.sqrt(temperature), self._weights / self._prior
+        scaled = np.concatenate(terms, axis=1)
+        form = scaled.mT @ scaled  # U = (x, 1)' form (x, 1) / 2
+        curvature, slope = form[:, :-1, :-1], form[:, :-1, -1]
+        self._measure_curvature(curvature, slope)
+        return {"curvature": padded_copy(curvature), "slope": padded_copy(slope)}
 
     def _measure_curvature(self, curvature: Array, slope: Array) -> None:
         """Near the identity, Gershgorin's bound is as good as an eigenvalue and far cheaper."""

@@ -1,0 +1,113 @@
+"""Following training by the samplers' own steps, on the parameters themselves."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Iterator
+from typing import ClassVar
+
+from simulate.common.status import Status
+from simulate.experiment import Experiment, Point
+from simulate.mcmc.paths import REACH, LangevinPaths, MetropolisPaths, SamplerPaths, Stage
+from simulate.mcmc.twins import GRADE
+from simulate.methods.dynamics.exact import TOO_LATE
+from simulate.methods.dynamics.landscape import landscape
+from simulate.methods.dynamics.stepping import FROZEN, Group, Stepping
+from simulate.methods.method import Rows, Task
+from simulate.models.problem import kind_of
+from theory.schedule import Piece
+
+_METROPOLIS_CLIMB = 0.3  # s |∇U| at the start, at most, where the step is not given
+_ADVICE = {
+    Status.UNMIXED: "raise sampler.chains, so that each repeat meets the rare paths",
+    Status.DIVERGED: "a path blew up, or grew too stiff: lower dynamics.step, or the last time",
+}
+
+
+class Diffusion(Stepping):
+    """Each piece of a schedule is a stage, with its own temperature and step."""
+
+    shorter_steps = "lower dynamics.step"
+    paths: ClassVar[type[SamplerPaths]]
+
+    @abstractmethod
+    def step(self, experiment: Experiment, point: Point) -> float:
+        """The longest that one lasts, at a piece's own temperature and before its factor."""
+
+    def follow(self, task: Task, group: Group, rows: Rows) -> None:
+        experiment = task.problem.experiment
+
+        def stage_of(piece: Piece) -> Stage:
+            point = _during(piece, task.batch.point)
+            temperature = point.temperature or FROZEN
+            return Stage(
+                density=group.posterior.at_temperature(temperature),
+                clock=temperature / point.examples,
+                step=piece.rate * self.step(experiment, point),
+                least_stiffness=landscape(experiment, point).fastest_in_weights,
+            )
+
+        paths = self.paths(
+            group.posterior,
+            group.positions,
+            group.streams(),
+            schedule=experiment.following.factors,
+            stop=task.stop,
+            stage_of=stage_of,
+        )
+        for when, time in enumerate(task.times):
+            paths.advance_to(time)
+            self.record(task, group, paths, rows, when)
+
+    def stages(self, experiment: Experiment, point: Point) -> Iterator[tuple[float, float, Point]]:
+        """Up to the last time: how long each lasts, its step, and its P and T."""
+        settings = experiment.following
+        for piece in settings.factors.until(settings.times[-1]):
+            own = _during(piece, point)
+            yield piece.end - piece.start, piece.rate * self.step(experiment, own), own
+
+    def step_seconds(self, experiment: Experiment, point: Point) -> float:
+        return kind_of(experiment.student).step_seconds(experiment.student, point.examples)
+
+    def advice(self, status: Status, experiment: Experiment) -> str:
+        return _ADVICE.get(status, TOO_LATE)
+
+
+class Langevin(Diffusion):
+    """Its step grows with time until stability bounds it, and its bias is measured."""
+
+    paths = LangevinPaths
+    reaches_zero_temperature = matches_exact = True
+
+    def step(self, experiment: Experiment, point: Point) -> float:
+        return experiment.following.step or math.nan
+
+    def steps(self, experiment: Experiment, point: Point) -> float:
+        reach = REACH[not kind_of(experiment.student).units_move]
+        total = 0.0
+        for length, step, own in self.stages(experiment, point):
+            relaxations = length * landscape(experiment, own).fastest
+            growing = math.log1p(min(relaxations, 1 / GRADE)) / GRADE
+            total += growing + relaxations / reach if math.isnan(step) else length / step
+        return 3 * total
+
+
+class Metropolis(Diffusion):
+    """A step of standard deviation s lasts s² P / 2T. It is a dynamics of its own."""
+
+    paths = MetropolisPaths
+
+    def step(self, experiment: Experiment, point: Point) -> float:
+        """The given one, or one digit of that at which most proposals are accepted throughout."""
+        if step := experiment.following.step:
+            return step
+        found = landscape(experiment, point)
+        load = point.examples / point.temperature
+        squared_slope = 2 * load * found.fastest * found.first_error + found.total  # |∇U|² / load
+        return float(f"{_METROPOLIS_CLIMB**2 / (2 * squared_slope):.1g}")
+
+    def steps(self, experiment: Experiment, point: Point) -> float:
+        return sum(length / step for length, step, _ in self.stages(experiment, point))
+
+
+def _during(piece: Piece, point: Point) -> Point:
+    return point._replace(temperature=piece.temperature * point.temperature)

@@ -1,0 +1,154 @@
+"""The dynamics `sgd`: on a training set, or in the high-T ensemble on fresh examples."""
+
+import math
+from typing import ClassVar
+
+import numpy as np
+
+from simulate.common.status import Status
+from simulate.ensembles import ENSEMBLES
+from simulate.experiment import Experiment, Point
+from simulate.methods.dynamics.descent import DescentPaths, Supply, fresh_supply, supply_of_sets
+from simulate.methods.dynamics.exact import TOO_LATE
+from simulate.methods.dynamics.landscape import guess_at_largest_rate
+from simulate.methods.dynamics.stepping import Group, Stepping
+from simulate.methods.method import Columns, Rows, Task
+from simulate.models.learner import Pupil
+from simulate.numerics.lanes import padded
+from simulate.sets.splits import trained_on
+from simulate.sets.training_sets import TrainingSets
+from theory.arrays import Array
+from theory.dynamics.on_line import population_limit
+from theory.dynamics.stability import largest_rate, surely_stable
+
+NEAR_THE_LIMIT = 0.7  # a share of the largest rate, beyond which rare paths make much of the mean
+_SAFE = 0.1  # likewise, for the default
+_FLOATS_TOGETHER = 2**20  # in the examples of the sets that are followed together
+
+
+class StochasticGradient(Stepping):
+    """A step lasts as long as its rate, so it follows Langevin's path as that falls.
+
+    A row's `rate_limit` is the largest stable rate on its own examples. It is worked out for a
+    fixed basis, unless the rate is surely not NEAR_THE_LIMIT.
+    """
+
+    columns: ClassVar[Columns] = Stepping.columns | {
+        "rate": "mean",
+        "highest_rate": None,
+        "rate_limit": None,
+    }
+    reaches_zero_temperature = draws_examples = True
+
+    def rate(self, experiment: Experiment, point: Point) -> float:
+        """The given one, or one digit of a safe share of the largest."""
+        settings = experiment.following
+        if settings.rate:
+            return settings.rate
+        batch = settings.batch or 1
+        if any(ENSEMBLES[name].draws_sets for name in experiment.sweep.ensembles):
+            batch = min(batch, point.examples)  # a set is no smoother than a batch of its size
+        largest = guess_at_largest_rate(experiment, _at_its_hottest(experiment, point), batch)
+        fastest = max(piece.rate for piece in settings.factors.pieces)
+        return float(f"{_SAFE * largest / fastest:.1g}")
+
+    def follow(self, task: Task, group: Group, rows: Rows) -> None:
+        experiment, model = task.problem
+        settings, point = experiment.following, task.batch.point
+        rate = self.rate(experiment, point)
+        pupil = model.pupil()
+        supply = _supply(task, group, pupil)
+        paths = DescentPaths(
+            group.posterior,
+            group.positions,
+            group.streams(),
+            schedule=settings.factors,
+            stop=task.stop,
+            pupil=pupil,
+            supply=supply,
+            rate=rate,
+            batch=settings.batch or 1,
+            heat=point.temperature / point.examples,
+        )
+        highest = [_highest_rate(experiment, rate, time) for time in task.times]
+        limits = np.full(len(group.places), math.nan)
+        if pupil.is_linear:
+            limits = _limits(task, supply, highest[-1], len(group.places))
+        for when, time in enumerate(task.times):
+            paths.advance_to(time)
+            self.record(task, group, paths, rows, when, unstable=highest[when] >= limits)
+            rows.fill((group.places, when), rate=rate * settings.factors.at(time).rate)
+            rows.fill((group.places, when), rate_limit=limits, highest_rate=highest[when])
+
+    def is_random(self, experiment: Experiment, point: Point) -> bool:
+        return True
+
+    def steps(self, experiment: Experiment, point: Point) -> float:
+        """Each example of a batch counts."""
+        settings = experiment.following
+        counts = settings.factors.steps(self.rate(experiment, point), settings.times[-1])
+        return float(sum(counts) * (settings.batch or 1))
+
+    def step_seconds(self, experiment: Experiment, point: Point) -> float:
+        student = experiment.student
+        noise = student.parameters if point.temperature else 0
+        return 1e-9 * (15 + student.units * (1 + student.inputs / 8) + 2 * noise)
+
+    def floats(self, experiment: Experiment, point: Point) -> int:
+        student = experiment.student
+        return point.examples * (1 + padded(student.inputs if student.adaptive else student.units))
+
+    def together(self, task: Task) -> int:
+        floats = self.floats(task.problem.experiment, task.batch.point)
+        return (
+            max(_FLOATS_TOGETHER // floats, 1)
+            if task.ensemble.draws_sets
+            else super().together(task)
+        )
+
+    def advice(self, status: Status, experiment: Experiment) -> str:
+        return "a path blew up: lower dynamics.rate" if status == Status.DIVERGED else TOO_LATE
+
+
+def _supply(task: Task, group: Group, pupil: Pupil) -> Supply:
+    experiment, model = task.problem
+    population = task.ensemble.population(model)
+    if not task.ensemble.draws_sets:
+        own = np.stack([group.streams(name) for name in population.stream_names], axis=2)
+        return fresh_supply(pupil, population, own)
+    numbers = task.batch.sets[group.places[0] : group.places[-1] + 1]
+    size = task.batch.point.examples
+    return supply_of_sets(
+        pupil, trained_on(TrainingSets(population, experiment.seed, numbers), size), size
+    )
+
+
+def _highest_rate(experiment: Experiment, rate: float, time: float) -> float:
+    """Of the steps so far, or 0."""
+    schedule = experiment.following.factors
+    pieces = zip(schedule.pieces, schedule.steps(rate, time), strict=True)
+    return max((rate * piece.rate for piece, count in pieces if count), default=0.0)
+
+
+def _limits(task: Task, supply: Supply, rate: float, count: int) -> Array:
+    experiment, model = task.problem
+    assert model.basis
+    examples, temperature = _at_its_hottest(experiment, task.batch.point)
+    batch = experiment.following.batch or 1
+    pull = temperature / examples / model.basis.prior**2
+    limits = np.full(count, math.nan)
+    if not supply.size:  # no kernel exceeds 1, and so |ψ|² does not
+        is_sure = rate < NEAR_THE_LIMIT * 2 / (1 + 2 * pull)
+        return limits if is_sure else np.full(count, population_limit(model.basis, batch, pull))
+    features = supply.rows[..., : model.basis.units]
+    weights = np.full(examples, 1 / examples)
+    sure = surely_stable(features, weights, batch=batch, pull=pull)
+    for place in np.flatnonzero(rate >= NEAR_THE_LIMIT * sure):
+        limits[place] = largest_rate(features[place], weights, batch=batch, pull=pull)
+    return limits
+
+
+def _at_its_hottest(experiment: Experiment, point: Point) -> Point:
+    """Where the prior pulls hardest."""
+    factor = max(piece.temperature for piece in experiment.following.factors.pieces)
+    return point._replace(temperature=factor * point.temperature)

@@ -1,0 +1,1 @@
+"""The error during training: by Langevin dynamics, and by SGD on fresh examples."""
