@@ -16,7 +16,8 @@ GALLERY := unrealizable/excess unrealizable/ratio unrealizable/gap-map realizabl
 	width/generalisation-by-student-widths model-size/generalisation-by-student-units \
 	early-stopping/generalisation-in-time plateau/generalisation-in-time \
 	plateau/specialisation-in-time specialisation/specialisation anisotropy/ratio \
-	smoothness/generalisation smoothness/spectrum
+	smoothness/generalisation smoothness/spectrum sgd/generalisation-in-time \
+	on-line/generalisation-in-time annealing/generalisation-in-time
 
 .PHONY: help run sweeps figures validate gallery test test-slow lint bench scaling calibrate \
 	accuracy forecast pins clean

@@ -177,7 +177,9 @@ def _flowing(problem: Problem) -> dict[str, Any]:
     if experiment.following.start == "prior":
         return {"fresh_note": "gradient_flow: each start from the prior has a flow of its own"}
     errors = _flow(problem)
-    why_not = np.where(np.isnan(errors), "it could not be followed so far", "")
+    why_not = np.where(
+        np.isnan(errors), "it falls under what float64 resolves, or is too slow to follow", ""
+    )
     return {"gradient_flow": errors, "fresh_note": _by_time({"gradient_flow": why_not})}
 
 

@@ -54,6 +54,18 @@ def adaptive_case(seed: int) -> dict[str, Any]:
 
 ADAPTIVE = adaptive_case(0)
 
+_SGD_STEPS = 20_000
+_NOISY = {"target.noise": 0.1, "sweep.temperature": 0, "sweep.training_sets": SETS}
+_MOVING = {"student.adapt": ["centres", "widths"], "target.weights": 3 * FIXED["target"]["weights"]}
+
+
+def sgd_case(name: str) -> dict[str, Any]:
+    """Changes to FIXED: plain SGD, one example a step, from zero weights."""
+    rate = 0.05 if name == "sgd-adaptive" else 1.0
+    changes = _NOISY | {"dynamics": {"times": rate * _SGD_STEPS, "rate": rate}}
+    changes["sweep.ensembles"] = "high_t" if name == "sgd-fresh" else "quenched"
+    return changes | (_MOVING if name == "sgd-adaptive" else {})
+
 
 def friedman(rows: int, seed: int) -> pd.DataFrame:
     """Friedman's first problem (Annals of Statistics 19, 1991): five of its ten inputs matter."""

@@ -6,6 +6,7 @@ Every variant of a peer is tried once, and the fastest goes on to the timed roun
 import argparse
 import functools
 import importlib
+import itertools
 import math
 import multiprocessing
 import os
@@ -103,6 +104,12 @@ def _rows(cache: str) -> dict[str, Row]:
     for name in _GENERATORS:
         peers |= _jax(f"lax.scan, {name}", "relaxation", name)
     rows["relaxation"] = Row("steps/s", 4, _in_process("ours.relaxation"), peers)
+    for name, target in ("sgd-set", 5), ("sgd-fresh", 3), ("sgd-adaptive", 2.5):
+        peers = {}
+        for generator, ahead in itertools.product(_GENERATORS, (1, 50)):
+            label = f"lax.scan, {generator}, {ahead} drawn at a time"
+            peers |= _jax(label, "jax_sgd.sgd", name, generator, ahead)
+        rows[name] = Row("steps/s", target, _in_process("ours.sgd", name), peers)
     for size in 512, 8192:
         peers = {
             f"NumPy, {n} at a time": _in_process("numpy_peers.exact", size, n) for n in (2, 8, 32)

@@ -48,6 +48,13 @@ def relaxation(seed: int) -> Attempt:
     return over_sets(cases.CHAINS * last["steps"].sum() / seconds, last["eps_g"])
 
 
+def sgd(seed: int, name: str) -> Attempt:
+    """Drawing the sets and their features is timed too. The answer is the last error."""
+    spec = simulate.load_spec(cases.FIXED, {"seed": seed} | cases.sgd_case(name))
+    paths, seconds = timed(lambda: simulate.run_dynamics(spec, workers=1, progress=False))
+    return over_sets(cases.CHAINS * paths["steps"].sum() / seconds, paths["eps_g"])
+
+
 def exact(seed: int, examples: int, variant: str = "") -> Attempt:
     """The model is kept from the untimed first call, so a variant's nodes are not counted."""
     sweep = {"methods": "exact", "examples": examples, "training_sets": cases.EXACT_SETS[examples]}

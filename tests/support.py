@@ -80,6 +80,11 @@ def reference_eps_g(name, ensemble, examples, temperature):
     return by_point.to_dict()[name, "eps_g", ensemble, examples, temperature]
 
 
+def expected_in_time(name, column):
+    table = pd.read_csv(REFERENCE / "dynamics.csv")
+    return table[(table["case"] == name) & (table["column"] == column)]
+
+
 def one_unit_truth(examples):
     """ε_g = (T/2) E[φ²] E[1/S] at T = 1, with S = Σ φ² and E[1/S] = ∫ E[exp(-t φ²)]^P dt."""
     if examples <= 4:

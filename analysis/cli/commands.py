@@ -128,11 +128,13 @@ def _write_report(folder: str, tolerance: float | None, pool: Executor | None) -
 
 
 def _print_results(summary: Any, verdict: list[str]) -> None:
+    from analysis.estimates.rows import is_frozen_limit
     from analysis.forecast import RIVALS
     from analysis.report.tables import short_table, theory_notes
 
     paragraphs = list(verdict)
-    if len(summary) and len(table := short_table(summary)) <= _MOST_LINES:
+    is_on_line = is_frozen_limit(summary).all()  # whose equilibrium is just ε₀
+    if not is_on_line and len(table := short_table(summary)) <= _MOST_LINES:
         is_of_data = summary[RIVALS].notna().any(axis=None)  # whose reader wants the words first
         paragraphs.insert(len(verdict) if is_of_data else 0, table.to_string(index=False))
     for paragraph in paragraphs:

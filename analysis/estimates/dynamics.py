@@ -116,7 +116,7 @@ def _estimates(study: Study, paths: pd.DataFrame, pilots: Sequence[Pilots] | Non
     follows_langevin = rows["method"].isin(["exact", "langevin"])
     theories = rows[["replica", "cavity", "held_out"]].where(follows_langevin, axis=0)
     rows["theory_note"] = notes_with_contradictions(rows, theories)
-    has_stepped = rows["on_line"].notna() & (rows["steps"] > 0)
+    has_stepped = rows["on_line"].notna() & (rows.get("steps", 0) > 0)
     # A theory is averaged over the same draws, so only the luck of the examples parts the two.
     error = rows["eps_g_se"] * np.sqrt(1 - rows["draw_share"].fillna(0).clip(upper=1))
     rows.loc[has_stepped, "z_exact"] = (rows["eps_g"] - rows["on_line"]) / error.where(error > 0)

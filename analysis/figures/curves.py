@@ -25,6 +25,7 @@ _ENSEMBLES = {
     "held_out": ("held-out rows", "s"),
     "forward": ("later rows", ">"),
 }
+_OF_SGD = {"high_t": "fresh examples", "quenched": "a training set"}
 _VISIBLE = 0.003  # as a share of a height
 _FLOOR_SHOWN = 30  # ε₀ is drawn if the least error is under this many times it
 
@@ -149,8 +150,8 @@ def _kind_of_point(row: pd.Series, rows: pd.DataFrame, *, by_method: bool) -> tu
     """The words and the marker for a row's ensemble, and perhaps its method."""
     on_table = "whole table" if freshest(rows["ensemble"].unique()) else "simulation"
     words, marker = _ENSEMBLES.get(row["ensemble"], (on_table, "o"))
-    if row["ensemble"] == "high_t" and row.get("method") == "sgd":
-        words = "fresh examples"
+    if row.get("method") == "sgd":
+        words = _OF_SGD.get(row["ensemble"], words)
     if not by_method:
         return words, marker
     method = row["method"].replace("_", " ")

@@ -7,6 +7,8 @@ from analysis.figures.curves import plot_curves
 from analysis.figures.table import Methods, require_summary
 from analysis.figures.theory_lines import Theories
 
+_LOWEST = 50  # a theory that falls so many times under every measurement leaves the figure
+
 
 def plot_dynamics(
     dynamics: pd.DataFrame,
@@ -33,6 +35,8 @@ def plot_dynamics(
         has_cavity = "cavity" in dynamics and dynamics["cavity"].notna().any()
         of_sets = "cavity" if has_cavity else "replica"
         theories = [of_sets, "held_out", "on_line", "gradient_flow", "high_t_prior", "equilibrium"]
-    return plot_curves(
-        dynamics, ax, x="time", y=y, colour=colour, theories=theories, methods=methods
-    )
+    ax = plot_curves(dynamics, ax, x="time", y=y, colour=colour, theories=theories, methods=methods)
+    measured = dynamics.filter([y, "equilibrium"]) if "status" in dynamics else dynamics[[]]
+    if ax.get_yscale() == "log" and (least := measured[measured > 0].min().min()) > 0:
+        ax.set_ylim(bottom=max(ax.get_ylim()[0], least / _LOWEST))
+    return ax

@@ -22,7 +22,7 @@ _LOOKS: dict[str, tuple[str, Any]] = {
     "replica": ("replica theory", "-."),
     "cavity": ("cavity theory", "-"),
     "held_out": ("held-out theory", (0, (7, 1))),
-    "on_line": ("on-line theory", (0, (7, 1))),
+    "on_line": ("on-line theory", "-."),
     "gradient_flow": ("gradient flow", (0, (3.5, 2))),
     "equilibrium": ("in equilibrium", (0, (7, 2))),
     "eps_0": (r"least error $\epsilon_0$", (0, (1, 2.5))),

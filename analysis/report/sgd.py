@@ -95,15 +95,18 @@ def _paths(results: Results) -> Iterator[_Path]:
 
 def _on_line(path: _Path) -> Iterator[str]:
     end = path.end
-    where = place(end, with_point=end["T"] > 0)
+    where = place(
+        end.drop(["dynamics.rate", "dynamics.batch"], errors="ignore"), with_point=end["T"] > 0
+    )
     how = f"SGD on fresh examples, with a rate of {end['rate']:.3g} and a batch of {path.batch:,}"
     opening = f"At {where}, {how}" if where else how
     if end["status"] != "ok":
         yield f"{opening}, has no error bar at any time."
     else:
+        seen = about(end["steps"] * path.batch)
         yield (
             f"{opening}, has the error {estimate(end, 'eps_g')} "
-            f"at t = {time_in_words(end['time'])}, after {about(end['steps'] * path.batch)} examples."
+            f"at t = {time_in_words(end['time'])}, after {seen} examples."
         )
     if math.isfinite(end["gradient_flow"]):
         yield f"Gradient flow, its limit at a small rate, has {end['gradient_flow']:.3g} there."

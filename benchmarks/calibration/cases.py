@@ -54,6 +54,8 @@ _GAUSSIAN = "Gaussian inputs"
 _TABLE = "tables"
 _OUTLIER = "tables with an outlier"
 _PATHS = "paths"
+_SGD = "SGD"
+_SGD_TIMES = {"dynamics.times": [20, 200, 2000]}
 _ADAPTIVE = "a regular adaptive network"
 _NEAR_THE_TARGET = {
     "sweep.ensembles": "quenched",
@@ -86,4 +88,17 @@ CASES = [
     _exact(_PATHS, "awkward/clean-paths-flagged"),
     _exact(_PATHS, "awkward/settling-unknown"),
     Case(_PATHS, "reference/from-the-prior", {"dynamics.times": [3, 300]}, {"exact": 2_000}),
+    *(
+        _exact(_SGD, "reference/sgd", 10_000, **changes, **_SGD_TIMES)
+        for changes in (
+            {"P": 128},
+            {"sweep.ensembles": "high_t", "dynamics.rate": 5, "dynamics.batch": 1},
+            {
+                "sweep.ensembles": "high_t",
+                "dynamics.rate": 9,
+                "dynamics.batch": 4,
+                "target.noise": 0,
+            },
+        )
+    ),
 ]

@@ -227,7 +227,7 @@ def test_bad_dynamics_are_refused(changes, said):
         load_spec("realizable", changes)
 
 
-def test_a_folder_goes_on_from_whole_blocks_only(tmp_path, caplog):
+def test_a_folder_goes_on_from_what_each_table_has(tmp_path, caplog):
     def spec(sets):
         sweep = {"training_sets": sets, "methods": "exact"}
         return case("early-stopping", sweep=sweep, dynamics={"times": [0, 5]})
@@ -240,5 +240,5 @@ def test_a_folder_goes_on_from_whole_blocks_only(tmp_path, caplog):
     pd.testing.assert_frame_equal(follow(spec(16), tmp_path), follow(spec(16)))
     pd.testing.assert_frame_equal(simulate.load_dynamics(tmp_path), follow(spec(16)))
     pd.testing.assert_frame_equal(simulate.load_run(tmp_path)[1], run(spec(16)))
-    assert len(list(tmp_path.glob("set-aside/*"))) == 3
-    assert "half of a block" in caplog.text
+    assert len(list(tmp_path.glob("set-aside/*"))) == 1
+    assert "cannot be used" in caplog.text

@@ -15,6 +15,8 @@ from theory.dynamics.stability import largest_rate
 from theory.ornstein_uhlenbeck import first_weights
 
 _EXAMPLES = 256
+_NODES = 2048
+_RARE = 1e-6  # a probability
 
 
 class Landscape(NamedTuple):
@@ -45,10 +47,18 @@ def landscape(experiment: Experiment, point: Point) -> Landscape:
     )
 
 
-def guess_at_largest_rate(experiment: Experiment, point: Point, batch: int) -> float:
-    """Of SGD. Where units move, one may come to make the largest label by itself."""
+def guess_at_largest_rate(experiment: Experiment, point: Point, *, on_sets: bool) -> float:
+    """Of SGD. Where units move, one may come to make the largest label by itself.
+
+    A set is no smoother than a batch of its size, and may hold an example on a narrow unit's peak.
+    """
     scenario = experiment.scenario
-    in_weights = _largest_in_weights(scenario, batch, _pull(experiment, point))
+    batch = experiment.following.batch or 1
+    of_peaks = _RARE
+    if on_sets:
+        batch = min(batch, point.examples)
+        of_peaks = max(1 / point.examples, _RARE)
+    in_weights = _largest_in_weights(scenario, batch, _pull(experiment, point), of_peaks)
     sample = _sample_of(scenario)
     in_basis = _bending(scenario) * (2 * sample.power + np.max(sample.labels**2) / batch)
     return float(1 / (1 / in_weights + in_basis / 2))
@@ -82,12 +92,15 @@ def _without_prior(scenario: Scenario, start: Start) -> Landscape:
 
 
 @functools.lru_cache(maxsize=64)
-def _largest_in_weights(scenario: Scenario, batch: int, pull: float) -> float:
-    """The centres count as one example more, since so few others may miss a narrow unit."""
-    peaks = scenario.basis.features(scenario.student.centres[:_EXAMPLES])
-    weights = np.append(np.ones(_EXAMPLES), np.full(len(peaks), 1 / len(peaks))) / (_EXAMPLES + 1)
-    features = np.vstack([_sample_of(scenario).features, peaks])
-    return largest_rate(features, weights, batch=batch, pull=pull)
+def _largest_in_weights(scenario: Scenario, batch: int, pull: float, of_peaks: float) -> float:
+    """On some nodes, and on the centres too, which together have the probability `of_peaks`."""
+    basis = scenario.basis
+    inputs, _, weights, _ = next(population_of(scenario).quadratures(basis))
+    some = np.random.default_rng(0).permutation(len(weights))[:_NODES]
+    peaks = basis.centres[:_NODES]
+    weights = np.append(weights[some] / weights[some].sum(), [of_peaks / len(peaks)] * len(peaks))
+    features = basis.features(np.vstack([inputs[some], peaks]))
+    return largest_rate(features, weights / weights.sum(), batch=batch, pull=pull)
 
 
 def _bending(scenario: Scenario) -> float:

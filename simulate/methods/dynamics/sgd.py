@@ -45,10 +45,9 @@ class StochasticGradient(Stepping):
         settings = experiment.following
         if settings.rate:
             return settings.rate
-        batch = settings.batch or 1
-        if any(ENSEMBLES[name].draws_sets for name in experiment.sweep.ensembles):
-            batch = min(batch, point.examples)  # a set is no smoother than a batch of its size
-        largest = guess_at_largest_rate(experiment, _at_its_hottest(experiment, point), batch)
+        on_sets = any(ENSEMBLES[name].draws_sets for name in experiment.sweep.ensembles)
+        hottest = _at_its_hottest(experiment, point)
+        largest = guess_at_largest_rate(experiment, hottest, on_sets=on_sets)
         fastest = max(piece.rate for piece in settings.factors.pieces)
         return float(f"{_SAFE * largest / fastest:.1g}")
 

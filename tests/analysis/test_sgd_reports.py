@@ -1,0 +1,103 @@
+"""What is said of SGD, of schedules, and of the theories in time."""
+
+import math
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import analysis
+import simulate
+import theory
+from analysis.cli import main
+from analysis.estimates.temperature import matching_temperature
+from analysis.in_time import on_line_learning
+from simulate.models.problem import problem_of
+from tests.support import REFERENCE, case, follow, run
+
+
+def verdict_of(spec, folder):
+    run(spec, folder)
+    return " ".join(analysis.write_report(folder).verdict)
+
+
+@pytest.mark.parametrize("ensemble", ["quenched", "high_t"])
+def test_gibbs_training_is_given_its_own_temperature_back(ensemble):
+    sweep = {"temperature": 0.07, "training_sets": 100, "ensembles": ensemble}
+    spec = case("in-time", sweep=sweep, dynamics={"methods": "exact", "times": 1e9})
+    match = matching_temperature(problem_of(spec), follow(spec))
+    assert match.temperature == pytest.approx(0.07, rel=2e-3)
+    assert ensemble == "high_t" or abs(match.eps_t_above) < 1e-4 * match.eps_t
+
+
+def test_the_error_of_a_temperature_is_its_scatter_over_seeds():
+    sweep = {"training_sets": 600, "ensembles": "quenched", "examples": 64}
+    spec = case("sgd", sweep=sweep, dynamics={"times": 3000, "rate": 4.0})
+    paths = follow(spec)
+    found = pd.DataFrame(
+        matching_temperature(problem_of(spec), own) for _, own in paths.groupby(paths["set"] // 20)
+    )
+    for name in "temperature", "eps_t_above":
+        assert 0.65 < found[name].std() / found[f"{name}_se"].mean() < 1.5
+
+
+def test_an_error_that_no_temperature_reaches():
+    spec = case("sgd", sweep={"ensembles": "quenched"}, dynamics={"times": 100, "rate": 0.1})
+    problem, paths = problem_of(spec), follow(spec)
+    assert matching_temperature(problem, paths.assign(eps_g=1e-5)).temperature == 0
+    assert matching_temperature(problem, paths.assign(eps_g=1e3)).temperature == math.inf
+
+
+def test_the_report_on_sgd(tmp_path):
+    spec = case("sgd", sweep={"training_sets": 100})
+    said = verdict_of(spec, tmp_path)
+    learning = on_line_learning(problem_of(spec), spec.grid[0])
+    assert f"diverges from a rate of {learning.largest_rate:.3g}." in said
+    assert f"settles at {learning.settled(2).eps_g:.3g}," in said
+    assert f"best constant rate is {learning.best_rate(1000).rate:.2g}," in said
+    assert f"32 examples once each leaves the error {learning.error(2, 32).eps_g:.3g}," in said
+    assert "agrees with the exact mean" in said and "Is SGD a temperature?" in said
+    rows = pd.read_csv(tmp_path / "dynamics.csv").groupby("ensemble").count()
+    assert rows[["on_line", "cavity"]].to_numpy().tolist() == [[4, 0], [0, 4]]
+
+
+def test_on_line_learning_is_reported_with_no_word_of_p(tmp_path):
+    student = {"inputs": 1, "units": 3}
+    spec = {"student": student, "target": {"noise": 0.1}, "dynamics": {"times": [9, 99], "rate": 1}}
+    assert not re.search(r"\bP = ", verdict_of(spec, tmp_path).replace("T/P", ""))
+
+
+def test_schedules_are_compared_on_the_same_sets(tmp_path):
+    cases = {"steady": {}, "hot": {"dynamics.schedule": {"times": [0], "temperature": [300]}}}
+    dynamics = {"times": [30, 300], "methods": "exact"}
+    spec = case("in-time", sweep={"training_sets": 40}, dynamics=dynamics, cases=cases)
+    said = verdict_of(spec, tmp_path)
+    assert said.startswith("At t = 300, P = 64, T = 0.004, the error is least with case = steady.")
+    assert "runner-up" not in said  # of equilibrium, which is the same in both
+
+
+def test_a_theory_that_the_paths_contradict_has_a_note():
+    spec = case("in-time", dynamics={"times": [30, 3000]})
+    paths = follow(spec)
+    paths.loc[paths["time"] == 3000, ["eps_g", "excess"]] *= 1.5
+    notes = analysis.summarise_dynamics(spec, paths)["theory_note"]
+    assert ["contradicts" in note for note in notes] == [False, True]
+
+
+def test_rare_slow_paths_take_the_error_bar_of_a_falling_error():
+    """With no noise the error is a product of random factors, so its mean is that of a few."""
+    student = {"centres": [[0.0]], "widths": 1.0}
+    spec = simulate.load_spec({"student": student, "dynamics": {"times": [2, 60], "rate": 1.0}})
+    rows = analysis.summarise_dynamics(spec, follow(spec))
+    assert rows["status"].tolist() == ["ok", "heavy_tail"]
+    assert abs(rows["z_exact"][0]) < 4 and rows["eps_g_median"][1] < rows["on_line"][1] / 10
+
+
+def test_the_command_gives_the_best_time_with_no_simulation(capsys):
+    assert main(["theory", str(REFERENCE / "in-time.toml"), "--in-time"]) == 0
+    basis = simulate.fixed_basis(case("in-time"))
+    best = float(capsys.readouterr().out.split()[-3])
+    times = best * np.array([0.7, 1, 1.4])
+    assert theory.cavity_in_time(basis, 64, 0.004, times).eps_g.argmin() == 1
+    assert main(["theory", "linear", "--in-time"]) == 2
