@@ -59,7 +59,7 @@ class _Stretch(NamedTuple):
 
     steps: int
     batch: int
-    rate: float
+    rate: float  # for each example of a batch
     shrinkage: Array  # one row: the share of the way to the prior's mean that a step goes
     prior_mean: Array
     noise: float  # its standard deviation
@@ -99,13 +99,14 @@ class DescentPaths(Paths):
         self._supply = supply
         self._streams = streams
         self._heat = heat
+        self._rate = rate
         count = positions.shape[1]
         self._states = padded_copy(np.tile(pupil.blank, (len(positions), count, 1)))
         self._states[..., pupil.slots] = positions
         self._stretch = _Stretch(
             steps=0,
             batch=batch,
-            rate=rate,
+            rate=0.0,
             shrinkage=padded_copy(pupil.prior_precision[None]),
             prior_mean=padded_copy(pupil.prior_mean[None]),
             noise=0.0,
@@ -118,16 +119,16 @@ class DescentPaths(Paths):
 
     def _advance(self, start: float, end: float) -> None:
         usual = self._stretch
-        taken, due = (self._schedule.steps(usual.rate, time) for time in (start, end))
+        taken, due = (self._schedule.steps(self._rate, time) for time in (start, end))
         for piece, steps in zip(
             self._schedule.pieces, np.subtract(due, taken).tolist(), strict=True
         ):
             if steps:
-                rate = piece.rate * usual.rate
+                rate = piece.rate * self._rate
                 warmth = piece.temperature * self._heat * rate
                 stretch = usual._replace(
                     steps=steps,
-                    rate=rate,
+                    rate=rate / usual.batch,
                     shrinkage=warmth * usual.shrinkage,
                     noise=math.sqrt(2 * warmth),
                 )
@@ -159,7 +160,7 @@ def _descend(
     learner: Learner, supply: Supply, states: Array, streams: Array, stretch: _Stretch
 ) -> None:
     """A system's paths take turns, so that the CPU can work on one while another waits."""
-    picks, rate = stretch.picks, stretch.rate / stretch.batch
+    picks, rate = stretch.picks, stretch.rate
     is_plain = stretch.batch == 1 and stretch.noise == 0
     for system in range(len(states)):
         after = states[system]

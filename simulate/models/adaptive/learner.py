@@ -58,17 +58,18 @@ class AdaptiveLearner(NamedTuple):
     ) -> None:
         section, scratch, inputs = self.section, self.scratch, self.stiffness.shape[1]
         widths = (inputs + 1) * section
-        output = register_of_zeros()
+        # In short passes, since one long chain of operations would leave the CPU waiting.
+        for n in range(0, section if self.moves_widths else 0, REGISTER):
+            store(scratch, _SHARPNESS, n, decay(2.0 * load_register(before, path, widths + n)))
         for n in range(0, section, REGISTER):
-            if self.moves_widths:
-                store(scratch, _SHARPNESS, n, decay(2.0 * load_register(before, path, widths + n)))
             distance = register_of_zeros()
             for d in range(inputs):
                 offset = item(rows, row, d) - load_register(before, path, (d + 1) * section + n)
                 distance += item(self.stiffness, 0, d) * offset * offset
-            exponent = load_register(scratch, _SHARPNESS, n) * distance
-            feature = self.root * decay(exponent)
-            store(scratch, _EXPONENT, n, exponent)
+            store(scratch, _EXPONENT, n, load_register(scratch, _SHARPNESS, n) * distance)
+        output = register_of_zeros()
+        for n in range(0, section, REGISTER):
+            feature = self.root * decay(load_register(scratch, _EXPONENT, n))
             store(scratch, _OUTPUT, n, feature)
             output += load_register(before, path, n) * feature
 
