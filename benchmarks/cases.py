@@ -54,7 +54,7 @@ def adaptive_case(seed: int) -> dict[str, Any]:
 
 ADAPTIVE = adaptive_case(0)
 
-_SGD_STEPS = 20_000
+_SGD_STEPS = 50_000
 _NOISY = {"target.noise": 0.1, "sweep.temperature": 0, "sweep.training_sets": SETS}
 _MOVING = {"student.adapt": ["centres", "widths"], "target.weights": 3 * FIXED["target"]["weights"]}
 

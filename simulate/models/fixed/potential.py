@@ -153,18 +153,18 @@ class QuadraticPosterior(Posterior):
         scaled = np.concatenate(terms, axis=1)
         form = scaled.mT @ scaled  # U = (x, 1)' form (x, 1) / 2
         curvature, slope = form[:, :-1, :-1], form[:, :-1, -1]
-        self._measure_curvature(curvature, slope)
+        self._departure = np.abs(curvature - np.eye(self.dimension)).sum(axis=2).max(axis=1)
+        self.standard_normal = (self._departure < _NEARLY) & (np.abs(slope).max(axis=1) < _NEARLY)
+        self._stiffness: Array | None = None
         return {"curvature": padded_copy(curvature), "slope": padded_copy(slope)}
 
-    def _measure_curvature(self, curvature: Array, slope: Array) -> None:
-        """Near the identity, Gershgorin's bound is as good as an eigenvalue and far cheaper."""
-        departure = np.abs(curvature - np.eye(self.dimension)).sum(axis=2).max(axis=1)
-        self.standard_normal = (departure < _NEARLY) & (np.abs(slope).max(axis=1) < _NEARLY)
-        self._stiffness = 1 + departure
-        others = ~self.standard_normal
-        self._stiffness[others] = np.linalg.eigvalsh(curvature[others])[:, -1]
-
     def stiffness(self, betas: Array) -> Array:
+        """Near the identity, Gershgorin's bound is as good as an eigenvalue and far cheaper."""
+        if self._stiffness is None:
+            others = ~self.standard_normal
+            curvature = self.potential.curvature[others, :, : self.dimension]
+            self._stiffness = 1 + self._departure
+            self._stiffness[others] = np.linalg.eigvalsh(curvature)[:, -1]
         return self._stiffness[:, None]
 
     def starts(self, streams: Array, count: int) -> Array:
