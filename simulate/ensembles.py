@@ -63,7 +63,7 @@ class Quenched(Ensemble):
         experiment, model = problem
         drawn = TrainingSets(self.population(model), experiment.seed, sets)
         if grid := self.grid(experiment):
-            yield from model.on_sets(drawn, grid, stop)
+            yield from model.on_sets(drawn, grid, stop, criteria=bool(experiment.sweep.criteria))
 
 
 class HeldOut(Quenched):

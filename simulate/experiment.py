@@ -163,6 +163,7 @@ class Sweep(Table):
     methods: tuple[str, ...]
     ensembles: tuple[str, ...]
     simulate_up_to: int | None = None
+    criteria: bool | None = None
 
 
 class SamplerSettings(Table):

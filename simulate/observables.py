@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from simulate.ensembles import Ensemble
+from simulate.models.adaptive.criteria import MOST_PARETO_K
 from simulate.models.problem import Problem
 from theory.arrays import Array
 from theory.curves.high_temperature import high_t_prior
@@ -231,6 +232,103 @@ class Specialisation(Observable):
     in_time = True
 
 
+class SpecificHeat(Observable):
+    """Var(E)/T², which tends to q/2 for a regular network."""
+
+    name = "specific_heat"
+    label = "specific heat"
+    symbol = "C"
+
+
+class Rlct(Observable):
+    """The learning coefficient L, by Watanabe's equations of state for a realizable target:
+
+        P ε_g = L T + ν s²,    P ε_t - E₀ = L T - ν s²,
+
+    where E₀ is the target's own energy. On one set their sum scatters far less than either.
+    """
+
+    name = "rlct"
+    label = "learning coefficient"
+    symbol = r"\lambda"
+    note = "rlct_note"
+    unbounded = only_if_trusted = True
+
+    def values(self, rows: Measured) -> Array:
+        target = rows.problem.experiment.target
+        of_target = (
+            rows["eps_t_target"] if target and target.noise and rows.ensemble.draws_sets else 0
+        )
+        return self.load(rows) * (rows["excess"] + rows["eps_t"] - of_target) / 2
+
+    def own_errors(self, rows: Measured) -> Array:
+        """Where it is ε itself that is trained on, the two errors are one."""
+        errors = rows["eps_g_se"], rows["eps_t_se"]
+        return self.load(rows) * (np.hypot(*errors) / 2 if rows.ensemble.draws_sets else errors[0])
+
+    def step_biases(self, rows: Measured) -> Array:
+        return self.load(rows) * rows["step_bias"]
+
+    def objection(self, rows: Measured) -> str:
+        if not rows.problem.model.realizable:
+            return "the student cannot copy the target, so there is no such coefficient"
+        has_errors = np.isfinite(self.load(rows) * rows["eps_g"]).all()
+        is_missing = has_errors and np.isnan(RLCT.values(rows)).any()
+        return "the samples lack the target's own energy: run them again" if is_missing else ""
+
+    def load(self, rows: Measured) -> Array:
+        """P/T, where the equations apply."""
+        applies = rows.problem.model.realizable & (rows["T"] > 0)
+        return rows["P"] / np.where(applies, rows["T"], math.nan)
+
+
+class SingularFluctuation(Rlct):
+    """Watanabe's ν, by P (ε_g - ε_bayes) = ν T, which needs no noise in the labels."""
+
+    name = "singular_fluctuation"
+    label = "singular fluctuation"
+    symbol = r"\nu"
+
+    def values(self, rows: Measured) -> Array:
+        return self.load(rows) * (rows["eps_g"] - rows["eps_bayes"])
+
+    def own_errors(self, rows: Measured) -> Array:
+        return np.full(len(rows["P"]), math.nan)
+
+    def objection(self, rows: Measured) -> str:
+        return "" if rows.problem.model.realizable else super().objection(rows)
+
+
+class Waic(Observable):
+    """ε_t + mean Var(e_i)/T. Like leave-one-out, it estimates ε_g + s²/2 from one set alone."""
+
+    name = "eps_waic"
+    label = "WAIC"
+    is_error = True
+
+    def own_errors(self, rows: Measured) -> Array:
+        return np.where(np.isnan(rows[self.name]), math.nan, rows["eps_t_se"])
+
+
+class LeaveOneOut(Waic):
+    name = "eps_loo"
+    label = "leave-one-out error"
+    note = "eps_loo_note"
+    unbounded = True
+
+    def objection(self, rows: Measured) -> str:
+        experiment, model = rows.problem
+        lacking = (np.isnan(rows["eps_loo"]) & np.isfinite(rows["eps_g"])).sum()
+        if not (lacking and experiment.sweep.criteria and rows.ensemble.draws_sets):
+            return ""
+        cause = "an example is fitted too nearly for float64 to leave it out"
+        if model.units_move:
+            cause = (
+                f"one example moves the units too far to be left out (Pareto's k̂ > {MOST_PARETO_K})"
+            )
+        return f"on {lacking:,} of {len(rows['P']):,} sets {cause}: raise P or T"
+
+
 class Gain(Observable):
     """How far the error at a time lies under that of the same set in equilibrium."""
 
@@ -261,6 +359,7 @@ def observables_of(*, in_time: bool) -> list[Observable]:
 
 EPS_G = Generalisation()
 EXCESS = Excess()
+RLCT = Rlct()
 OBSERVABLES: dict[str, Observable] = {
     observable.name: observable
     for observable in (
@@ -275,5 +374,10 @@ OBSERVABLES: dict[str, Observable] = {
         Overlap(),
         Specialisation(),
         Gain(),
+        LeaveOneOut(),
+        Waic(),
+        SpecificHeat(),
+        RLCT,
+        SingularFluctuation(),
     )
 }

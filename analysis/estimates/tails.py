@@ -111,6 +111,7 @@ def _samples(
         largest_share = (furthest / scatter) ** 2 / rows
         spread = scatter / means
     rounding = _ROUNDING * np.abs(np.fmin.reduce(points.series[EPS_G].above_floor, axis=2))
+    rounding = np.fmax(rounding, _ROUNDING * np.fmin.reduce(np.abs(values), axis=2))
     is_positive = (means > 0) & (np.fmin.reduce(values, axis=2) >= -rounding)
     facts: list[Any] = [
         rows,

@@ -110,6 +110,7 @@ def _solved(experiment: Experiment, ensemble: str, examples: int, temperatures: 
         "temperature": tuple(temperatures.tolist()),
     }
     changes |= {"alpha": None, "alpha_beta": None, "methods": ("exact",), "ensembles": (ensemble,)}
+    changes["criteria"] = None
     sweep = experiment.sweep.model_copy(update=changes)
     samples = run(experiment.model_copy(update={"sweep": sweep}), progress=False)
     errors = samples.sort_values(["T", "set"])[["eps_g", "eps_t"]].to_numpy()

@@ -31,8 +31,13 @@ class Estimates(NamedTuple):
 
     mean: Array
     error: Array
-    ess: Array
+    variance: Array
     r_hat: Array
+
+    @property
+    def ess(self) -> Array:
+        with np.errstate(all="ignore"):
+            return self.variance / self.error**2
 
     @property
     def worst_r_hat(self) -> Array:
@@ -99,8 +104,8 @@ def add_draws(running: RunningSums, system: int, chain: int, first: int, values:
 def estimate(running: RunningSums) -> Estimates:
     """What the sums say. A column that never varied has no R-hat and no ESS: both are NaN."""
     systems, chains, batches, columns = running.batches.shape
-    mean, error, ess = np.empty((3, systems, columns))
-    estimates = Estimates(mean, error, ess, r_hat=np.empty_like(running.origin))
+    mean, error, variance = np.empty((3, systems, columns))
+    estimates = Estimates(mean, error, variance, r_hat=np.empty_like(running.origin))
     _estimate(running, estimates, np.empty((chains, batches)))
     return estimates
 
@@ -128,7 +133,8 @@ def _estimate(running: RunningSums, out: Estimates, deviations: Array) -> None:
                     deviations[chain, batch] = in_batch - length * mean
             error = math.sqrt(_variance_of_sum(deviations)) / (chains * draws)
             out.mean[system, column] = running.origin[system, column] + mean
-            out.error[system, column], out.ess[system, column] = error, variance / error**2
+            out.error[system, column] = error
+            out.variance[system, column] = variance
 
 
 @routine

@@ -30,6 +30,7 @@ class ThermalAverages:
         status: OK, UNMIXED, DIVERGED or ILL_CONDITIONED.
         mean: Over (system, column), up to the last column that is `Density.averaged`.
         error: The standard errors of `mean`.
+        variance: Of each of those columns.
         half_means: Of the watched columns, over (system, half of a chain, column).
         diagnostics: By the name of their column in the samples table.
         draws: The latest draws, if the density holds one system and its chains did not fail.
@@ -38,6 +39,7 @@ class ThermalAverages:
     status: Array
     mean: Array
     error: Array
+    variance: Array
     half_means: Array
     diagnostics: dict[str, Array] = field(default_factory=dict)
     draws: Draws | None = None
@@ -47,6 +49,7 @@ class ThermalAverages:
         self.status[chosen] = np.where(mixed, Status.OK, Status.UNMIXED)[chosen]
         self.mean[chosen] = measurement.estimates.mean[chosen]
         self.error[chosen] = measurement.estimates.error[chosen]
+        self.variance[chosen] = measurement.estimates.variance[chosen]
         self.half_means[chosen] = measurement.half_means[chosen]
         for name, values in measurement.diagnostics.items():
             column = self.diagnostics.setdefault(name, np.full(len(chosen), math.nan))
@@ -77,6 +80,7 @@ def thermalise(
         status=np.full(density.systems, Status.OK),
         mean=blank,
         error=blank.copy(),
+        variance=blank.copy(),
         half_means=np.full((density.systems, 2 * settings.chains, density.watched), math.nan),
     )
     if density.gaussian:  # a step past the limit diverges for certain, however slowly

@@ -4,13 +4,15 @@ from typing import ClassVar
 
 from simulate.common.status import Status
 from simulate.experiment import Experiment, Point
-from simulate.methods.method import Columns, Method, Rows, Task
+from simulate.methods.method import ONE_SET_COLUMNS, Columns, Method, Rows, Task
 
 
 class Exact(Method):
     """Its rows have no error of their own, and it reaches T = 0."""
 
-    columns: ClassVar[Columns] = dict.fromkeys(["eps_bayes", "excess_clean", "log_z"])
+    columns: ClassVar[Columns] = dict.fromkeys(
+        ["eps_bayes", "excess_clean", "log_z", *ONE_SET_COLUMNS]
+    )
     needs_fixed_basis = reaches_zero_temperature = True
 
     def measure(self, task: Task) -> Rows:

@@ -16,6 +16,7 @@ from simulate.splitting.repeats import Plan
 from theory.arrays import Array
 
 SHARED_COLUMNS = ("eps_g", "eps_g_se", "eps_t", "eps_t_se", "excess")
+ONE_SET_COLUMNS = ("specific_heat", "eps_t_target", "eps_loo", "eps_waic")
 _ADVICE = {
     Status.DIVERGED: "lower sampler.step_size, or use mala or hmc",
     Status.ILL_CONDITIONED: "raise T, lower prior.weights, or use fewer or narrower units",
@@ -97,6 +98,17 @@ class Rows:
             places, eps=averages.eps, energy=averages.energy, eps_bayes=averages.eps_bayes
         )
         self.fill(places, excess_clean=averages.excess_clean, log_z=averages.log_z)
+        self.fill_one_set(places, averages)
+
+    def fill_one_set(self, places: Array, averages: ClosedForm) -> None:
+        """Write ONE_SET_COLUMNS, which are exact wherever there is a closed form."""
+        self.fill(
+            places,
+            specific_heat=averages.specific_heat,
+            eps_t_target=averages.target_energy / self._task.batch.point.examples,
+            eps_loo=averages.eps_loo,
+            eps_waic=averages.eps_waic,
+        )
 
     def fill_moment(self, places: Array, when: int, moment: Moment, **others: Any) -> None:
         """Write some sets at the time of index `when`. A flagged set gets no numbers."""

@@ -11,7 +11,7 @@ from simulate.mcmc.driver import ThermalAverages, thermalise
 from simulate.mcmc.run import DRAWS
 from simulate.mcmc.samplers.hamiltonian import HMC
 from simulate.mcmc.samplers.sampler import Sampler
-from simulate.methods.method import Columns, Method, Rows, Task
+from simulate.methods.method import ONE_SET_COLUMNS, Columns, Method, Rows, Task
 from simulate.models.model import ENERGY, EPS, ORDER_PARAMETERS, Posterior
 from simulate.models.problem import kind_of
 from theory.arrays import Array
@@ -38,7 +38,8 @@ class Sampling(Method):
         "swap_rate": "mean",
         "swap_rate_min": None,
         "round_trips": "mean",
-        **dict.fromkeys(["log_z", "log_z_se", *ORDER_PARAMETERS]),
+        **dict.fromkeys(["log_z", "log_z_se", *ORDER_PARAMETERS, *ONE_SET_COLUMNS]),
+        "pareto_k": "max",
     }
 
     def measure(self, task: Task) -> Rows:
@@ -49,8 +50,10 @@ class Sampling(Method):
             if model.units_move and places[0] == 0 and averages.draws:
                 rows.networks = posterior.parameters(averages.draws)
         if model.basis:
-            sound = task.batch.status == Status.OK  # ln Z is the set's own, whatever samples it
-            rows.fill(sound, log_z=task.batch.closed_form().log_z[sound])
+            sound = task.batch.status == Status.OK  # these are the set's own, whatever samples it
+            exact = task.batch.closed_form().at(sound)
+            rows.fill(sound, log_z=exact.log_z)
+            rows.fill_one_set(sound, exact)
         return rows
 
     def sample(
@@ -81,6 +84,8 @@ class Sampling(Method):
         )
         rows.fill(places, eps_g_se=error[:, EPS], eps_t_se=error[:, ENERGY] / point.examples)
         rows.fill(places, **averages.diagnostics)
+        criteria = bool(experiment.sweep.criteria) and task.ensemble.draws_sets
+        rows.fill(places, **posterior.from_one_set(averages, task.stop, criteria=criteria))
         if averages.draws:
             found = posterior.order_parameters(averages.draws.thinned(_ORDERED_DRAWS))
             rows.fill(places, **{name: values.mean() for name, values in found.items()})

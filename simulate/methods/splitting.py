@@ -48,14 +48,15 @@ class Splitting(Method):
 
         if task.plan and task.plan.plain:
             keys = [(experiment.seed, self.name, *batch.point, batch.sets[at]) for at in sound]
-            function = set_function(model, task.ensemble.population(model), batch.point, task.stop)
+            population, criteria = task.ensemble.population(model), bool(experiment.sweep.criteria)
+            function = set_function(model, population, batch.point, task.stop, criteria=criteria)
             means = ClosedForm(*estimate_means(function, task.plan, streams(keys)).T)
             rows.fill_closed_form(sound, means)
             rows.fill(sound, sets_solved=task.plan.evaluations, levels=len(task.plan.levels))
             rows.status[sound[np.isnan(means.eps)]] = Status.ILL_CONDITIONED
         elif task.plan:  # which is OUT_OF_REACH
             rows.status[sound] = Status.HEAVY_TAIL
-            unbounded = "eps_g", "excess", "eps_bayes", "excess_clean"
+            unbounded = "eps_g", "excess", "eps_bayes", "excess_clean", "eps_loo"
             rows.fill(sound, **dict.fromkeys(unbounded, math.nan))
         return rows
 

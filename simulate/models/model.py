@@ -60,6 +60,12 @@ class Posterior(Density):
     def mean_predictor_error(self, averages: ThermalAverages) -> Array:
         """`ClosedForm.eps_bayes` of each set."""
 
+    def from_one_set(
+        self, averages: ThermalAverages, stop: Array, *, criteria: bool
+    ) -> dict[str, Any]:
+        """The columns that only its chains can give of what one set shows, by name."""
+        return {}
+
     def order_parameters(self, draws: Draws) -> dict[str, Array]:
         """ORDER_PARAMETERS of one set, over (chain, draw), if its units move towards a target's."""
         return {}
@@ -73,6 +79,10 @@ class ClosedForm(NamedTuple):
     energy: Array  # <E>
     excess_clean: Array  # <ε> - ε₀, had the labels been the best student's own outputs
     log_z: Array
+    specific_heat: Array  # Var(E)/T²
+    target_energy: Array  # E of a student that copies the target, or NaN if there is none
+    eps_loo: Array  # these two are NaN unless the criteria were asked for
+    eps_waic: Array
 
     def at(self, places: Array) -> "ClosedForm":
         """The entries of some of the sets."""
@@ -138,6 +148,7 @@ class Model(ABC):
         units_move: Whether centres or widths adapt.
         basis: The student as `theory` has it, if its basis is fixed.
         eps_0: The least ε of any student, or NaN if that is not certain.
+        realizable: Whether some student copies the target exactly.
         eps_0_is_bound: Whether `eps_0` is only the least that a search found.
         eps_offset: A constant that measurements of ε leave out, to keep the digits of the rest.
         free_parameters: The q of eq. 18, in which duplicates of a fixed unit count once.
@@ -147,6 +158,7 @@ class Model(ABC):
     units_move: ClassVar[bool]
     basis: FixedBasis | None = None
     eps_0: float
+    realizable: bool
     eps_0_is_bound = False
     eps_offset = 0.0
     free_parameters: int
@@ -173,8 +185,10 @@ class Model(ABC):
         """What the nodes' error adds to that of students so trained, if ε comes from nodes."""
 
     @abstractmethod
-    def on_sets(self, sets: TrainingSets, grid: list[Point], stop: Array) -> Iterator[Batch]:
-        """Every set at every point, with E summed over its examples."""
+    def on_sets(
+        self, sets: TrainingSets, grid: list[Point], stop: Array, *, criteria: bool
+    ) -> Iterator[Batch]:
+        """Every set at every point, with E summed over its examples, and `criteria` if asked."""
 
     @abstractmethod
     def on_average(self, repeats: range, grid: list[Point]) -> Iterator[Batch]:
@@ -182,7 +196,7 @@ class Model(ABC):
 
     @abstractmethod
     def on_given_sets(
-        self, sets: GivenSets, points: Sequence[Point], stop: Array
+        self, sets: GivenSets, points: Sequence[Point], stop: Array, *, criteria: bool
     ) -> Iterator[Batch]:
         """For a pilot: some sets at a time, at points of their size, each with a `closed_form`."""
 

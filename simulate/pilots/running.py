@@ -58,6 +58,7 @@ class _Piloting:
         self._population = ensemble.population(model)
         self._shape = self._population.normals_of_a_set(size)
         self._splits = "splitting" in experiment.sweep.methods
+        self._criteria = bool(experiment.sweep.criteria)
         self._times = experiment.dynamics.times if experiment.dynamics and model.basis else ()
         self.quantities = [Quantity(each.name) for each in observables_of(in_time=False)]
         for each in observables_of(in_time=True):
@@ -109,7 +110,9 @@ class _Piloting:
             return Pilot({key: tail._replace(good_for=0) for key, tail in tails.items()})
         if not self._splits:
             return Pilot(tails)
-        function = set_function(self._problem.model, self._population, point, self._stop)
+        function = set_function(
+            self._problem.model, self._population, point, self._stop, criteria=False
+        )
         plan = make_plan(function, found)
         if plan.levels:
             tails |= self._tails_under(plan.levels[0].score, joint, len(found.values))
@@ -124,7 +127,12 @@ class _Piloting:
             if np.isfinite(values := joint.values[:, place]).any():
                 is_bounded = not OBSERVABLES[quantity.observable].unbounded
                 reached = is_bounded or _holds_the_mean(climb, climb.values[:, place])
-                tails[quantity] = tail_of(values, joint.weights, reached=reached, rounding=rounding)
+                tails[quantity] = tail_of(
+                    values,
+                    joint.weights,
+                    reached=reached,
+                    rounding=max(rounding, _ROUNDING * np.abs(values[np.isfinite(values)]).min()),
+                )
         return tails
 
     def _tails_under(self, level: float, joint: Survey, climbed: int) -> dict[Quantity, Tail]:
@@ -139,7 +147,7 @@ class _Piloting:
         """ε_g alone, which is all that a climb's moves need."""
 
         def evaluate(normals: Array) -> Array:
-            tasks = self._tasks([point], GivenSets(self._population, normals))
+            tasks = self._tasks([point], GivenSets(self._population, normals), criteria=False)
             return np.concatenate([EPS_G.above_floor(self._measured(t)) for t in tasks])[:, None]
 
         return SetFunction(evaluate, self._shape, self._seconds(point))
@@ -157,13 +165,13 @@ class _Piloting:
         found: dict[Point, list[Array]] = {point: [] for point in points}
         for sets in groups:
             odds = self.extreme.odds(sets) if self.extreme else np.ones(len(sets.normals))
-            for task in self._tasks(points, sets):
+            for task in self._tasks(points, sets, criteria=self._criteria):
                 columns = *self._values(task), odds[task.batch.sets.start : task.batch.sets.stop]
                 found[task.batch.point].append(np.column_stack(columns))
         return np.array([np.vstack(parts) for parts in found.values()])
 
-    def _tasks(self, points: Sequence[Point], sets: GivenSets) -> Iterator[Task]:
-        for batch in self._problem.model.on_given_sets(sets, points, self._stop):
+    def _tasks(self, points: Sequence[Point], sets: GivenSets, *, criteria: bool) -> Iterator[Task]:
+        for batch in self._problem.model.on_given_sets(sets, points, self._stop, criteria=criteria):
             yield Task(self._problem, self._ensemble, batch, self._stop)
 
     @np.errstate(invalid="ignore")  # an improper set has an infinite error

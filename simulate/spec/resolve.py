@@ -141,6 +141,14 @@ def _simulate_up_to(spec: Resolution, key: str) -> int | None:
     return most if max(_sizes(spec)) > most else None
 
 
+def _criteria(spec: Resolution, key: str) -> bool | None:
+    if spec.written(key) and not any(
+        ENSEMBLES[name].draws_sets for name in spec["sweep.ensembles"]
+    ):
+        spec.refuse(key, 'the ensemble "high_t" has no examples to leave out: add "quenched"')
+    return spec.written(key) or None
+
+
 def _sizes(spec: Resolution) -> Sequence[int]:
     return spec["sweep.examples"] or examples_at(spec["sweep.alpha"], _parameters(spec))
 
@@ -221,6 +229,7 @@ _PLAIN_RULES: dict[str, Rule] = {
     "sweep.ensembles": _ensembles,
     "sweep.draws": _used_up,
     "sweep.simulate_up_to": _simulate_up_to,
+    "sweep.criteria": _criteria,
     "sampler.chains": _chains,
     "sampler.tempering": _tempering,
     **dynamics.RULES,

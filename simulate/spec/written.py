@@ -159,6 +159,7 @@ class WrittenSweep(Table):
     methods: Distinct[Annotated[str, AsWord, name_in(METHODS)]] | None = _some_of(METHODS)
     ensembles: Distinct[Annotated[str, AsWord, name_in(ENSEMBLES)]] | None = _some_of(ENSEMBLES)
     draws: Whole = _whole(1, MAX_EXPERIMENTS, default=1)
+    criteria: StrictBool | None = _expects(_SWITCH)
     simulate_up_to: Whole | None = _whole(1, MAX_EXAMPLES)
 
 

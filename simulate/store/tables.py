@@ -144,7 +144,7 @@ def only_for(layout: ResultTable, experiment: Experiment) -> Experiment:
     """Without the work for the other table."""
     if layout is SAMPLES:
         return experiment.model_copy(update={"dynamics": None})
-    sweep = experiment.sweep.model_copy(update={"methods": ()})
+    sweep = experiment.sweep.model_copy(update={"methods": (), "criteria": None})
     return experiment.model_copy(update={"sweep": sweep})
 
 

@@ -92,7 +92,13 @@ def _ensemble_and_size(site: tuple[str, Point]) -> tuple[str, int]:
 def _name(experiment: Experiment) -> tuple[object, ...]:
     """All that its pilots depend on, but for their sites."""
     splits = "splitting" in experiment.sweep.methods
-    return experiment.scenario.fingerprint, _in_time(experiment), splits, *OBSERVABLES
+    return (
+        experiment.scenario.fingerprint,
+        _in_time(experiment),
+        splits,
+        experiment.sweep.criteria,
+        *OBSERVABLES,
+    )
 
 
 def _made_by(experiment: Experiment) -> str:

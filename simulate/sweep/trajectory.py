@@ -1,13 +1,18 @@
 """Training on one set, with the draws kept."""
 
+import math
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
+from numpy.typing import ArrayLike
 
 from simulate.common.errors import SpecError
 from simulate.common.status import STATUSES, Status
 from simulate.ensembles import ENSEMBLES
+from simulate.experiment import Experiment
 from simulate.mcmc.run import DRAWS
 from simulate.methods import METHODS
 from simulate.methods.method import Rows, Task
@@ -15,9 +20,11 @@ from simulate.methods.sampling import Sampling
 from simulate.models.model import ENERGY, EPS
 from simulate.models.problem import Problem, problem_of
 from simulate.numerics.blas import one_blas_thread
+from simulate.sets.selection import select
 from simulate.sets.splits import examples_of
 from simulate.sets.training_sets import TrainingSets
 from simulate.spec.loading import Source, load_experiment
+from simulate.spec.new_rows import new_rows
 from simulate.spec.values import MAX_EXAMPLES
 from simulate.sweep.block import run_block
 from simulate.sweep.workers import stoppable_threads
@@ -26,7 +33,15 @@ from theory.arrays import Array
 _MAX_RETURNED = 10**7  # numbers in a training set
 
 
-class Trajectory(NamedTuple):
+class _Fields(NamedTuple):
+    posterior: dict[str, Array]
+    step: Array
+    averages: dict[str, Any]
+    inputs: Array | None
+    labels: Array | None
+
+
+class Trajectory(_Fields):
     """What `train` returns: the draws after warm-up, at the temperature asked for.
 
     Attributes:
@@ -38,13 +53,53 @@ class Trajectory(NamedTuple):
         inputs: The training set's inputs, of shape (P, p). None if the ensemble has no sets, or if
             they are more than 10⁷ numbers.
         labels: Its labels, of shape (P,), or None likewise.
+        spec: That of this one point.
     """
 
-    posterior: dict[str, Array]
-    step: Array
-    averages: dict[str, Any]
-    inputs: Array | None
-    labels: Array | None
+    spec: Experiment
+
+    @property
+    def log_likelihood(self) -> dict[str, Array]:
+        """Under "y", ln N(label | output, T) over (chain, draw, example), as `arviz.loo` reads it.
+
+        Raises:
+            ValueError: The trajectory holds no `inputs`.
+        """
+        if self.inputs is None or self.labels is None:
+            raise ValueError("there are no examples: the ensemble has none, or they are too many")
+        temperature = self.spec.grid[0].temperature
+        squares = (self._outputs(self.inputs) - self.labels) ** 2
+        return {"y": -squares / (2 * temperature) - math.log(2 * math.pi * temperature) / 2}
+
+    def predict(self, inputs: Any) -> Array:
+        """Each draw's outputs, over (chain, draw, row).
+
+        Args:
+            inputs: Rows like those of `inputs`. With [data], a DataFrame or a path in the table's
+                own units instead gives outputs in the label's, and NaN for a row that lacks a lag.
+        """
+        data = self.spec.data
+        if not (data and isinstance(inputs, pd.DataFrame | str | Path)):
+            return self._outputs(inputs)
+        rows, table = new_rows(data, inputs), select(data)
+        outputs = np.full((*self.posterior["eps"].shape, rows.size), math.nan)
+        outputs[..., rows.places] = table.origins[-1] + table.units[-1] * self._outputs(rows.inputs)
+        return outputs
+
+    def _outputs(self, inputs: ArrayLike) -> Array:
+        basis, weights = self.spec.scenario.basis, self.posterior["weights"]
+        if not self.spec.student.adaptive:
+            return weights @ basis.features(inputs).T
+        shape = weights.shape[:2]
+        centres = np.broadcast_to(
+            self.posterior.get("centres", basis.centres), (*shape, *basis.centres.shape)
+        )
+        widths = np.broadcast_to(self.posterior.get("widths", basis.widths), weights.shape)
+        outputs = [
+            basis.moved(centres[draw], widths[draw]).features(inputs) @ weights[draw]
+            for draw in np.ndindex(shape)
+        ]
+        return np.reshape(outputs, (*shape, -1))
 
     def __repr__(self) -> str:
         chains, draws = self.posterior["eps"].shape
@@ -85,6 +140,8 @@ def train(
     """
     sweep = {"examples": examples, "temperature": temperature, "methods": method}
     sweep |= {"ensembles": ensemble, "simulate_up_to": MAX_EXAMPLES}
+    if ensemble == "high_t":
+        sweep["criteria"] = False
     experiment = load_experiment(spec, {"sweep": sweep})
     if not isinstance(sampling := METHODS[experiment.sweep.methods[0]], Sampling):
         raise SpecError(f'method = "{sampling.name}": it has no trajectory; choose a sampler')
@@ -131,6 +188,8 @@ def _train(problem: Problem, method: Sampling, sets: range, thin: int, stop: Arr
             "eps": draws.values[..., EPS] + density.eps_offset[0] + task.eps_offset,
         }
     )
+    if model.basis:
+        rows.fill_one_set(places, batch.closed_form())
     averages: dict[str, Any] = {name: float(values[0]) for name, values in rows.columns.items()}
     averages["status"] = STATUSES[rows.status[0]]
     step = np.minimum(thin * np.arange(1, draws.values.shape[1] + 1), int(averages["steps"]))
@@ -138,4 +197,6 @@ def _train(problem: Problem, method: Sampling, sets: range, thin: int, stop: Arr
     if ensemble.draws_sets and batch.point.examples * experiment.student.inputs <= _MAX_RETURNED:
         drawn = TrainingSets(ensemble.population(model), experiment.seed, sets)
         inputs, labels = examples_of(drawn, sets[0], batch.point.examples)
-    return Trajectory(posterior, step, averages, inputs, labels)
+    trajectory = Trajectory(posterior, step, averages, inputs, labels)
+    trajectory.spec = experiment
+    return trajectory

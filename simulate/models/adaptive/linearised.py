@@ -45,10 +45,15 @@ class LinearisedBatch(Batch):
         eps_bayes = self.floor + np.vecdot(shift @ self.moments, shift) / 2
         eps = eps_bayes + temperature * np.sum(self.moments * covariance, axis=(1, 2)) / 2
         weights = self.error_weights
+        unknown = np.full(len(eps), np.nan)
         return ClosedForm(
             eps=weights.eps * eps - weights.energy * energy,
             eps_bayes=weights.eps * eps_bayes - weights.energy * energy_bayes,
             energy=energy,
-            excess_clean=np.full(len(eps), np.nan),
+            excess_clean=unknown,
             log_z=-least / temperature - np.linalg.slogdet(precision / temperature).logabsdet / 2,
+            specific_heat=unknown,
+            target_energy=self.products[:, -1, -1] / 2,
+            eps_loo=unknown,
+            eps_waic=unknown,
         )

@@ -24,7 +24,7 @@ from simulate.sets.population import DrawablePopulation, ErrorWeights
 from simulate.sets.splits import SplitTable
 from simulate.sets.table import TableExamples
 from simulate.sets.training_sets import GivenSets, TrainingSets
-from theory.arrays import Array
+from theory.arrays import Array, in_pieces
 from theory.curves.node_error import NodeErrors, Training, node_errors
 from theory.curves.prediction import NoAnswer
 from theory.fixed_basis import FixedBasis
@@ -59,6 +59,7 @@ class AdaptiveModel(Model):
                 starts = min(starts, max(int(_SEARCH_EFFORT / outputs), 4))
             self.fit = search(self._units, population, student.adapt, starts)
         self.eps_0, self.eps_0_is_bound = self.fit.eps_0, not self.fit.realizable
+        self.realizable = self.fit.realizable
         self.free_parameters = student.parameters
         self.priors = Priors(
             weights=scenario.prior.weights,
@@ -104,7 +105,9 @@ class AdaptiveModel(Model):
         network = {part: getattr(self.fit.network, part).tolist() for part in PARTS}
         return super().findings() | {"best_fit": network, "realizable": self.fit.realizable}
 
-    def on_sets(self, sets: TrainingSets, grid: list[Point], stop: Array) -> Iterator[Batch]:
+    def on_sets(
+        self, sets: TrainingSets, grid: list[Point], stop: Array, *, criteria: bool
+    ) -> Iterator[Batch]:
         def objective_of(size: int, number: int) -> Objective:
             measured = self.population
             weights = sets.population.error_weights(size)
@@ -122,19 +125,26 @@ class AdaptiveModel(Model):
                 return weights.eps * measured.error(network) - weights.energy * own
 
             energy = summed_energy(self._units, inputs, labels)
-            return Objective(energy, measured, weights, error_of)
+            of_target = math.nan
+            if self.realizable:
+                misses = (self.fit.network(some) - own for some, own in in_pieces(inputs, labels))
+                of_target = sum(each @ each for each in misses) / (2 * size)
+            return Objective(energy, measured, weights, error_of, of_target)
 
         return self._batches(sets.numbers, grid, objective_of)
 
     def on_average(self, repeats: range, grid: list[Point]) -> Iterator[Batch]:
         def objective_of(size: int, _: int) -> Objective:
             energy = self.population.mean_energy(self._units, size)
-            return Objective(energy, self.population, ErrorWeights(), self.population.error)
+            of_target = 0.0 if self.realizable else math.nan
+            return Objective(
+                energy, self.population, ErrorWeights(), self.population.error, of_target
+            )
 
         return self._batches(repeats, grid, objective_of)
 
     def on_given_sets(
-        self, sets: GivenSets, points: Sequence[Point], stop: Array
+        self, sets: GivenSets, points: Sequence[Point], stop: Array, *, criteria: bool
     ) -> Iterator[Batch]:
         examples = sets.examples()
         size = points[0].examples

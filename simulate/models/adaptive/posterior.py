@@ -3,15 +3,16 @@
 import copy
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from simulate.experiment import Point, Scenario
 from simulate.mcmc.chains import Draws
 from simulate.mcmc.driver import ThermalAverages
+from simulate.models.adaptive.criteria import criteria_of
 from simulate.models.adaptive.potential import AdaptivePotential
-from simulate.models.model import Posterior, Start
+from simulate.models.model import ENERGY, Posterior, Start
 from simulate.numerics.lanes import matrix
 from simulate.numerics.streams import normals
 from simulate.sets.population import ErrorWeights
@@ -23,16 +24,22 @@ from theory.populations.population import Population
 
 PARTS = ("weights", "centres", "widths")  # of a network
 _MEAN_DRAWS, _MEAN_UNITS = 128, 1024  # at most, in the network that stands for the thermal mean
+_CRITERIA_DRAWS = 256  # of each chain
 _TYPICAL_COST = 3.0  # -ln p(w) for each parameter, which the prior's own draws seldom exceed
 
 
 class Objective(NamedTuple):
-    """What is trained on, and how an error is then measured: in kernels, and for any network."""
+    """What is trained on, and how an error is then measured: in kernels, and for any network.
+
+    Attributes:
+        eps_t_target: The training error of a copy of the target, or NaN if no student is one.
+    """
 
     energy: Energy
     measured: Population
     error_weights: ErrorWeights
     error_of: Callable[[Network], float]
+    eps_t_target: float
 
 
 class AdaptivePosterior(Posterior):
@@ -46,6 +53,7 @@ class AdaptivePosterior(Posterior):
     """
 
     gaussian = False
+    potential: AdaptivePotential
 
     def __init__(
         self,
@@ -63,7 +71,8 @@ class AdaptivePosterior(Posterior):
         self._target = scenario.target
         self._population = population
         self._basis = best.basis  # for its scales and its number of units
-        energy, measured, error_weights, self._error_of = objective
+        energy, measured, error_weights, self._error_of, self._eps_t_target = objective
+        self._examples = point.examples
         units, inputs = self._student.units, self._student.inputs
         centres, widths = np.array(self._student.centres), np.array(self._student.widths)
         self._prior_mean = self._position(weights=0.0, centres=0.0, log_widths=np.log(widths))
@@ -171,6 +180,20 @@ class AdaptivePosterior(Posterior):
 
         alone = sum(of_mean(slice(chain, chain + 1)) for chain in range(count))
         return np.array([(count**2 * of_mean(slice(None)) - alone) / (count * (count - 1))])
+
+    def from_one_set(
+        self, averages: ThermalAverages, stop: Array, *, criteria: bool
+    ) -> dict[str, Any]:
+        found = {"specific_heat": averages.variance[0, ENERGY] * self.beta**2}
+        found["eps_t_target"] = self._eps_t_target
+        if criteria and averages.draws:
+            positions = averages.draws.thinned(_CRITERIA_DRAWS).positions[:, 0]
+            left_out, penalty, pareto_k = criteria_of(
+                self.potential, np.concatenate(positions), self.beta, stop
+            )
+            eps_waic = averages.mean[0, ENERGY] / self._examples + penalty
+            found |= {"eps_loo": left_out, "eps_waic": eps_waic, "pareto_k": pareto_k}
+        return found
 
     def _networks(self, draws: Draws) -> dict[str, Array]:
         """`parameters`, and those that do not adapt."""

@@ -40,7 +40,7 @@ class AdaptivePotential(NamedTuple):
 
     def evaluate(self, system: int, position: Array, gradient: Array, beta: float) -> float:
         (count, inputs), dimension = self.units.centres.shape, len(self.prior_mean)
-        value = _place(self, position, beta) + beta * self.training.energy(self.amplitudes)
+        value = place(self, position, beta) + beta * self.training.energy(self.amplitudes)
         # The free energy's slope is the energy's, averaged over the weights.
         covariance = self.covariance if self.collapsed else self.covariance[:0]
         for i in range(len(covariance)):
@@ -68,7 +68,7 @@ class AdaptivePotential(NamedTuple):
         count, inputs = self.units.centres.shape
         for row in range(len(positions)):
             position, out = positions[row], values[row]
-            _place(self, position, beta)
+            place(self, position, beta)
             for unit in range(count):
                 if self.collapsed:
                     self.amplitudes[unit] += dot(self.inverse[unit], position)
@@ -90,7 +90,7 @@ class AdaptivePotential(NamedTuple):
 
 
 @routine
-def _place(self: AdaptivePotential, position: Array, beta: float) -> float:
+def place(self: AdaptivePotential, position: Array, beta: float) -> float:
     """Place the units and set the amplitudes, to their mean if collapsed.
 
     Returns what collapsing adds to U: the mean's prior, and the weights' entropy.

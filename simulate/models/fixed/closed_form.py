@@ -1,6 +1,9 @@
 """Thermal averages over a fixed basis's Gaussians, and whether float64 can resolve them.
 
-With mean m and covariance TG, ⟨ε⟩ = ε(m) + (T/2) tr ΣG and ⟨E⟩ = E(m) + (T/2) tr Ψ'ΨG.
+With mean m and covariance TG, ⟨ε⟩ = ε(m) + (T/2) tr ΣG and ⟨E⟩ = E(m) + (T/2) tr Ψ'ΨG. At the
+mean weights w the prior's pull λw balances the slope of E, so that
+
+    Var(E) = T λ² w'Gw + (T²/2) tr (Ψ'ΨG)².
 """
 
 import math
@@ -10,8 +13,8 @@ import numpy as np
 
 from simulate.models.fixed.expansion import Errors, Expansion
 from simulate.models.fixed.gaussian import Gaussians
-from simulate.numerics.lanes import matrix, padded_copy
-from simulate.numerics.linalg import BOTH_UPPER, UPPER, clear, dot, multiply, row_dot
+from simulate.numerics.lanes import item, matrix, padded_copy
+from simulate.numerics.linalg import BOTH_UPPER, UPPER, add_products, clear, dot, multiply, row_dot
 from theory.arrays import Array
 from theory.fixed_basis import FixedBasis
 from theory.jit import kernel, routine
@@ -29,6 +32,7 @@ class Averages(NamedTuple):
     energy: Array  # <E>
     eps_bayes: Array  # ε(m) - floor
     energy_bayes: Array  # E(m)
+    specific_heat: Array  # Var(E)/T²
     log_z: Array
     condition: Array
     magnitude: Array  # Σ_i E[ψ_i²]^(1/2) (|mean shift_i| + its sd): what rounding is relative to
@@ -54,10 +58,8 @@ def gaussian_averages(
     )
     factors = padded_copy(errors.factor)
     offsets = np.ascontiguousarray(errors.offset)
-    scratch = matrix(units + 2, units)
-    _average(
-        expansion.optimum, expansion.norms, factors, offsets, statistics, gaussians, out, scratch
-    )
+    vectors = np.array([expansion.optimum, expansion.reference, expansion.norms])
+    _average(vectors, factors, offsets, statistics, gaussians, out, matrix(2 * units + 4, units))
     return out
 
 
@@ -90,6 +92,7 @@ def zero_temperature_averages(
             energy=energy,
             eps_bayes=eps_bayes,
             energy_bayes=energy,
+            specific_heat=np.full(len(statistics), rank / 2),
             log_z=np.full(len(statistics), -math.inf),
             condition=scales[:, 0] / scales[:, -1],
             magnitude=(np.abs(shift[..., 0]) + prior) @ expansion.norms,
@@ -117,8 +120,7 @@ def resolved_clean_excess(basis: FixedBasis, expansion: Expansion, averages: Ave
 
 @kernel
 def _average(
-    optimum: Array,
-    norms: Array,
+    of_expansion: Array,
     factors: Array,
     offsets: Array,
     statistics: Array,
@@ -126,18 +128,22 @@ def _average(
     out: Averages,
     scratch: Array,
 ) -> None:
+    optimum, reference, norms = of_expansion[0], of_expansion[1], of_expansion[2]
     units, temperature = len(optimum), gaussians.temperature
-    vectors, product = scratch[:2], scratch[2:]
-    rotated, shrinkage = vectors[0], vectors[1]
+    vectors, product, gram = scratch[:4], scratch[4 : 4 + units], scratch[4 + units :]
+    weights, rotated, shrinkage = vectors[:2], vectors[2:], vectors[0]
     for number in range(len(statistics)):
         statistic, mean, root = statistics[number], gaussians.mean[number], gaussians.root[number]
         factor, offset = factors[number % len(factors)], offsets[number % len(factors)]
         clear(vectors)  # a singular set leaves NaN even in the padding
-        multiply(optimum[None], root, vectors, units, units)
+        for i in range(units):
+            weights[0, i] = optimum[i]
+            weights[1, i] = reference[i] + mean[i]
+        multiply(weights, root, rotated, units, units)
         magnitude = 0.0
         for i in range(units):
             # How far the prior would pull a fit to the best student's own labels.
-            shrinkage[i] = gaussians.ridge * dot(root[i], rotated)
+            shrinkage[i] = gaussians.ridge * dot(root[i], rotated[0])
             spread = math.sqrt(temperature * row_dot(root, i, i, units))
             magnitude += norms[i] * (abs(mean[i]) + spread)
 
@@ -149,12 +155,27 @@ def _average(
         thermal_energy = temperature * _squared_product(
             statistic[:units], root, product, BOTH_UPPER
         )
+        pulled = gaussians.ridge / gaussians.prior**2 * dot(rotated[1], rotated[1])
+        out.specific_heat[number] = pulled + _squared_gram(product, gram) / 2
         for row in range(units + 1):
             residuals += (dot(statistic[row], mean) - statistic[row, units]) ** 2
         out.eps[number], out.eps_bayes[number] = (misses + thermal) / 2, misses / 2
         out.energy[number] = (residuals + thermal_energy) / 2
         out.energy_bayes[number] = residuals / 2
         out.eps_clean[number], out.magnitude[number] = (clean_misses + thermal) / 2, magnitude
+
+
+@routine
+def _squared_gram(rows: Array, gram: Array) -> float:
+    """|rows @ rows'|², in Frobenius' norm."""
+    clear(gram)
+    add_products(rows, rows, len(rows), gram, upper=True)
+    result = 0.0
+    for i in range(len(rows)):
+        result -= gram[i, i] ** 2
+        for j in range(i, len(rows)):
+            result += 2 * item(gram, i, j) ** 2
+    return result
 
 
 @routine

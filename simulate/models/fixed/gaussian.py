@@ -18,6 +18,7 @@ class Gaussians(NamedTuple):
     """The density of each set's shift from the reference. Arrays are over sets, and are padded."""
 
     temperature: float
+    prior: float
     ridge: float  # λ
     mean: Array
     root: Array  # a triangle with root root' = (Ψ'Ψ + λ)⁻¹
@@ -36,6 +37,7 @@ def solve(statistics: Array, reference: Array, *, temperature: float, prior: flo
     sets, units = len(statistics), len(reference)
     gaussians = Gaussians(
         temperature=temperature,
+        prior=prior,
         ridge=temperature / prior**2,
         mean=matrix(sets, units),
         root=stack(sets, units, units),

@@ -11,6 +11,7 @@ from simulate.common.status import Status
 from simulate.experiment import Experiment, Point, SamplerSettings, Scenario, Student
 from simulate.models.fixed import closed_form, gaussian
 from simulate.models.fixed.closed_form import Averages
+from simulate.models.fixed.criteria import Criteria, criteria_of_sets
 from simulate.models.fixed.expansion import Errors, expand
 from simulate.models.fixed.learner import fixed_pupil
 from simulate.models.fixed.potential import Coordinates, QuadraticPosterior
@@ -56,6 +57,7 @@ class FixedModel(Model):
         self.errors = Errors.of_population(self.expansion, self.basis.floor)
         self.eps_0, self.eps_offset = self.basis.eps_0, self.basis.floor
         self.free_parameters, self.warning = self.basis.rank, self.basis.warning
+        self.realizable = self.basis.realizable
         if student.tune and self.warning == self.basis.doubt:  # ε₀ is no aim of so many units
             self.warning = ""
 
@@ -66,10 +68,13 @@ class FixedModel(Model):
     def node_errors(self, training: Training) -> NodeErrors:
         return node_errors(self.basis, training)
 
-    def on_sets(self, sets: TrainingSets, grid: list[Point], stop: Array) -> Iterator[Batch]:
-        sizes = len({point.examples for point in grid})
-        for numbers in self._in_batches(sets.numbers, sets.population, sizes=sizes):
-            yield from self._at_points(sets._replace(numbers=numbers), numbers, grid, stop)
+    def on_sets(
+        self, sets: TrainingSets, grid: list[Point], stop: Array, *, criteria: bool
+    ) -> Iterator[Batch]:
+        held = len({point.examples for point in grid}) + (2 * len(grid) if criteria else 0)
+        for numbers in self._in_batches(sets.numbers, sets.population, sizes=held):
+            some = sets._replace(numbers=numbers)
+            yield from self._at_points(some, numbers, grid, stop, criteria=criteria)
 
     def on_average(self, repeats: range, grid: list[Point]) -> Iterator[Batch]:
         for point in grid:
@@ -88,11 +93,12 @@ class FixedModel(Model):
                 yield batch
 
     def on_given_sets(
-        self, sets: GivenSets, points: Sequence[Point], stop: Array
+        self, sets: GivenSets, points: Sequence[Point], stop: Array, *, criteria: bool
     ) -> Iterator[Batch]:
-        for numbers in self._in_batches(range(len(sets.normals)), sets.population, sizes=1):
+        held = 1 + (2 * len(points) if criteria else 0)
+        for numbers in self._in_batches(range(len(sets.normals)), sets.population, sizes=held):
             some = sets._replace(normals=sets.normals[numbers.start : numbers.stop])
-            for batch in self._at_points(some, numbers, points, stop):
+            for batch in self._at_points(some, numbers, points, stop, criteria=criteria):
                 if stop[0]:
                     raise InterruptedError("the sets were not finished")
                 yield batch
@@ -115,7 +121,13 @@ class FixedModel(Model):
         return fixed_pupil(self.basis, self.expansion)
 
     def _at_points(
-        self, sets: TrainingSets | GivenSets, numbers: range, points: Sequence[Point], stop: Array
+        self,
+        sets: TrainingSets | GivenSets,
+        numbers: range,
+        points: Sequence[Point],
+        stop: Array,
+        *,
+        criteria: bool,
     ) -> Iterator["FixedBatch"]:
         """One pass serves every size, unless each size splits a table in its own way."""
         population = sets.population
@@ -129,8 +141,8 @@ class FixedModel(Model):
                 trained, tested, counts = population.split(sets, *together)
                 errors = Errors.of_rows(reduce(tested, [counts.max()], stop)[0], counts)
             statistics = dict(zip(together, reduce(trained, together, stop), strict=True))
-            for point in (each for each in points if each.examples in statistics):
-                yield self.batch(
+            batches = (
+                self.batch(
                     statistics[point.examples],
                     point,
                     numbers,
@@ -138,6 +150,24 @@ class FixedModel(Model):
                     error_weights=population.error_weights(point.examples),
                     errors=errors,
                 )
+                for point in points
+                if point.examples in statistics
+            )
+            yield from self._with_criteria(list(batches), trained, stop) if criteria else batches
+
+    def _with_criteria(
+        self, batches: list["FixedBatch"], sets: TrainingSets | GivenSets, stop: Array
+    ) -> list["FixedBatch"]:
+        solved = sorted((each for each in batches if each.gaussians), key=lambda each: each.point)
+        pairs = [(each.point.examples, each.gaussians) for each in solved if each.gaussians]
+        found = (
+            criteria_of_sets(self.basis.functions, self.expansion, sets, pairs, stop)
+            if pairs
+            else []
+        )
+        for batch, criteria in zip(solved, found, strict=True):
+            batch.criteria = Criteria(*np.where(batch.singular, math.nan, criteria))
+        return batches
 
     def _ranks(self, sets: TrainingSets | GivenSets, point: Point, count: int) -> Array:
         """Ψ has the rank of a set's distinct inputs, which matters unless the prior makes it up."""
@@ -191,6 +221,7 @@ class FixedModel(Model):
             energy_offset=energy_offset,
             gaussians=gaussians,
             averages=averages,
+            singular=singular,
         )
 
     def _singular_averages(
@@ -226,7 +257,8 @@ class FixedModel(Model):
 
     @staticmethod
     def working_floats(experiment: Experiment, sizes: set[int]) -> dict[str, int]:
-        return {"student.units": (len(sizes) + 20) * experiment.student.units**2}
+        held = len(sizes) + (2 * len(experiment.grid) if experiment.sweep.criteria else 0)
+        return {"student.units": (held + 20) * experiment.student.units**2}
 
 
 @dataclass(kw_only=True)
@@ -240,6 +272,8 @@ class FixedBatch(Batch):
     energy_offset: float  # a constant of E that the statistics leave out
     gaussians: gaussian.Gaussians | None
     averages: Averages
+    singular: Array  # for each set, whether it has no such Gaussian
+    criteria: Criteria | None = None
 
     def settle_on_the_best_student(self) -> None:
         """E = P ε at T = 0 has no excess at all, so what a solution leaves is only its rounding."""
@@ -247,16 +281,24 @@ class FixedBatch(Batch):
         for name in "eps", "eps_clean", "eps_bayes", "energy", "energy_bayes":
             getattr(self.averages, name)[:] = 0.0
         self.averages.log_z[:] = -math.inf
+        self.averages.specific_heat[:] = self.model.basis.rank / 2
 
     def closed_form(self) -> ClosedForm:
         model, averages, temperature = self.model, self.averages, self.point.temperature
         clean = closed_form.resolved_clean_excess(model.basis, model.expansion, averages)
+        blank = np.full(len(self.sets), math.nan)
+        left_out, penalty = self.criteria or (blank, blank)
+        residuals = self.statistics[:, :, model.basis.units]  # of the reference
         return ClosedForm(
             eps=self._measured(averages.eps, averages.energy),
             eps_bayes=self._measured(averages.eps_bayes, averages.energy_bayes),
             energy=averages.energy + self.energy_offset,
             excess_clean=clean * math.nan if self.error_weights.held_out else clean,
             log_z=averages.log_z - (self.energy_offset / temperature if temperature else 0.0),
+            specific_heat=averages.specific_heat,
+            target_energy=np.vecdot(residuals, residuals) / 2 if model.realizable else blank,
+            eps_loo=left_out,
+            eps_waic=averages.energy / self.point.examples + penalty,
         )
 
     def relaxation(

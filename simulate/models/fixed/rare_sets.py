@@ -14,12 +14,14 @@ from theory.arrays import Array
 
 
 def set_function(
-    model: Model, population: DrawablePopulation, point: Point, stop: Array
+    model: Model, population: DrawablePopulation, point: Point, stop: Array, *, criteria: bool
 ) -> SetFunction:
     """Its columns are those of `ClosedForm`, so the score is the measured error."""
 
     def evaluate(normals: Array) -> Array:
-        batches = model.on_given_sets(GivenSets(population, normals), [point], stop)
+        batches = model.on_given_sets(
+            GivenSets(population, normals), [point], stop, criteria=criteria
+        )
         solved = [np.where(b.status == Status.OK, b.closed_form(), math.nan) for b in batches]
         return np.hstack(solved).T
 

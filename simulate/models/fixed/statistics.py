@@ -20,7 +20,7 @@ from theory.basis import Basis
 from theory.jit import kernel, spliced
 
 _TILE = 512
-_GRAM_CONDITION = 3e4  # a Gram matrix squares this, and then keeps seven digits
+GRAM_CONDITION = 3e4  # a Gram matrix squares this, and then keeps seven digits
 
 
 class _Pass(NamedTuple):
@@ -61,7 +61,7 @@ def statistics_of_sets(
         source=sets.source(signal=not expansion.realizable),
         sizes=np.array(sizes),
         columns=units if fits_exactly else units + 1,
-        gram_is_hopeless=sizes[0] < units or expansion.condition > _GRAM_CONDITION,
+        gram_is_hopeless=sizes[0] < units or expansion.condition > GRAM_CONDITION,
         streams=streams[0].copy(),
         tile=room_for(_TILE, inputs=inputs)._replace(labels=features[units:]),
         features=features,
@@ -126,10 +126,10 @@ def _reduce_one(work: _Pass, by_reflections: bool, statistics: Array, number: in
         else:
             cholesky(work.running, statistic, columns, columns)
             # Examples only shrink the inverse, so that of a smaller size bounds the condition.
-            if index > 0 and condition(statistic, work.inverse, columns) < _GRAM_CONDITION:
+            if index > 0 and condition(statistic, work.inverse, columns) < GRAM_CONDITION:
                 continue
             invert(statistic, work.inverse, columns)
-            if not condition(statistic, work.inverse, columns) < _GRAM_CONDITION:
+            if not condition(statistic, work.inverse, columns) < GRAM_CONDITION:
                 clear(work.inverse)
                 return False
     return True
