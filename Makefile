@@ -17,7 +17,7 @@ GALLERY := unrealizable/excess unrealizable/ratio unrealizable/gap-map realizabl
 	early-stopping/generalisation-in-time plateau/generalisation-in-time \
 	plateau/specialisation-in-time specialisation/specialisation anisotropy/ratio \
 	smoothness/generalisation smoothness/spectrum sgd/generalisation-in-time \
-	on-line/generalisation-in-time annealing/generalisation-in-time
+	on-line/generalisation-in-time annealing/generalisation-in-time singular/coefficients
 
 .PHONY: help run sweeps figures validate gallery test test-slow lint bench scaling calibrate \
 	accuracy forecast pins clean

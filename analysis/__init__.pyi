@@ -1,6 +1,7 @@
 from .estimates.closeness import high_t_onset as high_t_onset
-from .estimates.closeness import learning_coefficient as learning_coefficient
 from .estimates.closeness import rank_theories as rank_theories
+from .estimates.coefficient import learning_coefficient as learning_coefficient
+from .estimates.criteria import judge_criteria as judge_criteria
 from .estimates.dynamics import summarise_dynamics as summarise_dynamics
 from .estimates.exponents import exponents as exponents
 from .estimates.runs import load_runs as load_runs

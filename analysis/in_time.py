@@ -68,7 +68,7 @@ def theory_in_time(spec: Source) -> pd.DataFrame:
     """
     study = load_study(spec)
     if not all(member.spec.dynamics for member in study.experiments):
-        raise SpecError("dynamics.times: needed for a theory in time, as in [0, 1, 10, 100]")
+        raise SpecError("dynamics.times: needed for a theory in time, in every case of a study")
     return over_draws(study, predictions_in_time, _SHOWN)
 
 
@@ -169,7 +169,11 @@ def _on_line(problem: Problem, point: Point) -> dict[str, Any]:
     learning = on_line_learning(problem, point)
     found = learning.error(SGD.rate(problem.experiment, point), settings.times, settings.factors)
     notes = _by_time({"on_line": found.reason})
-    return {"on_line": found.eps_g, "largest_rate": learning.largest_rate, "fresh_note": notes}
+    return {
+        "on_line": found.eps_g,
+        "largest_rate": SGD.largest_rate(problem, point),
+        "fresh_note": notes,
+    }
 
 
 def _flowing(problem: Problem) -> dict[str, Any]:

@@ -22,6 +22,7 @@ _CLEAR_BIAS = 4.0  # standard errors
 _SLIGHT_BIAS = 0.003  # of ε_g, under which a bias only widens the error bar
 _MAX_SCATTER, _BY_CHANCE = 4.0, 1e-6  # of repeats, over the variance that each claims
 _ROUNDING = 1e-9  # as a share of an error
+_SLOWER = "keep dynamics.rate, times any factor of a schedule, well under that"
 _UNSTABLE = (
     "nothing is random at T = 0, and yet repeats differ, since rounding decides how an unstable "
     "symmetry breaks: start the units or their weights apart, or raise T"
@@ -164,7 +165,7 @@ def _near_the_limit(points: Points, share: float, status: Status, cause: str) ->
     has_sets = np.array([ENSEMBLES[name].draws_sets for name in points.keys["ensemble"]])
     for limit, of_sets in set(zip(limits[where], has_sets[where], strict=True)):
         which = " on the least stable set" if of_sets else ""
-        advice = f"{cause} from a rate of {limit:.3g}{which}: keep dynamics.rate well under that"
+        advice = f"{cause} from a rate of {limit:.3g}{which}: {_SLOWER}"
         yield Failure(where & (limits == limit), status, functools.partial(_always, advice))
 
 

@@ -166,28 +166,3 @@ def rank_theories(
     return pd.DataFrame(dict(zip(columns, values, strict=True))).sort_values(
         "error", ignore_index=True
     )
-
-
-def learning_coefficient(spec: Source | Problem, summary: pd.DataFrame) -> pd.DataFrame:
-    """The learning coefficient (P/T)(ε_g - ε₀), beside the q/2 of a regular network.
-
-    Args:
-        spec: What the run was made from: a preset's name, a path, a dict, or a `Spec`.
-        summary: From `summarise`.
-
-    Returns:
-        A row per `ensemble`, at its "ok" point of largest P/T: `P`, `T`, the `value` and its `se`,
-        and `regular` = q/2. The limit is approached slowly where there are spare units, so `drift`,
-        the change from the point before, shows how settled the value is.
-    """
-    regular = load_problem(spec).model.free_parameters / 2
-    rows = []
-    for ensemble in summary["ensemble"].unique():
-        curve = leading(summary, ensemble).dropna(subset="learning_coefficient")
-        curve = curve.sort_values(["alpha_beta", "P"]).drop_duplicates("alpha_beta", keep="last")
-        if len(curve):
-            last = curve.iloc[-1]
-            drift = curve["learning_coefficient"].diff().iloc[-1]
-            value = last["learning_coefficient"], last["learning_coefficient_se"], drift
-            rows.append((ensemble, last["P"], last["T"], *value, regular))
-    return pd.DataFrame(rows, columns=["ensemble", "P", "T", "value", "se", "drift", "regular"])

@@ -20,17 +20,21 @@ from theory.curves import CURVES
 from theory.curves.high_temperature import equipartition
 
 _HEATS = np.logspace(-9, 3, 49)  # T/P, as a share of E[y²]
+_FINER = 8  # temperatures that are tried, for each of those
+_INTERPOLATION = 5e-4  # the error between them, as a share
+_AGREES = 3.0  # standard errors
 _MOST_SECONDS = 10.0  # for solving the sets at all of those
 
 
 class Match(NamedTuple):
-    """Gibbs training on the same sets, at the temperature that gives SGD's ε_g.
+    """Gibbs training on the same sets, at a temperature that gives SGD's ε_g.
 
     Attributes:
-        temperature: The highest such T. It is 0 if every T does worse than SGD, inf if every T does
-            better, and NaN if Gibbs training has no error to compare.
-        eps_t: Its training error there.
+        temperature: Of two such T, that at which ε_t is nearer too. It is 0 if every T does clearly
+            worse than SGD, inf if every T does better, and NaN if there is nothing to compare.
+        eps_t: The training error there.
         eps_t_above: SGD's less that. Its error allows for the doubt in T.
+        agrees: Whether some T has both of SGD's errors, within three standard errors.
         by: "exact", or the theory that stood in for it.
     """
 
@@ -39,6 +43,7 @@ class Match(NamedTuple):
     eps_t: float = math.nan
     eps_t_above: float = math.nan
     eps_t_above_se: float = math.nan
+    agrees: bool = False
     by: str = ""
 
 
@@ -57,30 +62,66 @@ def matching_temperature(problem: Problem, paths: pd.DataFrame) -> Match:
         errors = errors[:, paths["set"].to_numpy()]
     unknown = np.flatnonzero(~np.isfinite(errors[..., 0]).all(axis=1))
     known = slice(unknown.max(initial=-1) + 1, None)
-    if len(temperatures[known]) < 4:
+    if len(temperatures[known]) < 4 or len(paths) < 3:
         return Match(math.nan)
 
-    logs, errors = np.log(temperatures[known]), np.nan_to_num(errors[known])
     own = paths[["eps_g", "eps_t"]].to_numpy()
-    mean = CubicSpline(logs, errors.mean(axis=1))
-    gap = CubicSpline(logs, errors[..., 0].mean(axis=1) - own[:, 0].mean())
-    if gap(logs[-1]) < 0:
+    logs = np.log(temperatures[known])
+    above = CubicSpline(logs, own - np.nan_to_num(errors[known]))  # over (set, error), of ln T
+    gap = CubicSpline(logs, above(logs)[..., 0].mean(axis=1))
+    if gap(logs[-1]) > 0:
         return Match(math.inf, by=by)
-    if not len(roots := gap.roots(extrapolate=False)):
-        return Match(0.0, by=by)
-    root = roots.max()
-    slopes = mean(root, 1)
-    above = own - CubicSpline(logs, errors)(root)
-    shifts = above[:, 0] / slopes[0]  # in ln T, as each set would have it
-    temperature = math.exp(root)
-    match = Match(temperature, temperature * float(standard_error(shifts)), by=by)
-    if by == "high_t" or not ENSEMBLES[ensemble].draws_sets:  # which have no ε_t of their own
-        return match
-    return match._replace(
-        eps_t=mean(root)[1],
-        eps_t_above=above[:, 1].mean(),
-        eps_t_above_se=float(standard_error(above[:, 1] - slopes[1] * shifts)),
+    has_eps_t = by != "high_t" and ENSEMBLES[ensemble].draws_sets  # or that is just ε_g
+    roots = gap.roots(extrapolate=False).tolist()
+    found = [_at_root(above, root, own)._replace(by=by) for root in roots]
+    if not has_eps_t:
+        return Match(*found[-1][:2], by=by) if found else Match(0.0, by=by)
+
+    tried = np.union1d(np.linspace(logs[0], logs[-1], _FINER * len(logs)), roots)
+    distances = [_distance(above(log), own) for log in tried]
+    if min(distances) < _AGREES**2:
+        return _at_both(above, tried[np.argmin(distances)], own)._replace(by=by)
+    if found:
+        return min(found, key=lambda match: abs(match.eps_t_above))
+    dip = tried[np.argmax(gap(tried))]
+    is_under = gap(dip) < -_AGREES * standard_error(above(dip)[:, 0])
+    return (
+        Match(0.0, by=by) if is_under else _at_both(above, dip, own)._replace(agrees=False, by=by)
     )
+
+
+def _at_root(above: CubicSpline, log: float, own: Array) -> Match:
+    """Where ε_g agrees. Each set would shift ln T by its own miss, and ε_t along with it."""
+    misses, slopes = above(log), above(log, 1).mean(axis=0)
+    shifts = misses[:, 0] / slopes[0]
+    return Match(
+        temperature=math.exp(log),
+        temperature_se=math.exp(log) * float(standard_error(shifts)),
+        eps_t=np.mean(own[:, 1] - misses[:, 1]),
+        eps_t_above=misses[:, 1].mean(),
+        eps_t_above_se=float(standard_error(misses[:, 1] - slopes[1] * shifts)),
+    )
+
+
+def _at_both(above: CubicSpline, log: float, own: Array) -> Match:
+    """Where the two errors together fix T, as ε_g alone does not near its least."""
+    misses, slopes = above(log), above(log, 1).mean(axis=0)
+    information = slopes @ np.linalg.solve(_covariance(misses, own), slopes)
+    return _at_root(above, log, own)._replace(
+        temperature_se=math.exp(log) / math.sqrt(information),
+        eps_t_above_se=float(standard_error(misses[:, 1])),
+        agrees=True,
+    )
+
+
+def _distance(misses: Array, own: Array) -> float:
+    """Mahalanobis's, squared, of the mean misses from 0."""
+    mean = misses.mean(axis=0)
+    return mean @ np.linalg.solve(_covariance(misses, own), mean)
+
+
+def _covariance(misses: Array, own: Array) -> Array:
+    return np.cov(misses.T) / len(misses) + np.diag((_INTERPOLATION * own.mean(axis=0)) ** 2)
 
 
 @functools.lru_cache(maxsize=4)

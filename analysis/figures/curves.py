@@ -107,7 +107,7 @@ def plot_curves(
         for number, own in points.groupby(level=0):
             draw_points(ax, own, curves[number].colour, curves[number].marker)
         explain_points(ax, points)
-    _draw_theories(ax, rows, curves, y, names)
+    _draw_theories(ax, rows, curves, y, names, log_y=log_y)
     if x in ("P", "alpha", "student.units"):
         _mark_interpolation(ax, curves, x)
     abscissa.label(ax)
@@ -163,7 +163,7 @@ def _kind_of_point(row: pd.Series, rows: pd.DataFrame, *, by_method: bool) -> tu
 
 
 def _draw_theories(
-    ax: Axes, rows: pd.DataFrame, curves: list[_Curve], y: str, names: list[str]
+    ax: Axes, rows: pd.DataFrame, curves: list[_Curve], y: str, names: list[str], *, log_y: bool
 ) -> None:
     lines = {name: predicted(rows, y, name) for name in names}
     explained = pd.DataFrame(lines, index=rows.index).notna().any(axis=1)
@@ -178,6 +178,7 @@ def _draw_theories(
         lines["eps_0"] = rows["eps_0"].where(_FLOOR_SHOWN * rows["eps_0"] > max(least, 0))
         _draw_floors_error(ax, rows[lines["eps_0"].notna()].drop_duplicates("place"))
     for name, values in lines.items():
+        values = values.where(values > 0) if log_y else values
         draw_lines(ax, name, [(curve.colour, curve.along(values)) for curve in curves])
 
 

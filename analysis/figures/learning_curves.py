@@ -93,7 +93,7 @@ def plot_collapse(
 def plot_learning_coefficient(
     summary: pd.DataFrame, ax: Axes | None = None, *, theories: Theories = "high_t"
 ) -> Axes:
-    """Plot (P/T)(ε_g - ε₀) against P/T, beside the q/2 of eq. 18.
+    """Plot the learning coefficient `rlct` against P/T, beside the q/2 of eq. 18.
 
     Args:
         summary: From `summarise`, `load_runs` or `theory_table`, or some of those rows.
@@ -103,6 +103,7 @@ def plot_learning_coefficient(
     require_summary(summary)
     rows = summary[summary["T"] > 0]
     rows = rows.assign(**{"P/T": rows["P"] / rows["T"]})
-    ax = plot_curves(rows, ax, x="P/T", y="learning_coefficient", theories=theories)
+    y = "rlct" if "rlct" in rows else "learning_coefficient"  # as in a release without the first
+    ax = plot_curves(rows, ax, x="P/T", y=y, theories=theories)
     ax.set_ylim(0, 1.1 * ax.get_ylim()[1])
     return ax

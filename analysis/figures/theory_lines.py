@@ -27,6 +27,7 @@ _LOOKS: dict[str, tuple[str, Any]] = {
     "equilibrium": ("in equilibrium", (0, (7, 2))),
     "eps_0": (r"least error $\epsilon_0$", (0, (1, 2.5))),
 }
+COEFFICIENTS = ("rlct", "singular_fluctuation")
 _WIDTH = 0.8
 _EXPLAINS, _ENOUGH = 0.15, 1 / 3  # within this share of the value, at this share of the points
 _NO_BETTER = 0.01  # in the mean miss, so that the fuller theory is kept
@@ -36,6 +37,8 @@ def predicted(rows: pd.DataFrame, y: str, name: str) -> pd.Series:
     """A theory's value for the column `y` on each row, or NaN where it has none."""
     column = {"eps_t": f"{name}_eps_t", "eps_bayes": f"{name}_eps_bayes", "rmse": f"{name}_rmse"}
     column |= dict.fromkeys(["eps_g", "excess", "ratio", "learning_coefficient"], name)
+    if y in COEFFICIENTS:  # which only eq. 18 has: q/2
+        return predicted(rows, "learning_coefficient", name) * (1 if name == "high_t" else np.nan)
     if name.startswith("high_t") or name in ("on_line", "gradient_flow"):
         column["eps_t"] = name
     values = rows.get(column.get(y, ""), pd.Series(np.nan, rows.index)).astype(float)

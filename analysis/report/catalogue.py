@@ -215,13 +215,13 @@ def _explanations(problem: Problem, summary: pd.DataFrame, tolerance: float) -> 
             partial(plot_distribution, problem, summary),
             telling=max(each.spread for each in found.values()) > _WIDE,
         )
-    if problem.model.units_move:
+    if problem.model.units_move and problem.model.realizable:
         yield Entry(
             "learning-coefficient",
             "How many parameters count?",
-            "A regular network tends to q/2, and one with spare units to less.",
+            "A regular network's learning coefficient tends to q/2, and a singular one's to less.",
             partial(plots.plot_learning_coefficient, summary),
-            telling=summary["learning_coefficient"].notna().any(),
+            telling=summary["rlct"].notna().any(),
         )
 
 

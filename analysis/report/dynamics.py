@@ -139,7 +139,8 @@ def dynamics_figures(dynamics: pd.DataFrame) -> Iterator[Entry]:
     lines = "Lines are theories, and the value in equilibrium."
     methods: Methods = "all"
     if colour:
-        methods = SGD.name if (rows["method"] == SGD.name).any() else None
+        has_sgd = (rows["method"] == SGD.name).groupby(rows[colour]).any().all()
+        methods = SGD.name if has_sgd else None
     for name, y, question in (
         ("generalisation", "eps_g", "How does the generalisation error change with time?"),
         ("training", "eps_t", "How does the training error change with time?"),

@@ -11,7 +11,6 @@ from analysis.estimates.closeness import (
     IN_PASSING,
     furthest,
     high_t_onset,
-    learning_coefficient,
     predicted_onset,
     rank_theories,
     series_column,
@@ -20,6 +19,7 @@ from analysis.estimates.rows import comparable, has_heavy_tail, matching
 from analysis.report import checks
 from analysis.report.findings import Finding, paragraph
 from analysis.report.results import Results
+from analysis.report.singular import coefficients
 from analysis.report.wording import about, counted, place, rough, with_error
 from simulate.ensembles import ENSEMBLES
 from simulate.models.problem import Problem, problem_for, problem_of
@@ -49,7 +49,7 @@ def in_detail(
     yield from _onsets(problem, rows, tolerance)
     yield from _causes(problem, rows, tolerance)
     yield from _ranking(problem, samples, summary)
-    yield from paragraph(_coefficient(problem, summary))
+    yield from paragraph([*_limits_of_theory(problem), *coefficients(problem, summary)])
 
 
 def against_the_limit(points: pd.DataFrame, tolerance: float, *, on_table: bool) -> Iterator[str]:
@@ -231,27 +231,13 @@ def _ranking(problem: Problem, samples: pd.DataFrame, summary: pd.DataFrame) -> 
     yield Finding(text, pd.DataFrame(lines, columns=["theory", "mean error", "worst"]))
 
 
-def _coefficient(problem: Problem, summary: pd.DataFrame) -> Iterator[str]:
+def _limits_of_theory(problem: Problem) -> Iterator[str]:
     if not problem.model.units_move:
         return
     if problem.model.eps_0_is_bound:
         yield "ε₀ is only the best found, so the excess and all that comes of it are lower bounds."
     if not problem.model.linear:
         yield f"Only eq. 18 applies here: {problem.model.why_not_linear}."
-    for _, row in learning_coefficient(problem, summary).iterrows():
-        z = (row["value"] - row["regular"]) / row["se"] if row["se"] > 0 else math.nan
-        relation = f"{abs(z):.1f} standard errors {'below' if z < 0 else 'above'}"
-        ensemble = ENSEMBLES[row["ensemble"]].label
-        yield (
-            f"In the {ensemble} ensemble at {place(row)}, (P/T)(ε_g - ε₀) is "
-            f"{with_error(row['value'], row['se'])}, "
-            f"{'against' if math.isnan(z) else relation} q/2 = {row['regular']:g}."
-        )
-        if abs(row["drift"]) < 0.05 * row["value"]:
-            moved = f"{row['drift']:+.2g} from the point before"
-            yield f"It has nearly settled ({moved}), so it estimates the learning coefficient."
-        else:
-            yield "It is the learning coefficient only once it stops moving as P/T grows."
 
 
 def _are_close(rows: pd.DataFrame, tolerance: float) -> pd.Series:

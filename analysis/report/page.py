@@ -15,6 +15,7 @@ from analysis.estimates.closeness import TOLERANCE
 from analysis.figures.printers import send
 from analysis.figures.style import default_settings, missing_letters, new_axes
 from analysis.report.catalogue import Entry, catalogue
+from analysis.report.criteria import criteria_figure
 from analysis.report.dynamics import dynamics_figures, dynamics_verdict
 from analysis.report.findings import Finding, as_paragraphs
 from analysis.report.results import Results, results_of
@@ -99,6 +100,8 @@ def _figures(run: RunFolder, results: Results, tolerance: float) -> Iterator[Ent
         yield from catalogue(settled.problem, settled.rows, _networks(run, settled), tolerance)
     elif settled:
         yield from study_catalogue(settled, tolerance)
+    if settled:
+        yield from criteria_figure(settled)
 
 
 def _drawn(entries: list[Entry], printers: Executor | None) -> dict[str, bytes]:

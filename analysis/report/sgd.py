@@ -42,6 +42,12 @@ class _Path(NamedTuple):
         return (trusted if trusted["steps"].any() else self.rows).iloc[-1]
 
     @property
+    def own_error(self) -> str:
+        """That of the first draw alone, at the `end`."""
+        errors = self.by_set["eps_g"]
+        return with_error(errors.mean(), errors.sem())
+
+    @property
     def batch(self) -> int:
         return self.problem.experiment.following.batch or 1
 
@@ -64,7 +70,7 @@ def sgd_verdict(results: Results) -> list[Finding]:
         best = min(fresh, key=lambda path: (path.end["status"] != "ok", path.end["eps_g"]))
         findings += paragraph([*_on_line(best), *_agreement(fresh), *_seen_once(best, results)])
     if len(fresh) > 1:
-        text = "SGD on fresh examples, at the last time with an error bar:"
+        text = "SGD on fresh examples, at the last time with an error bar, if any has one:"
         findings.append(Finding(text, _table(fresh, [*map(_on_line_cells, fresh)])))
 
     trusted = [path for path in paths if path.end["status"] == "ok" and path.end["steps"] > 0]
@@ -94,11 +100,11 @@ def _paths(results: Results) -> Iterator[_Path]:
 
 
 def _on_line(path: _Path) -> Iterator[str]:
-    end = path.end
-    where = place(
-        end.drop(["dynamics.rate", "dynamics.batch"], errors="ignore"), with_point=end["T"] > 0
-    )
-    how = f"SGD on fresh examples, with a rate of {end['rate']:.3g} and a batch of {path.batch:,}"
+    end, schedule = path.end, path.problem.experiment.following.schedule
+    others = end.drop(["dynamics.rate", "dynamics.batch"], errors="ignore")
+    where = place(others, with_point=end["T"] > 0)
+    rate = f"{'a last' if schedule and schedule.rate else 'a'} rate of {end['rate']:.3g}"
+    how = f"SGD on fresh examples, with {rate} and a batch of {path.batch:,}"
     opening = f"At {where}, {how}" if where else how
     if end["status"] != "ok":
         yield f"{opening}, has no error bar at any time."
@@ -110,17 +116,19 @@ def _on_line(path: _Path) -> Iterator[str]:
         )
     if math.isfinite(end["gradient_flow"]):
         yield f"Gradient flow, its limit at a small rate, has {end['gradient_flow']:.3g} there."
-    if not (basis := path.problem.model.basis):
+    if not math.isfinite(end["largest_rate"]):
         return
-    learning = on_line_learning(path.problem, path.point)
-    yield f"The mean error diverges from a rate of {learning.largest_rate:.3g}."
-    if path.problem.experiment.following.schedule or learning.objection:
-        return
-    if math.isfinite(level := learning.settled(end["rate"]).eps_g):
-        yield f"At this rate it settles at {level:.3g}, against ε₀ = {basis.floor:.3g}."
-    if end["steps"] > 0 and basis.units <= _MOST_UNITS:
-        rate, eps_g = learning.best_rate(int(end["steps"]))
-        yield f"For so many examples the best constant rate is {rate:.2g}, giving {eps_g:.3g}."
+    yield f"The mean error diverges from a rate of {end['largest_rate']:.3g}."
+    if end["draws"] > 1:
+        yield "These numbers are means over the draws."
+    elif not schedule and (basis := path.problem.model.basis):
+        learning = on_line_learning(path.problem, path.point)
+        if math.isfinite(level := learning.settled(end["rate"]).eps_g):
+            verb = "would in the end settle" if end["on_line"] > 2 * level else "settles"
+            yield f"At this rate it {verb} at {level:.3g}, against ε₀ = {basis.floor:.3g}."
+        if end["steps"] > 0 and basis.units <= _MOST_UNITS:
+            best, eps_g = learning.best_rate(int(end["steps"]))
+            yield f"For so many examples the best constant rate is {best:.2g}, giving {eps_g:.3g}."
 
 
 def _agreement(paths: list[_Path]) -> Iterator[str]:
@@ -135,10 +143,10 @@ def _seen_once(path: _Path, results: Results) -> Iterator[str]:
     experiment, model = path.problem
     rows, end = path.rows, path.end
     examples = end["steps"] * path.batch if experiment.is_on_line else end["P"]
-    if not (steps := int(examples // path.batch)):
+    if not (steps := examples // path.batch) > 0:
         return
     once = math.nan
-    if model.basis and not experiment.following.schedule:
+    if model.basis and not experiment.following.schedule and end["draws"] == 1:
         rate = end["rate"]
         once = on_line_learning(path.problem, path.point).error(rate, steps * rate).eps_g
     elif len(rows := rows[rows["status"] == "ok"].drop_duplicates("steps")):
@@ -148,7 +156,7 @@ def _seen_once(path: _Path, results: Results) -> Iterator[str]:
     point = end[[*label_columns(rows), "P", "T"]]
     measured = matching(results.summary, point).query("ensemble == 'quenched' and status == 'ok'")
     settled = estimate(measured.iloc[0], "eps_g") if len(measured) else ""
-    if not settled and (linear := model.linear):
+    if not settled and end["draws"] == 1 and (linear := model.linear):
         name = working_theory(linear)
         eps_g = CURVES[name](linear, examples, end["T"]).eps_g
         settled = f"{eps_g:.3g} by the {name} theory" if math.isfinite(eps_g) else ""
@@ -165,7 +173,7 @@ def _temperature(path: _Path, match: Match) -> Iterator[str]:
     where = ", ".join(filter(None, [where, f"t = {time_in_words(end['time'])}"]))
     if end["ensemble"] != "quenched":
         where += f", in the {ENSEMBLES[end['ensemble']].label} ensemble"
-    opening = f"Is SGD a temperature? At {where}, its error of {estimate(end, 'eps_g')}"
+    opening = f"Is SGD a temperature? At {where}, its error of {path.own_error}"
     by = _BY.get(match.by, f"by the {match.by} theory")
     if math.isnan(match.temperature):
         yield f"{opening} has no Gibbs training to be compared with."
@@ -175,15 +183,11 @@ def _temperature(path: _Path, match: Match) -> Iterator[str]:
     else:
         yield f"{opening} is that of Gibbs training at {_heat(path, match)}, {by}."
     if math.isfinite(match.eps_t_above_se):
-        verdict = "So it agrees in that too" if _agrees(match) else "So no one T describes it"
+        verdict = "So it agrees in that too" if match.agrees else "So no one T describes it"
         yield (
             f"There its training error is {match.eps_t:.3g}, and SGD's differs from that "
             f"by {with_error(match.eps_t_above, match.eps_t_above_se)}. {verdict}."
         )
-
-
-def _agrees(match: Match) -> bool:
-    return abs(match.eps_t_above) < 3 * match.eps_t_above_se
 
 
 def _heat(path: _Path, match: Match) -> str:
@@ -203,10 +207,10 @@ def _on_line_cells(path: _Path) -> dict[str, str]:
 
 
 def _temperature_cells(path: _Path, match: Match) -> dict[str, str]:
-    cells = {"eps_g": estimate(path.end, "eps_g"), "as at": _heat(path, match)}
+    cells = {"eps_g": path.own_error, "as at": _heat(path, match)}
     if math.isfinite(match.eps_t_above_se):
         cells["eps_t above by"] = with_error(match.eps_t_above, match.eps_t_above_se)
-        cells["agrees"] = "yes" if _agrees(match) else "no"
+        cells["agrees"] = "yes" if match.agrees else "no"
     return cells
 
 

@@ -5,6 +5,7 @@ from functools import partial
 
 import pandas as pd
 
+from analysis.estimates.coefficient import coefficients_by_units
 from analysis.estimates.rows import label_columns, on_the_population
 from analysis.estimates.selection import best_row, choices, contenders, main_error
 from analysis.figures.curves import plot_curves
@@ -18,6 +19,7 @@ from analysis.figures.series import (
     through,
     without_axes,
 )
+from analysis.figures.singular import plot_coefficients
 from analysis.report.catalogue import (
     Entry,
     held_out_curves,
@@ -40,6 +42,14 @@ def study_catalogue(results: Results, tolerance: float) -> Iterator[Entry]:
     keys = [key for key in label_columns(rivals) if rivals[key].nunique() > 1]
     against = [entry for key in keys for entry in _against(key, rivals, centre)]
     order = _other_observables(keys, summary, centre)
+    if len(table := coefficients_by_units(results.study, results.summary)):
+        yield Entry(
+            "coefficients",
+            "What does a spare unit cost?",
+            "The learning coefficient and the singular fluctuation, at the largest P/T. A regular "
+            "network has q/2 for both.",
+            partial(plot_coefficients, table),
+        )
     yield from [*against, *order] if choices(keys) else [*order, *against]
     yield from _ratios(keys, rivals, centre)
     yield from _map(keys, rivals, centre)

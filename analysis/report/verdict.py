@@ -7,7 +7,7 @@ import pandas as pd
 
 from analysis.estimates.exponents import exponents
 from analysis.estimates.rows import comparable, matching, on_the_population
-from analysis.report import checks, data, examples, limit, settings, study
+from analysis.report import checks, criteria, data, examples, limit, settings, singular, study
 from analysis.report.findings import Finding, paragraph
 from analysis.report.results import Results
 from analysis.report.wording import counted, rough, with_error
@@ -22,10 +22,13 @@ def verdict(results: Results, tolerance: float) -> list[Finding]:
     whole = on_the_population(summary)
     of_the_focus = matching(whole, pd.Series(results.focus.setting, dtype=object))
     return [
+        *singular.by_units(results),
         *settings.best_settings(results.samples, summary),
+        *criteria.picks(results),
         *_on_data(results),
         *_on_exponents(results),
         *(_on_the_limit(results, whole, tolerance) if len(whole) else []),
+        *criteria.against_the_truth(results),
         *paragraph(checks.other_observables(of_the_focus)),
         *paragraph(study.different_tasks(results.study)),
         *paragraph(study.on_draws(results)),

@@ -54,6 +54,9 @@ _GAUSSIAN = "Gaussian inputs"
 _TABLE = "tables"
 _OUTLIER = "tables with an outlier"
 _PATHS = "paths"
+_SINGULAR = "a singular network"
+_ONE_SET = "criteria for a fixed basis"
+_CRITERIA = {"sweep.criteria": True}
 _SGD = "SGD"
 _SGD_TIMES = {"dynamics.times": [20, 200, 2000]}
 _ADAPTIVE = "a regular adaptive network"
@@ -65,6 +68,17 @@ _NEAR_THE_TARGET = {
 CASES = [
     Case(_ADAPTIVE, "awkward/light-tail-flagged", {"P": [32, 128]}, {"hmc": 1_000}),
     Case(_ADAPTIVE, "adaptive", {"P": 128} | _NEAR_THE_TARGET, {"hmc": 300}),
+    Case(_ADAPTIVE, "awkward/noisy-coefficient", {"P": 128} | _CRITERIA, {"hmc": 1_000}),
+    Case(
+        _SINGULAR,
+        "reference/one-spare-unit",
+        {"P": 100, "T": [0.01, 0.04]} | _CRITERIA,
+        {"hmc": 600},
+        _SETS[:3],
+    ),
+    _exact(_ONE_SET, "reference/noisy", P=[16, 32, 256], T=0.01, **_CRITERIA),
+    _both(_ONE_SET, "reference/unrealizable", P=[16, 64], T=0.01, **_CRITERIA),
+    _exact(_ONE_SET, "reference/table", P=[40, 399], **_CRITERIA),
     _drawn("width", P=64, **{"student.widths": 1.26}),
     _drawn("model-size", T=0.09, **{"student.units": 16}),
     _drawn("unrealizable", P=256, T=0.01),
@@ -95,7 +109,7 @@ CASES = [
             {"sweep.ensembles": "high_t", "dynamics.rate": 5, "dynamics.batch": 1},
             {
                 "sweep.ensembles": "high_t",
-                "dynamics.rate": 9,
+                "dynamics.rate": 7,
                 "dynamics.batch": 4,
                 "target.noise": 0,
             },

@@ -28,7 +28,36 @@ def test_gibbs_training_is_given_its_own_temperature_back(ensemble):
     spec = case("in-time", sweep=sweep, dynamics={"methods": "exact", "times": 1e9})
     match = matching_temperature(problem_of(spec), follow(spec))
     assert match.temperature == pytest.approx(0.07, rel=2e-3)
-    assert ensemble == "high_t" or abs(match.eps_t_above) < 1e-4 * match.eps_t
+    assert match.agrees == (ensemble == "quenched")
+
+
+def test_of_two_temperatures_with_one_error_the_true_one_is_found():
+    spec = {
+        "student": {"centres": [[-1.0], [0.0], [1.0]]},
+        "target": {"noise": 0.5, "weights": [0.3, -0.3, 0.3]},
+        "prior": {"weights": 0.5},
+        "sweep": {"examples": 16, "temperature": 0.02, "training_sets": 100},
+        "dynamics": {"times": 600, "rate": 0.05, "batch": 8},
+    }
+    problem, paths = problem_of(simulate.load_spec(spec)), follow(spec)
+    match = matching_temperature(problem, paths)
+    assert match.agrees and abs(match.temperature - 0.02) < 4 * match.temperature_se < 0.02
+    assert not matching_temperature(problem, paths.assign(eps_t=0.9 * paths["eps_t"])).agrees
+
+
+@pytest.mark.parametrize(
+    ("changes", "said"),
+    [
+        ({"dynamics.rate": 12}, "has no error bar at any time"),
+        ({"dynamics.schedule": {"times": [0, 12], "rate": [12, 0.5]}}, "a last rate of 0.5"),
+        ({"sweep.draws": 2}, "These numbers are means over the draws"),
+    ],
+)
+def test_awkward_on_line_runs_are_reported(changes, said, tmp_path):
+    spec = {"student": {"inputs": 2, "units": 8}, "target": {"noise": 0.2}}
+    dynamics = {"dynamics.times": [100, 1000], "dynamics.rate": 1, "sweep.training_sets": 50}
+    found = verdict_of(simulate.load_spec(spec, dynamics | changes), tmp_path)
+    assert said in found and ("diverged" in found) == ("dynamics.rate" in changes)
 
 
 def test_the_error_of_a_temperature_is_its_scatter_over_seeds():
@@ -36,7 +65,8 @@ def test_the_error_of_a_temperature_is_its_scatter_over_seeds():
     spec = case("sgd", sweep=sweep, dynamics={"times": 3000, "rate": 4.0})
     paths = follow(spec)
     found = pd.DataFrame(
-        matching_temperature(problem_of(spec), own) for _, own in paths.groupby(paths["set"] // 20)
+        matching_temperature(problem_of(spec), own.assign(eps_t=own["eps_t"] + 0.01))
+        for _, own in paths.groupby(paths["set"] // 20)
     )
     for name in "temperature", "eps_t_above":
         assert 0.65 < found[name].std() / found[f"{name}_se"].mean() < 1.5

@@ -14,6 +14,7 @@ from simulate.methods.dynamics.landscape import guess_at_largest_rate
 from simulate.methods.dynamics.stepping import Group, Stepping
 from simulate.methods.method import Columns, Rows, Task
 from simulate.models.learner import Pupil
+from simulate.models.problem import Problem
 from simulate.numerics.lanes import padded
 from simulate.sets.splits import trained_on
 from simulate.sets.training_sets import TrainingSets
@@ -23,6 +24,7 @@ from theory.dynamics.stability import largest_rate, surely_stable
 
 NEAR_THE_LIMIT = 0.7  # a share of the largest rate, beyond which rare paths make much of the mean
 _SAFE = 0.1  # likewise, for the default
+_FEW_STEPS = 10
 _FLOATS_TOGETHER = 2**20  # in the examples of the sets that are followed together
 
 
@@ -51,6 +53,14 @@ class StochasticGradient(Stepping):
         fastest = max(piece.rate for piece in settings.factors.pieces)
         return float(f"{_SAFE * largest / fastest:.1g}")
 
+    def largest_rate(self, problem: Problem, point: Point) -> float:
+        """On fresh examples, for a fixed basis."""
+        experiment, model = problem
+        assert model.basis
+        return population_limit(
+            model.basis, experiment.following.batch or 1, _pull(experiment, point)
+        )
+
     def follow(self, task: Task, group: Group, rows: Rows) -> None:
         experiment, model = task.problem
         settings, point = experiment.following, task.batch.point
@@ -72,7 +82,7 @@ class StochasticGradient(Stepping):
         highest = [_highest_rate(experiment, rate, time) for time in task.times]
         limits = np.full(len(group.places), math.nan)
         if pupil.is_linear:
-            limits = _limits(task, supply, highest[-1], len(group.places))
+            limits = self._limits(task, supply, max(highest), len(group.places))
         for when, time in enumerate(task.times):
             paths.advance_to(time)
             self.record(task, group, paths, rows, when, unstable=highest[when] >= limits)
@@ -108,6 +118,21 @@ class StochasticGradient(Stepping):
     def advice(self, status: Status, experiment: Experiment) -> str:
         return "a path blew up: lower dynamics.rate" if status == Status.DIVERGED else TOO_LATE
 
+    def _limits(self, task: Task, supply: Supply, rate: float, count: int) -> Array:
+        """The `rate_limit` of each of a group's sets."""
+        experiment, point = task.problem.experiment, task.batch.point
+        batch, pull = experiment.following.batch or 1, _pull(experiment, point)
+        limits = np.full(count, math.nan)
+        if not supply.size:  # no kernel exceeds 1, and so |ψ|² does not
+            is_sure = rate < NEAR_THE_LIMIT * 2 / (1 + 2 * pull)
+            return limits if is_sure else np.full(count, self.largest_rate(task.problem, point))
+        features = supply.rows[..., : experiment.student.units]
+        weights = np.full(supply.size, 1 / supply.size)
+        sure = surely_stable(features, weights, batch=batch, pull=pull)
+        for place in np.flatnonzero(rate >= NEAR_THE_LIMIT * sure):
+            limits[place] = largest_rate(features[place], weights, batch=batch, pull=pull)
+        return limits
+
 
 def _supply(task: Task, group: Group, pupil: Pupil) -> Supply:
     experiment, model = task.problem
@@ -123,28 +148,17 @@ def _supply(task: Task, group: Group, pupil: Pupil) -> Supply:
 
 
 def _highest_rate(experiment: Experiment, rate: float, time: float) -> float:
-    """Of the steps so far, or 0."""
+    """Of the last step and of any long stretch before it, or 0. A few fast steps leave no tail."""
     schedule = experiment.following.factors
     pieces = zip(schedule.pieces, schedule.steps(rate, time), strict=True)
-    return max((rate * piece.rate for piece, count in pieces if count), default=0.0)
+    taken = [(rate * piece.rate, count) for piece, count in pieces if count]
+    lasting = [own for own, _ in taken if sum(n for other, n in taken if other >= own) > _FEW_STEPS]
+    return max([*lasting, taken[-1][0]]) if taken else 0.0
 
 
-def _limits(task: Task, supply: Supply, rate: float, count: int) -> Array:
-    experiment, model = task.problem
-    assert model.basis
-    examples, temperature = _at_its_hottest(experiment, task.batch.point)
-    batch = experiment.following.batch or 1
-    pull = temperature / examples / model.basis.prior**2
-    limits = np.full(count, math.nan)
-    if not supply.size:  # no kernel exceeds 1, and so |ψ|² does not
-        is_sure = rate < NEAR_THE_LIMIT * 2 / (1 + 2 * pull)
-        return limits if is_sure else np.full(count, population_limit(model.basis, batch, pull))
-    features = supply.rows[..., : model.basis.units]
-    weights = np.full(examples, 1 / examples)
-    sure = surely_stable(features, weights, batch=batch, pull=pull)
-    for place in np.flatnonzero(rate >= NEAR_THE_LIMIT * sure):
-        limits[place] = largest_rate(features[place], weights, batch=batch, pull=pull)
-    return limits
+def _pull(experiment: Experiment, point: Point) -> float:
+    examples, temperature = _at_its_hottest(experiment, point)
+    return temperature / examples / experiment.prior.weights**2
 
 
 def _at_its_hottest(experiment: Experiment, point: Point) -> Point:

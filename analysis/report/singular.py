@@ -1,0 +1,87 @@
+"""What a report says of the learning coefficient."""
+
+import math
+from collections.abc import Iterator
+
+import pandas as pd
+
+from analysis.estimates.coefficient import coefficients_by_units, learning_coefficient
+from analysis.report.findings import Finding
+from analysis.report.results import Results
+from analysis.report.wording import place, with_error
+from simulate.ensembles import ENSEMBLES
+from simulate.models.problem import Problem
+
+_SETTLED = 0.05  # a drift, as a share of the value
+_DEPENDS = (
+    "With spare units it also depends on the prior, since under a wide one on the centres a unit "
+    "can leave the data instead of switching off."
+)
+
+
+def coefficients(problem: Problem, summary: pd.DataFrame) -> Iterator[str]:
+    """Of an adaptive network, in each ensemble."""
+    experiment, model = problem
+    table = learning_coefficient(problem, summary)
+    if not model.units_move or table.empty:
+        return
+    if not model.realizable:
+        yield "The student cannot copy the target, so it has no learning coefficient."
+        return
+    for _, row in table.iterrows():
+        ensemble = f"In the {ENSEMBLES[row['ensemble']].label} ensemble"
+        if row["note"]:
+            yield f"{ensemble} the learning coefficient is unknown: {row['note']}."
+            continue
+        known = (
+            f", and a known limit of {row['known']:.4g}" if row["known"] < row["regular"] else ""
+        )
+        yield (
+            f"{ensemble} at {place(row)}, the learning coefficient is "
+            f"{with_error(row['value'], row['se'])}, against q/2 = {row['regular']:g}{known}."
+        )
+        if fluctuation := _fluctuation(row):
+            yield f"The singular fluctuation is {fluctuation}."
+        yield f"The coefficient {_drift(row)}."
+    if experiment.target and experiment.student.units > (experiment.target.units or 0):
+        yield _DEPENDS
+
+
+def by_units(results: Results) -> Iterator[Finding]:
+    """For a study of how many units adapt."""
+    table = coefficients_by_units(results.study, results.summary)
+    lines = [
+        {
+            "spare units": row["spare_units"],
+            "ensemble": row["ensemble"],
+            "P": f"{row['P']:,}",
+            "T": f"{row['T']:.4g}",
+            "rlct": with_error(row["value"], row["se"]),
+            "known": "" if math.isnan(row["known"]) else f"{row['known']:.4g}",
+            "q/2": f"{row['regular']:g}",
+            "singular_fluctuation": _fluctuation(row),
+            "as P/T grows, it": _drift(row).partition(",")[0].partition(" (")[0],
+        }
+        for _, row in table.iterrows()
+    ]
+    if lines:
+        text = f"The learning coefficient, rlct, at the largest P/T with an error bar. {_DEPENDS}"
+        shown = pd.DataFrame(lines)
+        yield Finding(text, shown.loc[:, (shown != "").any()])
+
+
+def _fluctuation(row: pd.Series) -> str:
+    value, error = row["singular_fluctuation"], row["singular_fluctuation_se"]
+    return "" if math.isnan(error) else with_error(value, error)
+
+
+def _drift(row: pd.Series) -> str:
+    """It completes "The coefficient ..."."""
+    if math.isnan(row["drift"]):
+        return "may drift, which one P/T cannot show"
+    moved = f"({with_error(row['drift'], row['drift_se'])} from the point before)"
+    if abs(row["drift"]) > max(2 * row["drift_se"], _SETTLED / 5 * row["value"]):
+        return f"is still drifting {moved}, so its limit needs a larger P/T"
+    if abs(row["drift"]) + 2 * row["drift_se"] < _SETTLED * row["value"]:
+        return f"has nearly settled {moved}"
+    return f"shows no drift {moved}, but the errors could hide one"

@@ -1,0 +1,114 @@
+"""The learning coefficient and the singular fluctuation, and the verdicts on the criteria."""
+
+import math
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import analysis
+import simulate
+from analysis.report.singular import coefficients
+from simulate.models.problem import problem_of
+from tests.support import SMALL_STUDY, awkward, case, run, summary_of
+from theory.singular import known_rlct
+
+
+def regular(noise, **changes):
+    sweep = {"examples": 512, "temperature": [0.01, 0.04, 0.16], "training_sets": 24}
+    return awkward("noisy-coefficient", sweep=sweep | changes, target={"noise": noise})
+
+
+def assert_regular(rows, half):
+    for name in "rlct", "singular_fluctuation":
+        assert ((rows[name] - half).abs() < 4 * rows[f"{name}_se"] + 0.02 * half).all()
+        assert (rows[f"{name}_se"] < 0.08 * half).all()
+
+
+@pytest.mark.parametrize("noise", [0.2, 0])
+def test_a_regular_network_has_half_its_parameters_for_both(noise):
+    rows = summary_of(regular(noise))
+    assert_regular(rows, 1.5)
+    assert (rows["learning_coefficient"][0] > 5) == bool(noise)
+
+
+def test_so_has_it_in_the_high_temperature_ensemble():
+    assert_regular(summary_of(regular(0.2, ensembles="high_t", training_sets=10)), 1.5)
+
+
+def test_so_has_a_fixed_basis():
+    sweep = {
+        "examples": 8192,
+        "temperature": [0.0025, 0.04],
+        "methods": "exact",
+        "training_sets": 30,
+    }
+    rows = summary_of(case("noisy", sweep=sweep, prior={"weights": math.inf}))
+    assert_regular(rows, 4)
+    assert rows["specific_heat"].tolist() == pytest.approx([4] * len(rows))
+    assert rows["specific_heat_se"].notna().all()
+
+
+def test_the_verdict_gives_the_true_coefficient(tmp_path):
+    run(regular(0.2, temperature=0.01, examples=[128, 512]), tmp_path)
+    summary, verdict = analysis.write_report(tmp_path)
+    (row,) = analysis.learning_coefficient(tmp_path / "spec.toml", summary).itertuples()
+    assert (row.value, row.regular) == (summary["rlct"][1], 1.5)
+    assert f"the learning coefficient is {row.value:.2f}"[:-1] in " ".join(verdict)
+    assert "depends on the prior" not in " ".join(verdict)
+    drawn = analysis.plot_learning_coefficient(summary).containers[0][0].get_ydata()
+    assert list(drawn) == summary["rlct"].tolist()
+
+
+def test_a_coefficient_that_the_prior_still_holds_is_said_to_drift():
+    spec = regular(0, ensembles="high_t", examples=[4, 64], temperature=1, training_sets=6)
+    assert "still drifting" in " ".join(coefficients(problem_of(spec), summary_of(spec)))
+
+
+def test_an_unrealizable_target_has_no_coefficient():
+    spec = case("unrealizable", sweep={"methods": "exact", "training_sets": 20})
+    summary = summary_of(spec)
+    assert summary[["rlct", "singular_fluctuation"]].isna().all(axis=None)
+    found = analysis.learning_coefficient(spec, summary)
+    assert found["value"].isna().all() and found["note"].str.contains("no such coefficient").all()
+
+
+@pytest.mark.parametrize("name", ["noisy", "realizable"])
+def test_samples_without_the_targets_energy_have_it_only_if_there_is_no_noise(name):
+    spec = case(name, sweep={"methods": "exact", "examples": 256, "ensembles": "quenched"})
+    rows = analysis.summarise(spec, run(spec).drop(columns="eps_t_target"))
+    assert rows["rlct"].isna().all() == (name == "noisy")
+    assert rows["rlct_note"].str.contains("run them again").all() == (name == "noisy")
+
+
+def test_the_known_coefficients():
+    known = [known_rlct(spare_units=n, prior_on_centres=1, width=1) for n in range(4)]
+    assert known == pytest.approx([1, 5 / 4, 3 / 2, 5 / 3])
+    assert math.isnan(known_rlct(spare_units=1, prior_on_centres=3, width=1))
+
+
+def test_how_often_a_criterion_picks_the_best_is_counted_set_by_set(tmp_path):
+    study = simulate.load_spec(SMALL_STUDY, {"sweep": {"criteria": True, "training_sets": 80}})
+    samples = run(study, tmp_path)
+    summary, verdict = analysis.write_report(tmp_path)
+    found = analysis.judge_criteria(samples, summary).set_index(["P", "criterion"])
+    table = samples.query("P == 16").pivot(index="set", columns="student.widths")
+    best = table["eps_g"].mean().idxmin()
+    picks = {name: table[name].idxmin(axis=1) for name in ("eps_loo", "eps_waic")}
+    for name, picked in (picks | {"log_evidence": table["log_z"].idxmax(axis=1)}).items():
+        costs = pd.Series([table["eps_g"].loc[at] for at in picked.items()]) - table["eps_g"][best]
+        expected = (picked == best).mean(), (picked == best).sem(), costs.mean(), costs.sem()
+        assert found.loc[16, name].iloc[:4].tolist() == pytest.approx(expected)
+    assert "picks the best" in " ".join(verdict) and (tmp_path / "figures/criteria.png").exists()
+
+    samples.loc[samples["set"] < 20, "eps_loo"] = np.nan
+    lacking = analysis.judge_criteria(samples, summary).query("criterion == 'eps_loo'")
+    assert (lacking["undecided"] == 0.25).all() and lacking["cost"].isna().all()
+
+
+def test_the_report_says_where_waic_fails(tmp_path):
+    sweep = {"examples": [12, 1024], "temperature": 0.1, "criteria": True, "methods": "exact"}
+    run(case("noisy", sweep=sweep | {"ensembles": "quenched"}, prior={"weights": 2}), tmp_path)
+    said = " ".join(analysis.write_report(tmp_path).verdict)
+    assert "WAIC is off by over 10% of ε_g at 1 of 2 points, up to P = 12." in said
+    assert "it is too low by" in said
