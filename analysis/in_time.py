@@ -64,7 +64,7 @@ def theory_in_time(spec: Source) -> pd.DataFrame:
     Example:
         >>> table = theory_in_time("early-stopping").query("T == 0.004")
         >>> table.loc[table["cavity"].idxmin(), ["time", "cavity"]].astype(float).round(4).tolist()
-        [139.2477, 0.0042]
+        [139.2477, 0.0056]
     """
     study = load_study(spec)
     if not all(member.spec.dynamics for member in study.experiments):

@@ -46,3 +46,10 @@ def quick_figures(monkeypatch, request):
     if not request.node.get_closest_marker("real_figures"):
         monkeypatch.setattr("analysis.figures.style.render", sketch)
         monkeypatch.setattr("analysis.figures.printers._MOST", 0)
+
+
+@pytest.fixture(autouse=True)
+def quick_theory_in_time(monkeypatch, request):
+    """As for a large network, `replica` then stands alone."""
+    if not request.node.get_closest_marker("cavity_in_time"):
+        monkeypatch.setattr("analysis.in_time._MOST_PRODUCTS", 0)

@@ -38,8 +38,11 @@ def arguments_of(line):
         *(pytest.param(page, marks=pytest.mark.slow) for page in ("README.md", "docs/tutorial.md")),
         "docs/inputs.md",
         "docs/data.md",
-        "docs/dynamics.md",
         "docs/api.md",
+        *(
+            pytest.param(page, marks=pytest.mark.slow)
+            for page in ("docs/dynamics.md", "docs/sgd.md", "docs/singular.md")
+        ),
     ],
 )
 def test_the_examples_run(page, tmp_path, monkeypatch, capsys):
@@ -57,7 +60,7 @@ def test_the_examples_run(page, tmp_path, monkeypatch, capsys):
     assert capsys.readouterr().out
     if summaries := list(tmp_path.glob("results/*/summary.csv")):
         summary = pd.concat(map(pd.read_csv, summaries))
-        assert summary["z_exact"].abs().max() < 4
+        assert not (summary["z_exact"].abs() >= 4).any()
         assert set(summary["status"]) <= {"ok", "heavy_tail"}
 
 

@@ -11,6 +11,7 @@ from scipy.spatial.distance import cdist
 
 import analysis
 import simulate
+import theory
 from simulate import sets
 from simulate.methods import METHODS
 from simulate.methods.dynamics import PATH_METHODS
@@ -54,7 +55,7 @@ class Late(Method):
         rows = Rows(task)
         every = np.arange(len(task.batch.sets))
         halved = [time / 2 for time in task.times]
-        for when, moment in enumerate(task.batch.relaxation("zero", halved)):
+        for when, moment in enumerate(task.batch.relaxation("zero", halved, theory.Schedule())):
             rows.fill_moment(every, when, moment, lag=halved[when])
         return rows
 

@@ -49,10 +49,11 @@ def summarise_dynamics(
 
     Example:
         >>> import simulate
-        >>> spec = simulate.load_spec("linear", {"dynamics": {"times": 50, "methods": "exact"}})
-        >>> dynamics = summarise_dynamics(spec, simulate.run_dynamics(spec, progress=False))
-        >>> dynamics.loc[0, ["eps_g", "high_t_prior"]].astype(float).round(2).tolist()
-        [0.18, 0.18]
+        >>> dynamics = {"times": 1000, "methods": "exact"}
+        >>> spec = simulate.load_spec("early-stopping", {"dynamics": dynamics})
+        >>> table = summarise_dynamics(spec, simulate.run_dynamics(spec, progress=False))
+        >>> table.loc[0, ["eps_g", "cavity", "high_t_prior"]].astype(float).round(3).tolist()
+        [0.009, 0.009, 0.001]
     """
     if "time" not in paths:
         raise ValueError("these are not paths, which `simulate.run_dynamics` gives")

@@ -95,6 +95,8 @@ def plot_learning_coefficient(
 ) -> Axes:
     """Plot the learning coefficient `rlct` against P/T, beside the q/2 of eq. 18.
 
+    Where there is none, as for an unrealizable target, it plots (P/T)(ε_g - ε₀).
+
     Args:
         summary: From `summarise`, `load_runs` or `theory_table`, or some of those rows.
         ax: The Axes to draw on, which are also returned. By default a new figure is made.
@@ -103,7 +105,7 @@ def plot_learning_coefficient(
     require_summary(summary)
     rows = summary[summary["T"] > 0]
     rows = rows.assign(**{"P/T": rows["P"] / rows["T"]})
-    y = "rlct" if "rlct" in rows else "learning_coefficient"  # as in a release without the first
+    y = "rlct" if "rlct" in rows and rows["rlct"].notna().any() else "learning_coefficient"
     ax = plot_curves(rows, ax, x="P/T", y=y, theories=theories)
     ax.set_ylim(0, 1.1 * ax.get_ylim()[1])
     return ax

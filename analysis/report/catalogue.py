@@ -215,7 +215,7 @@ def _explanations(problem: Problem, summary: pd.DataFrame, tolerance: float) -> 
             partial(plot_distribution, problem, summary),
             telling=max(each.spread for each in found.values()) > _WIDE,
         )
-    if problem.model.units_move and problem.model.realizable:
+    if problem.model.units_move:
         yield Entry(
             "learning-coefficient",
             "How many parameters count?",

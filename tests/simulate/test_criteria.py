@@ -130,6 +130,7 @@ def test_without_the_key_there_is_only_the_specific_heat():
         case("noisy", sweep={"criteria": True, "ensembles": "high_t"})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("precondition", [True, False])
 def test_a_basis_that_a_narrow_prior_holds_matches_exact(precondition):
     fixed = grouped_table(**{"sweep.methods": "exact", "sweep.training_sets": 8})

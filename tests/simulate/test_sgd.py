@@ -51,7 +51,7 @@ def test_a_rate_or_batch_wrong_by_two_is_seen_in_both_ensembles(wrong):
     [
         ("unrealizable", {"dynamics": {"batch": 3, "start": "prior", "schedule": COOLING}}),
         ("table", {"dynamics": {"batch": 70}}),
-        ("uniform-matern", {"dynamics": {"batch": 1}, "sweep.temperature": 0}),
+        pytest.param("uniform-matern", {"sweep.temperature": 0}, marks=pytest.mark.slow),
     ],
 )
 def test_fresh_examples_give_the_exact_mean(name, changes):
@@ -107,7 +107,10 @@ def test_an_adaptive_step_is_the_gradient_of_its_example(adapt):
 
 
 @pytest.mark.parametrize("ensemble", ["quenched", "high_t"])
-@pytest.mark.parametrize(("name", "large"), [("in-time", 3.0), ("adaptive-two-units", 0.6)])
+@pytest.mark.parametrize(
+    ("name", "large"),
+    [("in-time", 3.0), pytest.param("adaptive-two-units", 0.6, marks=pytest.mark.slow)],
+)
 def test_as_its_rate_falls_it_approaches_langevin(name, large, ensemble):
     def lag(rate):
         schedule = {"times": [0, 18], "temperature": [10, 1]}

@@ -45,13 +45,15 @@ def test_the_doubt_grows_to_that_of_equilibrium():
     assert early < 0.02 < late == pytest.approx(theory.cavity_fluctuation(basis, 16, 0.004))
 
 
+@pytest.mark.cavity_in_time
 @pytest.mark.parametrize(
     ("source", "examples", "dynamics"),
     [
         ("in-time", 64, {"start": "prior"}),
         ("in-time", 64, {"start": [3, -3, 0, 1, 2, -2, 1, 0]}),
         ("in-time", 64, {"schedule": COOLING}),
-        ("table", 150, {"start": [1.0]}),
+        pytest.param("table", 150, {"start": [1.0]}, marks=pytest.mark.slow),
+        ("table", 150, {}),
     ],
 )
 def test_the_cavity_theory_follows_exact_paths(source, examples, dynamics):

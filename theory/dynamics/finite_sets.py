@@ -33,7 +33,7 @@ def replica_in_time(basis: FixedBasis, course: Course) -> Errors:
         >>> from theory import LinearTarget
         >>> basis = FixedBasis([[-1.0], [1.0]], 1.0, LinearTarget([1.0]), prior=10)
         >>> replica_in_time(basis, 20, 0.1, [0, 10, 1000]).eps_g.round(3)
-        array([0.5  , 0.229, 0.209])
+        array([0.5  , 0.236, 0.208])
     """
     return _replica_fits(basis, course.examples, tuple(course.weights)).errors(course)
 
@@ -102,7 +102,7 @@ def best_stopping_time(
         >>> import simulate
         >>> stop = best_stopping_time(simulate.fixed_basis("early-stopping"), 16, 0.004)
         >>> round(stop.time, -1), round(stop.eps_g, 4)
-        (160.0, 0.0085)
+        (100.0, 0.0055)
     """
     examples, temperature = checked_point(examples, temperature)
     if not len(rates := basis.eigenvalues[basis.eigenvalues > 0]):

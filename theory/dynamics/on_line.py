@@ -52,7 +52,7 @@ class OnLine:
         >>> from theory import LinearTarget
         >>> learning = OnLine(FixedBasis([[-1.0], [1.0]], 1.0, LinearTarget([1.0])))
         >>> round(learning.largest_rate, 1), learning.error(1.0, [0, 10, 1000]).eps_g.round(3)
-        (5.6, array([0.5  , 0.219, 0.194]))
+        (5.4, array([0.5  , 0.223, 0.193]))
     """
 
     def __init__(

@@ -13,8 +13,9 @@ import numpy as np
 
 from simulate.models.fixed.expansion import Errors, Expansion
 from simulate.models.fixed.gaussian import Gaussians
-from simulate.numerics.lanes import item, matrix, padded_copy
-from simulate.numerics.linalg import BOTH_UPPER, UPPER, add_products, clear, dot, multiply, row_dot
+from simulate.numerics.lanes import LANES, matrix, padded_copy, total, zeros
+from simulate.numerics.leverages import leverages
+from simulate.numerics.linalg import BOTH_UPPER, UPPER, clear, dot, multiply, row_dot
 from theory.arrays import Array
 from theory.fixed_basis import FixedBasis
 from theory.jit import kernel, routine
@@ -59,7 +60,7 @@ def gaussian_averages(
     factors = padded_copy(errors.factor)
     offsets = np.ascontiguousarray(errors.offset)
     vectors = np.array([expansion.optimum, expansion.reference, expansion.norms])
-    _average(vectors, factors, offsets, statistics, gaussians, out, matrix(2 * units + 4, units))
+    _average(vectors, factors, offsets, statistics, gaussians, out, matrix(units + 4, units))
     return out
 
 
@@ -130,7 +131,7 @@ def _average(
 ) -> None:
     optimum, reference, norms = of_expansion[0], of_expansion[1], of_expansion[2]
     units, temperature = len(optimum), gaussians.temperature
-    vectors, product, gram = scratch[:4], scratch[4 : 4 + units], scratch[4 + units :]
+    vectors, product = scratch[:4], scratch[4:]
     weights, rotated, shrinkage = vectors[:2], vectors[2:], vectors[0]
     for number in range(len(statistics)):
         statistic, mean, root = statistics[number], gaussians.mean[number], gaussians.root[number]
@@ -156,26 +157,16 @@ def _average(
             statistic[:units], root, product, BOTH_UPPER
         )
         pulled = gaussians.ridge / gaussians.prior**2 * dot(rotated[1], rotated[1])
-        out.specific_heat[number] = pulled + _squared_gram(product, gram) / 2
+        squares = zeros()  # of the entries of product' product, whose trace was just taken
+        for n in range(0, units, LANES):
+            squares += leverages(product, product, units, n)
+        out.specific_heat[number] = pulled + total(squares) / 2
         for row in range(units + 1):
             residuals += (dot(statistic[row], mean) - statistic[row, units]) ** 2
         out.eps[number], out.eps_bayes[number] = (misses + thermal) / 2, misses / 2
         out.energy[number] = (residuals + thermal_energy) / 2
         out.energy_bayes[number] = residuals / 2
         out.eps_clean[number], out.magnitude[number] = (clean_misses + thermal) / 2, magnitude
-
-
-@routine
-def _squared_gram(rows: Array, gram: Array) -> float:
-    """|rows @ rows'|², in Frobenius' norm."""
-    clear(gram)
-    add_products(rows, rows, len(rows), gram, upper=True)
-    result = 0.0
-    for i in range(len(rows)):
-        result -= gram[i, i] ** 2
-        for j in range(i, len(rows)):
-            result += 2 * item(gram, i, j) ** 2
-    return result
 
 
 @routine

@@ -111,7 +111,7 @@ def _sum_over_examples(work: _Pass, streams: Array, sums: Array) -> None:
                         residual = residuals(work.means[point, number], features, units, n)
                         errors += left_out(residual, leverage, temperature)
                         penalties += penalty(residual, leverage, temperature)
-                        growth = leverage / (1.0 - leverage)
+                        growth = 1.0 / (1.0 - leverage) - 1.0
                         growths += growth * growth
                     sums[point, number, _LEFT_OUT] += total(errors)
                     sums[point, number, _PENALTY] += total(penalties)

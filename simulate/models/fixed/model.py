@@ -71,7 +71,7 @@ class FixedModel(Model):
     def on_sets(
         self, sets: TrainingSets, grid: list[Point], stop: Array, *, criteria: bool
     ) -> Iterator[Batch]:
-        held = len({point.examples for point in grid}) + (2 * len(grid) if criteria else 0)
+        held = len({point.examples for point in grid}) + (len(grid) // 4 if criteria else 0)
         for numbers in self._in_batches(sets.numbers, sets.population, sizes=held):
             some = sets._replace(numbers=numbers)
             yield from self._at_points(some, numbers, grid, stop, criteria=criteria)
@@ -95,7 +95,7 @@ class FixedModel(Model):
     def on_given_sets(
         self, sets: GivenSets, points: Sequence[Point], stop: Array, *, criteria: bool
     ) -> Iterator[Batch]:
-        held = 1 + (2 * len(points) if criteria else 0)
+        held = 1 + (len(points) // 4 if criteria else 0)
         for numbers in self._in_batches(range(len(sets.normals)), sets.population, sizes=held):
             some = sets._replace(normals=sets.normals[numbers.start : numbers.stop])
             for batch in self._at_points(some, numbers, points, stop, criteria=criteria):
