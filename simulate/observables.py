@@ -271,7 +271,7 @@ class Rlct(Observable):
 
     def objection(self, rows: Measured) -> str:
         if not rows.problem.model.realizable:
-            return "the student cannot copy the target, so there is no such coefficient"
+            return "no student is known to copy the target, so there is no such coefficient"
         has_errors = np.isfinite(self.load(rows) * rows["eps_g"]).all()
         is_missing = has_errors and np.isnan(RLCT.values(rows)).any()
         return "the samples lack the target's own energy: run them again" if is_missing else ""
@@ -321,12 +321,14 @@ class LeaveOneOut(Waic):
         lacking = (np.isnan(rows["eps_loo"]) & np.isfinite(rows["eps_g"])).sum()
         if not (lacking and experiment.sweep.criteria and rows.ensemble.draws_sets):
             return ""
-        cause = "an example is fitted too nearly for float64 to leave it out"
+        cause = "some weights are free, or are fixed by one example that cannot be left out"
         if model.units_move:
             cause = (
                 f"one example moves the units too far to be left out (Pareto's k̂ > {MOST_PARETO_K})"
             )
-        return f"on {lacking:,} of {len(rows['P']):,} sets {cause}: raise P or T"
+        return (
+            f"on {lacking:,} of {len(rows['P']):,} sets {cause}: raise P, or T with a finite prior"
+        )
 
 
 class Gain(Observable):

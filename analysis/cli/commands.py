@@ -17,8 +17,6 @@ from simulate.presets import PRESETS
 
 Changes = list[tuple[str, Any]]
 
-_MOST_LINES = 100  # of results to print; a longer table is left to summary.csv
-
 
 def dispatch(command: str, options: dict[str, Any]) -> int:
     """The exit status: 2 for bad input, 1 for any other failure."""
@@ -111,37 +109,22 @@ def report(folder: str, tolerance: float | None) -> None:
 
 
 def _write_tables(folder: str) -> None:
+    from analysis.cli.screen import screenful
     from analysis.report.results import write_tables
 
     results = write_tables(folder)
-    _print_results(results.summary, [])
+    print(screenful([], results.summary), end="")
     print(f"Tables: {', '.join(results.files())} in {folder}. `rbfcurves report` adds the rest")
 
 
 def _write_report(folder: str, tolerance: float | None, pool: Executor | None) -> None:
+    from analysis.cli.screen import screenful
     from analysis.estimates.closeness import TOLERANCE
     from analysis.report.page import publish_report
 
-    summary, verdict = publish_report(folder, tolerance or TOLERANCE, pool)
-    _print_results(summary, verdict)
-    print(f"Report: {Path(folder, 'report.html')}, beside summary.csv, figures/ and samples/")
-
-
-def _print_results(summary: Any, verdict: list[str]) -> None:
-    from analysis.estimates.rows import is_frozen_limit
-    from analysis.forecast import RIVALS
-    from analysis.report.tables import short_table, theory_notes
-
-    paragraphs = list(verdict)
-    is_on_line = is_frozen_limit(summary).all()  # whose equilibrium is just ε₀
-    if not is_on_line and len(table := short_table(summary)) <= _MOST_LINES:
-        is_of_data = summary[RIVALS].notna().any(axis=None)  # whose reader wants the words first
-        paragraphs.insert(len(verdict) if is_of_data else 0, table.to_string(index=False))
-    for paragraph in paragraphs:
-        print(paragraph if "\n" in paragraph else textwrap.fill(paragraph, 100), end="\n\n")
-    for note in theory_notes(summary):
-        if any(name in note for name in ("cavity", "held_out", "forward")):
-            print(textwrap.fill(f"* {note}", 100), end="\n\n")
+    summary, findings = publish_report(folder, tolerance or TOLERANCE, pool)
+    print(screenful(findings, summary), end="")
+    print(f"Report: {Path(folder, 'report.html')} has all of it, beside summary.csv and figures/")
 
 
 def theory(

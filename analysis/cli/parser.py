@@ -3,13 +3,17 @@
 import argparse
 import contextlib
 import tomllib
+from importlib.metadata import version
 from typing import Any
+
+_PACKAGE = "rbf-learning-curves"
 
 
 def make_parser() -> argparse.ArgumentParser:
     """Each option's `dest` is an argument of its command's function in `commands`."""
     about = "Learning curves of Gaussian RBF networks: theory against Monte Carlo."
     parser = argparse.ArgumentParser(prog="rbfcurves", description=about)
+    parser.add_argument("--version", action="version", version=f"%(prog)s {version(_PACKAGE)}")
     subparsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(name: str, does: str) -> argparse.ArgumentParser:

@@ -4,7 +4,7 @@ import math
 
 import pandas as pd
 
-from analysis.estimates.rows import leading, matching
+from analysis.estimates.rows import label_columns, leading, matching
 from simulate.ensembles import ENSEMBLES
 from simulate.experiment import Experiment
 from simulate.models.problem import Problem, problem_for
@@ -16,6 +16,7 @@ _COLUMNS = [
     *("ensemble", "P", "T", "value", "se", "drift", "regular"),
     *("drift_se", "singular_fluctuation", "singular_fluctuation_se", "known", "note"),
 ]
+_APART = 1.5
 _OF_UNITS = "student.units"
 
 
@@ -29,13 +30,15 @@ def learning_coefficient(spec: Source | Problem, summary: pd.DataFrame) -> pd.Da
     Returns:
         A row per `ensemble`, at the largest P/T that has an error bar: `P`, `T`, the `value` and
         its `se`, `regular` = q/2, the `singular_fluctuation` with its error, and any `known` limit.
-        That is approached slowly where there are spare units, so `drift`, the change from the point
-        before, shows with `drift_se` how settled the value is. Where there is no value, as for a
-        target that the student cannot copy, `note` says why.
+        That is approached slowly where there are spare units, so `drift`, the change from the last
+        P/T that is at least a third smaller, shows with `drift_se` how settled the value is. Where
+        there is no value, as for a target that the student cannot copy, `note` says why.
     """
     experiment, model = load_problem(spec)
     if "rlct" not in summary:
         raise ValueError("this summary has no rlct: `summarise` its samples, or report them, again")
+    if varied := [name for name in label_columns(summary) if summary[name].nunique() > 1]:
+        raise ValueError(f"these rows differ in {varied[0]}: give only those of the spec's setting")
     shared = {"regular": model.free_parameters / 2, "known": _known(experiment), "note": ""}
     rows = []
     for ensemble in (
@@ -47,8 +50,9 @@ def learning_coefficient(spec: Source | Problem, summary: pd.DataFrame) -> pd.Da
             last = curve.iloc[-1]
             row = last[["ensemble", "P", "T", "singular_fluctuation", "singular_fluctuation_se"]]
             found = {"value": last["rlct"], "se": last["rlct_se"]}
-            found["drift"] = curve["rlct"].diff().iloc[-1]
-            found["drift_se"] = math.sqrt((curve["rlct_se"] ** 2).rolling(2).sum().iloc[-1])
+            if len(earlier := curve[_APART * curve["alpha_beta"] <= last["alpha_beta"]]):
+                found["drift"] = last["rlct"] - earlier["rlct"].iloc[-1]
+                found["drift_se"] = math.hypot(last["rlct_se"], earlier["rlct_se"].iloc[-1])
             rows.append(row.to_dict() | shared | found)
         elif len(every):
             last = every.fillna({"rlct_note": ""}).iloc[-1]

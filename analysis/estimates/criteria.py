@@ -27,6 +27,8 @@ def with_criteria(summary: pd.DataFrame) -> pd.DataFrame:
 def misses(samples: pd.DataFrame, rows: pd.DataFrame, noise: float) -> pd.DataFrame:
     """The rows, with each criterion less ε_g + s²/2, as `<name>_miss` with its paired error.
 
+    That is NaN unless both have an error bar.
+
     Where it is known, a set's own noise stands for s²/2, since most of the scatter is that.
     """
     of_noise = samples["eps_t_target"].fillna(noise**2 / 2)
@@ -34,10 +36,10 @@ def misses(samples: pd.DataFrame, rows: pd.DataFrame, noise: float) -> pd.DataFr
     found = {}
     for name in CRITERIA:
         values = by_point(samples, rows, name)
-        differences = np.array([values(row) - truths(row) for _, row in rows.iterrows()])
+        differences = np.array([values(row) - truths(row) for row in _each(rows)])
         mean = _mean(differences)
         is_trusted = rows[f"{name}_se"].notna() & rows["eps_g_se"].notna()
-        found[f"{name}_miss"] = np.where(is_trusted, mean[0], math.nan)
+        found[f"{name}_miss"] = np.where(rows[name].notna(), mean[0], math.nan)
         found[f"{name}_miss_se"] = np.where(is_trusted, mean[1], math.nan)
     return rows.assign(**found)
 
@@ -53,9 +55,11 @@ def judge_criteria(samples: pd.DataFrame, summary: pd.DataFrame) -> pd.DataFrame
 
     Returns:
         A row per `P` and `criterion`, and per value of any varied key that is no setting. `share`
-        is that of the sets on which it picks the best of the `settings`. `cost` is the mean ε_g of
-        what it picks, less that of the best. Each has its `_se`. A set on which it has no value for
-        some setting is `undecided`: that counts against its share, and leaves no cost.
+        is that of the sets on which it picks the best of the `settings` that it applies to. `cost`
+        is the mean ε_g of what it picks, less that of the best. Each has its `_se`. The share needs
+        the best's ε_g to have an error bar, and the cost needs every setting's. A set on which it
+        has no value for some setting is `undecided`: that counts against its share, and leaves no
+        cost.
 
     Example:
         >>> import analysis, simulate
@@ -73,26 +77,36 @@ def judge_criteria(samples: pd.DataFrame, summary: pd.DataFrame) -> pd.DataFrame
     values = {name: by_point(samples, rows, name) for name in ("eps_g", *CRITERIA, "log_evidence")}
     lines = []
     for key, rivals in rows.groupby(task):
-        cubes = {
-            name: np.array([of(row) for _, row in rivals.iterrows()]) for name, of in values.items()
-        }
+        cubes = {name: np.array([*map(of, _each(rivals))]) for name, of in values.items()}
         errors = cubes.pop("eps_g")  # over (setting, draw, set)
-        cubes["log_evidence"] *= -1
+        cubes["log_evidence"] *= np.where(rivals["log_evidence"].isna(), math.nan, -1)[
+            :, None, None
+        ]
         for name, scores in cubes.items():
-            if len(rivals) > 1 and np.isfinite(scores).any():
-                lines.append([*key, name, *_picks(scores, errors), len(rivals)])
+            if (applies := np.isfinite(scores).any(axis=(1, 2))).sum() > 1:
+                is_trusted = rivals["eps_g_se"].notna().to_numpy()[applies]
+                found = _picks(scores[applies], errors[applies], is_trusted)
+                lines.append([*key, name, *found, applies.sum()])
     return pd.DataFrame(lines, columns=[*task, *_PICKS])
 
 
-def _picks(scores: Array, errors: Array) -> tuple[float, ...]:
+def _each(rows: pd.DataFrame) -> list[pd.Series]:
+    return [row for _, row in rows.iterrows()]
+
+
+def _picks(scores: Array, errors: Array, is_trusted: Array) -> tuple[float, ...]:
+    """The share and the cost, each with its error, and the share that is undecided."""
     shared = np.asarray(np.isfinite(errors).all(axis=0))
     best = np.nan_to_num(average(errors, shared), nan=math.inf).argmin(axis=0)[None, :, None]
     picked = np.nan_to_num(scores, nan=math.inf).argmin(axis=0)[None]
     is_decided = np.isfinite(scores).all(axis=0)
-    share = _mean(np.where(shared, (picked == best) & is_decided, math.nan))
-    costs = np.take_along_axis(errors, picked, 0) - np.take_along_axis(errors, best, 0)
     undecided = float(average((~is_decided).ravel(), shared.ravel()))
-    cost = _mean(np.where(shared, costs, math.nan)) * (math.nan if undecided else 1)
+    share = cost = np.full(2, math.nan)
+    if is_trusted[best].all():
+        share = _mean(np.where(shared, (picked == best) & is_decided, math.nan))
+    if is_trusted.all() and not undecided:
+        costs = np.take_along_axis(errors, picked, 0) - np.take_along_axis(errors, best, 0)
+        cost = _mean(np.where(shared, costs, math.nan))
     return *share.ravel().tolist(), *cost.ravel().tolist(), undecided
 
 

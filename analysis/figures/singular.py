@@ -7,7 +7,7 @@ from analysis.estimates.criteria import CRITERIA
 from analysis.figures.marks import OPEN
 from analysis.figures.names import axis_label
 from analysis.figures.scales import Abscissa, finish
-from analysis.figures.series import held_fixed
+from analysis.figures.series import held_fixed, held_values
 from analysis.figures.style import GREY, axes_or_new, key, title
 
 _COEFFICIENTS = [
@@ -54,9 +54,10 @@ def plot_criteria(rows: pd.DataFrame, ax: Axes | None = None) -> Axes:
         values = (rows["eps_g"] + rows.get(f"{name}_miss", 0)).where(errors.notna())
         is_positive &= not (values <= 0).any()
         look = OPEN | {"color": f"C{number}", "marker": marker}
-        ax.errorbar(places, values, errors, elinewidth=0.8, **look)
+        known = values.notna()
+        ax.errorbar(places[known], values[known], errors[known], elinewidth=0.8, **look)
         ax.plot(places, values, color=f"C{number}", linewidth=0.6, alpha=0.5)
         key(ax, axis_label(name), **look)
-    title(ax, {held: coldest})
+    title(ax, held_values(rows, [held], shown=[x]))
     abscissa.label(ax)
     return finish(ax, axis_label(x), "error", log_y=is_positive)

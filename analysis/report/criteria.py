@@ -13,12 +13,14 @@ from analysis.report.catalogue import Entry
 from analysis.report.findings import Finding, paragraph
 from analysis.report.results import Results
 from analysis.report.settings import shortened
-from analysis.report.wording import estimate, place, with_error
+from analysis.report.wording import counted, estimate, place, with_error
+from simulate.ensembles import ENSEMBLES
 from simulate.methods import METHODS
-from simulate.study import as_written
+from simulate.study import as_written, in_words
 
 _NAMES = {"eps_loo": "Leave-one-out", "eps_waic": "WAIC"}
-_CLEAR, _FAR = 3.0, 0.1  # standard errors, and a share of ε_g
+_CLEAR = 3.0  # standard errors
+_FAR, _VERY_FAR = 0.1, 0.3  # as shares of ε_g
 
 
 def against_the_truth(results: Results) -> Iterator[Finding]:
@@ -31,7 +33,14 @@ def against_the_truth(results: Results) -> Iterator[Finding]:
         f"There is no eps_loo at {place(row)}, where {row['eps_loo_note']}."
         for _, row in rows[rows["eps_loo_note"] != ""].head(1).iterrows()
     ]
-    yield from paragraph([opening, *(_failures(rows, name) for name in CRITERIA), *notes])
+    yield from paragraph(
+        [
+            opening,
+            *_on_a_table(results, rows),
+            *(said for name in CRITERIA for said in _failures(rows, name)),
+            *notes,
+        ]
+    )
     table = rows[["P", "T"]].map(as_written)
     table["eps_g"] = [estimate(row, "eps_g") for _, row in rows.iterrows()]
     for name in CRITERIA:
@@ -42,11 +51,12 @@ def against_the_truth(results: Results) -> Iterator[Finding]:
 
 def criteria_figure(results: Results) -> Iterator[Entry]:
     if len(rows := _of_the_focus(results)):
+        setting = f" For {in_words(results.focus.setting)}." if results.focus.setting else ""
         yield Entry(
             "criteria",
             "Can one set tell its own error?",
             "Leave-one-out and WAIC, less what the labels' noise adds, beside the true error. "
-            "Their bars are those of the differences from it.",
+            f"Their bars are those of the differences from it.{setting}",
             partial(plot_criteria, rows),
             telling=len(rows) > 1,
         )
@@ -62,17 +72,25 @@ def picks(results: Results) -> Iterator[Finding]:
         return
     table = found[[*label_columns(found), "P", "criterion"]].map(as_written)
     table["picks the best"] = [
-        f"{with_error(100 * row.share, 100 * row.share_se)}%" for row in found.itertuples()
-    ]
-    table["adds to ε_g"] = [
-        f"undecided on {row.undecided:.0%}" if row.undecided else with_error(row.cost, row.cost_se)
+        f"{with_error(100 * row.share, 100 * row.share_se)}%" if row.share >= 0 else "best unknown"
         for row in found.itertuples()
     ]
+    table["adds to ε_g"] = [_cost(row) for _, row in found.iterrows()]
+    if found["settings"].nunique() > 1:
+        table["among settings"] = found["settings"]
     text = (
         "How often each criterion picks, from one training set alone, the setting with the least "
         "mean ε_g, and what its picks add to that error:"
     )
     yield shortened(text, table, "`analysis.judge_criteria` gives them all")
+
+
+def _on_a_table(results: Results, rows: pd.DataFrame) -> Iterator[str]:
+    data, ensemble = results.focus.spec.data, ENSEMBLES[rows["ensemble"].iloc[0]]
+    if data and ensemble.holds_out:
+        yield f"Here ε_g is that of the {ensemble.label} ensemble."
+        if data.groups or data.time:
+            yield "Both take the rows to be independent, which these are not, so they can be low."
 
 
 def _of_the_focus(results: Results) -> pd.DataFrame:
@@ -83,23 +101,40 @@ def _of_the_focus(results: Results) -> pd.DataFrame:
     return misses(results.samples, rows, noise).sort_values(["T", "P"])
 
 
-def _failures(rows: pd.DataFrame, name: str) -> str:
-    miss, error = rows[f"{name}_miss"], rows[f"{name}_miss_se"]
-    judged = rows[miss.notna()]
-    if judged.empty:
-        return f"{_NAMES[name]} cannot be judged, since no point has both error bars."
-    failed = rows[(miss.abs() > _CLEAR * error) & (miss.abs() > _FAR * rows["eps_g"])]
-    if failed.empty:
-        return f"{_NAMES[name]} is nowhere clearly off by over {_FAR:.0%} of ε_g."
-    worst = failed.loc[(miss / rows["eps_g"]).abs()[failed.index].idxmax()]
-    share = worst[f"{name}_miss"] / worst["eps_g"]
-    return (
-        f"{_NAMES[name]} is off by over {_FAR:.0%} of ε_g at {len(failed)} of {len(judged)} "
-        f"points, up to P = {failed['P'].max():,}. At {place(worst)} it is too "
-        f"{'high' if share > 0 else 'low'} by {abs(share):.0%} of ε_g."
-    )
+def _failures(rows: pd.DataFrame, name: str) -> Iterator[str]:
+    """A point with no error bar is named too if it is far off, since that is where they fail."""
+    shares = rows[f"{name}_miss"] / rows["eps_g"]
+    is_judged = rows[f"{name}_miss_se"].notna()
+    is_clear = rows[f"{name}_miss"].abs() > _CLEAR * rows[f"{name}_miss_se"]
+    judged = f"{counted(is_judged.sum(), 'point')} with an error bar"
+    if len(failed := shares[is_clear & (shares.abs() > _FAR)]):
+        largest = rows["P"][failed.index].max()
+        yield (
+            f"{_NAMES[name]} is off by over {_FAR:.0%} of ε_g at {len(failed)} of {judged}, "
+            f"up to P = {largest:,}. {_worst(rows, failed)}."
+        )
+    elif is_judged.any():
+        yield f"{_NAMES[name]} is not clearly off by over {_FAR:.0%} of ε_g at the {judged}."
+    if len(others := shares[~is_judged & (shares.abs() > _VERY_FAR)]):
+        yield f"{_NAMES[name]} is far off at {len(others)} with none. {_worst(rows, others)}."
+    elif not is_judged.any():
+        yield f"{_NAMES[name]} cannot be judged, since no point has both error bars."
+
+
+def _worst(rows: pd.DataFrame, shares: pd.Series) -> str:
+    worst = shares.abs().idxmax()
+    side = "high" if shares[worst] > 0 else "low"
+    return f"At {place(rows.loc[worst])} it is too {side} by {abs(shares[worst]):,.0%} of ε_g"
 
 
 def _miss(row: pd.Series, name: str) -> str:
-    miss = row[f"{name}_miss"]
-    return "" if math.isnan(miss) else with_error(miss, row[f"{name}_miss_se"])
+    miss, error = row[f"{name}_miss"], row[f"{name}_miss_se"]
+    if math.isnan(error):
+        return f"{miss:.2g}, no error bar" if math.isfinite(miss) else ""
+    return with_error(miss, error)
+
+
+def _cost(row: pd.Series) -> str:
+    if row["undecided"]:
+        return f"undecided on {row['undecided']:.0%}"
+    return "no error bar" if math.isnan(row["cost"]) else with_error(row["cost"], row["cost_se"])

@@ -50,8 +50,8 @@ def dynamics_verdict(results: Results, tolerance: float) -> list[Finding]:
         each.spec.dynamics and each.spec.dynamics.schedule for each in results.study.experiments
     )
     findings = [*at_the_end, *findings] if has_schedule else [*findings, *at_the_end]
-    checked = [*_methods(dynamics), *_unfinished(results), *checks.flags(dynamics, "dynamics row")]
-    return findings + paragraph(checked)
+    flags = [*_unfinished(results), *checks.flags(dynamics, "dynamics row")]
+    return findings + paragraph(_methods(dynamics)) + paragraph(flags, warns=True)
 
 
 def _stopping(results: Results, dynamics: pd.DataFrame, tolerance: float) -> list[Finding]:

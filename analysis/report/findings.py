@@ -7,20 +7,25 @@ import pandas as pd
 
 
 class Finding(NamedTuple):
-    """A paragraph, and perhaps a table of text that it introduces."""
+    """A paragraph, and perhaps a table of text that it introduces.
+
+    Attributes:
+        warns: Whether it is about what cannot be trusted, and so must never be left out.
+    """
 
     text: str
     table: pd.DataFrame | None = None
+    warns: bool = False
 
 
-def paragraph(sentences: Iterable[str]) -> list[Finding]:
+def paragraph(sentences: Iterable[str], *, warns: bool = False) -> list[Finding]:
     """One finding, or none if there is nothing to say."""
-    return [Finding(text)] if (text := " ".join(sentences)) else []
+    return [Finding(text, warns=warns)] if (text := " ".join(sentences)) else []
 
 
 def as_paragraphs(findings: list[Finding]) -> list[str]:
     """Plain text, in which a table is a paragraph of aligned lines."""
     paragraphs: list[str] = []
-    for text, table in findings:
+    for text, table, _ in findings:
         paragraphs += [text] if table is None else [text, table.to_string(index=False)]
     return paragraphs

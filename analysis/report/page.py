@@ -60,12 +60,13 @@ def write_report(folder: str | os.PathLike[str], tolerance: float = TOLERANCE) -
     Raises:
         RunFolderError: It is not a run folder, has no samples yet, or is in use.
     """
-    return publish_report(folder, tolerance, None)
+    summary, findings = publish_report(folder, tolerance, None)
+    return Report(summary, as_paragraphs(findings))
 
 
 def publish_report(
     folder: str | os.PathLike[str], tolerance: float, printers: Executor | None
-) -> Report:
+) -> tuple[pd.DataFrame, list[Finding]]:
     """`write_report`, with printers that may have been started while the sweep ran."""
     with RunFolder(folder).locked() as run:
         results = results_of(run)
@@ -78,7 +79,7 @@ def publish_report(
         wanted = [e for e in entries if e.telling or f"figures/{e.name}.pdf" in run.record.files]
         files |= _drawn(wanted, printers)
         run.publish(files | {"report.html": _page(run, results, findings, entries, files).encode()})
-    return Report(results.summary, as_paragraphs(findings))
+    return results.summary, findings
 
 
 def _findings(run: RunFolder, results: Results, tolerance: float) -> list[Finding]:
@@ -88,7 +89,9 @@ def _findings(run: RunFolder, results: Results, tolerance: float) -> list[Findin
     if run.record.kept:
         count = run.record.kept[-1].sets
         findings.append(
-            Finding(f"Other code made {count:,} of these sets, which --keep-samples kept.")
+            Finding(
+                f"Other code made {count:,} of these sets, which --keep-samples kept.", warns=True
+            )
         )
     return findings
 

@@ -26,7 +26,7 @@ def coefficients(problem: Problem, summary: pd.DataFrame) -> Iterator[str]:
     if not model.units_move or table.empty:
         return
     if not model.realizable:
-        yield "The student cannot copy the target, so it has no learning coefficient."
+        yield "No student is known to copy the target exactly, so there is no learning coefficient."
         return
     for _, row in table.iterrows():
         ensemble = f"In the {ENSEMBLES[row['ensemble']].label} ensemble"
@@ -78,8 +78,8 @@ def _fluctuation(row: pd.Series) -> str:
 def _drift(row: pd.Series) -> str:
     """It completes "The coefficient ..."."""
     if math.isnan(row["drift"]):
-        return "may drift, which one P/T cannot show"
-    moved = f"({with_error(row['drift'], row['drift_se'])} from the point before)"
+        return "may drift, which so small a range of P/T cannot show"
+    moved = f"({with_error(row['drift'], row['drift_se'])} from a smaller P/T)"
     if abs(row["drift"]) > max(2 * row["drift_se"], _SETTLED / 5 * row["value"]):
         return f"is still drifting {moved}, so its limit needs a larger P/T"
     if abs(row["drift"]) + 2 * row["drift_se"] < _SETTLED * row["value"]:

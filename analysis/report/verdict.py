@@ -34,7 +34,7 @@ def verdict(results: Results, tolerance: float) -> list[Finding]:
         *paragraph(study.on_draws(results)),
         *settings.differences(results.samples, summary),
         *paragraph(checks.samplers(summary)),
-        *paragraph([*_unfinished(results), *checks.caveats(summary)]),
+        *paragraph([*_unfinished(results), *checks.caveats(summary)], warns=True),
     ]
 
 
@@ -94,7 +94,7 @@ def _on_data(results: Results) -> Iterator[Finding]:
         )
         if network := data.fitted(results.problem):
             yield from paragraph(data.what_matters(network))
-        yield from paragraph(examples.warnings(results.study))
+        yield from paragraph(examples.warnings(results.study), warns=True)
         yield from paragraph(examples.notes(results.study))
         if curves := data.curve_table(results.problem, results.rows):
             yield Finding(*curves)

@@ -2,7 +2,7 @@
 
 import math
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -57,6 +57,12 @@ class Trajectory(_Fields):
     """
 
     spec: Experiment
+
+    def _replace(self, **changes: Any) -> Self:
+        """As a named tuple's, which would lose the one attribute that is not a field."""
+        changed = super()._replace(**changes)
+        changed.spec = self.spec
+        return changed
 
     @property
     def log_likelihood(self) -> dict[str, Array]:

@@ -110,5 +110,42 @@ def test_the_report_says_where_waic_fails(tmp_path):
     sweep = {"examples": [12, 1024], "temperature": 0.1, "criteria": True, "methods": "exact"}
     run(case("noisy", sweep=sweep | {"ensembles": "quenched"}, prior={"weights": 2}), tmp_path)
     said = " ".join(analysis.write_report(tmp_path).verdict)
-    assert "WAIC is off by over 10% of ε_g at 1 of 2 points, up to P = 12." in said
+    assert (
+        "WAIC is off by over 10% of ε_g at 1 of 2 points with an error bar, up to P = 12." in said
+    )
     assert "it is too low by" in said
+
+
+def test_it_says_so_where_the_true_error_has_no_error_bar_too(tmp_path):
+    sweep = {"examples": [9, 1024], "temperature": 0.1, "criteria": True, "methods": "exact"}
+    spec = case("noisy", sweep=sweep | {"ensembles": "quenched"}, prior={"weights": math.inf})
+    run(spec, tmp_path)
+    assert "WAIC is far off at 1 with none. At P = 9" in " ".join(
+        analysis.write_report(tmp_path).verdict
+    )
+
+
+def test_a_criterion_is_judged_only_on_the_settings_that_it_applies_to():
+    sweep = {
+        "criteria": True,
+        "examples": [4, 256],
+        "temperature": [0, 0.1, 1],
+        "training_sets": 30,
+    }
+    study = simulate.load_spec(SMALL_STUDY, {"sweep": sweep, "vary.prior.weights": [2, math.inf]})
+    samples = run(study)
+    summary = analysis.summarise(study, samples)
+    found = analysis.judge_criteria(samples, summary).set_index(["P", "criterion"])
+    assert found.loc[256, "settings"].to_dict() == {
+        "eps_loo": 12,
+        "eps_waic": 12,
+        "log_evidence": 4,
+    }
+    assert (found.loc[256, "undecided"] == 0).all() and math.isnan(found["cost"][4, "eps_waic"])
+    with pytest.raises(ValueError, match="these rows differ in"):
+        analysis.learning_coefficient(study.experiments[0].spec, summary)
+
+
+def test_neighbouring_sizes_cannot_show_a_drift():
+    spec = case("noisy", sweep={"examples": [100, 101], "temperature": 0.1, "methods": "exact"})
+    assert analysis.learning_coefficient(spec, summary_of(spec))["drift"].isna().all()

@@ -14,10 +14,12 @@ from matplotlib.figure import Figure
 import analysis
 import simulate
 from analysis.cli import main
+from analysis.cli.screen import screenful
 from analysis.figures import paper
+from analysis.report.findings import Finding
 from analysis.report.wording import with_error
 from simulate.common import progress
-from tests.support import REFERENCE, case, run, stored_parts, wait_for
+from tests.support import REFERENCE, ROOT, case, run, stored_parts, wait_for
 
 
 @pytest.fixture
@@ -309,3 +311,19 @@ def test_help_imports_nothing_heavy():
 )
 def test_values_are_rounded_to_their_errors(value, error, text):
     assert with_error(value, error) == text
+
+
+def test_the_terminal_gets_a_screenful_with_the_verdict_first_and_every_warning():
+    long = pd.DataFrame({"P": range(40)})
+    findings = [Finding("The verdict:", long), *(Finding(f"Detail {n}.") for n in range(30))]
+    findings += [Finding("Left to the page:", long), Finding("A warning.", warns=True)]
+    said = screenful(findings, pd.DataFrame(columns=["ensemble", "P", "T"]))
+    assert said.startswith("The verdict:\n\nDetail 0.") and said.endswith("A warning.\n\n")
+    assert 25 < said.count("\n") <= 32 and "Left to" not in said
+
+
+def test_the_version_is_the_projects(capsys):
+    with pytest.raises(SystemExit):
+        main(["--version"])
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    assert capsys.readouterr().out == f"rbfcurves {project['version']}\n"

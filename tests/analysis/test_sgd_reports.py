@@ -105,6 +105,8 @@ def test_schedules_are_compared_on_the_same_sets(tmp_path):
     spec = case("in-time", sweep={"training_sets": 40}, dynamics=dynamics, cases=cases)
     said = verdict_of(spec, tmp_path)
     assert said.startswith("At t = 300, P = 64, T = 0.004, the error is least with case = steady.")
+    page = (tmp_path / "report.html").read_text()
+    assert page.index("above the least by") < page.index("<img")
     assert "runner-up" not in said  # of equilibrium, which is the same in both
 
 

@@ -111,7 +111,7 @@ def test_least_squares_has_them_until_it_interpolates():
     )
     assert rows.loc[0, "specific_heat"].tolist() == pytest.approx([3, 4, 4])
     assert rows.loc[0, "eps_loo"].isna().tolist() == [True, True, False]
-    assert "fitted too nearly" in rows.loc[0, 8]["eps_loo_note"]
+    assert "cannot be left out" in rows.loc[0, 8]["eps_loo_note"]
 
 
 def test_splitting_has_the_means_of_exact():
@@ -207,6 +207,8 @@ def test_a_trajectory_has_its_log_likelihood_and_predicts(adapt):
     misses = trajectory.predict(nodes[:, None]) - spec.target.rule(nodes[:, None])
     errors = misses**2 @ weights / (2 * weights.sum())
     assert errors == pytest.approx(trajectory.posterior["eps"], rel=1e-3)
+    thinned = {name: draws[:, ::8] for name, draws in trajectory.posterior.items()}
+    assert trajectory._replace(posterior=thinned).log_likelihood["y"] == pytest.approx(logs[:, ::8])
     assert len(tuple(trajectory)) == 5 and trajectory.averages["eps_loo"] > 0
 
 

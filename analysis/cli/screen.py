@@ -1,0 +1,46 @@
+"""What a run prints: a screenful, with the verdict first. The report has the rest."""
+
+import textwrap
+
+import pandas as pd
+
+from analysis.estimates.rows import is_frozen_limit, point_columns
+from analysis.report.findings import Finding
+from analysis.report.tables import short_table, theory_notes
+
+_LINES, _WIDTH = 32, 100
+_MOST_ROWS = 12  # of the summary
+
+
+def screenful(findings: list[Finding], summary: pd.DataFrame) -> str:
+    """The first finding and every warning, and then whichever others fit, in their own order."""
+    blocks = [*map(_as_text, findings), _numbers(summary)]
+    shown = {place for place, each in enumerate(findings) if place == 0 or each.warns}
+    if findings and _height(blocks[0]) > _LINES / 2:
+        blocks[0] = _as_text(Finding(findings[0].text))
+    for place in range(len(blocks)):
+        if sum(_height(blocks[each]) for each in shown | {place}) <= _LINES:
+            shown.add(place)
+    return "".join(blocks[place] for place in sorted(shown))
+
+
+def _numbers(summary: pd.DataFrame) -> str:
+    """Nothing for many points, or for on-line learning, whose equilibrium is just ε₀."""
+    points = summary.drop_duplicates(point_columns(summary))
+    if len(points) > _MOST_ROWS or is_frozen_limit(summary).all():
+        return ""
+    starred = ("cavity", "held_out", "forward")
+    notes = [
+        f"* {note}." for note in theory_notes(summary) if any(name in note for name in starred)
+    ]
+    table = Finding("The errors in equilibrium:", short_table(summary))
+    return "".join(map(_as_text, [table, *map(Finding, notes)]))
+
+
+def _as_text(finding: Finding) -> str:
+    table = "" if finding.table is None else f"{finding.table.to_string(index=False)}\n\n"
+    return f"{textwrap.fill(finding.text, _WIDTH)}\n\n{table}"
+
+
+def _height(block: str) -> int:
+    return block.count("\n")
