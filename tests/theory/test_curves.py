@@ -199,3 +199,14 @@ def test_narrow_integers_do_not_overflow(name):
 def test_a_function_as_target_is_told_where_to_go():
     with pytest.raises(TypeError, match=r"target\.formula"):
         theory.FixedBasis([[0.0]], 1.0, np.sin)
+
+
+@pytest.mark.parametrize("size", [1, 128, 300])
+def test_quadratic_forms_of_any_matrix_are_folded_rightly(size):
+    random = np.random.default_rng(size)
+    rows, matrix = (
+        random.normal(size=(1100, size)),
+        random.normal(size=(size, 2 * size)).view(complex),
+    )
+    expected = np.sum((rows @ matrix) * rows, axis=1)
+    assert cavity_equations._quadratic_forms(rows, matrix) == pytest.approx(expected)

@@ -5,9 +5,10 @@ that T = 0 is no special case. The theory in time solves them at complex ridges,
 conjugated.
 """
 
+import functools
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -23,9 +24,12 @@ _TOLERANCE = 1e-7
 _MAX_ITERATIONS = 200
 _MEMORY = 6
 _BLOCK = 1024  # nodes at a time, which then stay in the cache
+_COLUMNS = 128
 _UNLEARNT = 1e-6
 _LEAST_KEPT = 1e-12  # it is 1 less a leverage, so below this it is mostly rounding
 _TINY = np.finfo(float).tiny ** 0.5
+
+Found = TypeVar("Found")
 
 
 class Response(NamedTuple):
@@ -129,13 +133,12 @@ def respond(
             kept=kept,
         )
 
-    def update(logs: Array) -> Array:
-        return np.log(occupation.counts(solved_at, given(np.exp(logs)).own))
+    def update(logs: Array) -> tuple[Array, Response]:
+        response = given(np.exp(logs))
+        return np.log(occupation.counts(solved_at, response.own)), response
 
     start = _quadratic_forms(found.features, guess) + _TINY
-    logs = _fixed_point(update, np.log(occupation.counts(solved_at, start)))
-    with np.errstate(divide="ignore"):
-        response = given(np.exp(logs))
+    response = _fixed_point(update, np.log(occupation.counts(solved_at, start)))
     if not np.abs(response.kept).min() > _LEAST_KEPT:
         raise NoAnswer("one row alone fixes some weights, so its error when left out is unknown")
     return response
@@ -158,21 +161,18 @@ def solve_fits(one: MeanFit, other: MeanFit, tolerance: float = _TOLERANCE) -> F
     kept = first.kept * second.kept
     on_itself = occupation.discrete * variances * first.own * second.own * kept
 
-    def given(spread: Array) -> tuple[Array, Array]:
-        misses = (of_the_mean + spread) / kept
-        return first.covariance @ _moments(features, variances * misses) @ second.covariance, misses
+    trained = weights * occupation.trained(first.solved_at, first.own, second.own)
 
-    def update(spread: Array) -> Array:
-        scatter, misses = given(spread)
-        return _quadratic_forms(features, scatter) - on_itself * misses
+    def update(spread: Array, unit: float = 1.0) -> tuple[Array, Fits]:
+        misses = (of_the_mean + unit * spread) / kept
+        scatter = first.covariance @ _moments(features, variances * misses) @ second.covariance
+        image = _quadratic_forms(features, scatter) - on_itself * misses
+        return image / unit, Fits(scatter, misses, trained @ misses)
 
-    spread = update(np.zeros_like(kept))
+    spread, fits = update(np.zeros_like(kept))
     if unit := np.abs(spread).max():
-        scaled = _fixed_point(lambda value: update(unit * value) / unit, spread / unit, tolerance)
-        spread = unit * scaled
-    scatter, misses = given(spread)
-    trained = occupation.trained(first.solved_at, first.own, second.own)
-    return Fits(scatter, misses, trained=weights @ (trained * misses))
+        return _fixed_point(functools.partial(update, unit=unit), spread / unit, tolerance)
+    return fits
 
 
 def scatter_shares(response: Response, fits: Fits) -> Array:
@@ -217,8 +217,14 @@ def _quadratic_forms(features: Array, matrix: Array) -> Array:
     if np.iscomplexobj(matrix):
         real, imaginary = matrix.real.copy(), matrix.imag.copy()
         return _quadratic_forms(features, real) + 1j * _quadratic_forms(features, imaginary)
-    forms = [np.vecdot(features[block] @ matrix, features[block]) for block in _blocks(features)]
-    return np.concatenate(forms)
+    forms = np.zeros(len(features))
+    for first in range(0, len(matrix), _COLUMNS):  # of the matrix, folded onto its upper triangle
+        end = first + _COLUMNS
+        folded = matrix[:end, first:end].copy()
+        folded[:first] += matrix[first:end, :first].T
+        for block in _blocks(features):
+            forms[block] += np.vecdot(features[block, :end] @ folded, features[block, first:end])
+    return forms
 
 
 def _blocks(features: Array) -> list[slice]:
@@ -226,21 +232,25 @@ def _blocks(features: Array) -> list[slice]:
 
 
 def _fixed_point(
-    update: Callable[[Array], Array], value: Array, tolerance: float = _TOLERANCE
-) -> Array:
-    """Iterate with Anderson's acceleration, which matters near P = k, where the rate nears 1."""
+    update: Callable[[Array], tuple[Array, Found]], value: Array, tolerance: float = _TOLERANCE
+) -> Found:
+    """Iterate with Anderson's acceleration, which matters near P = k, where the rate nears 1.
+
+    Args:
+        update: Gives the next value, and what it found on the way, of which the last is returned.
+    """
     images: list[Array] = []
     residuals: list[Array] = []
     for _ in range(_MAX_ITERATIONS):
         try:
             with np.errstate(all="ignore"):
-                image = update(value)
+                image, found = update(value)
         except np.linalg.LinAlgError:
             break
         residual = image - value
         size = np.abs(residual).max()
         if size < tolerance * max(1.0, np.abs(image).max()):
-            return image
+            return found
         if not math.isfinite(size):
             break
         if residuals and size > np.abs(residuals[-1]).max():
