@@ -48,7 +48,7 @@ def test_it_opens_whole(stored, caplog):
     assert not caplog.text
 
 
-@pytest.mark.parametrize("name", ["2-in-time", "2-adaptive-in-time"])
+@pytest.mark.parametrize("name", ["2-in-time", "2-adaptive-in-time", "2-sgd"])
 def test_paths_open_whole_and_grow(name, tmp_path, caplog):
     stored = shutil.copytree(ROOT / "tests" / "formats" / name, tmp_path / "run")
     point = ["ensemble", "method", "P", "T", "time"]

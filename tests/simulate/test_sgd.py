@@ -123,6 +123,21 @@ def test_as_its_rate_falls_it_approaches_langevin(name, large, ensemble):
     assert lag(large / 200).max() < 4 < lag(large).max()
 
 
+@pytest.mark.parametrize("adapt", ["weights", ["centres", "widths"]])
+def test_a_narrow_prior_holds_it_where_gibbs_training_is(adapt):
+    prior = {"weights": 0.3} | ({} if adapt == "weights" else {"centres": 0.3, "log_widths": 0.3})
+    spec = {
+        "student": {"centres": [[1.0]], "widths": 0.5, "adapt": adapt},
+        "target": {"weights": [2.0], "centres": [[0.8]], "widths": 1.0},
+        "prior": prior,
+        "sweep": {"examples": 10, "temperature": 0.3, "training_sets": 40, "methods": "hmc"},
+        "sampler": {"tempering": False},
+        "dynamics": {"times": 25, "rate": 0.02},
+    }
+    paths, settled = follow(spec)["eps_g"], run(spec)["eps_g"]
+    assert abs((paths - settled).mean()) < 4 * (paths - settled).sem() < 0.15 * settled.mean()
+
+
 def test_an_adaptive_network_has_the_gradient_flow_beside_it():
     dynamics = {"times": [0, 2, 20], "methods": ["langevin", "sgd"], "rate": 0.002}
     sweep = {"examples": 1, "temperature": 0, "training_sets": 20, "ensembles": "high_t"}
