@@ -84,10 +84,9 @@ def matching_temperature(problem: Problem, paths: pd.DataFrame) -> Match:
     if found:
         return min(found, key=lambda match: abs(match.eps_t_above))
     dip = tried[np.argmax(gap(tried))]
-    is_under = gap(dip) < -_AGREES * standard_error(above(dip)[:, 0])
-    return (
-        Match(0.0, by=by) if is_under else _at_both(above, dip, own)._replace(agrees=False, by=by)
-    )
+    if gap(dip) < -_AGREES * standard_error(above(dip)[:, 0]):
+        return Match(0.0, by=by)
+    return _at_both(above, dip, own)._replace(agrees=False, by=by)
 
 
 def _at_root(above: CubicSpline, log: float, own: Array) -> Match:
@@ -146,12 +145,13 @@ def _gibbs(experiment: Experiment, ensemble: str, examples: int) -> _Gibbs:
 
 
 def _solved(experiment: Experiment, ensemble: str, examples: int, temperatures: Array) -> Array:
-    changes: dict[str, object] = {
+    changes = {
         "examples": (examples,),
         "temperature": tuple(temperatures.tolist()),
+        "methods": ("exact",),
+        "ensembles": (ensemble,),
+        **dict.fromkeys(["alpha", "alpha_beta", "criteria"]),
     }
-    changes |= {"alpha": None, "alpha_beta": None, "methods": ("exact",), "ensembles": (ensemble,)}
-    changes["criteria"] = None
     sweep = experiment.sweep.model_copy(update=changes)
     samples = run(experiment.model_copy(update={"sweep": sweep}), progress=False)
     errors = samples.sort_values(["T", "set"])[["eps_g", "eps_t"]].to_numpy()

@@ -11,16 +11,14 @@ from scipy.optimize import minimize_scalar
 from theory.arrays import Array, in_pieces
 from theory.curves.prediction import Prediction, Values, checked_point
 from theory.dynamics.curve import checked_time
-from theory.dynamics.stability import largest_rate
+from theory.dynamics.stability import fine_rule, population_limit
 from theory.fixed_basis import FixedBasis
 from theory.ornstein_uhlenbeck import first_weights
-from theory.populations.population import Quadrature
 from theory.schedule import CONSTANT, Schedule
 from theory.whitening import resolved_modes
 
 MOST_MODES = 64  # the work goes as their sixth power
 DIVERGES = "the mean error diverges at this rate"
-_PRODUCTS = 3e10  # nodes × moments², beyond which no finer rule is taken
 _ROUNDED = 1e-13  # a step that changes a mode by less has lost its digits
 
 
@@ -163,13 +161,6 @@ class OnLine:
         return Prediction(*fields).with_bayes(bayes)
 
 
-@functools.lru_cache(maxsize=64)
-def population_limit(basis: FixedBasis, batch: int, pull: float) -> float:
-    """`largest_rate`, on fresh examples."""
-    inputs, _, weights, _ = _rule_of(basis)
-    return largest_rate(basis.features(inputs), weights, batch=batch, pull=pull)
-
-
 class _Moments:
     """The upper triangle of W as a vector, and what a step does to it.
 
@@ -191,7 +182,7 @@ class _Moments:
 
         self._fourth = np.zeros((self.count, self.count))
         whitening = directions[:, resolved] / scales[resolved]
-        for inputs, labels, weights in in_pieces(*_rule_of(basis)[:3]):
+        for inputs, labels, weights in in_pieces(*fine_rule(basis)[:3]):
             features = basis.features(inputs) @ whitening
             residuals = 0 * labels if basis.realizable else labels - features @ self._goal
             lifted = np.column_stack([features, -residuals]) * weights[:, None] ** 0.25
@@ -234,16 +225,6 @@ class _Moments:
 
 
 _moments_of = functools.lru_cache(maxsize=2)(_Moments)
-
-
-@functools.lru_cache(maxsize=2)
-def _rule_of(basis: FixedBasis) -> Quadrature:
-    """The finest that is quick, or else the first that is not rough."""
-    moments = (basis.units + 1) * (basis.units + 2) / 2
-    for rule in basis.population.quadratures(basis.functions):
-        if not rule.rough and 2 * len(rule.weights) * moments**2 > _PRODUCTS:
-            break
-    return rule
 
 
 def _require_rate(rate: float) -> None:

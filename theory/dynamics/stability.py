@@ -1,13 +1,17 @@
 """The largest rate at which SGD on a linear model keeps a finite mean error."""
 
+import functools
 import math
 
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, eigsh
 
 from theory.arrays import Array
+from theory.fixed_basis import FixedBasis
+from theory.populations.population import Quadrature
 
 _NEGLIGIBLE = 1e-12  # a curvature, as a share of the largest
+_PRODUCTS = 3e10  # nodes × second moments², beyond which no finer rule is taken
 
 
 def largest_rate(features: Array, weights: Array, *, batch: int, pull: float) -> float:
@@ -51,3 +55,20 @@ def surely_stable(features: Array, weights: Array, *, batch: int, pull: float) -
     squares = np.vecdot(features, features)
     mean = np.vecdot(squares, weights)
     return 2 / (mean + (squares.max(axis=-1) - mean) / batch + 2 * pull + np.finfo(float).tiny)
+
+
+@functools.lru_cache(maxsize=64)
+def population_limit(basis: FixedBasis, batch: int, pull: float) -> float:
+    """`largest_rate`, on fresh examples."""
+    inputs, _, weights, _ = fine_rule(basis)
+    return largest_rate(basis.features(inputs), weights, batch=batch, pull=pull)
+
+
+@functools.lru_cache(maxsize=2)
+def fine_rule(basis: FixedBasis) -> Quadrature:
+    """For fourth moments: the finest that is quick, or else the first that is not rough."""
+    moments = (basis.units + 1) * (basis.units + 2) / 2
+    for rule in basis.population.quadratures(basis.functions):
+        if not rule.rough and 2 * len(rule.weights) * moments**2 > _PRODUCTS:
+            break
+    return rule

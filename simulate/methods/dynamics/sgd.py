@@ -19,8 +19,7 @@ from simulate.numerics.lanes import padded
 from simulate.sets.splits import trained_on
 from simulate.sets.training_sets import TrainingSets
 from theory.arrays import Array
-from theory.dynamics.on_line import population_limit
-from theory.dynamics.stability import largest_rate, surely_stable
+from theory.dynamics.stability import largest_rate, population_limit, surely_stable
 
 NEAR_THE_LIMIT = 0.7  # a share of the largest rate, beyond which rare paths make much of the mean
 _SAFE = 0.1  # likewise, for the default
@@ -57,9 +56,8 @@ class StochasticGradient(Stepping):
         """On fresh examples, for a fixed basis."""
         experiment, model = problem
         assert model.basis
-        return population_limit(
-            model.basis, experiment.following.batch or 1, _pull(experiment, point)
-        )
+        batch = experiment.following.batch or 1
+        return population_limit(model.basis, batch, _pull(experiment, point))
 
     def follow(self, task: Task, group: Group, rows: Rows) -> None:
         experiment, model = task.problem
@@ -108,12 +106,9 @@ class StochasticGradient(Stepping):
         return point.examples * (1 + padded(student.inputs if student.adaptive else student.units))
 
     def together(self, task: Task) -> int:
-        floats = self.floats(task.problem.experiment, task.batch.point)
-        return (
-            max(_FLOATS_TOGETHER // floats, 1)
-            if task.ensemble.draws_sets
-            else super().together(task)
-        )
+        if not task.ensemble.draws_sets:
+            return super().together(task)
+        return max(_FLOATS_TOGETHER // self.floats(task.problem.experiment, task.batch.point), 1)
 
     def advice(self, status: Status, experiment: Experiment) -> str:
         return "a path blew up: lower dynamics.rate" if status == Status.DIVERGED else TOO_LATE
@@ -142,9 +137,8 @@ def _supply(task: Task, group: Group, pupil: Pupil) -> Supply:
         return fresh_supply(pupil, population, own)
     numbers = task.batch.sets[group.places[0] : group.places[-1] + 1]
     size = task.batch.point.examples
-    return supply_of_sets(
-        pupil, trained_on(TrainingSets(population, experiment.seed, numbers), size), size
-    )
+    sets = TrainingSets(population, experiment.seed, numbers)
+    return supply_of_sets(pupil, trained_on(sets, size), size)
 
 
 def _highest_rate(experiment: Experiment, rate: float, time: float) -> float:
