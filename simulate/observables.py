@@ -63,6 +63,9 @@ class Observable:
         quantiles: Whether its median and quantiles over single sets are given too.
         is_error: Whether it has a floor that `above_floor` is measured from, and so a log axis.
         unbounded: Whether rare sets can make its mean infinite, as they can that of ε_g.
+        sets_with_spare_units: The fewest that give it an error bar where spare units can fit the
+            labels' noise, at T ≥ s² and under it. `make calibrate` checks them.
+        rare_draws: Whether rare draws of an unrealizable target can dominate its pooled mean.
         only_if_trusted: Whether a flagged row withholds its mean, and not only its error bar.
         shares_nodes_with: The field of `NodeErrors` that it takes, if not that of its own name.
         note: The summary's column for its `objection`, if it can have one.
@@ -74,7 +77,8 @@ class Observable:
     label: str
     symbol = note = question = caption = shares_nodes_with = ""
     in_equilibrium = True
-    in_time = quantiles = is_error = unbounded = only_if_trusted = False
+    in_time = quantiles = is_error = unbounded = only_if_trusted = rare_draws = False
+    sets_with_spare_units = (0, 0)
 
     def values(self, rows: Measured) -> Array:
         """One for each row, or NaN where it does not apply."""
@@ -108,6 +112,7 @@ class Generalisation(Observable):
     label = "generalisation error"
     symbol = r"\epsilon_g"
     in_time = quantiles = is_error = unbounded = True
+    sets_with_spare_units = (20, 50)
 
     def above_floor(self, rows: Measured) -> Array:
         excess = EXCESS.values(rows)
@@ -143,6 +148,7 @@ class MeanPredictor(Observable):
     name = "eps_bayes"
     label = "error of the mean predictor"
     quantiles = is_error = unbounded = True
+    sets_with_spare_units = (20, 50)
 
     def above_floor(self, rows: Measured) -> Array:
         return rows["eps_bayes"] - rows.eps_offset
@@ -223,6 +229,7 @@ class Overlap(Observable):
     question = "Have the units found the target's?"
     caption = "The overlap is the mean cosine of matched units."
     in_time = True
+    sets_with_spare_units = (50, 50)
 
 
 class Specialisation(Observable):
@@ -230,6 +237,7 @@ class Specialisation(Observable):
     question = "Have the units specialised?"
     caption = "It is the overlap less that of unmatched units, and 0 if the units are all alike."
     in_time = True
+    sets_with_spare_units = (200, 200)
 
 
 class SpecificHeat(Observable):
@@ -238,6 +246,8 @@ class SpecificHeat(Observable):
     name = "specific_heat"
     label = "specific heat"
     symbol = "C"
+    sets_with_spare_units = (200, 200)
+    rare_draws = True  # those whose best weights lie far outside the prior
 
 
 class Rlct(Observable):
@@ -253,6 +263,7 @@ class Rlct(Observable):
     symbol = r"\lambda"
     note = "rlct_note"
     unbounded = only_if_trusted = True
+    sets_with_spare_units = (0, 200)
 
     def values(self, rows: Measured) -> Array:
         target = rows.problem.experiment.target

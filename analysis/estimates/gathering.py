@@ -137,6 +137,7 @@ class Gathering:
             examples=examples,
             pilot=pilots.get((ensemble, point), Pilot({})),
             can_be_split=bool(model.basis and method.one_set_a_row and not time),
+            realizable=model.realizable,
             hit_rate=model.basis.hit_rate if model.basis else 1.0,
             may_be_finite=may_be_finite,
             resolution=method.resolution(rows.problem),

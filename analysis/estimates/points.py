@@ -37,6 +37,7 @@ class Site(NamedTuple):
     Attributes:
         examples: How many a row has been trained on, or inf before any training.
         can_be_split: Whether `splitting` could have been used in place of its method.
+        realizable: Whether some student copies the target.
         hit_rate: The share of the inputs that land on the unit most often hit.
         may_be_finite: Whether the mean would be finite for Gaussian features.
         resolution: As `Method.resolution` gives it.
@@ -50,6 +51,7 @@ class Site(NamedTuple):
     examples: float
     pilot: Pilot
     can_be_split: bool
+    realizable: bool
     hit_rate: float
     may_be_finite: bool
     resolution: float

@@ -30,8 +30,10 @@ _SETS_FOR_INDEX = 30  # versions of arviz-stats differ below this
 _DISTINCT_LARGEST = 6  # or there is no tail to fit
 _ROUNDING = 1e-9  # as a share of ε_g
 _MORE_SETS = (100, 1_000, 10_000, 100_000)  # that advice may propose
+_COLD = 0.9  # T/s², under which a fit to the noise is favoured more than chance would have it
 _QUANTILES = "use the median and quantiles"
 _NO_HITS = "too few examples met any unit: widen the units, or raise P"
+_RARE_DRAWS = "rare draws dominate the mean: take it draw by draw"
 
 
 class _Sample(NamedTuple):
@@ -78,6 +80,8 @@ def doubts(points: Points, observable: Observable, mean: Mean, judged: Array) ->
     found = {}
     for place, samples in _samples(points, observable, judged & points.drawn):
         unseen = [doubt for sample in samples if (doubt := _doubt(sample))]
+        if observable.rare_draws and len(samples) > 1 and not samples[0].site.realizable:
+            unseen.append(_Doubt(samples[0], math.inf, lambda _: _RARE_DRAWS))
         if sum(doubt.error for doubt in unseen) > allowed[place]:
             worst = max(unseen, key=lambda doubt: doubt.error)
             found[place] = worst.advice(worst.sample)
@@ -148,6 +152,8 @@ def _doubt(sample: _Sample) -> _Doubt | None:
         return _Doubt(sample, math.inf, _remedy)
     if sample.rows < 2:
         return None
+    if sample.rows < _fewest_sets(sample):
+        return _Doubt(sample, math.inf, _for_spare_units)
 
     if tail:
         coverage = _coverage(tail.distribution, sample.plain_sets)
@@ -159,6 +165,18 @@ def _doubt(sample: _Sample) -> _Doubt | None:
     if _looks_light(sample):
         return None
     return _Doubt(sample, _UNDERSTATED * sample.scatter / math.sqrt(sample.rows), _remedy)
+
+
+def _fewest_sets(sample: _Sample) -> int:
+    """On rare sets a spare unit finds noise to fit, and there is no pilot to show those sets."""
+    site = sample.site
+    student, target = site.experiment.student, site.experiment.target
+    if not (target and target.noise and student.adaptive and site.realizable):
+        return 0
+    if site.time is not None or student.units <= (target.units or 0):
+        return 0
+    warm, cold = sample.observable.sets_with_spare_units
+    return cold if site.point.temperature < _COLD * target.noise**2 else warm
 
 
 def _looks_light(sample: _Sample) -> bool:
@@ -201,6 +219,13 @@ def _without_a_mean(sample: _Sample) -> str:
     return (
         "the mean over sets is infinite, or comes from sets too rare for any method to reach: "
         f"{_QUANTILES}; for a mean, raise P or {regularise}"
+    )
+
+
+def _for_spare_units(sample: _Sample) -> str:
+    return (
+        "on rare sets a spare unit fits the noise: "
+        f"raise sweep.training_sets to {_fewest_sets(sample)}"
     )
 
 

@@ -72,9 +72,11 @@ def flags(summary: pd.DataFrame, noun: str) -> Iterator[str]:
     if len(heavy):
         counts = heavy.str.split(", ").explode().value_counts()
         names = ", ".join(f"{name} in {count}" for name, count in counts.items())
+        pooled = (summary["draws"] > 1).any()
+        or_draws, by_draw = (" or draws", ", or take it draw by draw") if pooled else ("", "")
         yield (
-            f"In {counted(len(heavy), noun)} where ε_g is ok, rare sets dominate another "
-            f"mean, which then has no error bar ({names}): raise sweep.training_sets."
+            f"In {counted(len(heavy), noun)} where ε_g is ok, rare sets{or_draws} dominate another "
+            f"mean, which then has no error bar ({names}): raise sweep.training_sets{by_draw}."
         )
 
 

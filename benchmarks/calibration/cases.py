@@ -74,7 +74,6 @@ CASES = [
         "reference/one-spare-unit",
         {"P": 100, "T": [0.01, 0.04]} | _CRITERIA,
         {"hmc": 600},
-        _SETS[:3],
     ),
     _exact(_ONE_SET, "reference/noisy", P=[16, 32, 256], T=0.01, **_CRITERIA),
     _both(_ONE_SET, "reference/unrealizable", P=[16, 64], T=0.01, **_CRITERIA),

@@ -21,6 +21,7 @@ from analysis.estimates.points import Points
 from analysis.forecast import as_rmse
 from analysis.statistics import standard_error, widening
 from benchmarks.calibration.cases import Case
+from simulate.common.status import Status
 from simulate.models.problem import problem_for
 from simulate.study import Study, as_study
 from simulate.sweep.piloting import pilots_of
@@ -67,9 +68,10 @@ def outcomes(
     )
     rows = estimate(runs)
     freedom = (draws.shape[1] if draws.shape[1] > 1 else sets.shape[1]) - 1
+    mixed = not (pool.status[place] == Status.UNMIXED).any()  # or no flag is known to be needless
     for each in runs.series:
         plain = estimate_of(runs, each).mean
-        errors = rows[f"{each.name}_se"], plain.error
+        errors = rows[f"{each.name}_se"], plain.error if mixed else None
         yield from outcome(each.name, plain.value - truths[each.name], *errors, freedom)
     if "eps_bayes" in rows:
         rmse, error = as_rmse(1, rows["eps_bayes"], rows["eps_bayes_se"])

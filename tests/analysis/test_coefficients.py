@@ -65,6 +65,27 @@ def test_a_coefficient_that_the_prior_still_holds_is_said_to_drift():
     assert "still drifting" in " ".join(coefficients(problem_of(spec), summary_of(spec)))
 
 
+def test_spare_units_that_can_fit_the_noise_need_many_sets():
+    sweep = {"examples": 100, "temperature": [0.03, 0.04], "training_sets": 4}
+    assert summary_of(regular(0.2, **sweep))["specific_heat_se"].notna().all()
+
+    cold, warm = summary_of(case("one-spare-unit", sweep=sweep)).itertuples()
+    assert cold.advice.endswith("a spare unit fits the noise: raise sweep.training_sets to 50")
+    assert warm.advice.endswith("to 20")
+    assert math.isnan(cold.rlct_se)
+    assert math.isnan(warm.specific_heat_se)
+    assert warm.rlct_se > 0
+
+
+@pytest.mark.parametrize(("preset", "has_error"), [("realizable", True), ("unrealizable", False)])
+def test_the_specific_heat_over_draws_needs_a_realizable_target(preset, has_error):
+    sweep = {"examples": 256, "temperature": 0.1, "methods": "exact", "ensembles": "quenched"}
+    study = simulate.load_spec(preset, {"sweep": sweep | {"draws": 3, "training_sets": 30}})
+    (row,) = analysis.summarise(study, simulate.run(study)).itertuples()
+    assert row.specific_heat > 0
+    assert (row.specific_heat_se > 0) == has_error
+
+
 def test_an_unrealizable_target_has_no_coefficient():
     spec = case("unrealizable", sweep={"methods": "exact", "training_sets": 20})
     summary = summary_of(spec)
