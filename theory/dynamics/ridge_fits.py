@@ -22,7 +22,7 @@ from theory.fixed_basis import FixedBasis
 from theory.ornstein_uhlenbeck import Course
 from theory.whitening import Nodes
 
-_PAIR_TOLERANCE = 1e-5
+_PAIR_TOLERANCE = 1e-4  # which leaves the errors good to about as many digits
 _RESOLVES = 0.02  # the most that the expansion's own error may be, as a share of the excess
 
 
