@@ -23,8 +23,8 @@ def findings_of(spec):
     results = Results(as_study(spec), samples, summarise_study(as_study(spec), samples))
     summary = results.summary
     findings = verdict(results, 0.1)
-    tables = {table.columns[0]: table for _, table in findings if table is not None}
-    return summary, " ".join(text for text, _ in findings), tables
+    tables = {each.table.columns[0]: each.table for each in findings if each.table is not None}
+    return summary, " ".join(each.text for each in findings), tables
 
 
 def test_a_sampler_that_diverged_at_one_point_is_not_said_just_to_agree():
