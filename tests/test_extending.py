@@ -28,6 +28,8 @@ from theory.basis import KERNELS, Kernel
 from theory.jit import compiled_methods
 from theory.populations.population import Quadrature
 
+pytestmark = pytest.mark.slow
+
 
 class Copy(Method):
     """It repeats `exact`, with a column of its own."""

@@ -36,6 +36,7 @@ def call(capsys, tmp_path, monkeypatch):
     return call
 
 
+@pytest.mark.slow
 def test_run_writes_the_folder_and_report_reads_a_partial_one(call, tmp_path):
     status, out, err = call(
         "run",

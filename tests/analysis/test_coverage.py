@@ -54,6 +54,7 @@ def test_ok_error_bars_cover_the_truth(size, method):
     assert is_honest(missed(runs, "eps_g", one_unit_truth(size)))
 
 
+@pytest.mark.slow
 def test_every_error_bar_is_the_scatter_of_its_column():
     sweep = {"methods": "exact", "examples": 512, "temperature": 0.1}
     runs = many_runs(case("unrealizable", sweep=sweep), 60)

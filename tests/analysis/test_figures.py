@@ -122,6 +122,7 @@ def test_a_saved_figure_has_true_type_fonts(summary):
 
 
 @pytest.mark.real_figures
+@pytest.mark.slow
 def test_the_report_ignores_the_users_settings(tmp_path):
     run(load_spec(SMALL_STUDY, {"student.widths": 1.5, "sweep.examples": 256}), tmp_path)
     analysis.write_report(tmp_path)

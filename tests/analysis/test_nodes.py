@@ -32,6 +32,7 @@ def test_the_papers_setting_as_a_formula_gives_the_closed_forms(name):
         assert next(excesses) == pytest.approx(next(excesses), rel=0.02)
 
 
+@pytest.mark.slow
 def test_the_stated_errors_are_neither_too_small_nor_too_large():
     found = pd.DataFrame(miss for seed in range(30) for miss in misses(seed, most_nodes=2**13))
     sizes = found["z"].pow(2).groupby(found["column"]).mean() ** 0.5

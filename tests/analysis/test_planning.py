@@ -33,6 +33,7 @@ def test_the_cavity_theory_has_a_note_where_it_is_far_too_high():
     assert list(summary["theory_note"].str.contains("cavity: the fluct")) == [True, False]
 
 
+@pytest.mark.slow
 def test_a_doubtful_plan_has_a_note_and_the_measured_one_is_right():
     spec = awkward("figure-1", sweep={"temperature": 0.001})
     plans = analysis.examples_needed(spec, 0.002, measure=True).set_index("theory")

@@ -69,6 +69,7 @@ def test_coordinates_too_bad_to_mix_in_are_flagged(monkeypatch):
     assert set(run(case("noisy", sweep=sweep))["status"]) == {"unmixed"}
 
 
+@pytest.mark.slow
 def test_validate_passes(capsys):
     assert main(["validate"]) == 0
     assert "43 of 43" in capsys.readouterr().out

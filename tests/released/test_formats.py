@@ -15,6 +15,8 @@ from simulate.models import problem
 from simulate.models.adaptive import model
 from tests.support import ROOT, run, stored_parts
 
+pytestmark = pytest.mark.slow
+
 FORMATS = sorted({path.name for path in (ROOT / "tests" / "formats").iterdir()} - {"2-study"})
 KEYS = ["ensemble", "method", "P", "T", "training_sets"]
 MEANS = ["eps_g", "eps_t", "eps_g_median"]
@@ -73,7 +75,6 @@ def test_paths_open_whole_and_grow(name, tmp_path, caplog):
     assert not caplog.text
 
 
-@pytest.mark.slow
 def test_it_can_be_extended(stored):
     spec, before = simulate.load_run(stored)
     parts = {path: path.read_bytes() for path in stored_parts(stored)}

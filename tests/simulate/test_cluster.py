@@ -20,6 +20,8 @@ from simulate.models.problem import problem_of
 from simulate.sweep import block, cluster, workers
 from tests.support import COMMAND, GO_ON, LOOPBACK, case, follow, run, stored_parts, wait_for
 
+pytestmark = pytest.mark.slow
+
 
 def blas_threads():
     """Not OpenMP's, which is there once another test has imported scikit-learn."""
@@ -39,7 +41,6 @@ def two_blas_threads():
     limit(1)
 
 
-@pytest.mark.slow
 def test_a_cluster_that_loses_a_worker_gives_the_local_table(tmp_path):
     grid = {"methods": ["exact", "metropolis"], "examples": 64, "training_sets": 40}
     spec = case("noisy", sweep=grid, sampler={"steps": 60_000}, dynamics={"times": [0, 10]})
@@ -190,7 +191,6 @@ with LocalCluster(n_workers=int(sys.argv[1]), **options) as cluster:
 
 
 @pytest.mark.parametrize("bare_workers", [1, 0])
-@pytest.mark.slow
 def test_workers_need_the_package_and_the_scheduler_does_not(tmp_path, bare_workers):
     spec = case("noisy", sweep={"methods": "exact", "training_sets": 2})
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "cwd": tmp_path}

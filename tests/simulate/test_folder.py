@@ -89,6 +89,7 @@ def test_a_singular_set_does_not_spoil_the_next(monkeypatch):
     assert_same(run(spec), alone)
 
 
+@pytest.mark.slow
 def test_any_executor_gives_the_same_table():
     expected = run(spec_of())
     with ProcessPoolExecutor(1, get_context("spawn")) as executor:

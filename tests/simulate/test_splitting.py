@@ -151,6 +151,7 @@ def test_where_tails_are_light_it_is_batches_of_plain_sets(name):
 
 
 @pytest.mark.parametrize(("size", "temperature"), [(4, 0.001), (96, 0), (32, 0.001)])
+@pytest.mark.slow
 def test_every_mean_matches_many_plain_sets(size, temperature):
     sweep = {"examples": size, "temperature": temperature, "training_sets": 100}
     tables = {"target": {"noise": 0.02}, "prior": {"weights": 3}}

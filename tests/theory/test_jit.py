@@ -8,6 +8,8 @@ CALLEE = "from theory.jit import routine\n@routine\ndef inner():\n    return {}\
 CALLER = """
 from theory.jit import kernel
 from toy.callee import inner
+
+pytestmark = pytest.mark.slow
 @kernel
 def outer():
     return inner()
@@ -51,7 +53,6 @@ def test_each_cpu_has_a_cache_of_its_own(toy, tmp_path):
 
 
 @pytest.mark.parametrize("suffix", ["nbc", "nbi"])
-@pytest.mark.slow
 def test_an_empty_file_in_the_cache_is_made_again(toy, tmp_path, suffix):
     toy(1)
     (file,) = tmp_path.glob(f"cache/**/*.{suffix}")
@@ -77,7 +78,6 @@ def test_it_runs_with_nowhere_to_cache(toy, tmp_path):
     assert "set NUMBA_CACHE_DIR" in done.stderr
 
 
-@pytest.mark.slow
 def test_a_failed_write_stops_nothing_and_never_lends_one_types_code_to_another(toy, tmp_path):
     source = tmp_path / "toy" / "double.py"
     source.write_text("from theory.jit import kernel\n@kernel\ndef double(x):\n    return 2 * x\n")
