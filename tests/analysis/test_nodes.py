@@ -59,6 +59,7 @@ NARROW = {"inputs.covariance": 1.001, "student.inputs": 50, "student.widths": 2,
 
 
 @pytest.mark.parametrize("changes", [POLE, NARROW | {"target.units": 3}, NARROW])
+@pytest.mark.slow
 def test_a_sum_that_few_nodes_carry_has_no_error_bar(changes, caplog):
     sweep = EXACT | {"examples": 200, "temperature": 0.04}
     summary = summary_of(simulate.load_spec({"student.units": 8, "sweep": sweep} | changes))

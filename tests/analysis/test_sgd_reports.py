@@ -80,6 +80,7 @@ def test_an_error_that_no_temperature_reaches():
 
 
 @pytest.mark.cavity_in_time
+@pytest.mark.slow
 def test_the_report_on_sgd(tmp_path):
     spec = case("sgd", sweep={"training_sets": 100})
     said = verdict_of(spec, tmp_path)

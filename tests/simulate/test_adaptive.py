@@ -49,6 +49,7 @@ def small(adapt, target, **sampler):
 @pytest.mark.parametrize("adapt", [["centres"], ["widths"], BOTH])
 @pytest.mark.parametrize("collapsed", [True, False])
 @pytest.mark.parametrize("ensemble", ["quenched", "high_t"])
+@pytest.mark.slow
 def test_gradients_match_finite_differences(ensemble, collapsed, adapt, target):
     posterior = posterior_of(small(adapt, target, precondition=collapsed), ensemble)
     position = 0.5 * np.random.default_rng(0).normal(size=posterior.dimension)

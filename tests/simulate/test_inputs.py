@@ -219,6 +219,7 @@ def adaptive(name, **tables):
     return simulate.load_spec(REFERENCE / f"{name}.toml", ADAPTIVE | keys | tables)
 
 
+@pytest.mark.slow
 def test_an_adaptive_networks_slopes_allow_for_scales_and_for_the_nodes_weights():
     spec = adaptive("two-clusters")
     population, basis = problem_of(spec).model.population, spec.student.basis

@@ -129,6 +129,7 @@ def test_the_miss_rate_is_that_of_direct_trials(count):
 
 
 @pytest.mark.parametrize("name", ["rare-one-unit", "rare-peak", "few-sets"])
+@pytest.mark.slow
 def test_reference_values(name):
     spec = case(name, sweep={"methods": "splitting", "training_sets": 200})
     summary = analysis.summarise(spec, run(spec)).merge(EXPECTED.query("case == @name"))

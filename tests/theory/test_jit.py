@@ -4,12 +4,12 @@ import sys
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 CALLEE = "from theory.jit import routine\n@routine\ndef inner():\n    return {}\n"
 CALLER = """
 from theory.jit import kernel
 from toy.callee import inner
-
-pytestmark = pytest.mark.slow
 @kernel
 def outer():
     return inner()
