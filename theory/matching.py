@@ -1,6 +1,5 @@
 """How far a student's units have found the target's, whatever their labels."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -49,12 +48,17 @@ def matched(cosines: Array) -> OrderParameters:
     """`order_parameters`, from cosines over (..., student unit, target unit)."""
     from scipy.optimize import linear_sum_assignment  # slow to import, and a fixed basis needs none
 
-    found = np.full((2, *cosines.shape[:-2]), math.nan)
-    for place in np.ndindex(cosines.shape[:-2]):
-        if np.isfinite(table := cosines[place]).all():
-            units, matches = linear_sum_assignment(table, maximize=True)
-            total, count = table[units, matches].sum(), len(matches)
-            found[0, *place] = total / count
-            if others := count * (len(table) - 1):
-                found[1, *place] = total / count - (table[:, matches].sum() - total) / others
-    return OrderParameters(*found)
+    *many, units, targets = cosines.shape
+    tables = cosines.reshape(-1, units, targets)
+    is_matched = np.zeros(tables.shape, dtype=bool)
+    for table, pairs in zip(np.nan_to_num(tables), is_matched, strict=True):
+        pairs[linear_sum_assignment(table, maximize=True)] = True
+    is_rival = is_matched.any(axis=1, keepdims=True) & ~is_matched
+
+    def mean(chosen: Array) -> Array:
+        with np.errstate(invalid="ignore"):  # one unit has no rivals
+            return (np.sum(tables * chosen, axis=(1, 2)) / chosen.sum(axis=(1, 2))).reshape(many)[
+                ()
+            ]
+
+    return OrderParameters(mean(is_matched), mean(is_matched) - mean(is_rival))

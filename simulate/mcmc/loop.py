@@ -12,6 +12,8 @@ from simulate.numerics.linalg import copy, dot
 from theory.arrays import Array
 from theory.jit import kernel, spliced
 
+# Of a trajectory's length, on every rung but the coldest. Those are renewed by swaps as well.
+_HOT_SHARE = 0.5
 _NO_SUMS = blank_sums(systems=1, chains=1, draws=1, averaged=0, watched=0)
 
 
@@ -52,9 +54,8 @@ def _advance(
         slot, finite = 0, True
         for draw in range(draws):
             steps = min(window.thin, window.steps - draw * window.thin)
-            gain = (
-                3 / (draw + 3) ** 0.8 if tunes else 0.0
-            )  # of Robbins and Monro, in ln of the size
+            # Robbins and Monro's, in ln of the step size.
+            gain = 3 / (draw + 3) ** 0.8 if tunes else 0.0
             for rung in range(rungs):
                 state = state_of(chains, info, system, chain, rung)
                 energy, size, accepted = energies[rung], step_sizes[rung], 0.0
@@ -100,7 +101,7 @@ def state_of(chains: Chains, info: Info, system: int, chain: int, rung: int) -> 
         proposal=info.scratch.proposals[0],
         proposal_gradient=info.scratch.proposal_gradients[0],
         metric=chains.metrics[system, chain, rung],
-        time_scale=chains.time_scale,
+        time_scale=chains.time_scale * (_HOT_SHARE if rung else 1.0),
         stream=chains.streams[system, chain],
     )
 

@@ -1,7 +1,7 @@
 """The two phases of a run of chains: warming up, and measuring."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -41,6 +41,8 @@ class Run:
         active: The systems still being worked on. One whose chains fail leaves it.
         status: Where the failure of a system is written.
         standard_normal: Whether these are the systems that are `Density.standard_normal`.
+        bridges: Those of each window since the last warm-up. A trial is judged by the coldest rung
+            alone, and ln Z comes from all of them, so it can use the trial's too.
     """
 
     density: Density
@@ -51,6 +53,7 @@ class Run:
     active: Array
     status: Array
     standard_normal: bool
+    bridges: list[Array] = field(default_factory=list)
 
     @property
     def correlation_time(self) -> int:
@@ -68,6 +71,7 @@ class Run:
     def warm_up(self, effort: int) -> None:
         """Tune the steps. Off a Gaussian, also learn the metric and the ladder between windows."""
         density, settings, sampler = self.density, self.settings, self.sampler
+        self.bridges.clear()
         default = DRAWS // 8 * self.correlation_time * effort
         if self.needs_trial:
             default = max(4 * default, (settings.steps or 0) // 4)
@@ -128,7 +132,9 @@ class Run:
         }
         if self.settings.tempering:
             rates = swap_rates(info, draws)
-            diagnostics["log_z"], diagnostics["log_z_se"] = log_partition(info)
+            self.bridges.append(info.bridges)
+            log_z = log_partition(np.concatenate(self.bridges, axis=2))
+            diagnostics["log_z"], diagnostics["log_z_se"] = log_z
             diagnostics |= {
                 "rungs": np.full(density.systems, len(self.chains.betas)),
                 "swap_rate": rates.mean(axis=1),

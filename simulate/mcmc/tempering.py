@@ -45,8 +45,8 @@ def swap_rates(info: Info, draws: int) -> Array:
     return sums / ((draws + 1 - np.arange(sums.shape[1]) % 2) // 2)
 
 
-def log_partition(info: Info) -> tuple[Array, Array]:
-    """Each system's ln Z, which is 0 for the prior, and its standard error.
+def log_partition(bridges: Array) -> tuple[Array, Array]:
+    """Each system's ln Z, which is 0 for the prior, and its standard error, from `Info.bridges`.
 
     A swap evaluates both rungs' U at both positions, which is all that the geometric bridge of
     Meng and Wong (1996) needs. With Δ = U_cold - U_hot,
@@ -55,8 +55,8 @@ def log_partition(info: Info) -> tuple[Array, Array]:
 
     The error is a jackknife over the parts of each chain.
     """
-    systems, count, parts, rungs, _ = info.bridges.shape
-    groups = info.bridges.reshape(systems, count * parts, rungs, 2)[:, :, :-1]
+    systems, count, parts, rungs, _ = bridges.shape
+    groups = bridges.reshape(systems, count * parts, rungs, 2)[:, :, :-1]
 
     def from_groups(some: Array) -> Array:
         sums = np.logaddexp.reduce(some, axis=1)

@@ -27,6 +27,7 @@ def _alternating(powers: range) -> list[float]:
 
 
 _EXP = _economised([term / 2**_HEADROOM for term in _alternating(range(18))], -0.35, 0.35, 11)
+_HALVED = tuple(term * math.log(2) ** power for power, term in enumerate(_EXP))
 _ATANH = _economised([2 / power for power in range(1, 30, 2)], 0, 0.03, 7)
 _SINE = _economised(_alternating(range(1, 30, 2)), 0, 2.47, 8)
 _COSINE = _economised(_alternating(range(0, 30, 2)), 0, 2.47, 8)
@@ -40,6 +41,15 @@ def decay(t: Lanes) -> Lanes:
     n = biased - _ROUNDER
     r = t + n * _LN2_HIGH + n * _LN2_LOW
     return polynomial(r, _EXP) * as_floats(as_words(biased) << 52)
+
+
+@inlined
+def halved(t: Lanes) -> Lanes:
+    """2⁻ᵗ for such a t. It is quicker than `decay`, since r = t + n needs no products."""
+    t = at_most(t, 1023.0 + _HEADROOM)
+    biased = _ROUNDER - t
+    r = t + (biased - _ROUNDER)
+    return polynomial(r, _HALVED) * as_floats(as_words(biased) << 52)
 
 
 @inlined

@@ -4,8 +4,8 @@ Numba vectorises only innermost loops, and never `exp` or `log`. With lanes a ke
 LANES examples at once and still reads like scalar code. LLVM maps them to whatever registers the
 CPU has. Lanes of floats take + - * /, and lanes of 64-bit words take + & | ^ << >>.
 
-Two other widths have their uses: one REGISTER where many sums must be held at once, and WIDE where
-each operation of a long chain would otherwise wait for the last.
+Other widths have their uses: one REGISTER where many sums must be held at once, WIDE where each
+operation of a long chain would otherwise wait for the last, and PORTABLE for random numbers.
 """
 
 import math
@@ -22,7 +22,8 @@ from theory.jit import cpu_features, inlined
 
 REGISTER = 8 if "+avx512f" in cpu_features() else 4  # the floats in one
 LANES = 2 * REGISTER  # to hide the latency of each
-WIDE = 16  # LANES, or twice that
+WIDE = 2 * LANES
+PORTABLE = 16  # on every CPU, for results that must not depend on it
 
 Lanes = Any  # such values exist only in compiled code
 
@@ -161,6 +162,7 @@ def _of_width(count: int) -> tuple[Any, Any]:
 zeros, load = _of_width(LANES)
 register_of_zeros, load_register = _of_width(REGISTER)
 wide_zeros, load_wide = _of_width(WIDE)
+_, load_portable = _of_width(PORTABLE)
 
 
 @intrinsic

@@ -161,11 +161,13 @@ def add_products(left: Array, right: Array, columns: int, out: Array, upper: boo
                 of_b = _add_multiples(of_b, load_register(left, b, n), three)
                 of_c = _add_multiples(of_c, load_register(left, c, n), three)
                 of_d = _add_multiples(of_d, load_register(left, d, n), three)
-            block = _totals(of_a), _totals(of_b), _totals(of_c), _totals(of_d)
-            for i in range(d - a + 1):
-                for j in range(3):
-                    if u + j <= w and (not upper or a + i <= u + j):
-                        out[a + i, u + j] += block[i][j]
+            _add_totals(of_a, out, a, (u, w), upper)
+            if a < b:
+                _add_totals(of_b, out, b, (u, w), upper)
+            if b < c:
+                _add_totals(of_c, out, c, (u, w), upper)
+            if c < d:
+                _add_totals(of_d, out, d, (u, w), upper)
 
 
 @inlined
@@ -174,8 +176,16 @@ def _add_multiples(sums: _Three, factor: Lanes, values: _Three) -> _Three:
 
 
 @inlined
-def _totals(sums: _Three) -> tuple[float, float, float]:
-    return total(sums[0]), total(sums[1]), total(sums[2])
+def _add_totals(sums: _Three, out: Array, row: int, span: tuple[int, int], upper: bool) -> None:
+    """To those of a row's columns that are in the span, of up to three, and are wanted."""
+    first, last = span
+    least = row if upper else 0
+    if least <= first:
+        out[row, first] += total(sums[0])
+    if least <= first + 1 <= last:
+        out[row, first + 1] += total(sums[1])
+    if least <= first + 2 <= last:
+        out[row, first + 2] += total(sums[2])
 
 
 @routine

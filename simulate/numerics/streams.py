@@ -13,12 +13,12 @@ import numpy as np
 from simulate.numerics.elementary import ONE_BITS, log, sine_and_cosine
 from simulate.numerics.lanes import (
     LANES,
-    WIDE,
+    PORTABLE,
     Lanes,
     as_floats,
     as_words,
     load,
-    load_wide,
+    load_portable,
     sqrt,
     stack,
     store,
@@ -30,14 +30,14 @@ Key = tuple[int | float | str, ...]
 
 # A stream's rows: four of state, how many normals and uniforms are left, and those draws.
 _LEFT, _UNIFORMS, _NORMALS, _ROWS = 4, 5, 6, 14
-_BUFFER = (_ROWS - _NORMALS) * WIDE
+_BUFFER = (_ROWS - _NORMALS) * PORTABLE
 
 
 def streams(keys: Iterable[Key]) -> Array:
     """A stream for each key, along the first axis. NumPy's numbers name the same as Python's."""
-    seeds = b"".join(hashlib.shake_128(_spell(key)).digest(8 * _LEFT * WIDE) for key in keys)
-    states = np.frombuffer(seeds, "<u8").reshape(-1, _LEFT, WIDE)
-    made = stack(len(states), _ROWS, WIDE)
+    seeds = b"".join(hashlib.shake_128(_spell(key)).digest(8 * _LEFT * PORTABLE) for key in keys)
+    states = np.frombuffer(seeds, "<u8").reshape(-1, _LEFT, PORTABLE)
+    made = stack(len(states), _ROWS, PORTABLE)
     made.view(np.uint64)[:, :_LEFT] = states
     return made
 
@@ -68,7 +68,7 @@ def fill_normal(stream: Array, out: Array) -> None:
         if left == 0:
             _refill_normals(stream)
             left = _BUFFER
-        count, first = min(left, len(out) - done), _ROWS * WIDE - left
+        count, first = min(left, len(out) - done), _ROWS * PORTABLE - left
         whole = count - count % LANES
         for n in range(0, whole, LANES):  # the rows of draws are one run of memory
             store(out[None], 0, done + n, load(stream, 0, first + n))
@@ -83,15 +83,15 @@ def uniform(stream: Array) -> float:
     """A draw from [0, 1)."""
     if stream[_LEFT, 1] == 0:
         store(stream, _UNIFORMS, 0, _from_one_to_two(_next_words(stream)) - 1.0)
-        stream[_LEFT, 1] = WIDE
+        stream[_LEFT, 1] = PORTABLE
     stream[_LEFT, 1] -= 1
     return stream[_UNIFORMS, int(stream[_LEFT, 1])]
 
 
 @inlined
 def fill_uniform(stream: Array, out: Array, end: float) -> None:
-    """Fill a vector, whose length is a multiple of WIDE, with draws from [0, end)."""
-    for n in range(0, len(out), WIDE):
+    """Fill a vector, whose length is a multiple of PORTABLE, with draws from [0, end)."""
+    for n in range(0, len(out), PORTABLE):
         store(out[None], 0, n, (_from_one_to_two(_next_words(stream)) - 1.0) * float(end))
 
 
@@ -102,7 +102,7 @@ def _refill_normals(stream: Array) -> None:
         share = 2.0 - _from_one_to_two(_next_words(stream))
         store(stream, row, 0, -2.0 * log(share))
     for row in range(_NORMALS, _ROWS, 2):
-        words, radius = _next_words(stream), sqrt(load_wide(stream, row, 0))
+        words, radius = _next_words(stream), sqrt(load_portable(stream, row, 0))
         sine, cosine = sine_and_cosine((_from_one_to_two(words) - 1.5) * math.pi)
         store(stream, row, 0, radius * sine)
         # That is half of the circle. The words' lowest bit chooses the half.
@@ -111,8 +111,8 @@ def _refill_normals(stream: Array) -> None:
 
 @inlined
 def _next_words(stream: Array) -> Lanes:
-    a, b = as_words(load_wide(stream, 0, 0)), as_words(load_wide(stream, 1, 0))
-    c, count = as_words(load_wide(stream, 2, 0)), as_words(load_wide(stream, 3, 0))
+    a, b = as_words(load_portable(stream, 0, 0)), as_words(load_portable(stream, 1, 0))
+    c, count = as_words(load_portable(stream, 2, 0)), as_words(load_portable(stream, 3, 0))
     words = a + b + count
     store(stream, 0, 0, as_floats(b ^ (b >> 11)))
     store(stream, 1, 0, as_floats(c + (c << 3)))

@@ -8,17 +8,17 @@ from typing import NamedTuple
 import numpy as np
 
 from simulate.numerics.activations import FAR, activate
-from simulate.numerics.lanes import LANES, load, matrix, stack, store, total, zeros
+from simulate.numerics.lanes import LANES, REGISTER, load, matrix, stack, store, total, zeros
 from simulate.numerics.linalg import add_products, clear, multiply
 from theory.arrays import Array
 from theory.basis import Basis
-from theory.jit import compiled_methods
+from theory.jit import inlined_methods
 from theory.populations.energy import Units
 
-_TILE = 208
+_TILE = 512 if REGISTER == 8 else 208  # CPUs with the wider registers have the quicker caches too
 
 
-@compiled_methods
+@inlined_methods
 class SummedEnergy(NamedTuple):
     """A `theory.populations.energy.Energy`."""
 

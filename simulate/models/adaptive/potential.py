@@ -14,7 +14,7 @@ from simulate.models.model import ENERGY, EPS, WATCHED
 from simulate.numerics.linalg import cholesky, dot, invert, row_dot
 from simulate.sets.population import ErrorWeights
 from theory.arrays import Array
-from theory.jit import compiled_methods, routine
+from theory.jit import compiled_methods, inlined
 from theory.populations.energy import Energy, Units
 
 
@@ -89,7 +89,7 @@ class AdaptivePotential(NamedTuple):
                     out[WATCHED + 2 + d] += self.units.centres[unit, d]
 
 
-@routine
+@inlined
 def place(self: AdaptivePotential, position: Array, beta: float) -> float:
     """Place the units and set the amplitudes, to their mean if collapsed.
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from theory.arrays import Array
-from theory.jit import compiled_methods, inlined
+from theory.jit import inlined, inlined_methods
 from theory.networks import Terms
 from theory.populations.energy import Units
 from theory.populations.gaussian.overlaps import linear_factor, log_overlap, target_power
@@ -14,7 +14,7 @@ inlined(log_overlap)
 inlined(linear_factor)
 
 
-@compiled_methods
+@inlined_methods
 class MeanEnergy(NamedTuple):
     """`examples` × ε (eqs. 10 and 16) as a `theory.populations.energy.Energy`."""
 

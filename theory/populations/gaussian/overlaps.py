@@ -110,7 +110,8 @@ def cosines(centres: Array, widths: Array, other_centres: Array, other_widths: A
     inputs = centres.shape[-1]
     a, uu = np.atleast_1d(1 / widths**2)[..., None], np.vecdot(centres, centres)[..., None]
     b, vv = 1 / other_widths**2, np.vecdot(other_centres, other_centres)
-    distances = np.sum((centres[..., None, :] - other_centres) ** 2, axis=-1)
+    offsets = centres[..., None, :] - other_centres
+    distances = np.einsum("...d,...d->...", offsets, offsets)
     norms = log_overlap(a, a, uu, uu, 0.0, inputs) + log_overlap(b, b, vv, vv, 0.0, inputs)
     return np.exp(log_overlap(a, b, uu, vv, distances, inputs) - norms / 2)
 
