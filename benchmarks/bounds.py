@@ -20,7 +20,7 @@ from simulate.models.model import WATCHED
 from simulate.models.problem import problem_of
 from simulate.numerics.elementary import decay
 from simulate.numerics.lanes import LANES, WIDE, load_wide, matrix, store, total, zeros
-from simulate.numerics.linalg import add_products
+from simulate.numerics.linalg import UPPER, add_products
 from simulate.numerics.streams import fill_normal, streams
 from simulate.sets.training_sets import TrainingSets
 from theory.jit import OPTIONS
@@ -44,7 +44,7 @@ def _exponentials(rows: Any, count: int) -> None:
 @numba.njit(**OPTIONS)
 def _grams(rows: Any, count: int, gram: Any) -> None:
     for _ in range(_REPEATS):
-        add_products(rows, rows, count, gram, True)
+        add_products(rows, rows, count, gram, UPPER)
 
 
 @numba.njit(**OPTIONS)

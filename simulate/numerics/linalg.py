@@ -21,7 +21,7 @@ from simulate.numerics.lanes import (
 from theory.arrays import Array
 from theory.jit import inlined, routine
 
-FULL, UPPER, LOWER, BOTH_UPPER = range(4)  # the shapes that `multiply` knows
+FULL, UPPER, LOWER, BOTH_UPPER = range(4)  # the shapes of matrices, whose zeros are skipped
 
 _Three = tuple[Lanes, Lanes, Lanes]
 
@@ -140,18 +140,20 @@ def multiply(
 
 
 @routine
-def add_products(left: Array, right: Array, columns: int, out: Array, upper: bool) -> None:
-    """out += left[:, :columns] @ right[:, :columns]'; if `upper`, on and above the diagonal only.
+def add_products(left: Array, right: Array, columns: int, out: Array, shape: int) -> None:
+    """out += left[:, :columns] @ right[:, :columns]', which is FULL or only its UPPER triangle.
 
+    BOTH_UPPER is as UPPER, and also says that the two are upper triangles, whose zeros are skipped.
     Blocks of 4 by 3 stay in registers. One that overhangs an edge repeats the last row.
     """
     last_left, last_right = len(left) - 1, len(right) - 1
+    upper = shape != FULL
     for a in range(0, len(left), 4):
         b, c, d = min(a + 1, last_left), min(a + 2, last_left), min(a + 3, last_left)
         for u in range(a if upper else 0, len(right), 3):
             v, w, zero = min(u + 1, last_right), min(u + 2, last_right), register_of_zeros()
             of_a = of_b = of_c = of_d = zero, zero, zero
-            for n in range(0, columns, REGISTER):
+            for n in range(u - u % REGISTER if shape == BOTH_UPPER else 0, columns, REGISTER):
                 three = (
                     load_register(right, u, n),
                     load_register(right, v, n),

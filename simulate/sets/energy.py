@@ -9,7 +9,7 @@ import numpy as np
 
 from simulate.numerics.activations import FAR, activate
 from simulate.numerics.lanes import LANES, REGISTER, load, matrix, stack, store, total, zeros
-from simulate.numerics.linalg import add_products, clear, multiply
+from simulate.numerics.linalg import FULL, UPPER, add_products, clear, multiply
 from theory.arrays import Array
 from theory.basis import Basis
 from theory.jit import inlined_methods
@@ -48,7 +48,7 @@ class SummedEnergy(NamedTuple):
         clear(gram)
         for tile in range(len(self.sizes)):
             outputs = self.outputs[tile]
-            add_products(outputs[:-2], outputs[:-1], self.sizes[tile], gram, upper=True)
+            add_products(outputs[:-2], outputs[:-1], self.sizes[tile], gram, UPPER)
         if self.weight != 1:
             for row in range(len(gram)):
                 for n in range(0, gram.shape[1], LANES):
@@ -82,7 +82,7 @@ class SummedEnergy(NamedTuple):
                     if len(covariance):
                         force = amplitude * force + load(self.forces, unit, n)
                     store(self.forces, unit, n, force * load(outputs, unit, n))
-            add_products(self.forces, self.inputs[tile], size, self.sums, upper=False)
+            add_products(self.forces, self.inputs[tile], size, self.sums, FULL)
 
         for unit in range(count):  # Σ force (x - u), and Σ force |x - u|²
             stretch, scale = self.sums[unit, inputs], 2 * self.weight * units.sharpness[unit]

@@ -34,7 +34,7 @@ def elementary(values):
 
 @numba.njit(**OPTIONS)
 def factor_both_ways(rows, size, count, gram, root, inverse, product, reflected):
-    linalg.add_products(rows, rows, count, gram, True)
+    linalg.add_products(rows, rows, count, gram, linalg.UPPER)
     linalg.cholesky(gram, root, size, size)
     linalg.invert(root, inverse, size)
     linalg.multiply(root, inverse, product, size, size)

@@ -13,9 +13,8 @@ import numpy as np
 
 from simulate.models.fixed.expansion import Errors, Expansion
 from simulate.models.fixed.gaussian import Gaussians
-from simulate.numerics.lanes import LANES, matrix, padded_copy, total, zeros
-from simulate.numerics.leverages import leverages
-from simulate.numerics.linalg import BOTH_UPPER, UPPER, clear, dot, multiply, row_dot
+from simulate.numerics.lanes import matrix, padded_copy
+from simulate.numerics.linalg import BOTH_UPPER, add_products, clear, dot, multiply, row_dot
 from theory.arrays import Array
 from theory.fixed_basis import FixedBasis
 from theory.jit import kernel, routine
@@ -60,7 +59,7 @@ def gaussian_averages(
     factors = padded_copy(errors.factor)
     offsets = np.ascontiguousarray(errors.offset)
     vectors = np.array([expansion.optimum, expansion.reference, expansion.norms])
-    _average(vectors, factors, offsets, statistics, gaussians, out, matrix(units + 4, units))
+    _average(vectors, factors, offsets, statistics, gaussians, out, matrix(2 * units + 4, units))
     return out
 
 
@@ -131,7 +130,7 @@ def _average(
 ) -> None:
     optimum, reference, norms = of_expansion[0], of_expansion[1], of_expansion[2]
     units, temperature = len(optimum), gaussians.temperature
-    vectors, product = scratch[:4], scratch[4:]
+    vectors, product, square = scratch[:4], scratch[4 : 4 + units], scratch[4 + units :]
     weights, rotated, shrinkage = vectors[:2], vectors[2:], vectors[0]
     for number in range(len(statistics)):
         statistic, mean, root = statistics[number], gaussians.mean[number], gaussians.root[number]
@@ -148,19 +147,19 @@ def _average(
             spread = math.sqrt(temperature * row_dot(root, i, i, units))
             magnitude += norms[i] * (abs(mean[i]) + spread)
 
-        thermal = temperature * _squared_product(factor, root, product, UPPER)
+        thermal = temperature * _squared_product(factor, root, product)
         misses = clean_misses = residuals = 0.0
         for row in range(len(factor)):
             misses += (dot(factor[row], mean) + offset[row]) ** 2
             clean_misses += dot(factor[row], shrinkage) ** 2
-        thermal_energy = temperature * _squared_product(
-            statistic[:units], root, product, BOTH_UPPER
-        )
+        thermal_energy = temperature * _squared_product(statistic[:units], root, product)
         pulled = gaussians.ridge / gaussians.prior**2 * dot(rotated[1], rotated[1])
-        squares = zeros()  # of the entries of product' product, whose trace was just taken
-        for n in range(0, units, LANES):
-            squares += leverages(product, product, units, n)
-        out.specific_heat[number] = pulled + total(squares) / 2
+        clear(square)  # product product', whose trace was just taken
+        add_products(product, product, units, square, BOTH_UPPER)
+        half_squares = 0.0
+        for i in range(units):
+            half_squares += row_dot(square, i, i, units) - square[i, i] ** 2 / 2
+        out.specific_heat[number] = pulled + half_squares
         for row in range(units + 1):
             residuals += (dot(statistic[row], mean) - statistic[row, units]) ** 2
         out.eps[number], out.eps_bayes[number] = (misses + thermal) / 2, misses / 2
@@ -170,9 +169,9 @@ def _average(
 
 
 @routine
-def _squared_product(left: Array, root: Array, product: Array, shape: int) -> float:
-    """|left @ root|², in Frobenius' norm."""
-    multiply(left, root, product, len(root), len(root), shape)
+def _squared_product(left: Array, root: Array, product: Array) -> float:
+    """|left @ root|², in Frobenius' norm, for two upper triangles."""
+    multiply(left, root, product, len(root), len(root), BOTH_UPPER)
     result = 0.0
     for row in range(len(left)):
         result += row_dot(product, row, row, len(root))

@@ -27,7 +27,10 @@ class Expansion(NamedTuple):
 
 
 class Errors(NamedTuple):
-    """The ε that is measured, as `Expansion` has it. Arrays are over sets, or one serves all."""
+    """The ε that is measured, as `Expansion` has it. Arrays are over sets, or one serves all.
+
+    Each factor is an upper triangle, whose zeros need not be multiplied.
+    """
 
     factor: Array
     offset: Array
@@ -35,7 +38,8 @@ class Errors(NamedTuple):
 
     @classmethod
     def of_population(cls, expansion: Expansion, floor: float) -> "Errors":
-        return cls(expansion.factor[None], expansion.offset[None], np.array([floor]))
+        rotation, triangle = np.linalg.qr(expansion.factor)
+        return cls(triangle[None], (expansion.offset @ rotation)[None], np.array([floor]))
 
     @classmethod
     def of_rows(cls, statistics: Array, counts: Array) -> "Errors":
@@ -48,11 +52,6 @@ class Errors(NamedTuple):
     def at(self, places: Array) -> "Errors":
         """Those of some of the sets."""
         return self if len(self.floor) == 1 else Errors(*(each[places] for each in self))
-
-    def triangular(self) -> "Errors":
-        """The same ε from a triangular factor, whose zeros need not be multiplied."""
-        rotation, triangle = np.linalg.qr(self.factor)
-        return Errors(triangle, (self.offset[:, None] @ rotation)[:, 0], self.floor)
 
 
 def expand(basis: FixedBasis) -> Expansion:

@@ -345,7 +345,7 @@ class FixedBatch(Batch):
     ) -> Posterior:
         return QuadraticPosterior(
             self.model.expansion.reference,
-            self.errors.at(places).triangular(),
+            self.errors.at(places),
             self.statistics[places],
             coordinates,
             temperature=temperature,

@@ -11,7 +11,16 @@ import numpy as np
 
 from simulate.models.fixed.expansion import Expansion
 from simulate.numerics.lanes import LANES, load, matrix, stack, store
-from simulate.numerics.linalg import absorb, add_products, cholesky, clear, condition, copy, invert
+from simulate.numerics.linalg import (
+    UPPER,
+    absorb,
+    add_products,
+    cholesky,
+    clear,
+    condition,
+    copy,
+    invert,
+)
 from simulate.numerics.units import CompiledUnits, compiled_units
 from simulate.sets.population import Examples, Source, room_for
 from simulate.sets.training_sets import GivenSets, TrainingSets
@@ -116,7 +125,7 @@ def _reduce_one(work: _Pass, by_reflections: bool, statistics: Array, number: in
             if by_reflections:
                 absorb(work.running, rows, columns, count)
             else:
-                add_products(rows, rows, count, work.running, upper=True)
+                add_products(rows, rows, count, work.running, UPPER)
             seen += count
 
         statistic = statistics[index, number]
