@@ -80,7 +80,8 @@ def whitened_nodes(
     whitening = directions[:, resolved] / scales[resolved]
     for rule in rules if resolved.any() else ():
         features = np.vstack([features_at(some) @ whitening for (some,) in in_pieces(rule.inputs)])
-        variances, axes = np.linalg.eigh(features.T * rule.weights @ features)
+        weighted = features * np.sqrt(rule.weights)[:, None]
+        variances, axes = np.linalg.eigh(weighted.T @ weighted)  # a symmetric product costs half
         mismatch = np.sqrt(np.mean((variances - 1) ** 2))
         if not (mismatch < _USABLE and variances[0] > _LEAST_SEEN):
             continue

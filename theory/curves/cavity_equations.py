@@ -25,7 +25,8 @@ _MAX_ITERATIONS = 200
 _MEMORY = 6
 _BLOCK = 1024  # nodes at a time, which then stay in the cache
 _COLUMNS = 128
-_UNLEARNT = 1e-6
+_UNLEARNT = 1e-6  # a share of a mode's way from the prior to the best student
+_FEW_MODES = 64  # which cost too little to leave any out
 _LEAST_KEPT = 1e-12  # it is 1 less a leverage, so below this it is mostly rounding
 _TINY = np.finfo(float).tiny ** 0.5
 
@@ -96,15 +97,35 @@ def solve_response(
     least_squares = basis.flat or (temperature == 0 and occupation.distinct > basis.rank)
     solved_at = 1.0 if least_squares else temperature
     variance = np.full(len(scales), np.inf) if least_squares else (basis.prior * scales) ** 2
+    found = _without_frozen_modes(basis, found, occupation.examples * variance, solved_at)
     if near:
         guess = near.covariance
     else:
         renormalised = solved_at
         if not least_squares:
             renormalised = renormalised_temperature(variance, occupation.distinct, temperature)
-        guess = np.diag(1 / (1 / variance[found.resolved] + occupation.examples / renormalised))
+        guess = 1 / (1 / variance[found.resolved] + occupation.examples / renormalised)
     response = respond(found, occupation, variance, solved_at, guess)
     return response._replace(thermal=temperature) if least_squares else response
+
+
+def _without_frozen_modes(basis: LinearModel, found: Nodes, pulls: Array, temperature: float) -> Nodes:
+    """Treat as unresolved the modes that the prior holds still, given P times its variance in each.
+
+    They are most of the modes of many smooth units, and together they change the answer by about a
+    millionth. What the target has in them becomes part of the residual.
+    """
+    from_each_on = np.cumsum(pulls[::-1])[::-1]
+    is_kept = from_each_on > _UNLEARNT * min(temperature, pulls.max())
+    is_kept[:_FEW_MODES] = True
+    if (columns := is_kept[found.resolved]).all():
+        return found
+    goal = np.where(is_kept, 0.0, basis.spectrum.goal)[found.resolved]
+    return found._replace(
+        features=found.features[:, columns],
+        residuals=found.residuals + found.features @ goal,
+        resolved=found.resolved & is_kept,
+    )
 
 
 def respond(
@@ -213,7 +234,9 @@ def _moments(features: Array, factors: Array) -> Array:
 
 
 def _quadratic_forms(features: Array, matrix: Array) -> Array:
-    """z' matrix z, at each node."""
+    """z' matrix z, at each node. A vector stands for the diagonal matrix."""
+    if matrix.ndim == 1:
+        return np.concatenate([features[block] ** 2 @ matrix for block in _blocks(features)])
     if np.iscomplexobj(matrix):
         real, imaginary = matrix.real.copy(), matrix.imag.copy()
         return _quadratic_forms(features, real) + 1j * _quadratic_forms(features, imaginary)
