@@ -45,7 +45,7 @@ def quick_figures(monkeypatch, request):
     monkeypatch.setattr("analysis.figures.gaps._MAP_SIZE", 3)
     if not request.node.get_closest_marker("real_figures"):
         monkeypatch.setattr("analysis.figures.style.render", sketch)
-        monkeypatch.setattr("analysis.figures.printers._MOST", 0)
+        monkeypatch.setattr("analysis.helpers._MOST", 0)
 
 
 @pytest.fixture(autouse=True)

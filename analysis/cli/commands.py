@@ -5,12 +5,11 @@ import os
 import re
 import sys
 import textwrap
-from concurrent.futures import Executor
 from pathlib import Path
 from typing import Any
 
+from analysis import helpers
 from analysis.cli.console import complain
-from analysis.figures.printers import printers
 from simulate.common.cores import cores, using_cores
 from simulate.common.errors import InputError, SpecError
 from simulate.presets import PRESETS
@@ -24,6 +23,7 @@ def dispatch(command: str, options: dict[str, Any]) -> int:
         f.__name__: f for f in (run, theory, report, predict, validate, figures, presets)
     }
     try:
+        helpers.collect_seldom()
         with using_cores(options.pop("workers", None)):
             status = commands[command](**options)
         print(end="", flush=True)  # so that a broken pipe shows here
@@ -52,23 +52,25 @@ def run(
     no_report: bool,
     tolerance: float | None,
 ) -> None:
-    import simulate
-    from simulate.sweep.cluster import connect
-
-    spec = _load(source, label, changes)
     name = Path(source).stem
     if not name.strip("."):  # as a folder, that would be results/ itself or its parent
         name = Path(source).name
     folder = out or str(Path("results", name))
-    with printers(1 if no_report else cores()) as pool:
-        with connect(scheduler) if scheduler else contextlib.nullcontext() as executor:
-            simulate.run(
-                spec, folder, executor=executor, overwrite=overwrite, keep_samples=keep_samples
-            )
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(helpers.processes(cores(), None if no_report else _prepare_to_draw))
+        import simulate
+        from simulate.sweep.cluster import connect
+
+        spec = _load(source, label, changes)
+        executor = stack.enter_context(connect(scheduler)) if scheduler else None
+        simulate.run(
+            spec, folder, executor=executor, overwrite=overwrite, keep_samples=keep_samples
+        )
+        stack.enter_context(helpers.cluster(executor))
         if no_report:
             _write_tables(folder)
         else:
-            _write_report(folder, tolerance, pool)
+            _write_report(folder, tolerance)
 
 
 def _load(source: str, label: str | None, changes: Changes) -> Any:
@@ -104,8 +106,16 @@ def predict(folder: str, table: str) -> None:
 
 
 def report(folder: str, tolerance: float | None) -> None:
-    with printers(cores()) as pool:
-        _write_report(folder, tolerance, pool)
+    with helpers.processes(cores(), _prepare_to_draw):
+        _write_report(folder, tolerance)
+
+
+def _prepare_to_draw() -> None:
+    """Load the fonts and the backends."""
+    from analysis.figures.style import default_settings, new_axes, render
+
+    with default_settings():
+        render("", new_axes(xlabel="$P$").figure)
 
 
 def _write_tables(folder: str) -> None:
@@ -117,12 +127,12 @@ def _write_tables(folder: str) -> None:
     print(f"Tables: {', '.join(results.files())} in {folder}. `rbfcurves report` adds the rest")
 
 
-def _write_report(folder: str, tolerance: float | None, pool: Executor | None) -> None:
+def _write_report(folder: str, tolerance: float | None) -> None:
     from analysis.cli.screen import screenful
     from analysis.estimates.closeness import TOLERANCE
     from analysis.report.page import publish_report
 
-    summary, findings = publish_report(folder, tolerance or TOLERANCE, pool)
+    summary, findings = publish_report(folder, tolerance or TOLERANCE)
     print(screenful(findings, summary), end="")
     print(f"Report: {Path(folder, 'report.html')} has all of it, beside summary.csv and figures/")
 

@@ -1,5 +1,6 @@
 """The one estimator: of runs and studies, in equilibrium and in time."""
 
+import functools
 import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -13,6 +14,7 @@ from analysis.estimates.gathering import Gathering
 from analysis.estimates.points import Points
 from analysis.estimates.provenance import require_own_rows, split_rows
 from analysis.estimates.tails import doubts, pareto_index
+from analysis.helpers import offer
 from analysis.statistics import average, mean_of, widening
 from analysis.theories import averaged, labelled
 from simulate.common.progress import if_slow
@@ -26,6 +28,7 @@ from simulate.sweep.piloting import pilots_of
 from theory.arrays import Array
 
 QUANTILES = {"median": 0.5, "q05": 0.05, "q25": 0.25, "q75": 0.75, "q95": 0.95}
+_FEWEST_SHARED = 32  # experiments, which take about as long as a helper does to import the package
 
 
 class Summary(NamedTuple):
@@ -38,6 +41,24 @@ class Summary(NamedTuple):
     pooled: pd.DataFrame
     by_draw: pd.DataFrame
     warnings: list[tuple[Member, str]]
+
+
+class _Draw(NamedTuple):
+    """One experiment, at this place among the study's."""
+
+    place: int
+    member: Member
+    rows: pd.DataFrame
+    pilots: Pilots
+
+
+class _Setting(NamedTuple):
+    """The tables of one setting's draws. Their column `member` and the warnings hold places."""
+
+    pooled: pd.DataFrame
+    by_draw: pd.DataFrame
+    theory: pd.DataFrame
+    warnings: dict[int, str]
 
 
 def estimate_study(
@@ -59,32 +80,45 @@ def estimate_study(
     settings = [
         list(own) for _, own in itertools.groupby(positions, lambda at: members[at].setting)
     ]
-    pooled, by_draw, theories, warnings = [], [], [], []
-    for places in if_slow(settings, "summary", "setting"):
-        sizes = [len(positions[place]) for place in places]
-        rows = table.iloc[np.concatenate([positions[place] for place in places])]
-        gathering = Gathering(rows, draw=np.repeat(np.arange(len(places)), sizes))
-        for place in places:
-            problem = problem_for(members[place])
-            require_own_rows(problem, table.iloc[positions[place]])
-            gathering.add_draw(problem, pilots[place])
-            theories.append(theory(problem).assign(member=place, setting=places[0]))
-            if problem.model.warning:
-                warnings.append((members[place], problem.model.warning))
-        points = gathering.points()
-        pooled.append(estimate(points).assign(member=places[0]))
-        by_draw.append(pooled[-1])
-        if len(places) > 1:
-            apart = estimate(points.apart())
-            by_draw[-1] = apart.assign(member=np.take(places, apart.pop("draw")))
+    # A table is dear to send, and threads already share the large products of its theory.
+    is_shared = len(positions) >= _FEWEST_SHARED and not members[0].spec.data
+    pending = []
+    for places in settings:
+        draws = [_Draw(at, members[at], table.iloc[positions[at]], pilots[at]) for at in places]
+        work = functools.partial(_estimate_setting, draws, theory)
+        pending.append(offer(work, anywhere=True) if is_shared else work)
+    found = [result() for result in if_slow(pending[::-1], "summary", "setting")][::-1]
 
-    of_draws = pd.concat(theories, ignore_index=True)
+    of_draws = pd.concat([each.theory for each in found], ignore_index=True)
     of_settings = averaged(of_draws.assign(member=of_draws.pop("setting")))
+    pooled = pd.concat([each.pooled for each in found]).merge(of_settings)
+    by_draw = pd.concat([each.by_draw for each in found]).merge(of_draws)
     return Summary(
-        pooled=labelled(pd.concat(pooled).merge(of_settings), [each.setting for each in members]),
-        by_draw=labelled(pd.concat(by_draw).merge(of_draws), [each.labels for each in members]),
-        warnings=warnings,
+        pooled=labelled(pooled, [each.setting for each in members]),
+        by_draw=labelled(by_draw, [each.labels for each in members]),
+        warnings=[(members[at], said) for each in found for at, said in each.warnings.items()],
     )
+
+
+def _estimate_setting(draws: list[_Draw], theory: Callable[[Problem], pd.DataFrame]) -> _Setting:
+    places = [each.place for each in draws]
+    sizes = [len(each.rows) for each in draws]
+    rows = pd.concat([each.rows for each in draws])
+    gathering = Gathering(rows, draw=np.repeat(np.arange(len(draws)), sizes))
+    theories, warnings = [], {}
+    for draw in draws:
+        problem = problem_for(draw.member)
+        require_own_rows(problem, draw.rows)
+        gathering.add_draw(problem, draw.pilots)
+        theories.append(theory(problem).assign(member=draw.place, setting=places[0]))
+        if problem.model.warning:
+            warnings[draw.place] = problem.model.warning
+    points = gathering.points()
+    pooled = by_draw = estimate(points).assign(member=places[0])
+    if len(draws) > 1:
+        apart = estimate(points.apart())
+        by_draw = apart.assign(member=np.take(places, apart.pop("draw")))
+    return _Setting(pooled, by_draw, pd.concat(theories), warnings)
 
 
 def estimate(points: Points) -> pd.DataFrame:

@@ -2,18 +2,18 @@
 
 import base64
 import contextlib
+import functools
 import logging
 import os
 from collections.abc import Iterator
-from concurrent.futures import Executor
 from typing import NamedTuple
 
 import jinja2
 import pandas as pd
 
 from analysis.estimates.closeness import TOLERANCE
-from analysis.figures.printers import send
-from analysis.figures.style import default_settings, missing_letters, new_axes
+from analysis.figures.style import default_settings, missing_letters, new_axes, render
+from analysis.helpers import offer
 from analysis.report.catalogue import Entry, catalogue
 from analysis.report.criteria import criteria_figure
 from analysis.report.dynamics import dynamics_figures, dynamics_verdict
@@ -60,14 +60,14 @@ def write_report(folder: str | os.PathLike[str], tolerance: float = TOLERANCE) -
     Raises:
         RunFolderError: It is not a run folder, has no samples yet, or is in use.
     """
-    summary, findings = publish_report(folder, tolerance, None)
+    summary, findings = publish_report(folder, tolerance)
     return Report(summary, as_paragraphs(findings))
 
 
 def publish_report(
-    folder: str | os.PathLike[str], tolerance: float, printers: Executor | None
+    folder: str | os.PathLike[str], tolerance: float
 ) -> tuple[pd.DataFrame, list[Finding]]:
-    """`write_report`, with printers that may have been started while the sweep ran."""
+    """`write_report`, with the verdict as findings."""
     with RunFolder(folder).locked() as run:
         results = results_of(run)
         files = results.files()
@@ -77,7 +77,7 @@ def publish_report(
             entries = list(_figures(run, results, tolerance))
         # A figure that the folder has already is kept up to date, since a paper may use it.
         wanted = [e for e in entries if e.telling or f"figures/{e.name}.pdf" in run.record.files]
-        files |= _drawn(wanted, printers)
+        files |= _drawn(wanted)
         run.publish(files | {"report.html": _page(run, results, findings, entries, files).encode()})
     return results.summary, findings
 
@@ -107,15 +107,15 @@ def _figures(run: RunFolder, results: Results, tolerance: float) -> Iterator[Ent
         yield from criteria_figure(settled)
 
 
-def _drawn(entries: list[Entry], printers: Executor | None) -> dict[str, bytes]:
-    """The files of the figures. The caller saves those at the end of the printers' queue."""
+def _drawn(entries: list[Entry]) -> dict[str, bytes]:
+    """The files of the figures. Any helpers save the first while the rest are drawn."""
     pending = {}
     missing: set[str] = set()
     for entry in if_slow(entries, "drawing", "figure"):
         with _left_out_if_it_fails(entry), default_settings():
             figure = entry.draw(ax=new_axes()).figure
             missing |= missing_letters(figure)
-            pending[entry] = send(printers, f"figures/{entry.name}", figure)
+            pending[entry] = offer(functools.partial(render, f"figures/{entry.name}", figure))
     if missing:
         letters = abridged(sorted(missing), 8)
         log.warning("the figures' font has no %s, so boxes stand in their place", letters)

@@ -41,7 +41,9 @@ class Distribution:
     @classmethod
     def of(cls, values: Array, weights: Array) -> Self:
         """Merge a weighted sample into a few hundred values at most, with the same mean."""
-        order = np.argsort(values, kind="stable")  # or ties would fall differently on each CPU
+        order = np.argsort(values)
+        if not np.diff(values[order]).all():  # the quick sort breaks ties differently on each CPU
+            order = np.argsort(values, kind="stable")
         values = values[order]
         weights = weights[order] / weights.sum()
         log_odds = np.log(np.cumsum(weights) / np.cumsum(weights[::-1])[::-1])

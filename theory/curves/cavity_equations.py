@@ -109,7 +109,9 @@ def solve_response(
     return response._replace(thermal=temperature) if least_squares else response
 
 
-def _without_frozen_modes(basis: LinearModel, found: Nodes, pulls: Array, temperature: float) -> Nodes:
+def _without_frozen_modes(
+    basis: LinearModel, found: Nodes, pulls: Array, temperature: float
+) -> Nodes:
     """Treat as unresolved the modes that the prior holds still, given P times its variance in each.
 
     They are most of the modes of many smooth units, and together they change the answer by about a

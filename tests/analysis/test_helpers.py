@@ -5,10 +5,10 @@ import sys
 
 import psutil
 import pytest
+from analysis.figures.printers import printers, send
 
 from analysis.cli import main
 from analysis.figures import style
-from analysis.figures.printers import printers, send
 from simulate.sweep import workers
 
 pytestmark = pytest.mark.real_figures
