@@ -15,7 +15,7 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, Future, ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
 from typing import Any, TypeVar
 
 from simulate.common.cores import using_cores
@@ -64,11 +64,14 @@ def offer(work: Callable[[], Result], *, anywhere: bool = False) -> Callable[[],
         anywhere: Whether it is safe on a cluster's threads, which drawing is not.
     """
     sent: Future[Any]
-    if anywhere and (executor := _cluster.get()):
-        sent = executor.submit(_if_alike, _own_code(), pickle.dumps(work))
-    elif executor := _processes.get():
-        sent = executor.submit(_on_one_core, work)
-    else:
+    try:
+        if anywhere and (executor := _cluster.get()):
+            sent = executor.submit(_if_alike, _own_code(), pickle.dumps(work))
+        elif executor := _processes.get():
+            sent = executor.submit(_on_one_core, work)
+        else:
+            return work
+    except BrokenExecutor:
         return work
 
     def result() -> Result:

@@ -33,7 +33,6 @@ Contender = Callable[[int], Attempt]  # of the seed
 
 class Row(NamedTuple):
     unit: str
-    target: float
     ours: Contender
     peers: dict[str, Contender]
     warm: bool = True  # whether a peer needs an untimed call to compile
@@ -90,63 +89,63 @@ def _blackjax(function: str, method: str) -> dict[str, Contender]:
 def _rows(cache: str) -> dict[str, Row]:
     data, rows = ours.adaptive_set(), {}
     for method in "mala", "metropolis":
-        rows[method] = Row(
-            "steps/s", 6, _in_process("ours.steps", method), _blackjax("steps", method)
-        )
+        rows[method] = Row("steps/s", _in_process("ours.steps", method), _blackjax("steps", method))
     peers = _blackjax("fixed_ess", "hmc") | _jax(
         "BlackJAX nuts", "fixed_ess", "nuts", _GENERATORS[0]
     )
     peers["emcee"] = _in_process("numpy_peers.emcee_ess")
-    rows["fixed-ess"] = Row("ESS/s", 8, _in_process("ours.fixed_ess", "langevin"), peers)
+    rows["fixed-ess"] = Row("ESS/s", _in_process("ours.fixed_ess", "langevin"), peers)
     limit = {"independent draws in NumPy": _in_process("numpy_peers.independent_draws")}
-    rows["fixed-limit"] = Row("ESS/s", math.nan, rows["fixed-ess"].ours, limit)
+    rows["fixed-limit"] = Row("ESS/s", rows["fixed-ess"].ours, limit)
     peers = {}
     for name in _GENERATORS:
         peers |= _jax(f"lax.scan, {name}", "relaxation", name)
-    rows["relaxation"] = Row("steps/s", 4, _in_process("ours.relaxation"), peers)
-    for name, target in ("sgd-set", 5), ("sgd-fresh", 3), ("sgd-adaptive", 2.5):
+    rows["relaxation"] = Row("steps/s", _in_process("ours.relaxation"), peers)
+    for name in "sgd-set", "sgd-fresh", "sgd-adaptive":
         peers = {}
         for generator, ahead in itertools.product(_GENERATORS, (1, 50)):
             label = f"lax.scan, {generator}, {ahead} drawn at a time"
             peers |= _jax(label, "jax_sgd.sgd", name, generator, ahead)
-        rows[name] = Row("steps/s", target, _in_process("ours.sgd", name), peers)
+        rows[name] = Row("steps/s", _in_process("ours.sgd", name), peers)
     for size in 512, 8192:
         peers = {
             f"NumPy, {n} at a time": _in_process("numpy_peers.exact", size, n) for n in (2, 8, 32)
         }
-        rows[f"exact-{size}"] = Row("sets/s", 3.5, _in_process("ours.exact", size), peers)
+        rows[f"exact-{size}"] = Row("sets/s", _in_process("ours.exact", size), peers)
+    table = ours.many_units_table()
+    peers = {"NumPy": _in_process("numpy_peers.many_units", *table)}
+    rows["many-units"] = Row("sets/s", _in_process("ours.many_units"), peers)
     gaussian = {"ours, on the paper's setting": _in_process("ours.exact", 8192)}
     for name in VARIANTS:
         varied = _in_process("ours.exact", 8192, name)
-        rows[name] = Row("sets/s", 0.5, varied, gaussian, same_answer=False)
+        rows[name] = Row("sets/s", varied, gaussian, same_answer=False)
     features, labels = ours.table_features()
     for name, checks in ("held-out", True), ("held-out-unchecked", False):
         peer = _in_process("sklearn_peer.held_out", checks, features, labels)
-        rows[name] = Row("fits/s", 25, _in_process("ours.held_out"), {"scikit-learn": peer})
+        rows[name] = Row("fits/s", _in_process("ours.held_out"), {"scikit-learn": peer})
     peers = {"scikit-learn's Gaussian process": _in_process("sklearn_peer.tuning")}
-    rows["tuning"] = Row("fits/s", 4, _in_process("ours.tuning"), peers, warm=False)
+    rows["tuning"] = Row("fits/s", _in_process("ours.tuning"), peers, warm=False)
     rows["gradient"] = Row(
         "calls/s",
-        2.5,
         _in_process("ours.gradient"),
         _jax("JAX", "jax_adaptive.gradient", *data),
     )
-    for name, collapsed, target in ("adaptive-ess", False, 20), ("adaptive-ess-collapsed", True, 3):
+    for name, collapsed in ("adaptive-ess", False), ("adaptive-ess-collapsed", True):
         peers = {
             f"BlackJAX {method}": _in_process(
                 "jax_adaptive.adaptive_ess", method, collapsed, *data, flags=_XLA["tuned"]
             )
             for method in ("dense", "low-rank", "mclmc")
         }
-        rows[name] = Row("ESS/s", target, _in_process("ours.adaptive_ess"), peers, warm=False)
+        rows[name] = Row("ESS/s", _in_process("ours.adaptive_ess"), peers, warm=False)
     cached = {"JAX_COMPILATION_CACHE_DIR": cache, "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0"}
     peers = {
         f"BlackJAX mala, {xla} XLA": _from_scratch("jax_peers", XLA_FLAGS=_XLA[xla], **cached)
         for xla in _XLA
     }
-    rows["start"] = Row("starts/s", 1.5, _from_scratch("ours"), peers)
+    rows["start"] = Row("starts/s", _from_scratch("ours"), peers)
     one, two = (_in_process("ours.sweep", workers, pinned=False) for workers in (1, 2))
-    rows["two-workers"] = Row("sets/s", 1.85, two, {"ours, one worker": one})
+    rows["two-workers"] = Row("sets/s", two, {"ours, one worker": one})
     return rows
 
 
@@ -169,7 +168,6 @@ def _compare(name: str, row: Row, rounds: int) -> tuple[str, bool]:
     cells = [name, row.unit, *(f"{rate:,.10g}" for rate in rates), best]
     cells += [
         f"{statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})",
-        "" if math.isnan(row.target) else f"{row.target:g}",
         f"{z:.1f}" if row.same_answer else "",
     ]
     return f"| {' | '.join(cells)} |", z < _MAX_Z or not row.same_answer
@@ -186,8 +184,8 @@ def main() -> int:
         if unknown := set(options.rows) - set(rows):
             parser.error(f"no row {', '.join(unknown)}; the rows are {', '.join(rows)}")
         results = [_compare(name, rows[name], options.rounds) for name in options.rows or rows]
-    print("| Row | Unit | Ours | Peer | Best peer | Median ratio (range) | Target | z |")
-    print("|---" * 8 + "|", *(line for line, _ in results), sep="\n")
+    print("| Row | Unit | Ours | Peer | Best peer | Median ratio (range) | z |")
+    print("|---" * 7 + "|", *(line for line, _ in results), sep="\n")
     return 0 if all(agreed for _, agreed in results) else 1
 
 

@@ -63,6 +63,34 @@ def exact(seed: int, examples: int, batch: int) -> Attempt:
     return over_sets(count / seconds, found[0])
 
 
+def many_units(seed: int, inputs: Any, labels: Any, centres: Any) -> Attempt:
+    """By the normal equations. The table's own moments are not timed."""
+    case, units = cases.many_units_case(), len(centres)
+    sweep, sharpness = case["sweep"], case["student"]["widths"] ** -2
+    ridge = sweep["temperature"] / case["prior"]["weights"] ** 2
+    lifted = np.column_stack([inputs, (inputs**2).sum(axis=1), np.ones(len(inputs))])
+    exponents = sharpness * np.vstack([2 * centres.T, -np.ones(units), -(centres**2).sum(axis=1)])
+    exponents[-1] -= np.log(units) / 2
+    every = np.exp(lifted @ exponents)
+    sigma, cross = every.T @ every / len(every), labels @ every / len(every)
+    random = np.random.default_rng(seed)
+
+    def averages() -> tuple[float, float, float]:
+        rows = random.integers(len(labels), size=sweep["examples"])
+        features = lifted[rows] @ exponents
+        np.exp(features, out=features)
+        gram, pull = features.T @ features, labels[rows] @ features
+        precision = gram + ridge * np.eye(units)
+        inverse = np.linalg.inv(precision)
+        mean = inverse @ pull
+        second = sweep["temperature"] * inverse + np.outer(mean, mean)
+        eps_g = np.vdot(second, sigma) / 2 - mean @ cross + np.mean(labels**2) / 2
+        return eps_g, np.vdot(second, gram) / 2 - mean @ pull, np.linalg.slogdet(precision)[1]
+
+    found, seconds = timed(lambda: [averages() for _ in range(sweep["training_sets"])])
+    return over_sets(len(found) / seconds, np.array(found)[:, 0])
+
+
 def whitened(seed: int, sets: int) -> Whitened:
     gram = grams(np.random.default_rng(seed), sets, EXAMPLES)
     inverse = np.linalg.inv(gram + RIDGE * np.eye(UNITS))

@@ -73,6 +73,24 @@ def held_out(seed: int) -> Attempt:
     return over_sets(len(samples) / seconds, samples.groupby("set")["eps_bayes"].mean())
 
 
+def many_units(seed: int) -> Attempt:
+    """The model is kept from the untimed first call."""
+    sweep = {"methods": "exact", "ensembles": "quenched"}
+    samples, seconds = _run(simulate.load_spec(_many_units_spec(), {"seed": seed, "sweep": sweep}))
+    return over_sets(len(samples) / seconds, samples["eps_g"])
+
+
+def many_units_table() -> tuple[Any, Any, Any]:
+    """Its inputs, labels and centres, for the peer."""
+    spec = _many_units_spec()
+    table = select(spec.data)  # type: ignore[arg-type]
+    return table.inputs, table.labels, np.array(spec.student.centres)
+
+
+def _many_units_spec() -> simulate.Spec:
+    return simulate.load_spec(cases.many_units_case())
+
+
 def tuning(seed: int) -> Attempt:
     """From a table to a network that predicts. The answer is its error on fresh rows."""
     trained, tested = cases.tuning_tables(seed)

@@ -23,7 +23,6 @@ import simulate
 from analysis.report.results import write_tables
 from benchmarks import cases
 
-_AWKWARD = Path(__file__).parents[1] / "tests" / "awkward"
 _BASE: dict[str, Any] = {
     "student": {"inputs": 5, "units": 10, "widths": 2.0},
     "target": {"kind": "linear"},
@@ -33,6 +32,15 @@ _BASE: dict[str, Any] = {
 _TABLE = {key: _BASE[key] for key in ("sweep", "sampler")} | {"student": {"units": 50}}
 _METHODS = {"sweep.methods": ["exact", "langevin"]}
 _ADAPTIVE = {"sweep.training_sets": 4, "sampler.steps": 200, "sampler.warmup": 200}
+_FORMULA = {"sweep.methods": "exact", "target": {"kind": "formula", "formula": "tanh(x1 - 2 * x2)"}}
+_CRITERIA = {"sweep.methods": "exact", "sweep.criteria": True}
+_SGD = {"sweep.methods": "exact", "dynamics": {"times": [10, 100, 1000], "rate": 0.1}}
+_STUDY = ["sweep.methods=exact", "sweep.examples=[32,128]", "sweep.temperature=[0.01,0.1]"]
+_STUDY += [
+    "sweep.training_sets=100",
+    "sweep.draws=5",
+    "vary.student.widths={from=0.6,to=1.5,points=20}",
+]
 _GROWTH: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
     "Fixed basis": (_BASE, _METHODS),
     "10 × P": (_BASE, _METHODS | {"sweep.examples": [1280, 5120]}),
@@ -43,9 +51,27 @@ _GROWTH: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
     "100 experiments": (_BASE, _METHODS | {"sweep.draws": 100}),
     "10,000 rows": (_TABLE, {"rows": 10_000}),
     "100,000 rows": (_TABLE, {"rows": 100_000}),
+    "Many units": (cases.many_units_case(), {"sweep.methods": "exact", "student.units": 100}),
+    "Many units, 10 × k": (cases.many_units_case(), {"sweep.methods": "exact"}),
+    "A formula": (_BASE, _FORMULA),
+    "A formula, 8 × nodes": (_BASE, _FORMULA | {"inputs.nodes": 2**21}),
+    "Criteria": (_BASE, _CRITERIA),
+    "Criteria, 10 × P": (_BASE, _CRITERIA | {"sweep.examples": [1280, 5120]}),
+    "SGD": (_BASE, _SGD),
+    "SGD, 10 × steps": (_BASE, _SGD | {"dynamics.times": [100, 1000, 10_000]}),
+    "Tuned, 300 rows": ({}, {"rows": 300}),
+    "Tuned, 3,000 rows": ({}, {"rows": 3000}),
     "Adaptive": (cases.ADAPTIVE, _ADAPTIVE),
     "Adaptive, 10 × P": (cases.ADAPTIVE, _ADAPTIVE | {"sweep.examples": 10_240}),
     "Adaptive, 10 × steps": (cases.ADAPTIVE, _ADAPTIVE | {"sampler.steps": 2000}),
+}
+_COMMANDS = {
+    "`--help`": ["--help"],
+    "`theory unrealizable`": ["theory", "unrealizable"],
+    "`run unrealizable`": ["run", "unrealizable"],
+    "`run unrealizable --no-report`": ["run", "unrealizable", "--no-report"],
+    "`run adaptive`": ["run", "adaptive"],
+    "A study of 20 settings and 5 draws": ["run", "unrealizable", *(f"--set={s}" for s in _STUDY)],
 }
 
 
@@ -93,32 +119,16 @@ def _share_outside_kernels() -> tuple[float, ...]:
     return seconds, 1 - inside[0] / seconds
 
 
-def _wall(*arguments: str, **environment: str) -> float:
-    start = time.perf_counter()
+def _command(*arguments: str, **environment: str) -> tuple[float, float]:
+    """The seconds of `rbfcurves` in an empty folder: by the wall clock, and of CPU time."""
+    before = os.times()
     command = [Path(sys.executable).with_name("rbfcurves"), *arguments]
-    subprocess.run(command, env=os.environ | environment, capture_output=True, check=True)
-    return time.perf_counter() - start
-
-
-def _study_overhead() -> tuple[float, float]:
-    """The seconds of a stored study of 100 experiments, and of their simulation and theory."""
-    spec = {
-        "student": {"inputs": 2, "units": 8},
-        "target": {"units": 5, "widths": 1.0},
-        "sweep": {"examples": [32, 128], "temperature": 0.1, "training_sets": 50},
-    }
-    analysis.summarise(spec, simulate.run(spec, progress=False))  # to load the kernels
-    start = time.perf_counter()
-    for width in np.geomspace(0.51, 2.01, 100):
-        single = simulate.load_spec(spec, {"student.widths": width})
-        simulate.run(single, progress=False)
-        analysis.theory_table(single)
-    middle = time.perf_counter()
     with tempfile.TemporaryDirectory() as scratch:
-        study = simulate.load_spec(spec, {"vary.student.widths": np.geomspace(0.5, 2, 100)})
-        simulate.run(study, scratch, progress=False)
-        analysis.theory_table(study)
-    return time.perf_counter() - middle, middle - start
+        subprocess.run(
+            command, env=os.environ | environment, cwd=scratch, capture_output=True, check=True
+        )
+    spent = np.subtract(os.times(), before)
+    return spent[4], spent[2] + spent[3]
 
 
 def _apart(measure: Callable[..., tuple[float, ...]], *arguments: Any) -> tuple[float, ...]:
@@ -127,7 +137,14 @@ def _apart(measure: Callable[..., tuple[float, ...]], *arguments: Any) -> tuple[
 
 
 def main() -> None:
-    for name in "Fixed basis", "10,000 rows", "Adaptive":  # to compile
+    for name in (
+        "Fixed basis",
+        "10,000 rows",
+        "A formula",
+        "Criteria",
+        "SGD",
+        "Adaptive",
+    ):  # to compile
         _apart(_phases, name)
     print("| Run | Simulation | Theory | Tables | Report | Peak MB |", "|---" * 6 + "|", sep="\n")
     for name in _GROWTH:
@@ -136,26 +153,18 @@ def main() -> None:
 
     seconds, share = _apart(_share_outside_kernels)
     print(f"\nA default sweep: {seconds:.1f} s, of which {share:.1%} is outside the kernels")
-    together, apart = _apart(_study_overhead)
-    print(f"\n100 experiments: {together:.1f} s as a stored study, {apart:.1f} s one by one")
 
-    print("\n| Command | Seconds |\n|---|---|")
-    print(f"| `rbfcurves --help` | {_wall('--help'):.2f} |")
-    for command, name in (
-        ("theory", "hundred-units"),
-        ("run", "hundred-units"),
-        ("run", "figure-1-unrealizable"),
-    ):
-        with tempfile.TemporaryDirectory() as scratch:
-            out = [f"--out={scratch}/run"] if command == "run" else []
-            seconds = _wall(command, str(_AWKWARD / f"{name}.toml"), *out)
-        print(f"| `rbfcurves {command} {name}.toml` | {seconds:.1f} |")
+    print("\n| Command | Seconds | CPU seconds |\n|---|---|---|")
     for preset in "unrealizable", "adaptive":
-        with tempfile.TemporaryDirectory() as scratch:
-            command = "run", preset, f"--out={scratch}/run", "--overwrite", "--no-report"
-            command += "--set=sweep.training_sets=1", "--set=sweep.examples=32"
-            cold, warm = (_wall(*command, NUMBA_CACHE_DIR=scratch) for _ in range(2))
-        print(f"| Compiling for `{preset}` | {cold - warm:.0f} |")
+        command = "run", preset, "--no-report", "--set=sweep.training_sets=1"
+        command += ("--set=sweep.examples=32",)
+        _command(*command)  # so that the cache is full below
+        with tempfile.TemporaryDirectory() as cache:
+            wall, cpu = np.subtract(_command(*command, NUMBA_CACHE_DIR=cache), _command(*command))
+        print(f"| Compiling for `{preset}` | {wall:.0f} | {cpu:.0f} |")
+    for label, arguments in _COMMANDS.items():
+        wall, cpu = _command(*arguments)
+        print(f"| {label} | {wall:.1f} | {cpu:.1f} |")
 
 
 if __name__ == "__main__":

@@ -198,6 +198,11 @@ class DynamicsSettings(Table):
     schedule: ScheduleSettings | None = None
 
     @property
+    def examples_per_step(self) -> int:
+        """Of `sgd`."""
+        return self.batch or 1
+
+    @property
     def factors(self) -> Schedule:
         """Its schedule, as an object of `theory`."""
         return _schedule_of(self.schedule)
@@ -274,6 +279,13 @@ class Experiment(Table):
         """Its [dynamics], where it is known to have them."""
         assert self.dynamics
         return self.dynamics
+
+    @property
+    def spare_units(self) -> int | None:
+        """How many more units adapt than the target has, if it is made of units."""
+        if not (self.student.adaptive and self.target and self.target.units):
+            return None
+        return self.student.units - self.target.units
 
     @property
     def is_on_line(self) -> bool:

@@ -3,17 +3,28 @@
 import argparse
 import contextlib
 import tomllib
-from importlib.metadata import version
 from typing import Any
 
-_PACKAGE = "rbf-learning-curves"
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object) -> None:
+        from importlib.metadata import version  # slow to import
+
+        print(parser.prog, version("rbf-learning-curves"))
+        parser.exit()
 
 
 def make_parser() -> argparse.ArgumentParser:
     """Each option's `dest` is an argument of its command's function in `commands`."""
     about = "Learning curves of Gaussian RBF networks: theory against Monte Carlo."
     parser = argparse.ArgumentParser(prog="rbfcurves", description=about)
-    parser.add_argument("--version", action="version", version=f"%(prog)s {version(_PACKAGE)}")
+    parser.add_argument(
+        "--version",
+        action=_Version,
+        nargs=0,
+        default=argparse.SUPPRESS,
+        help="show the version and exit",
+    )
     subparsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(name: str, does: str) -> argparse.ArgumentParser:

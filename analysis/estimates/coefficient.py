@@ -69,11 +69,10 @@ def coefficients_by_units(study: Study, summary: pd.DataFrame) -> pd.DataFrame:
     held = {key: value for key, value in study.experiments[0].labels.items() if key != _OF_UNITS}
     tables = [pd.DataFrame(columns=["spare_units", *_COLUMNS])]
     for member in study.experiments if _OF_UNITS in study.keys else ():
-        student, target = member.spec.student, member.spec.target
         rows = matching(summary, pd.Series(member.setting, dtype=object))
-        if held.items() <= member.labels.items() and student.adaptive and target and target.units:
+        if held.items() <= member.labels.items() and member.spec.spare_units is not None:
             found = learning_coefficient(problem_for(member), rows).dropna(subset="value")
-            tables.append(found.assign(spare_units=student.units - target.units))
+            tables.append(found.assign(spare_units=member.spec.spare_units))
     return pd.concat(tables[1:] or tables, ignore_index=True)
 
 

@@ -117,7 +117,7 @@ class Gathering:
             settings = experiment.following
             steps = np.nanmax(rows["steps"], initial=0)
             if method.draws_examples and steps and not training.quenched:  # much as on so many
-                seen = steps * (settings.batch or 1)
+                seen = steps * settings.examples_per_step
                 training = Training(seen, seen * point.temperature / point.examples, quenched=True)
                 examples = seen * method.paths_per_set(experiment, point)
             if not (steps if method.draws_examples else time[0]):

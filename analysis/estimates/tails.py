@@ -170,10 +170,10 @@ def _doubt(sample: _Sample) -> _Doubt | None:
 def _fewest_sets(sample: _Sample) -> int:
     """On rare sets a spare unit finds noise to fit, and there is no pilot to show those sets."""
     site = sample.site
-    student, target = site.experiment.student, site.experiment.target
-    if not (target and target.noise and student.adaptive and site.realizable):
+    target = site.experiment.target
+    if not (target and target.noise and site.realizable):
         return 0
-    if site.time is not None or student.units <= (target.units or 0):
+    if site.time is not None or (site.experiment.spare_units or 0) <= 0:
         return 0
     warm, cold = sample.observable.sets_with_spare_units
     return cold if site.point.temperature < _COLD * target.noise**2 else warm

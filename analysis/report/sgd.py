@@ -49,7 +49,7 @@ class _Path(NamedTuple):
 
     @property
     def batch(self) -> int:
-        return self.problem.experiment.following.batch or 1
+        return self.problem.experiment.following.examples_per_step
 
     @property
     def point(self) -> Point:

@@ -43,7 +43,7 @@ def coefficients(problem: Problem, summary: pd.DataFrame) -> Iterator[str]:
         if fluctuation := _fluctuation(row):
             yield f"The singular fluctuation is {fluctuation}."
         yield f"The coefficient {_drift(row)}."
-    if experiment.target and experiment.student.units > (experiment.target.units or 0):
+    if (experiment.spare_units or 0) > 0:
         yield _DEPENDS
 
 

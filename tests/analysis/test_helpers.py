@@ -1,15 +1,27 @@
-"""Figures that other processes save, and the cores that a command may use."""
+"""The work that other processes do for a report, and the cores that a command may use."""
 
+import contextlib
+import functools
+import itertools
+import os
 import subprocess
 import sys
+import threading
+from concurrent.futures import Future, ThreadPoolExecutor
+from unittest import mock
 
 import psutil
 import pytest
-from analysis.figures.printers import printers, send
+from distributed import Client
+from pandas.testing import assert_frame_equal
 
+from analysis import helpers, summarise
 from analysis.cli import main
+from analysis.estimates import estimator
 from analysis.figures import style
+from simulate import load_spec
 from simulate.sweep import workers
+from tests.support import LOOPBACK, SMALL_STUDY, run
 
 pytestmark = pytest.mark.real_figures
 
@@ -22,19 +34,58 @@ def figure():
     return ax.figure
 
 
+def from_a_helper(work):
+    """The caller waits, and does not take the work back."""
+    with mock.patch.object(Future, "cancel", return_value=False):
+        return helpers.offer(work, anywhere=True)()
+
+
 @pytest.mark.slow
 def test_a_process_saves_the_bytes_that_the_caller_would(tmp_path, monkeypatch):
     (tmp_path / "matplotlibrc").write_text("savefig.facecolor: red\ntext.usetex: True\n")
     (tmp_path / "analysis.py").write_text("raise SystemExit('a script of the user')")
     monkeypatch.chdir(tmp_path)
     expected = style.render("first", figure())
-    with printers(cores=2) as pool:
-        assert pool.submit(style.render, "first", figure()).result() == expected
-        assert send(pool, "first", figure())() == expected
+    with helpers.processes(cores=2):
+        assert from_a_helper(functools.partial(style.render, "first", figure())) == expected
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("on_a_cluster", [False, True])
+def test_helpers_give_the_summary_that_the_caller_would(on_a_cluster, monkeypatch):
+    study = load_spec(SMALL_STUDY, {"sweep.draws": 2})
+    samples = run(study)
+    expected = summarise(study, samples, by_draw=True)
+    monkeypatch.setattr(estimator, "_FEWEST_SHARED", 1)
+    monkeypatch.setattr(estimator, "Gathering", None)  # so the caller cannot do it
+    monkeypatch.setattr(Future, "cancel", lambda _: False)
+    with contextlib.ExitStack() as stack:
+        if on_a_cluster:
+            client = stack.enter_context(Client(n_workers=1, **LOOPBACK))
+            stack.enter_context(helpers.cluster(client.get_executor()))
+        else:
+            stack.enter_context(helpers.processes(cores=2))
+        assert_frame_equal(summarise(study, samples, by_draw=True), expected, check_exact=True)
+
+
+def test_the_work_of_a_lost_helper_is_done_by_the_caller():
+    with helpers.processes(cores=2):
+        helper = from_a_helper(os.getpid)
+        assert helper != os.getpid()
+        psutil.Process(helper).kill()
+        assert [from_a_helper(os.getpid) for _ in range(2)] == [os.getpid()] * 2
+
+
+def test_a_cluster_with_other_code_is_not_believed(monkeypatch):
+    versions = itertools.count()
+    with ThreadPoolExecutor(1) as threads, helpers.cluster(threads):
+        assert from_a_helper(threading.get_ident) != threading.get_ident()
+        monkeypatch.setattr(helpers, "_own_code", lambda: next(versions))
+        assert from_a_helper(threading.get_ident) == threading.get_ident()
 
 
 def test_no_process_outlives_a_caller_that_is_killed():
-    code = "from analysis.figures.printers import printers\nwith printers(2): input('started\\n')"
+    code = "from analysis.helpers import processes\nwith processes(2, int): input('started\\n')"
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
     with subprocess.Popen([sys.executable, "-c", code], **pipes) as caller:
         caller.stdout.readline()

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from simulate.numerics import linalg
-from simulate.numerics.elementary import decay, log, sine_and_cosine
+from simulate.numerics.elementary import decay, halved, log, sine_and_cosine
 from simulate.numerics.lanes import LANES, load, matrix, padded_copy, store
 from simulate.numerics.streams import normals, streams
 from theory.jit import OPTIONS
@@ -21,13 +21,13 @@ def apply_to_first_row(rows):
     for n in range(0, rows.shape[1], LANES):
         values = load(rows, 0, n)
         sine, cosine = sine_and_cosine(values)
-        for row, result in enumerate((decay(values), log(values), sine, cosine)):
+        for row, result in enumerate((decay(values), log(values), sine, cosine, halved(values))):
             store(rows, row, n, result)
 
 
 def elementary(values):
-    """Their decay, log, sine and cosine."""
-    rows = padded_copy(np.tile(values, (4, 1)))
+    """Their decay, log, sine and cosine, and 2 to the power of minus each."""
+    rows = padded_copy(np.tile(values, (5, 1)))
     apply_to_first_row(rows)
     return rows[:, : len(values)]
 
@@ -42,12 +42,13 @@ def factor_both_ways(rows, size, count, gram, root, inverse, product, reflected)
     return linalg.condition(root, inverse, size)
 
 
-def test_decay_matches_exp_over_its_whole_range():
-    special = [0.0, 5e-324, 1e-300, 745.1, 745.2, 750.6, 751, 1e300, np.inf, np.nan]
+@pytest.mark.parametrize(("row", "exact"), [(0, np.exp), (4, np.exp2)])
+def test_the_exponentials_are_right_over_their_whole_range(row, exact):
+    special = [0.0, 5e-324, 1e-300, 745.1, 745.2, 750.6, 1083, 1e300, np.inf, np.nan]
     values = np.concatenate(
-        [special, np.geomspace(1e-20, 1, 10_000), np.linspace(0, 760, 1_000_003)]
+        [special, np.geomspace(1e-20, 1, 10_000), np.linspace(0, 1100, 1_000_003)]
     )
-    found, expected = elementary(values)[0], np.exp(-values)
+    found, expected = elementary(values)[row], exact(-values)
     np.testing.assert_array_equal(np.isnan(found), np.isnan(values))
     assert np.nanmax(np.abs(found - expected) / np.spacing(expected)) <= 2
     assert (found[0], found[8]) == (1, 0)
@@ -87,7 +88,7 @@ def test_log_matches_the_library_over_its_whole_range():
 def test_sine_and_cosine_match_the_library_over_their_whole_range():
     angles = np.linspace(-np.pi / 2, np.pi / 2, 300_001)
     np.testing.assert_allclose(
-        elementary(angles)[2:], [np.sin(angles), np.cos(angles)], rtol=0, atol=6e-16
+        elementary(angles)[2:4], [np.sin(angles), np.cos(angles)], rtol=0, atol=6e-16
     )
 
 

@@ -7,8 +7,10 @@ from hypothesis import strategies as st
 from scipy import integrate
 
 import theory
+from simulate.sets.table import TableExamples
 from tests.support import EXPECTED, basis_of
 from theory.curves import CURVES, cavity_equations
+from theory.curves.held_out import held_out
 from theory.planning import high_t_holds_from
 
 FINITE_SETS = ["asymptotic", "annealed", "replica", "cavity"]
@@ -210,3 +212,22 @@ def test_quadratic_forms_of_any_matrix_are_folded_rightly(size):
     )
     expected = np.sum((rows @ matrix) * rows, axis=1)
     assert cavity_equations._quadratic_forms(rows, matrix) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("examples", "temperature"), [(50, 0.01), (2000, 0.1), (50, 1e9)])
+def test_leaving_out_the_frozen_modes_changes_a_millionth(examples, temperature, monkeypatch):
+    random = np.random.default_rng(0)
+    inputs = random.normal(size=(600, 3))
+    labels = np.sin(2 * inputs[:, 0]) + 0.1 * random.normal(size=600)
+
+    def solved():
+        basis = theory.FixedBasis(inputs[:200], 3.0, TableExamples(inputs, labels), prior=3)
+        found = CURVES["cavity"](basis, examples, temperature)
+        unseen = held_out(basis, examples, temperature)
+        return found.eps_g, found.eps_t, found.eps_bayes, unseen.eps_g, unseen.eps_bayes
+
+    quick = solved()
+    monkeypatch.setattr(cavity_equations, "_FEW_MODES", 200)
+    whole = solved()
+    assert quick != whole
+    assert quick == pytest.approx(whole, rel=3e-6)

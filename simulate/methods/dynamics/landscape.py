@@ -53,7 +53,7 @@ def guess_at_largest_rate(experiment: Experiment, point: Point, *, on_sets: bool
     A set is no smoother than a batch of its size, and may hold an example on a narrow unit's peak.
     """
     scenario = experiment.scenario
-    batch = experiment.following.batch or 1
+    batch = experiment.following.examples_per_step
     of_peaks = _RARE
     if on_sets:
         batch = min(batch, point.examples)

@@ -56,7 +56,7 @@ class StochasticGradient(Stepping):
         """On fresh examples, for a fixed basis."""
         experiment, model = problem
         assert model.basis
-        batch = experiment.following.batch or 1
+        batch = experiment.following.examples_per_step
         return population_limit(model.basis, batch, _pull(experiment, point))
 
     def follow(self, task: Task, group: Group, rows: Rows) -> None:
@@ -74,7 +74,7 @@ class StochasticGradient(Stepping):
             pupil=pupil,
             supply=supply,
             rate=rate,
-            batch=settings.batch or 1,
+            batch=settings.examples_per_step,
             heat=point.temperature / point.examples,
         )
         highest = [_highest_rate(experiment, rate, time) for time in task.times]
@@ -94,7 +94,7 @@ class StochasticGradient(Stepping):
         """Each example of a batch counts."""
         settings = experiment.following
         counts = settings.factors.steps(self.rate(experiment, point), settings.times[-1])
-        return float(sum(counts) * (settings.batch or 1))
+        return float(sum(counts) * settings.examples_per_step)
 
     def step_seconds(self, experiment: Experiment, point: Point) -> float:
         student = experiment.student
@@ -116,7 +116,7 @@ class StochasticGradient(Stepping):
     def _limits(self, task: Task, supply: Supply, rate: float, count: int) -> Array:
         """The `rate_limit` of each of a group's sets."""
         experiment, point = task.problem.experiment, task.batch.point
-        batch, pull = experiment.following.batch or 1, _pull(experiment, point)
+        batch, pull = experiment.following.examples_per_step, _pull(experiment, point)
         limits = np.full(count, math.nan)
         if not supply.size:  # no kernel exceeds 1, and so |ψ|² does not
             is_sure = rate < NEAR_THE_LIMIT * 2 / (1 + 2 * pull)
