@@ -45,6 +45,10 @@ def processes(cores: int, prepare: Callable[[], None] | None = None) -> Iterator
             pool.submit(int)
         with _holding(_processes, pool):
             yield
+    except KeyboardInterrupt:  # they ignore it, and may have long work in hand
+        for helper in list(pool._processes.values()):
+            helper.kill()
+        raise
     finally:
         pool.shutdown(cancel_futures=True)
 
@@ -75,8 +79,12 @@ def offer(work: Callable[[], Result], *, anywhere: bool = False) -> Callable[[],
         return work
 
     def result() -> Result:
+        if sent.cancel():
+            # Or a pool of Python 3.11 that lost a helper would fail on this, and hang.
+            sent.set_exception = lambda _: None  # type: ignore[method-assign, assignment]
+            return work()
         # Work that failed is done again here, so a lost helper costs only time.
-        return work() if sent.cancel() or sent.exception() else pickle.loads(sent.result())
+        return work() if sent.exception() else pickle.loads(sent.result())
 
     return result
 

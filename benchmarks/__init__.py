@@ -1,1 +1,1 @@
-"""Measurements of speed and of calibration. None of this is run by the tests."""
+"""Measurements of speed and of calibration."""

@@ -18,10 +18,11 @@ from simulate.methods import METHODS
 from simulate.models.fixed.statistics import statistics_of_sets
 from simulate.models.model import WATCHED
 from simulate.models.problem import problem_of
-from simulate.numerics.elementary import decay
+from simulate.numerics.elementary import halved
 from simulate.numerics.lanes import LANES, WIDE, load_wide, matrix, store, total, zeros
 from simulate.numerics.linalg import UPPER, add_products
 from simulate.numerics.streams import fill_normal, streams
+from simulate.sets.population import ErrorWeights
 from simulate.sets.training_sets import TrainingSets
 from theory.jit import OPTIONS
 
@@ -38,7 +39,7 @@ def _normals(stream: Any, out: Any) -> None:
 def _exponentials(rows: Any, count: int) -> None:
     for _ in range(_REPEATS):
         for n in range(0, count, WIDE):
-            store(rows, 1, n, decay(load_wide(rows, 0, n)))
+            store(rows, 1, n, halved(load_wide(rows, 0, n)))
 
 
 @numba.njit(**OPTIONS)
@@ -113,7 +114,9 @@ def main() -> None:
     (statistics,) = statistics_of_sets(model.basis.functions, model.expansion, sets, [size], go_on)
     _show(
         "its averages, from the statistic",
-        lambda: model._batch_of(sets, statistics, point, sets.numbers),
+        lambda: model.batch(
+            statistics, point, sets.numbers, ranks=np.full(100, units), error_weights=ErrorWeights()
+        ),
         100,
     )
 

@@ -35,7 +35,7 @@ def gaussian_process(inputs: Any, labels: Any, start: Any = None) -> GaussianPro
     return whole.fit(inputs, labels)
 
 
-def compare(inputs: Any, labels: Any, *, peer: bool = True) -> dict[str, float]:
+def compare(inputs: Any, labels: Any) -> dict[str, float]:
     """Each way's RMSE, the share of labels in our 95% intervals, and the seconds of one fit."""
     table = pd.DataFrame(inputs).assign(y=labels)
     folds = [*KFold(10, shuffle=True, random_state=0).split(inputs)]
@@ -51,10 +51,9 @@ def compare(inputs: Any, labels: Any, *, peer: bool = True) -> dict[str, float]:
         found["line"] = (
             LinearRegression().fit(inputs[trained], labels[trained]).predict(inputs[tested])
         )
-        if peer:
-            process = gaussian_process(inputs[trained], labels[trained], first)
-            found["process"] = process.predict(inputs[tested])
-            first = first or process.kernel_
+        process = gaussian_process(inputs[trained], labels[trained], first)
+        found["process"] = process.predict(inputs[tested])
+        first = first or process.kernel_
         misses = pd.DataFrame(found).sub(labels[tested], axis=0)
         rows.append((misses**2).assign(covered=misses["ours"].abs() < 1.96 * sd, seconds=seconds))
     means = pd.concat(rows).mean()

@@ -138,13 +138,13 @@ class FittedNetwork:
                 roots = features @ self._root
                 variance[places] = self._noise * self._growth(features, np.vecdot(roots, roots))
         unit = self._table.label_unit
-        predictions = self._table.origins[-1] + unit * mean
+        predictions = self._table.in_own_units(mean)
         return (predictions, unit * np.sqrt(variance)) if return_std else predictions
 
     def held_out_predictions(self) -> pd.DataFrame:
         """Each `label`, and its `prediction` when the row and its group are not trained on."""
         table, rows = self._table, self._judged
-        labels = table.origins[-1] + table.label_unit * table.labels[rows]
+        labels = table.in_own_units(table.labels[rows])
         predictions = labels - table.label_unit * self._left.residuals
         return pd.DataFrame({"label": labels, "prediction": predictions}, lines_of(self.data)[rows])
 

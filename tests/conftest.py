@@ -44,7 +44,7 @@ def quick_figures(monkeypatch, request):
     """Most of a small report's time goes into its figures, and the theory behind its map."""
     monkeypatch.setattr("analysis.figures.gaps._MAP_SIZE", 3)
     if not request.node.get_closest_marker("real_figures"):
-        monkeypatch.setattr("analysis.figures.style.render", sketch)
+        monkeypatch.setattr("analysis.report.page.render", sketch)
         monkeypatch.setattr("analysis.helpers._MOST", 0)
 
 

@@ -34,3 +34,22 @@ def in_pieces(*arrays: Array) -> Iterator[tuple[Array, ...]]:
     """A few rows of each at a time, so that no array has an entry for every row and unit."""
     for first in range(0, len(arrays[0]), _ROWS_TOGETHER):
         yield tuple(rows[first : first + _ROWS_TOGETHER] for rows in arrays)
+
+
+def weighted_gram(features: Array, factors: Array) -> Array:
+    """Σ factors z z', over the rows z."""
+    if np.iscomplexobj(factors):  # two real products cost half of a complex one
+        return weighted_gram(features, factors.real) + 1j * weighted_gram(features, factors.imag)
+    total = np.zeros((features.shape[1], features.shape[1]))
+    for block in row_blocks(features):
+        if factors[block].min() < 0:
+            total += (features[block].T * factors[block]) @ features[block]
+        else:
+            rows = features[block] * np.sqrt(factors[block, None])
+            total += rows.T @ rows  # a symmetric product costs half
+    return total
+
+
+def row_blocks(rows: Array) -> list[slice]:
+    """So few at a time that they stay in the cache."""
+    return [slice(start, start + 1024) for start in range(0, len(rows), 1024)]

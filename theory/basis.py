@@ -1,7 +1,7 @@
 """Basis functions, and the features that a student's weights multiply."""
 
 import math
-from functools import cached_property
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -33,6 +33,12 @@ KERNELS = {
     "matern32": Kernel("(1 + sqrt(3) * r) * exp(-sqrt(3) * r)", smoothness=3 / 2),
     "matern52": Kernel("(1 + sqrt(5) * r + 5 / 3 * r**2) * exp(-sqrt(5) * r)", smoothness=5 / 2),
 }
+
+
+@cache
+def kernel_formula(name: str) -> Formula:
+    """One of the KERNELS, as a function of r."""
+    return Formula(KERNELS[name].formula, ["r"])
 
 
 class Basis:
@@ -83,10 +89,10 @@ class Basis:
         """Whether the units are those of eq. 1, which have closed forms."""
         return self.kernel == "gaussian" and bool((self.scales == 1).all())
 
-    @cached_property
+    @property
     def formula(self) -> Formula:
         """The kernel, as a function of r."""
-        return Formula(KERNELS[self.kernel].formula, ["r"])
+        return kernel_formula(self.kernel)
 
     def moved(self, centres: ArrayLike, widths: ArrayLike) -> "Basis":
         """Independent units of the same kernel and scales, in other places."""

@@ -120,11 +120,12 @@ class LinearModel(ABC):
 @lru_cache(maxsize=2)  # they are too large for every basis to keep its own
 def nodes_of(basis: LinearModel) -> Refinements:
     """The nodes on which averages with no closed form are taken, the coarsest first."""
-    nodes = whitened_nodes(
-        basis.population.quadratures(basis.functions),
-        basis.features,
-        spectrum=basis.spectrum,
-        norms=basis.norms,
-        realizable=basis.realizable,
+    return Refinements(
+        lambda: whitened_nodes(
+            basis.population.quadratures(basis.functions),
+            basis.features,
+            spectrum=basis.spectrum,
+            norms=basis.norms,
+            realizable=basis.realizable,
+        )
     )
-    return Refinements(nodes)

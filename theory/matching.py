@@ -55,10 +55,9 @@ def matched(cosines: Array) -> OrderParameters:
         pairs[linear_sum_assignment(table, maximize=True)] = True
     is_rival = is_matched.any(axis=1, keepdims=True) & ~is_matched
 
-    def mean(chosen: Array) -> Array:
-        with np.errstate(invalid="ignore"):  # one unit has no rivals
-            return (np.sum(tables * chosen, axis=(1, 2)) / chosen.sum(axis=(1, 2))).reshape(many)[
-                ()
-            ]
-
-    return OrderParameters(mean(is_matched), mean(is_matched) - mean(is_rival))
+    with np.errstate(invalid="ignore"):  # one unit has no rivals
+        overlap, of_rivals = (
+            np.sum(tables * chosen, axis=(1, 2)) / chosen.sum(axis=(1, 2))
+            for chosen in (is_matched, is_rival)
+        )
+    return OrderParameters(*np.reshape([overlap, overlap - of_rivals], (2, *many)))

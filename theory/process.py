@@ -14,8 +14,7 @@ from scipy.linalg import cho_solve, lapack
 from scipy.spatial.distance import pdist, squareform
 
 from theory.arrays import Array
-from theory.basis import KERNELS
-from theory.formula import Formula
+from theory.basis import kernel_formula
 
 MOST_ROWS = 1000  # that the evidence is taken on
 _FIRST_ROWS = 400  # on which each kernel is tuned, before they are compared
@@ -134,7 +133,7 @@ def _evidence(sample: Sample, process: Process) -> tuple[Process, Array]:
     # The slope in any parameter is tr(surprise × the covariance's slope) / 2.
     surprise = np.outer(pulls / variance, pulls) - _inverse(lower).T
     of_pairs = squareform(surprise, checks=False)
-    falls = (values - _formula(process.kernel)({"r": radii * (1 + _STEP)})) / _STEP
+    falls = (values - kernel_formula(process.kernel)({"r": radii * (1 + _STEP)})) / _STEP
     weights = squareform(of_pairs * falls / (radii**2 + 1e-300))
     by_length = weights.sum(axis=1) @ scaled**2 - np.vecdot(scaled.T, (weights @ scaled).T)
     own = surprise.trace() / 2
@@ -142,14 +141,10 @@ def _evidence(sample: Sample, process: Process) -> tuple[Process, Array]:
     return process._replace(amplitude=variance**0.5, log_evidence=log_evidence), slopes
 
 
-def _formula(kernel: str) -> Formula:
-    return Formula(KERNELS[kernel].formula, ["r"])
-
-
 def _pairs(scaled: Array, kernel: str) -> tuple[Array, Array]:
     """r and the kernel, for each pair of rows once."""
     radii = pdist(scaled)
-    return radii, _formula(kernel)({"r": radii})
+    return radii, kernel_formula(kernel)({"r": radii})
 
 
 def _factor(values: Array, ridge: float) -> Array:

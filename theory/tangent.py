@@ -77,7 +77,7 @@ class TangentModel(LinearModel):
         self.floor, self.realizable = fit.eps_0, fit.realizable
         # Without noise that error is of second order in T/P, and so is the network's curvature.
         self.has_mean_predictor = fit.realizable and self.noise > 0
-        amplitudes = fit.network.weights / len(self.widths) ** 0.5
+        amplitudes = fit.network.amplitudes
 
         deviations = self._lay_out(
             priors.weights / len(self.widths) ** 0.5,

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from theory.arrays import Array, in_pieces
+from theory.arrays import Array, in_pieces, weighted_gram
 from theory.populations.population import ROUNDING, Quadrature
 
 _GOOD, _SOUND, _USABLE = 0.025, 0.05, 0.5  # rms error in the eigenvalues of E[zz'], which are all 1
@@ -30,22 +30,28 @@ class Nodes(NamedTuple):
     weights: Array
     features: Array
     residuals: Array
-    resolved: Array  # the directions of the spectrum that `features` holds; rounding hides the rest
+    resolved: Array  # the directions in `features`; the rest are blurred or frozen
     sound: bool  # whether their answer may be taken even if a coarser rule's differs from it
 
 
 class Refinements:
     """Ever finer `Nodes`. Each is made when it is first asked for, by any thread, and then kept."""
 
-    def __init__(self, nodes: Iterator[Nodes]) -> None:
+    def __init__(self, make: Callable[[], Iterator[Nodes]]) -> None:
+        self._make = make
         self._made: list[Nodes] = []
-        self._rest, self._lock = nodes, threading.Lock()
+        self._rest = make()
+        self._lock = threading.Lock()
 
     def __iter__(self) -> Iterator[Nodes]:
         for level in itertools.count():
             with self._lock:
                 if level == len(self._made):
-                    self._made.extend(itertools.islice(self._rest, 1))
+                    try:
+                        self._made.extend(itertools.islice(self._rest, 1))
+                    except BaseException:  # such as Ctrl-C, which would end a generator for good
+                        self._rest = itertools.islice(self._make(), level, None)
+                        raise
             if level == len(self._made):
                 return
             yield self._made[level]
@@ -80,8 +86,7 @@ def whitened_nodes(
     whitening = directions[:, resolved] / scales[resolved]
     for rule in rules if resolved.any() else ():
         features = np.vstack([features_at(some) @ whitening for (some,) in in_pieces(rule.inputs)])
-        weighted = features * np.sqrt(rule.weights)[:, None]
-        variances, axes = np.linalg.eigh(weighted.T @ weighted)  # a symmetric product costs half
+        variances, axes = np.linalg.eigh(weighted_gram(features, rule.weights))
         mismatch = np.sqrt(np.mean((variances - 1) ** 2))
         if not (mismatch < _USABLE and variances[0] > _LEAST_SEEN):
             continue

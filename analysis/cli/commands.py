@@ -52,16 +52,16 @@ def run(
     no_report: bool,
     tolerance: float | None,
 ) -> None:
+    import simulate
+    from simulate.sweep.cluster import connect
+
+    spec = _load(source, label, changes)
     name = Path(source).stem
     if not name.strip("."):  # as a folder, that would be results/ itself or its parent
         name = Path(source).name
     folder = out or str(Path("results", name))
     with contextlib.ExitStack() as stack:
         stack.enter_context(helpers.processes(cores(), None if no_report else _prepare_to_draw))
-        import simulate
-        from simulate.sweep.cluster import connect
-
-        spec = _load(source, label, changes)
         executor = stack.enter_context(connect(scheduler)) if scheduler else None
         simulate.run(
             spec, folder, executor=executor, overwrite=overwrite, keep_samples=keep_samples

@@ -49,7 +49,7 @@ def high_t_onset(
 
     Args:
         spec: What the run was made from: a preset's name, a path, a dict, or a `Spec`.
-        summary: From `summarise`. The best method of the quenched ensemble is used.
+        summary: From `summarise`. The best method of the first ensemble with a ratio is used.
         tolerance: The largest |ratio - 1| that counts as close.
 
     Returns:

@@ -69,7 +69,7 @@ def coefficients_by_units(study: Study, summary: pd.DataFrame) -> pd.DataFrame:
     held = {key: value for key, value in study.experiments[0].labels.items() if key != _OF_UNITS}
     tables = [pd.DataFrame(columns=["spare_units", *_COLUMNS])]
     for member in study.experiments if _OF_UNITS in study.keys else ():
-        rows = matching(summary, pd.Series(member.setting, dtype=object))
+        rows = matching(summary, member.setting)
         if held.items() <= member.labels.items() and member.spec.spare_units is not None:
             found = learning_coefficient(problem_for(member), rows).dropna(subset="value")
             tables.append(found.assign(spare_units=member.spec.spare_units))

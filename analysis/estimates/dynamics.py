@@ -7,12 +7,17 @@ import numpy as np
 import pandas as pd
 
 from analysis.estimates.estimator import columns_of, estimate_study
-from analysis.estimates.rows import has_heavy_tail, label_columns, ranks
+from analysis.estimates.rows import (
+    error_of_the_sets,
+    has_heavy_tail,
+    is_on_line,
+    label_columns,
+    ranks,
+)
 from analysis.estimates.summary import notes_with_contradictions, summarise_study
 from analysis.in_time import NOTES, OF_FRESH_EXAMPLES, OF_SETS, THEORIES, predictions_in_time
 from simulate.ensembles import ENSEMBLES
 from simulate.methods import METHODS
-from simulate.methods.dynamics import SGD
 from simulate.pilots.tails import Pilots
 from simulate.spec.loading import Source, load_study
 from simulate.store.tables import PATHS
@@ -118,8 +123,7 @@ def _estimates(study: Study, paths: pd.DataFrame, pilots: Sequence[Pilots] | Non
     theories = rows[["replica", "cavity", "held_out"]].where(follows_langevin, axis=0)
     rows["theory_note"] = notes_with_contradictions(rows, theories)
     has_stepped = rows["on_line"].notna() & (rows.get("steps", 0) > 0)
-    # A theory is averaged over the same draws, so only the luck of the examples parts the two.
-    error = rows["eps_g_se"] * np.sqrt(1 - rows["draw_share"].fillna(0).clip(upper=1))
+    error = error_of_the_sets(rows["eps_g_se"], rows)
     rows.loc[has_stepped, "z_exact"] = (rows["eps_g"] - rows["on_line"]) / error.where(error > 0)
     return rows
 
@@ -127,11 +131,10 @@ def _estimates(study: Study, paths: pd.DataFrame, pilots: Sequence[Pilots] | Non
 def _with_own_theories(rows: pd.DataFrame) -> pd.DataFrame:
     """Less the theories that are about another ensemble or method than the row's."""
     rows = rows.assign(theory_note="")
-    is_on_line = (rows["ensemble"] == "high_t") & (rows["method"] == SGD.name)
     for own, theories, note in (
         (rows["ensemble"] == "quenched", OF_SETS, NOTES["quenched"]),
         (rows["ensemble"] == "held_out", ["held_out"], NOTES["held_out"]),
-        (is_on_line, OF_FRESH_EXAMPLES, NOTES["high_t"]),
+        (is_on_line(rows), OF_FRESH_EXAMPLES, NOTES["high_t"]),
     ):
         rows.loc[~own, theories] = math.nan
         rows.loc[own, "theory_note"] = rows[note]

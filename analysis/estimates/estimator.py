@@ -86,8 +86,10 @@ def estimate_study(
     for places in settings:
         draws = [_Draw(at, members[at], table.iloc[positions[at]], pilots[at]) for at in places]
         work = functools.partial(_estimate_setting, draws, theory)
-        pending.append(offer(work, anywhere=True) if is_shared else work)
-    found = [result() for result in if_slow(pending[::-1], "summary", "setting")][::-1]
+        is_the_callers = places is settings[-1] or not is_shared
+        pending.append(work if is_the_callers else offer(work, anywhere=True))
+    order = slice(None, None, -1 if is_shared else 1)
+    found = [result() for result in if_slow(pending[order], "summary", "setting")][order]
 
     of_draws = pd.concat([each.theory for each in found], ignore_index=True)
     of_settings = averaged(of_draws.assign(member=of_draws.pop("setting")))

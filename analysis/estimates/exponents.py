@@ -49,12 +49,11 @@ def exponents(spec: Source, samples: pd.DataFrame, summary: pd.DataFrame) -> pd.
     labels = label_columns(summary)
     rows = leading(summary.reset_index(drop=True), "quenched")
     excess_of = by_point(samples, rows, "excess")
-    firsts = {(*member.setting.values(),): member for member in load_study(spec).experiments}
     found = []
-    for member in firsts.values():
-        if series_column(member.spec) != "T":
+    for member in load_study(spec).experiments:
+        if member.draw or series_column(member.spec) != "T":
             continue
-        own = matching(rows, pd.Series(member.setting, dtype=object))
+        own = matching(rows, member.setting)
         for _, curve in own.groupby([*labels, "T"]):
             tail = curve[curve["P"] >= curve["P"].quantile(0.5, interpolation="lower")]
             tail = tail[(tail["excess"] > 0) & tail["excess_se"].notna()]

@@ -1,12 +1,13 @@
 """Choosing among the rows of a summary."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from simulate.ensembles import ENSEMBLES
+from simulate.methods.dynamics import SGD
 from simulate.observables import Observable, observables_of
 from simulate.store.tables import layout_of
 from simulate.study import is_label
@@ -15,9 +16,10 @@ KEYS = ["ensemble", "method", "P", "T"]
 _DERIVED_FROM = {"ratio": "excess", "learning_coefficient": "excess", "rmse": "eps_bayes"}
 
 
-def matching(table: pd.DataFrame, labels: pd.Series) -> pd.DataFrame:
+def matching(table: pd.DataFrame, labels: pd.Series | Mapping[str, Any]) -> pd.DataFrame:
     """The rows that have these values in the columns that `labels` names."""
-    return table[(table[labels.index] == labels).all(axis=1)]
+    values = pd.Series(labels, dtype=object)
+    return table[(table[values.index] == values).all(axis=1)]
 
 
 def on_the_population(summary: pd.DataFrame) -> pd.DataFrame:
@@ -29,6 +31,16 @@ def on_the_population(summary: pd.DataFrame) -> pd.DataFrame:
 def is_frozen_limit(rows: Any) -> Any:
     """Whether training is on ε itself at T = 0, where P changes nothing: for rows, or for one."""
     return (rows.get("ensemble") == "high_t") & (rows["T"] == 0)
+
+
+def is_on_line(rows: pd.DataFrame) -> pd.Series:
+    """Whether each is of SGD on fresh examples."""
+    return (rows["ensemble"] == "high_t") & (rows["method"] == SGD.name)
+
+
+def error_of_the_sets(error: pd.Series, rows: pd.DataFrame) -> pd.Series:
+    """Less the draws' share. A theory is averaged over the same draws, so it has their luck too."""
+    return error * np.sqrt(1 - rows["draw_share"].fillna(0).clip(upper=1))
 
 
 def freshest(ensembles: Iterable[str]) -> str | None:

@@ -7,7 +7,12 @@ import numpy as np
 import pandas as pd
 
 from analysis.estimates.estimator import Summary, columns_of, estimate_study
-from analysis.estimates.rows import has_heavy_tail, label_columns, point_columns
+from analysis.estimates.rows import (
+    error_of_the_sets,
+    has_heavy_tail,
+    label_columns,
+    point_columns,
+)
 from analysis.forecast import FORECAST, RETUNED, RIVALS, as_rmse
 from analysis.theories import FINITE_SETS, MEAN_PREDICTOR, TRAINING, joined, predictions
 from simulate.ensembles import ENSEMBLES, FORWARD
@@ -119,8 +124,7 @@ def _with_own_theories(rows: pd.DataFrame) -> pd.DataFrame:
 
 def notes_with_contradictions(rows: pd.DataFrame, theories: pd.DataFrame) -> list[str]:
     """Each row's `theory_note`, and which of these theories any mean at its point rules out."""
-    # A theory is averaged over the same draws, so only the luck of the sets parts it from the mean.
-    error = rows["eps_g_se"] * np.sqrt(1 - rows["draw_share"].fillna(0).clip(upper=1))
+    error = error_of_the_sets(rows["eps_g_se"], rows)
     allowed = np.maximum(_CLEAR * error, _FAR * rows["excess"].fillna(rows["eps_g"]).abs())
     misses = theories.sub(rows["eps_g"], axis=0).abs()
     is_off = misses.gt(allowed + 1e-9 * rows["eps_g"].abs(), axis=0) & np.isfinite(misses)

@@ -3,15 +3,14 @@
 from matplotlib.axes import Axes
 
 from analysis.figures.held_out import short_name
-from analysis.figures.style import AS_TEXT, GREY, axes_or_new
+from analysis.figures.style import AS_TEXT, GREY
 from simulate.fitted import FittedNetwork
 
 _MOST_POINTS, _MOST_INPUTS = 3000, 12
 
 
-def plot_predictions(network: FittedNetwork, ax: Axes | None = None) -> Axes:
+def plot_predictions(network: FittedNetwork, ax: Axes) -> Axes:
     """Each label against its prediction when it is held out."""
-    ax = axes_or_new(ax)
     rows = network.held_out_predictions()
     rows = rows.sample(min(len(rows), _MOST_POINTS), random_state=0)
     ax.plot(rows["prediction"], rows["label"], ".", markersize=2.5, alpha=0.5, markeredgewidth=0)
@@ -22,9 +21,8 @@ def plot_predictions(network: FittedNetwork, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def plot_importances(network: FittedNetwork, ax: Axes | None = None) -> Axes:
+def plot_importances(network: FittedNetwork, ax: Axes) -> Axes:
     """The inputs that move the predictions most, from the top down."""
-    ax = axes_or_new(ax)
     effects = network.importances.head(_MOST_INPUTS)[::-1]
     ax.barh(range(len(effects)), effects, height=0.6)
     ax.set_yticks(range(len(effects)), [*map(short_name, effects.index)], **AS_TEXT)

@@ -87,10 +87,9 @@ def plot_held_out(
     return ax
 
 
-def plot_forward(problem: Problem, summary: pd.DataFrame, ax: Axes | None = None) -> Axes:
+def plot_forward(problem: Problem, summary: pd.DataFrame, ax: Axes) -> Axes:
     """A series' error on later rows against P, beside that of repeating the last value."""
     assert problem.experiment.data
-    ax = axes_or_new(ax)
     held = series_column(problem.experiment)
     rows = summary[summary["ensemble"] == "forward"]
     _draw_measured(ax, summary, "forward", "rmse", held, colours(ax, held, rows))

@@ -8,7 +8,7 @@ from analysis.figures.marks import OPEN
 from analysis.figures.names import axis_label
 from analysis.figures.scales import Abscissa, finish
 from analysis.figures.series import held_fixed, held_values
-from analysis.figures.style import GREY, axes_or_new, key, title
+from analysis.figures.style import GREY, key, title
 
 _COEFFICIENTS = [
     ("value", "se", axis_label("rlct"), "o"),
@@ -16,9 +16,8 @@ _COEFFICIENTS = [
 ]
 
 
-def plot_coefficients(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
+def plot_coefficients(table: pd.DataFrame, ax: Axes) -> Axes:
     """Both against the count of spare units, in the first ensemble of `coefficients_by_units`."""
-    ax = axes_or_new(ax)
     rows = table[table["ensemble"] == table["ensemble"].iloc[0]].sort_values("spare_units")
     spare = rows["spare_units"].astype(int)
     for number, (name, error, label, marker) in enumerate(_COEFFICIENTS):
@@ -40,9 +39,8 @@ def plot_coefficients(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def plot_criteria(rows: pd.DataFrame, ax: Axes | None = None) -> Axes:
+def plot_criteria(rows: pd.DataFrame, ax: Axes) -> Axes:
     """Against P on the coldest curve of `misses`, or against T if there is one P."""
-    ax = axes_or_new(ax)
     x, held = ("P", held_fixed(rows)) if rows["P"].nunique() > 1 else ("T", "P")
     coldest = rows.sort_values("T")[held].iloc[0]
     rows = rows[rows[held] == coldest].sort_values(x)

@@ -10,11 +10,10 @@ from analysis.estimates.estimator import QUANTILES
 from analysis.estimates.rows import on_the_population, point_columns, ranks
 from analysis.figures.marks import measurements
 from analysis.figures.series import with_plain_labels
-from analysis.figures.theory_lines import excess_unit
+from analysis.figures.theory_lines import OF_THE_EXCESS, excess_unit
 
 Methods = str | Sequence[str] | None
 
-OF_THE_EXCESS = ("excess", "ratio", "learning_coefficient")
 _PREDICTED = ("eps_g", "eps_t", "eps_bayes", "rmse", *OF_THE_EXCESS)
 _KINDS = {"mean": 0, "median": 1, "lost": 2, "": 3}  # the most telling first
 

@@ -8,11 +8,13 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.path import Path
 
+from analysis.estimates.rows import error_of_the_sets
 from analysis.figures.style import GREY, key
 from theory.curves import CURVES
 
 Theories = str | Sequence[str] | None
 
+OF_THE_EXCESS = ("excess", "ratio", "learning_coefficient")
 # By name: its words in the legend, and its line.
 _LOOKS: dict[str, tuple[str, Any]] = {
     "high_t": ("high-$T$ limit (eq. 18)", (0, (3.5, 2))),
@@ -36,13 +38,13 @@ _NO_BETTER = 0.01  # in the mean miss, so that the fuller theory is kept
 def predicted(rows: pd.DataFrame, y: str, name: str) -> pd.Series:
     """A theory's value for the column `y` on each row, or NaN where it has none."""
     column = {"eps_t": f"{name}_eps_t", "eps_bayes": f"{name}_eps_bayes", "rmse": f"{name}_rmse"}
-    column |= dict.fromkeys(["eps_g", "excess", "ratio", "learning_coefficient"], name)
+    column |= dict.fromkeys(["eps_g", *OF_THE_EXCESS], name)
     if y in COEFFICIENTS:  # which only eq. 18 has: q/2
         return predicted(rows, "learning_coefficient", name) * (1 if name == "high_t" else np.nan)
     if name.startswith("high_t") or name in ("on_line", "gradient_flow"):
         column["eps_t"] = name
     values = rows.get(column.get(y, ""), pd.Series(np.nan, rows.index)).astype(float)
-    if y in ("excess", "ratio", "learning_coefficient"):
+    if y in OF_THE_EXCESS:
         values = (values - rows["eps_0"]) * excess_unit(rows, y)
     if name == "held_out" and "ensemble" in rows:
         values = values.where(rows["ensemble"] == "held_out")
@@ -114,7 +116,7 @@ def _dash(style: Any) -> Path:
 def _misses(means: pd.DataFrame, y: str, name: str) -> pd.Series:
     """How far a theory lies outside two standard errors, as a share of the value."""
     error = means["error"].fillna(0)
-    if "draw_share" in means:  # the theory is averaged over the same draws
-        error = error * np.sqrt(1 - means["draw_share"].fillna(0))
+    if "draw_share" in means:
+        error = error_of_the_sets(error, means)
     outside = (predicted(means, y, name) - means["value"]).abs() - 2 * error
     return (outside.clip(lower=0) / means["value"].abs()).fillna(np.inf)

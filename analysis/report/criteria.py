@@ -94,7 +94,7 @@ def _on_a_table(results: Results, rows: pd.DataFrame) -> Iterator[str]:
 
 
 def _of_the_focus(results: Results) -> pd.DataFrame:
-    rows = with_criteria(matching(results.summary, pd.Series(results.focus.setting, dtype=object)))
+    rows = with_criteria(matching(results.summary, results.focus.setting))
     if rows.empty:
         return rows
     noise = results.problem.model.population.noise

@@ -6,7 +6,14 @@ from functools import partial
 
 import pandas as pd
 
-from analysis.estimates.rows import freshest, label_columns, matching, with_questions
+from analysis.estimates.rows import (
+    freshest,
+    is_on_line,
+    label_columns,
+    matching,
+    point_columns,
+    with_questions,
+)
 from analysis.estimates.selection import compare, contenders
 from analysis.estimates.stopping import stopping_times
 from analysis.figures.dynamics import plot_dynamics
@@ -24,6 +31,7 @@ from analysis.report.wording import (
     counted,
     estimate,
     number,
+    percent,
     place,
     time_in_words,
     with_error,
@@ -41,10 +49,10 @@ def dynamics_verdict(results: Results, tolerance: float) -> list[Finding]:
     """The best stopping times, what SGD did, which setting ends best, and how the methods fared."""
     assert results.dynamics is not None
     dynamics = results.dynamics
-    is_on_line = (dynamics["method"] == SGD.name) & (dynamics["ensemble"] == "high_t")
-    of_stopping = [] if is_on_line.all() else _stopping(results, dynamics[~is_on_line], tolerance)
+    others = dynamics[~is_on_line(dynamics)]
+    of_stopping = _stopping(results, others, tolerance) if len(others) else []
     of_sgd = sgd_verdict(results)
-    findings = [*of_sgd, *of_stopping] if is_on_line.any() else [*of_stopping, *of_sgd]
+    findings = [*of_sgd, *of_stopping] if len(others) < len(dynamics) else [*of_stopping, *of_sgd]
     at_the_end = list(_at_the_last_time(results))
     has_schedule = any(
         each.spec.dynamics and each.spec.dynamics.schedule for each in results.study.experiments
@@ -64,7 +72,7 @@ def _stopping(results: Results, dynamics: pd.DataFrame, tolerance: float) -> lis
     if len(stops) > 1:
         text = (
             "For each path, the best of the measured times, how far the error there lies under "
-            f"equilibrium's, and the time to come within {100 * tolerance:.3g}% of equilibrium."
+            f"equilibrium's, and the time to come within {percent(tolerance)} of equilibrium."
         )
         if len(stops) > _MOST_LINES:
             text += f" These are the first {_MOST_LINES}."
@@ -95,9 +103,11 @@ def _at_the_last_time(results: Results) -> Iterator[Finding]:
     assert results.dynamics is not None and results.paths is not None
     rows = results.dynamics
     keys = label_columns(rows)
-    rows = rows[rows["time"] == rows.groupby(keys or "ensemble")["time"].max().min()]
+    if not keys:
+        return
+    rows = rows[rows["time"] == rows.groupby(keys)["time"].max().min()]
     rows = rows[rows["ensemble"] != "high_t"]
-    if not keys or rows.empty:
+    if rows.empty:
         return
     rows = contenders(rows)
     last = rows.sort_values("P", kind="stable").iloc[-1]
@@ -125,10 +135,10 @@ def _unfinished(results: Results) -> Iterator[str]:
         yield f"The paths are partial: {done:,} of {wanted:,} sets have them."
 
 
-def dynamics_figures(dynamics: pd.DataFrame) -> Iterator[Entry]:
+def dynamics_figures(dynamics: pd.DataFrame, tolerance: float) -> Iterator[Entry]:
     """Slices through the path that the verdict opens with."""
     dynamics = without_axes(dynamics)
-    stop = _most_telling(_leading(stopping_times(dynamics)))
+    stop = _most_telling(_leading(stopping_times(dynamics, tolerance)))
     point = stop[[*label_columns(dynamics), "P", "T"]]
     own = matching(dynamics, point)
     dimensions = other_dimensions(dynamics, "time")
@@ -165,7 +175,7 @@ def dynamics_figures(dynamics: pd.DataFrame) -> Iterator[Entry]:
 
 def _leading(stops: pd.DataFrame) -> pd.DataFrame:
     """Langevin's path is exact's, so it is left out where that is known."""
-    point = [stops[name] for name in (*label_columns(stops), "ensemble", "P", "T")]
+    point = [stops[name] for name in point_columns(stops)]
     has_exact = (stops["method"] == "exact").groupby(point).transform("any")
     return stops[~has_exact | (stops["method"] != "langevin")]
 
@@ -211,7 +221,7 @@ def _headline(stop: pd.Series, tolerance: float) -> Iterator[str]:
         yield f"{where}, stopping early gains nothing that can be told from the errors."
         yield f"The least error is {least} at {time}, against {settled} in equilibrium."
     excess = "error" if ENSEMBLES[stop["ensemble"]].holds_out else "excess error"
-    yield f"The time to come within {100 * tolerance:.3g}% of that {excess} is {_settled(stop)}."
+    yield f"The time to come within {percent(tolerance)} of that {excess} is {_settled(stop)}."
 
 
 def _settled(stop: pd.Series) -> str:

@@ -20,7 +20,7 @@ from analysis.report import checks
 from analysis.report.findings import Finding, paragraph
 from analysis.report.results import Results
 from analysis.report.singular import coefficients
-from analysis.report.wording import about, counted, place, rough, with_error
+from analysis.report.wording import about, counted, percent, place, rough, with_error
 from simulate.ensembles import ENSEMBLES
 from simulate.models.problem import Problem, problem_for, problem_of
 from simulate.spec.written import FIELDS
@@ -69,7 +69,7 @@ def against_the_limit(points: pd.DataFrame, tolerance: float, *, on_table: bool)
     unjudged = len(points) - len(rows)
     others = f" ({unjudged} more cannot be judged)" if unjudged else ""
     yield (
-        f"{where} that is within {_percent(tolerance)} of the measured excess "
+        f"{where} that is within {percent(tolerance)} of the measured excess "
         f"at {close} of {counted(len(rows), 'point')}{others}."
     )
     worst = furthest(rows)
@@ -117,7 +117,7 @@ def onsets_by_inputs(results: Results, tolerance: float) -> Iterator[Finding]:
     held = {key: value for key, value in results.focus.labels.items() if key not in keys}
     lines = []
     for member in results.study.experiments if keys else ():
-        rows = matching(results.estimates.by_draw, pd.Series(member.labels, dtype=object))
+        rows = matching(results.estimates.by_draw, member.labels)
         if len(rows) and held.items() <= member.labels.items():
             problem = problem_for(member)
             setting = {key: as_written(member.setting[key]) for key in keys}
@@ -127,13 +127,13 @@ def onsets_by_inputs(results: Results, tolerance: float) -> Iterator[Finding]:
     if lines:
         named = {key: held[key] for key in held if key != "draw" or results.study.draws > 1}
         where = f", with {in_words(named)}" if named else ""
-        text = f"The P from which eq. 18 stays within {_percent(tolerance)}{where}:"
+        text = f"The P from which eq. 18 stays within {percent(tolerance)}{where}:"
         yield Finding(text, pd.DataFrame(lines).replace("nan", "").fillna(""))
 
 
 def _onsets(problem: Problem, points: pd.DataFrame, tolerance: float) -> Iterator[Finding]:
     if lines := list(_onset_lines(problem, points, tolerance)):
-        text = f"The P from which eq. 18 stays within {_percent(tolerance)}:"
+        text = f"The P from which eq. 18 stays within {percent(tolerance)}:"
         yield Finding(text, pd.DataFrame(lines))
 
 
@@ -242,7 +242,3 @@ def _limits_of_theory(problem: Problem) -> Iterator[str]:
 
 def _are_close(rows: pd.DataFrame, tolerance: float) -> pd.Series:
     return (rows["ratio"] - 1).abs() <= tolerance
-
-
-def _percent(share: float) -> str:
-    return f"{100 * share:.3g}%"

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import jinja2
 import pandas as pd
 
-from analysis.estimates.closeness import TOLERANCE
+from analysis.estimates.closeness import TOLERANCE, require_tolerance
 from analysis.figures.style import default_settings, missing_letters, new_axes, render
 from analysis.helpers import offer
 from analysis.report.catalogue import Entry, catalogue
@@ -68,6 +68,7 @@ def publish_report(
     folder: str | os.PathLike[str], tolerance: float
 ) -> tuple[pd.DataFrame, list[Finding]]:
     """`write_report`, with the verdict as findings."""
+    require_tolerance(tolerance)
     with RunFolder(folder).locked() as run:
         results = results_of(run)
         files = results.files()
@@ -98,7 +99,7 @@ def _findings(run: RunFolder, results: Results, tolerance: float) -> list[Findin
 
 def _figures(run: RunFolder, results: Results, tolerance: float) -> Iterator[Entry]:
     if results.dynamics is not None:
-        yield from dynamics_figures(results.dynamics)
+        yield from dynamics_figures(results.dynamics, tolerance)
     if (settled := results.in_equilibrium) and settled.is_single:
         yield from catalogue(settled.problem, settled.rows, _networks(run, settled), tolerance)
     elif settled:

@@ -58,8 +58,8 @@ class Results:
     @cached_property
     def rows(self) -> pd.DataFrame:
         """The summary of the `focus` alone."""
-        labels = pd.Series(self.focus.labels, dtype=object)
-        return matching(self.estimates.by_draw, labels).drop(columns=labels.index)
+        labels = self.focus.labels
+        return matching(self.estimates.by_draw, labels).drop(columns=list(labels))
 
     @cached_property
     def in_equilibrium(self) -> "Results | None":

@@ -91,8 +91,8 @@ def _paths(results: Results) -> Iterator[_Path]:
     rows = results.dynamics[results.dynamics["method"] == SGD.name].sort_values("time")
     paths = results.paths[results.paths["method"] == SGD.name]
     for member in (each for each in results.study.experiments if not each.draw):
-        own = matching(rows, pd.Series(member.setting, dtype=object))
-        by_set = matching(paths, pd.Series(member.labels, dtype=object))
+        own = matching(rows, member.setting)
+        by_set = matching(paths, member.labels)
         for _, of_point in own.groupby(["ensemble", "P", "T"]):
             path = _Path(of_point, problem_for(member), by_set)
             if len(at_end := matching(by_set, path.end[["ensemble", "P", "T", "time"]])):

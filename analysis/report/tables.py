@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from analysis.estimates.rows import label_columns, leading, with_questions
+from analysis.estimates.rows import label_columns, leading, point_columns, with_questions
 from analysis.report.wording import counted, estimate, number, place
 from simulate.common.status import STATUSES, Status
 from simulate.study import as_written
@@ -35,7 +35,7 @@ def short_table(summary: pd.DataFrame) -> pd.DataFrame:
     rows = pd.concat([leading(summary, ensemble) for ensemble in summary["ensemble"].unique()])
     unwanted = ["eps_t", "high_t"] if label_columns(summary) else ["eps_t", "eps_bayes"]
     table = full_table(rows).drop(columns=unwanted, errors="ignore")
-    point = [*label_columns(summary), "ensemble", "P", "T"]
+    point = point_columns(summary)
     points = summary.groupby(point)
     for index, row in rows.iterrows():
         others = points.get_group(tuple(row[point]))

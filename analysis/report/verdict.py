@@ -20,7 +20,7 @@ def verdict(results: Results, tolerance: float) -> list[Finding]:
     """The findings, the most important first."""
     summary = results.summary
     whole = on_the_population(summary)
-    of_the_focus = matching(whole, pd.Series(results.focus.setting, dtype=object))
+    of_the_focus = matching(whole, results.focus.setting)
     return [
         *singular.by_units(results),
         *settings.best_settings(results.samples, summary),

@@ -106,7 +106,7 @@ def thermalise(
 def _sample_until_mixed(run: Run, averages: ThermalAverages, keep_every: int | None) -> None:
     """Unless the steps are given, a trial run finds how long the chains must be.
 
-    The trial is not part of the measurement, since stopping when the draws look calm would bias
+    Its draws are not part of the measurement, since stopping when they look calm would bias
     them.
     """
     efforts = _EFFORTS if run.settings.steps is None else _EFFORTS[:1]
@@ -121,6 +121,8 @@ def _sample_until_mixed(run: Run, averages: ThermalAverages, keep_every: int | N
             trial = run.measure(run.active, steps // 2).estimates
             last_try = (effort > _EFFORTS[1]) & (trial.worst_r_hat > _HOPELESS_R_HAT)
             ready = run.active & (last_try | trial.mixed(_TRIAL_R_HAT, _TRIAL_ESS))
+            if last_try.any():
+                run.bridges.clear()  # the trial was not in equilibrium
         if ready.any():
             measurement = run.measure(ready, steps, keep_every)
             mixed = measurement.estimates.mixed(_MAX_R_HAT, _MIN_ESS)

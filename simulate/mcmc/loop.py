@@ -12,7 +12,7 @@ from simulate.numerics.linalg import copy, dot
 from theory.arrays import Array
 from theory.jit import kernel, spliced
 
-# Of a trajectory's length, on every rung but the coldest. Those are renewed by swaps as well.
+# Of a trajectory's length, on every rung but the coldest. Swaps renew the hot ones as well.
 _HOT_SHARE = 0.5
 _NO_SUMS = blank_sums(systems=1, chains=1, draws=1, averaged=0, watched=0)
 

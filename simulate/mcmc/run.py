@@ -41,8 +41,8 @@ class Run:
         active: The systems still being worked on. One whose chains fail leaves it.
         status: Where the failure of a system is written.
         standard_normal: Whether these are the systems that are `Density.standard_normal`.
-        bridges: Those of each window since the last warm-up. A trial is judged by the coldest rung
-            alone, and ln Z comes from all of them, so it can use the trial's too.
+        bridges: Those of the trial and the measurement. A trial is judged by the coldest rung
+            alone, while ln Z comes from every rung, so it can use both.
     """
 
     density: Density

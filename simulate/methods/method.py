@@ -97,13 +97,14 @@ class Rows:
         self.fill_errors(
             places, eps=averages.eps, energy=averages.energy, eps_bayes=averages.eps_bayes
         )
-        self.fill(places, excess_clean=averages.excess_clean, log_z=averages.log_z)
+        self.fill(places, excess_clean=averages.excess_clean)
         self.fill_one_set(places, averages)
 
     def fill_one_set(self, places: Array, averages: ClosedForm) -> None:
-        """Write ONE_SET_COLUMNS, which are exact wherever there is a closed form."""
+        """Write `log_z` and ONE_SET_COLUMNS, which are exact wherever there is a closed form."""
         self.fill(
             places,
+            log_z=averages.log_z,
             specific_heat=averages.specific_heat,
             eps_t_target=averages.target_energy / self._task.batch.point.examples,
             eps_loo=averages.eps_loo,

@@ -51,9 +51,7 @@ class Sampling(Method):
                 rows.networks = posterior.parameters(averages.draws)
         if model.basis:
             sound = task.batch.status == Status.OK  # these are the set's own, whatever samples it
-            exact = task.batch.closed_form().at(sound)
-            rows.fill(sound, log_z=exact.log_z)
-            rows.fill_one_set(sound, exact)
+            rows.fill_one_set(sound, task.batch.closed_form().at(sound))
         return rows
 
     def sample(

@@ -28,7 +28,9 @@ PORTABLE = 16  # on every CPU, for results that must not depend on it
 Lanes = Any  # such values exist only in compiled code
 
 _FLOAT, _WORD = ir.DoubleType(), ir.IntType(64)
-_FUSE = ("contract",)  # explicit flags also keep out a caller's `reassoc`, which would ruin `decay`
+_FUSE = (
+    "contract",
+)  # explicit flags keep out a caller's `reassoc`, which would ruin an exponential
 
 
 class _LanesType(types.Type):

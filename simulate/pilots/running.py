@@ -116,7 +116,8 @@ class _Piloting:
         plan = make_plan(function, found)
         if plan.levels:
             tails |= self._tails_under(plan.levels[0].score, joint, len(found.values))
-        elif len(extreme):  # a batch of plain sets must be large enough to meet the extreme rows
+        elif len(extreme) and np.isfinite(joint.scores).all():
+            # A batch of plain sets must be large enough to meet the extreme rows.
             plan = make_plan(function, joint)
         return Pilot(tails, plan)
 

@@ -1,6 +1,6 @@
 """The energy E = Σ (f - y)² / 2 over a training set or a table, and its slopes in every parameter.
 
-The examples are cut into tiles that stay in the nearest cache while they are worked on.
+The examples are cut into tiles that stay in a near cache while they are worked on.
 """
 
 from typing import NamedTuple

@@ -62,6 +62,10 @@ class Selection:
         """What 1 in `labels` is in the label's own units."""
         return float(self.units[-1])
 
+    def in_own_units(self, labels: Array) -> Array:
+        """From the units of `labels` to those of the table as it was read."""
+        return self.origins[-1] + self.label_unit * labels
+
     @property
     def is_level(self) -> Array:
         """For each input, whether it is that of a category's level."""

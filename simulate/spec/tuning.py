@@ -13,6 +13,7 @@ from simulate.numerics.blas import one_blas_thread
 from simulate.spec import data, layouts
 from simulate.spec.choosing import Choice, Recipe, sample_of
 from simulate.spec.data import SELECTION
+from simulate.spec.keys import ALTERNATIVES
 from simulate.spec.placing import pivots, placed
 from simulate.spec.resolution import Resolution, Rule
 from theory.arrays import Array
@@ -39,7 +40,7 @@ def _unless_tuned(rule: Rule, chosen: Rule) -> Rule:
 
 def is_open(spec: Resolution, key: str) -> bool:
     """Whether `tune` is to choose this key."""
-    other = {"sweep.examples": "sweep.alpha", "sweep.temperature": "sweep.alpha_beta"}.get(key)
+    other = dict(ALTERNATIVES).get(key)
     return bool(spec["student.tune"]) and key not in spec.typed and other not in spec.typed
 
 

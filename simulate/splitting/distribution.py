@@ -42,7 +42,7 @@ class Distribution:
     def of(cls, values: Array, weights: Array) -> Self:
         """Merge a weighted sample into a few hundred values at most, with the same mean."""
         order = np.argsort(values)
-        if not np.diff(values[order]).all():  # the quick sort breaks ties differently on each CPU
+        if (values[order[1:]] == values[order[:-1]]).any():  # each CPU breaks ties its own way
             order = np.argsort(values, kind="stable")
         values = values[order]
         weights = weights[order] / weights.sum()

@@ -51,7 +51,7 @@ def pilots_of(
                 found[place][site] = _remembered[name, site] = pilot
             else:
                 missing.setdefault(place, []).append(site)
-        if folder and place not in missing and found[place] != stored:
+        if folder and place not in missing and found[place] not in ({}, stored):
             folder.keep_pilots(place, found[place], _made_by(member.spec))
 
     def jobs() -> Iterator[Job]:

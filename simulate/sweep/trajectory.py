@@ -26,6 +26,7 @@ from simulate.sets.training_sets import TrainingSets
 from simulate.spec.loading import Source, load_experiment
 from simulate.spec.new_rows import new_rows
 from simulate.spec.values import MAX_EXAMPLES
+from simulate.store.tables import SAMPLES, only_for
 from simulate.sweep.block import run_block
 from simulate.sweep.workers import stoppable_threads
 from theory.arrays import Array
@@ -89,7 +90,7 @@ class Trajectory(_Fields):
             return self._outputs(inputs)
         rows, table = new_rows(data, inputs), select(data)
         outputs = np.full((*self.posterior["eps"].shape, rows.size), math.nan)
-        outputs[..., rows.places] = table.origins[-1] + table.units[-1] * self._outputs(rows.inputs)
+        outputs[..., rows.places] = table.in_own_units(self._outputs(rows.inputs))
         return outputs
 
     def _outputs(self, inputs: ArrayLike) -> Array:
@@ -165,9 +166,12 @@ def train(
 
 def retrain_networks(problem: Problem) -> tuple[range, pa.Table]:
     """The `networks` table of a run that has not stored one, by training on set 0 again."""
-    first = problem.experiment.grid[0]
+    grid = problem.experiment.grid
+    first = next((point for point in grid if point.temperature), grid[0])
     changes = {"sweep": {"examples": first.examples, "temperature": first.temperature}}
-    at_first_point = problem._replace(experiment=load_experiment(problem.experiment, changes))
+    at_first_point = problem._replace(
+        experiment=only_for(SAMPLES, load_experiment(problem.experiment, changes))
+    )
     with stoppable_threads(1) as (threads, stop):
         return threads.submit(run_block, at_first_point, range(1), stop).result()["networks"]
 

@@ -54,6 +54,21 @@ def test_the_exponentials_are_right_over_their_whole_range(row, exact):
     assert (found[0], found[8]) == (1, 0)
 
 
+@numba.njit(**OPTIONS)
+def products_of_a_triangle(triangle, size, squared, gram):
+    linalg.multiply(triangle, triangle, squared, size, size, linalg.BOTH_UPPER)
+    linalg.add_products(triangle, triangle, size, gram, linalg.BOTH_UPPER)
+
+
+@given(st.integers(1, 70))
+def test_only_the_zeros_of_triangles_are_skipped(size):
+    triangle = np.triu(np.random.default_rng(size).normal(size=(size, size)))
+    squared, gram = matrix(size, size), matrix(size, size)
+    products_of_a_triangle(padded_copy(triangle), size, squared, gram)
+    np.testing.assert_allclose(squared[:, :size], triangle @ triangle, atol=1e-12)
+    np.testing.assert_allclose(gram[:, :size], np.triu(triangle @ triangle.T), atol=1e-12)
+
+
 @given(st.integers(1, 40), st.integers(3, 70))
 def test_the_factorisations_match_lapack(size, extra):
     values = np.random.default_rng(size).normal(size=(size, size + extra))

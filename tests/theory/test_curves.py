@@ -1,4 +1,5 @@
 import math
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -231,3 +232,15 @@ def test_leaving_out_the_frozen_modes_changes_a_millionth(examples, temperature,
     whole = solved()
     assert quick != whole
     assert quick == pytest.approx(whole, rel=3e-6)
+
+
+def test_an_interruption_does_not_spoil_a_basis(monkeypatch):
+    def fresh():
+        return theory.FixedBasis([[0.2], [1.0]], 1.0, theory.Network([1.5], [[-0.4]], 0.8), prior=1)
+
+    basis = fresh()
+    with monkeypatch.context() as patch:
+        patch.setattr("theory.whitening.weighted_gram", mock.Mock(side_effect=KeyboardInterrupt))
+        with pytest.raises(KeyboardInterrupt):
+            theory.cavity(basis, 50, 0.1)
+    assert theory.cavity(basis, 50, 0.1).eps_g == theory.cavity(fresh(), 50, 0.1).eps_g

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from theory.arrays import Array
+from theory.arrays import Array, row_blocks, weighted_gram
 from theory.curves.occupations import Occupation
 from theory.curves.prediction import NoAnswer
 from theory.curves.replica import renormalised_temperature
@@ -23,7 +23,6 @@ _FLUCTUATION_NODES = 512
 _TOLERANCE = 1e-7
 _MAX_ITERATIONS = 200
 _MEMORY = 6
-_BLOCK = 1024  # nodes at a time, which then stay in the cache
 _COLUMNS = 128
 _UNLEARNT = 1e-6  # a share of a mode's way from the prior to the best student
 _FEW_MODES = 64  # which cost too little to leave any out
@@ -124,7 +123,7 @@ def _without_frozen_modes(
         return found
     goal = np.where(is_kept, 0.0, basis.spectrum.goal)[found.resolved]
     return found._replace(
-        features=found.features[:, columns],
+        features=found.features[:, : columns.sum()],  # a view, since the kept modes come first
         residuals=found.residuals + found.features @ goal,
         resolved=found.resolved & is_kept,
     )
@@ -133,14 +132,16 @@ def _without_frozen_modes(
 def respond(
     found: Nodes, occupation: Occupation, variance: Array, solved_at: float, guess: Array
 ) -> Response:
-    """The same, given the fields of `Response` that have these names, and a guess at TG."""
+    """`solve_response`, given the fields of `Response` that have these names, and a guess at TG."""
     if (occupation.examples * np.abs(variance[~found.resolved]) > _UNLEARNT * solved_at).any():
         raise NoAnswer("float64 cannot resolve directions of the basis that the data would fix")
     precision = 1 / variance[found.resolved]
     rates = occupation.examples * found.weights
 
     def given(counts: Array) -> Response:
-        covariance = np.linalg.inv(np.diag(precision) + _moments(found.features, rates * counts))
+        covariance = np.linalg.inv(
+            np.diag(precision) + weighted_gram(found.features, rates * counts)
+        )
         leverage = _quadratic_forms(found.features, covariance) + _TINY
         kept = 1 - occupation.discrete * rates * counts * leverage
         return Response(
@@ -188,7 +189,7 @@ def solve_fits(one: MeanFit, other: MeanFit, tolerance: float = _TOLERANCE) -> F
 
     def update(spread: Array, unit: float = 1.0) -> tuple[Array, Fits]:
         misses = (of_the_mean + unit * spread) / kept
-        scatter = first.covariance @ _moments(features, variances * misses) @ second.covariance
+        scatter = first.covariance @ weighted_gram(features, variances * misses) @ second.covariance
         image = _quadratic_forms(features, scatter) - on_itself * misses
         return image / unit, Fits(scatter, misses, trained @ misses)
 
@@ -221,24 +222,10 @@ def fluctuation(response: Response) -> float:
     return float(for_x.sum() * for_z.sum() * np.mean(squares**2) / covariance.trace())
 
 
-def _moments(features: Array, factors: Array) -> Array:
-    """Σ factors z z', over the nodes."""
-    if np.iscomplexobj(factors):  # two real products cost half of a complex one
-        return _moments(features, factors.real) + 1j * _moments(features, factors.imag)
-    total = np.zeros((features.shape[1], features.shape[1]))
-    for block in _blocks(features):
-        if factors[block].min() < 0:
-            total += (features[block].T * factors[block]) @ features[block]
-        else:
-            rows = features[block] * np.sqrt(factors[block, None])
-            total += rows.T @ rows  # a symmetric product costs half
-    return total
-
-
 def _quadratic_forms(features: Array, matrix: Array) -> Array:
     """z' matrix z, at each node. A vector stands for the diagonal matrix."""
     if matrix.ndim == 1:
-        return np.concatenate([features[block] ** 2 @ matrix for block in _blocks(features)])
+        return np.concatenate([features[block] ** 2 @ matrix for block in row_blocks(features)])
     if np.iscomplexobj(matrix):
         real, imaginary = matrix.real.copy(), matrix.imag.copy()
         return _quadratic_forms(features, real) + 1j * _quadratic_forms(features, imaginary)
@@ -247,13 +234,9 @@ def _quadratic_forms(features: Array, matrix: Array) -> Array:
         end = first + _COLUMNS
         folded = matrix[:end, first:end].copy()
         folded[:first] += matrix[first:end, :first].T
-        for block in _blocks(features):
+        for block in row_blocks(features):
             forms[block] += np.vecdot(features[block, :end] @ folded, features[block, first:end])
     return forms
-
-
-def _blocks(features: Array) -> list[slice]:
-    return [slice(start, start + _BLOCK) for start in range(0, len(features), _BLOCK)]
 
 
 def _fixed_point(

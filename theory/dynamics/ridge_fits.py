@@ -171,7 +171,7 @@ class CavityFits(RidgeFits):
     def _response(self, ridge: complex) -> Response:
         root = self.renormalised(ridge, self._occupation.distinct)
         seen = self.eigenvalues[self._nodes.resolved]
-        guess = np.diag(seen / (ridge * (1 + self.examples * seen / root)))
+        guess = seen / (ridge * (1 + self.examples * seen / root))
         guess = guess if ridge.imag else guess.real
         return respond(self._nodes, self._occupation, self.eigenvalues / ridge, 1.0, guess)
 

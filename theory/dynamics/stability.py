@@ -6,7 +6,7 @@ import math
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, eigsh
 
-from theory.arrays import Array
+from theory.arrays import Array, weighted_gram
 from theory.fixed_basis import FixedBasis
 from theory.populations.population import Quadrature
 
@@ -27,7 +27,7 @@ def largest_rate(features: Array, weights: Array, *, batch: int, pull: float) ->
         weights: The probability of each.
         pull: That of the prior, T / Pσ_α².
     """
-    curvatures, axes = np.linalg.eigh(features.T * weights @ features)
+    curvatures, axes = np.linalg.eigh(weighted_gram(features, weights))
     seen = curvatures > _NEGLIGIBLE * curvatures[-1]
     if not curvatures[-1] > 0:
         return 2 / pull if pull else math.inf

@@ -27,7 +27,7 @@ class State(NamedTuple):
     proposal: Array
     proposal_gradient: Array
     metric: Array  # symmetric, or with no rows for the identity
-    time_scale: float  # the inverse frequency of U in y, or inf where that is unknown
+    time_scale: float  # the inverse frequency of U in y, or a share of it; inf if it is unknown
     stream: Array
 
 

@@ -88,8 +88,8 @@ def criteria_of(
         mean, square, within = tile.sums[:, :size] / draws
         penalties += np.sum(within + beta * (square - mean**2))
         if worst <= MOST_PARETO_K:
-            weights, pareto_k = _weights(log_weights[:, :size])
-            errors += np.einsum("ij,ij->", weights, left_outs[:, :size])
+            error, pareto_k = _reweighted(left_outs[:, :size], log_weights[:, :size])
+            errors += error
             worst = max(worst, pareto_k)
     count = energy.sizes.sum()
     return Criteria(
@@ -97,12 +97,12 @@ def criteria_of(
     )
 
 
-def _weights(logs: Array) -> tuple[Array, float]:
-    """Over (draw, example), adding up to 1 for each example, and the largest k̂."""
+def _reweighted(values: Array, logs: Array) -> tuple[float, float]:
+    """From arrays over (draw, example): the sum of the examples' means, and the largest k̂."""
     from arviz_stats.base import array_stats  # slow to import
 
     if not np.isfinite(peaks := logs.max(axis=0)).all():
-        return logs, math.inf
+        return math.nan, math.inf
     weights = np.exp(logs - peaks)
     weights /= weights.sum(axis=0)
     shares = 1 / (len(weights) * np.einsum("ij,ij->j", weights, weights))
@@ -112,11 +112,11 @@ def _weights(logs: Array) -> tuple[Array, float]:
             with np.errstate(all="ignore"):  # ArviZ takes the log likelihood, and negates it
                 smoothed, pareto_k = array_stats.psislw(-logs[:, example], r_eff=1.0)
         except ValueError:  # the largest weights are all one draw, at which a chain was stuck
-            return weights, math.inf
+            return math.nan, math.inf
         weights[:, example] = np.exp(smoothed)
         if (worst := max(worst, np.nan_to_num(pareto_k, nan=math.inf))) > MOST_PARETO_K:
             break
-    return weights, float(worst)
+    return float(np.einsum("ij,ij->", weights, values)), float(worst)
 
 
 @kernel

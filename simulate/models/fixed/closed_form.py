@@ -14,7 +14,7 @@ import numpy as np
 from simulate.models.fixed.expansion import Errors, Expansion
 from simulate.models.fixed.gaussian import Gaussians
 from simulate.numerics.lanes import matrix, padded_copy
-from simulate.numerics.linalg import BOTH_UPPER, add_products, clear, dot, multiply, row_dot
+from simulate.numerics.linalg import BOTH_UPPER, UPPER, add_products, clear, dot, multiply, row_dot
 from theory.arrays import Array
 from theory.fixed_basis import FixedBasis
 from theory.jit import kernel, routine
@@ -139,7 +139,7 @@ def _average(
         for i in range(units):
             weights[0, i] = optimum[i]
             weights[1, i] = reference[i] + mean[i]
-        multiply(weights, root, rotated, units, units)
+        multiply(weights, root, rotated, units, units, UPPER)
         magnitude = 0.0
         for i in range(units):
             # How far the prior would pull a fit to the best student's own labels.

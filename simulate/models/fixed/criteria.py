@@ -69,7 +69,7 @@ def criteria_of_sets(
     features = matrix(units + 2, _TILE)
     work = _Pass(
         units=compiled_units(basis),
-        reference=np.zeros(0) if expansion.realizable else basis.unit_weights(expansion.reference),
+        reference=expansion.to_subtract(basis),
         source=sets.source(signal=not expansion.realizable),
         sizes=np.array([size for size, _ in solved]),
         temperatures=np.array([each.temperature for _, each in solved]),

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from theory.arrays import Array
+from theory.basis import Basis
 from theory.fixed_basis import FixedBasis
 
 
@@ -24,6 +25,10 @@ class Expansion(NamedTuple):
     norms: Array  # as in `LinearModel`
     condition: float  # of the units' own factor, as `linalg.condition` measures it
     optimum: Array  # the best weights: zero if no prior acts on them, and NaN if out of reach
+
+    def to_subtract(self, basis: Basis) -> Array:
+        """The reference as weights of φ/√k, or none if the labels are drawn without its output."""
+        return np.zeros(0) if self.realizable else basis.unit_weights(self.reference)
 
 
 class Errors(NamedTuple):

@@ -59,9 +59,7 @@ def fixed_pupil(basis: FixedBasis, expansion: Expansion) -> Pupil:
     outputs = matrix(units + 2, TILE)
     learner = FixedLearner(
         units=compiled_units(functions),
-        reference=np.zeros(0)
-        if expansion.realizable
-        else functions.unit_weights(expansion.reference),
+        reference=expansion.to_subtract(functions),
         mixing=padded_copy(functions.mixed(np.eye(units)).T) if functions.mixes else matrix(0, 1),
         outputs=outputs,
         features=matrix(units, TILE) if functions.mixes else outputs[:units],

@@ -66,7 +66,7 @@ def statistics_of_sets(
     fits_exactly = expansion.realizable and sets.population.noise == 0
     work = _Pass(
         units=compiled_units(basis),
-        reference=np.zeros(0) if expansion.realizable else basis.unit_weights(expansion.reference),
+        reference=expansion.to_subtract(basis),
         source=sets.source(signal=not expansion.realizable),
         sizes=np.array(sizes),
         columns=units if fits_exactly else units + 1,
