@@ -17,7 +17,8 @@ from tests.support import ROOT, run, stored_parts
 
 pytestmark = pytest.mark.slow
 
-FORMATS = sorted({path.name for path in (ROOT / "tests" / "formats").iterdir()} - {"2-study"})
+STUDIES = {"2-study", "2-cases"}
+FORMATS = sorted({path.name for path in (ROOT / "tests" / "formats").iterdir()} - STUDIES)
 KEYS = ["ensemble", "method", "P", "T", "training_sets"]
 MEANS = ["eps_g", "eps_t", "eps_g_median"]
 
@@ -115,6 +116,19 @@ def test_a_study_with_data_and_dynamics_opens_whole_and_grows(tmp_path, caplog):
     assert set(pd.read_csv(stored / "dynamics.csv")["draws"]) == {3}
     assert not (stored / "report.html").exists()  # which showed two draws
     assert not caplog.text
+
+
+def test_a_study_of_cases_opens_whole_and_grows(tmp_path):
+    stored = shutil.copytree(ROOT / "tests" / "formats" / "2-cases", tmp_path / "run")
+    then, raw = pd.read_csv(stored / "summary.csv"), pd.read_parquet(stored / "samples")
+    columns = ["case", *KEYS, *MEANS]
+    assert_frame_equal(analysis.write_report(stored).summary[columns], then[columns], rtol=1e-9)
+
+    command = ["run", str(stored / "spec.toml"), "--out", str(stored), "--keep-samples"]
+    assert main([*command, "--no-report", "--set", "cases.more.student.units=3"]) == 0
+    grown = simulate.load_run(stored)[1]
+    assert_frame_equal(grown[raw.columns][: len(raw)], raw, check_exact=True)
+    assert set(grown["case"]) == {"few", "wide", "more"}
 
 
 def test_a_report_neither_fits_nor_trains_again(tmp_path, monkeypatch):
