@@ -20,6 +20,8 @@ from simulate.store.tables import PATHS, SAMPLES
 from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+QUICK = "inputs", "api"
+SLOW = "tutorial", "running", "spec", "results", "theory", "data", "dynamics", "sgd", "singular"
 
 
 def arguments_of(line):
@@ -35,14 +37,9 @@ def arguments_of(line):
 @pytest.mark.parametrize(
     "page",
     [
-        *(pytest.param(page, marks=pytest.mark.slow) for page in ("README.md", "docs/tutorial.md")),
-        "docs/inputs.md",
-        "docs/data.md",
-        "docs/api.md",
-        *(
-            pytest.param(page, marks=pytest.mark.slow)
-            for page in ("docs/dynamics.md", "docs/sgd.md", "docs/singular.md")
-        ),
+        *(f"docs/{name}.md" for name in QUICK),
+        *(pytest.param(f"docs/{name}.md", marks=pytest.mark.slow) for name in SLOW),
+        pytest.param("README.md", marks=pytest.mark.slow),
     ],
 )
 def test_the_examples_run(page, tmp_path, monkeypatch, capsys):

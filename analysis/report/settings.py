@@ -36,15 +36,17 @@ def best_settings(samples: pd.DataFrame, summary: pd.DataFrame) -> Iterator[Find
         chosen.append("T")
     ranks = {name: rank_settings(samples, summary, name) for name in (by, "log_evidence")}
     ranks = {name: table for name, table in ranks.items() if table["behind"].notna().any()}
+    is_pooled = summary["draws"].max() > 1
     if by not in ranks:
         yield Finding("No setting has an error bar, so none can be called the best.")
     else:
-        yield from paragraph(_headline(ranks, best_row(summary)[tasks], chosen))
+        yield from paragraph(
+            _headline(ranks, best_row(summary)[tasks], chosen, is_pooled=is_pooled)
+        )
     for name, table in ranks.items():
         winners = [_winner(rivals, name, tasks, chosen) for _, rivals in table.groupby(tasks)]
         if name == by:
             held_out = _MEASURED_ON.get(table["ensemble"].iloc[0], "")
-            is_pooled = summary["draws"].max() > 1
             ties = " Over draws, ties are judged in proportion." if is_pooled else ""
             text = (
                 f"The best setting at each P, by {_IN_WORDS[by]}{held_out}.{ties} All settings "
@@ -76,7 +78,9 @@ def differences(samples: pd.DataFrame, summary: pd.DataFrame) -> Iterator[Findin
         yield shortened(text, table, "summary.csv has them all")
 
 
-def _headline(ranks: dict[str, pd.DataFrame], task: pd.Series, chosen: list[str]) -> Iterator[str]:
+def _headline(
+    ranks: dict[str, pd.DataFrame], task: pd.Series, chosen: list[str], *, is_pooled: bool
+) -> Iterator[str]:
     (by, rivals), *others = ((name, matching(table, task)) for name, table in ranks.items())
     best = rivals.iloc[0]
     judged = rivals.dropna(subset="behind")
@@ -94,7 +98,8 @@ def _headline(ranks: dict[str, pd.DataFrame], task: pd.Series, chosen: list[str]
     if len(judged) > 1:
         second = judged.iloc[1]
         margin = with_error(second["behind"], second["behind_se"])
-        verdict = "which is within the errors" if second["tied"] else "a clear margin"
+        clear = "a clear margin" + (" in proportion, draw by draw" if is_pooled else "")
+        verdict = "which is within the errors" if second["tied"] else clear
         yield f"The runner-up, {_setting(second, chosen)}, is behind by {margin}, {verdict}."
         if more := judged["tied"][2:].sum():
             yield f"The best is also within the errors of {counted(more, 'other setting')}."
