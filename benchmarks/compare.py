@@ -1,6 +1,6 @@
 """Us beside the peers, in turn on one core: python -m benchmarks.compare [ROW ...]
 
-Every variant of a peer is tried once, and the fastest goes on to the timed rounds.
+Every variant of a peer is tried, and the fastest goes on to the timed rounds.
 """
 
 import argparse
@@ -37,6 +37,7 @@ class Row(NamedTuple):
     peers: dict[str, Contender]
     warm: bool = True  # whether a peer needs an untimed call to compile
     same_answer: bool = True
+    trials: int = 1  # of each peer, to choose the best
 
 
 def _enter(flags: str, cores: set[int]) -> None:
@@ -135,9 +136,13 @@ def _rows(cache: str) -> dict[str, Row]:
             f"BlackJAX {method}": _in_process(
                 "jax_adaptive.adaptive_ess", method, collapsed, *data, flags=_XLA["tuned"]
             )
-            for method in ("dense", "low-rank", "mclmc")
+            for method in (
+                "dense",
+                "mclmc",
+                *["low-rank"] * collapsed,
+            )  # which needs that to converge
         }
-        rows[name] = Row("ESS/s", _in_process("ours.adaptive_ess"), peers, warm=False)
+        rows[name] = Row("ESS/s", _in_process("ours.adaptive_ess"), peers, warm=False, trials=3)
     cached = {"JAX_COMPILATION_CACHE_DIR": cache, "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0"}
     peers = {
         f"BlackJAX mala, {xla} XLA": _from_scratch("jax_peers", XLA_FLAGS=_XLA[xla], **cached)
@@ -155,7 +160,7 @@ def _compare(name: str, row: Row, rounds: int) -> tuple[str, bool]:
     for label, peer in row.peers.items():
         if row.warm:
             peer(0)
-        trial[label] = peer(0).rate
+        trial[label] = statistics.median(peer(100 * n).rate for n in range(row.trials))
         print(f"{name}: {label}: {trial[label]:,.4g} {row.unit}", file=sys.stderr)
     best = max(trial, key=trial.__getitem__)
     pairs = [(row.ours(seed), row.peers[best](seed)) for seed in range(1, rounds + 1)]

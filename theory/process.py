@@ -9,9 +9,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-from scipy import optimize
+import scipy  # whose slow parts then load when they are first used
 from scipy.linalg import cho_solve, lapack
-from scipy.spatial.distance import pdist, squareform
 
 from theory.arrays import Array
 from theory.basis import kernel_formula
@@ -96,7 +95,7 @@ def descend(sample: Sample, start: Process, ties: Array) -> Process:
 
     first = np.append(np.zeros(len(counts)), np.log([start.ridge, start.shared]))
     bounds = [_LOG_LENGTHS] * len(counts) + [_LOG_RIDGES] * 2
-    optimize.minimize(
+    scipy.optimize.minimize(
         cost, first, jac=True, bounds=bounds, callback=stop_if_settled, options={"maxfun": 150}
     )
     return max(found, key=lambda each: each.log_evidence)
@@ -121,7 +120,9 @@ def _evidence(sample: Sample, process: Process) -> tuple[Process, Array]:
     inputs, labels, blocks = sample
     scaled = (inputs - inputs.mean(axis=0)) / process.lengths
     radii, values = _pairs(scaled, process.kernel)
-    same = 0.0 if blocks is None else pdist(blocks[:, None], "cityblock") == 0
+    same = (
+        0.0 if blocks is None else scipy.spatial.distance.pdist(blocks[:, None], "cityblock") == 0
+    )
     shared = 0.0 if blocks is None else process.shared
     lower = _factor(values + shared * same, process.ridge + shared)
     pulls = cho_solve((lower, True), labels, check_finite=False)
@@ -132,9 +133,9 @@ def _evidence(sample: Sample, process: Process) -> tuple[Process, Array]:
 
     # The slope in any parameter is tr(surprise × the covariance's slope) / 2.
     surprise = np.outer(pulls / variance, pulls) - _inverse(lower).T
-    of_pairs = squareform(surprise, checks=False)
+    of_pairs = scipy.spatial.distance.squareform(surprise, checks=False)
     falls = (values - kernel_formula(process.kernel)({"r": radii * (1 + _STEP)})) / _STEP
-    weights = squareform(of_pairs * falls / (radii**2 + 1e-300))
+    weights = scipy.spatial.distance.squareform(of_pairs * falls / (radii**2 + 1e-300))
     by_length = weights.sum(axis=1) @ scaled**2 - np.vecdot(scaled.T, (weights @ scaled).T)
     own = surprise.trace() / 2
     slopes = np.append(by_length, [process.ridge * own, shared * (own + np.sum(of_pairs * same))])
@@ -143,12 +144,12 @@ def _evidence(sample: Sample, process: Process) -> tuple[Process, Array]:
 
 def _pairs(scaled: Array, kernel: str) -> tuple[Array, Array]:
     """r and the kernel, for each pair of rows once."""
-    radii = pdist(scaled)
+    radii = scipy.spatial.distance.pdist(scaled)
     return radii, kernel_formula(kernel)({"r": radii})
 
 
 def _factor(values: Array, ridge: float) -> Array:
-    covariance = squareform(values)
+    covariance = scipy.spatial.distance.squareform(values)
     np.fill_diagonal(covariance, 1 + ridge)
     lower, failed = lapack.dpotrf(covariance.T, lower=True, overwrite_a=True)
     if failed:

@@ -1,7 +1,6 @@
 """The replica-symmetric solution, with the basis functions' outputs taken to be Gaussian."""
 
 import numpy as np
-from scipy.optimize import brentq
 
 from theory.arrays import Array
 from theory.curves.prediction import (
@@ -90,4 +89,6 @@ def renormalised_temperature(variance: Array, examples: float, temperature: floa
     if surplus(low) <= 0:
         raise NoAnswer("the overlaps are too small for float64")
     high = np.log(temperature + variance.sum()) + 1
+    from scipy.optimize import brentq  # slow to import, and a simulation has no use for it
+
     return float(np.exp(brentq(surplus, low, high, xtol=1e-14)))

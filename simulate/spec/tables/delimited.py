@@ -16,7 +16,6 @@ from typing import IO
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from bs4 import UnicodeDammit
 
 from simulate.spec.tables import cells
 from simulate.spec.tables.numbers import Ambiguous, is_number
@@ -70,6 +69,8 @@ def _as_utf8(path: Path) -> bytes:
         while block := stream.read(_BYTES_TOGETHER):
             size, lines = size + len(block), lines + block.count(b"\n")
             cells.require_within_limits(lines // _LINES_IN_A_ROW, 1, size)
+    from bs4 import UnicodeDammit  # slow to import
+
     with opener(path) as stream:
         text = UnicodeDammit(stream.read(), user_encodings=["utf-8", "windows-1252"]).unicode_markup
     content = (text or "").encode()
