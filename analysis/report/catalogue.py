@@ -48,12 +48,19 @@ def catalogue(
     if problem.experiment.data:
         yield from held_out_curves(problem, summary)
     if len(whole := on_the_population(summary)):
-        yield from learning_curves(whole, tolerance)
+        for entry in learning_curves(whole, tolerance):
+            yield on_the_whole_table(entry) if problem.experiment.data else entry
         yield from _explanations(problem, whole, tolerance)
         yield from other_observables(whole)
     yield from spectrum(problem)
     if networks is not None:
         yield from _trained_networks(problem, leading(summary).iloc[0], networks)
+
+
+def on_the_whole_table(entry: Entry) -> Entry:
+    """A figure of a table's quenched errors, which could be taken for those on fresh rows."""
+    warning = "This is on the whole table, with the rows trained on, so fresh rows do worse."
+    return entry._replace(caption=f"{entry.caption} {warning}")
 
 
 def mean_differs(rows: pd.DataFrame) -> bool:

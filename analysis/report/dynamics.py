@@ -112,7 +112,10 @@ def _at_the_last_time(results: Results) -> Iterator[Finding]:
     rows = contenders(rows)
     last = rows.sort_values("P", kind="stable").iloc[-1]
     rivals = matching(rows, last[["P", "T"]])
-    if len(rivals) < 2 or rivals["eps_g_se"].isna().all():
+    if len(rivals) < 2:
+        return
+    if rivals["eps_g_se"].isna().all():
+        yield Finding("The settings are not compared, as none has an error bar at the last time.")
         return
     ranked = compare(results.paths[results.paths["time"] == last["time"]], rivals, "eps_g")
     table = ranked[keys].map(as_written)
@@ -156,7 +159,12 @@ def dynamics_figures(dynamics: pd.DataFrame, tolerance: float) -> Iterator[Entry
         ("training", "eps_t", "How does the training error change with time?"),
     ):
         draw = partial(plot_dynamics, rows, y=y, colour=colour, methods=methods)
-        yield Entry(f"{name}-in-time", question, f"Time is counted per example. {lines}", draw)
+        yield Entry(
+            f"{name}-in-time",
+            question,
+            f"In a unit of time the weights move by the mean gradient. {lines}",
+            draw,
+        )
     for each in with_questions(rows):
         draw = partial(
             plot_dynamics, rows, y=each.name, colour=colour, methods=methods if colour else None

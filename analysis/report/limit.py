@@ -107,7 +107,7 @@ def default_prior(problem: Problem, rows: pd.DataFrame, tolerance: float) -> Ite
         f"The prior matters here, and prior.weights = {experiment.prior.weights:g} is only this "
         f"package's default: the paper's is very wide. At {_SERIES[column]} = {worst[column]:g}, "
         f"the P from which theory has eq. 18 hold is {_predicted_onset(ours)} with this prior, and "
-        f"{_predicted_onset(papers)} with prior.weights = inf."
+        f"{_predicted_onset(papers)} with prior.weights = inf, to first order in 1/P."
     )
 
 

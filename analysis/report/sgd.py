@@ -207,7 +207,7 @@ def _on_line_cells(path: _Path) -> dict[str, str]:
 
 
 def _temperature_cells(path: _Path, match: Match) -> dict[str, str]:
-    cells = {"eps_g": path.own_error, "as at": _heat(path, match)}
+    cells = {"eps_g": path.own_error, "Gibbs training has it at": _heat(path, match)}
     if math.isfinite(match.eps_t_above_se):
         cells["eps_t above by"] = with_error(match.eps_t_above, match.eps_t_above_se)
         cells["agrees"] = "yes" if match.agrees else "no"

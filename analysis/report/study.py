@@ -32,7 +32,7 @@ def introduction(results: Results) -> str:
         over.append(counted(study.draws, "draw"))
     return (
         f"The study has {counted(len(study.experiments), 'experiment')}: {' × '.join(over)}. "
-        f"This is the one with {in_words(results.focus.labels)}. "
+        f"This is the one with {in_words(results.focus.labels if study.draws > 1 else results.focus.setting)}. "
     )
 
 

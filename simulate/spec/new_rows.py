@@ -70,14 +70,17 @@ def _matched(trained: Data, source: Any) -> Data:
     needed = list(dict.fromkeys(filter(None, [*trained.inputs, *of_series])))
     table = _read(trained, source, needed)
     names = list(table.frame.columns)
+    if not trained.table.named and len(names) != len(trained.table.names):
+        raise ValueError(
+            f"the network's table had no header, so it needs all {len(trained.table.names)} "
+            f"columns in place, and has {len(names)}. The label's cells may be empty"
+        )
     if not trained.table.named and table.named and not all(name in names for name in needed):
         names = [*map(str, range(len(names)))]  # as its columns have no names, by position
     found = {name: find(name, names) for name in needed}
     if absent := [f'"{name}"' for name in needed if found[name] is None]:
         present = listed(table) if table.named else "It needs a header with their names"
         raise ValueError(f"there is no column {abridged(absent, 12)}. {present}")
-    if not trained.table.named and len(table.names) != len(trained.table.names):
-        raise ValueError(f"with no names, it needs all {len(trained.table.names)} columns in place")
 
     if table.passed_over:
         log.warning(
@@ -111,7 +114,11 @@ def _read(trained: Data, source: Any, needed: list[str]) -> Dataset:
         levels=lambda names: [name for name in names if folded(name) in levels],
     )
     if isinstance(source, str | Path):
-        return read_file(Path(source).expanduser(), options)
+        table = read_file(Path(source).expanduser(), options)
+        if not trained.table.named and columns.starts_like_pandas_header(table):
+            first = f"{table.row_word} {table.frame.index[0]}"
+            raise ValueError(f"is {first} (0, 1, ...) a header? Remove it, or add one of words")
+        return table
     return read_frame(pd.DataFrame(source), options)
 
 

@@ -237,6 +237,19 @@ def test_rows_far_from_the_table_are_counted_and_are_less_sure(network, caplog):
     assert far[4] > 4 * near[4]
 
 
+def test_a_table_with_no_header_is_predicted_by_position_or_refused(tmp_path):
+    table = field(40)[["rain", "junk", "crop"]].set_axis(range(3), axis=1)
+    table.to_csv(tmp_path / "bare.csv", index=False, header=False)
+    table.to_csv(tmp_path / "numbered.csv", index=False)
+    table[[0, 1]].to_csv(tmp_path / "inputs.csv", index=False, header=False)
+    network = simulate.fit({"data": {"file": str(tmp_path / "bare.csv"), "label": -1}})
+    assert len(network.predict(tmp_path / "bare.csv")) == 40
+    with pytest.raises(SpecError, match=r"is line 1 .* a header"):
+        network.predict(tmp_path / "numbered.csv")
+    with pytest.raises(SpecError, match="all 3 columns in place, and has 2"):
+        network.predict(tmp_path / "inputs.csv")
+
+
 def test_a_series_is_predicted_from_its_lags_up_to_a_label_that_is_not_yet_known():
     series = pd.DataFrame({"t": range(130), "y": np.sin(0.6 * np.arange(130))})
     network = simulate.fit(
