@@ -30,9 +30,10 @@ def introduction(results: Results) -> str:
         )
     if study.draws > 1:
         over.append(counted(study.draws, "draw"))
+    labels = results.focus.labels if study.draws > 1 else results.focus.setting
     return (
         f"The study has {counted(len(study.experiments), 'experiment')}: {' × '.join(over)}. "
-        f"This is the one with {in_words(results.focus.labels if study.draws > 1 else results.focus.setting)}. "
+        f"This is the one with {in_words(labels)}. "
     )
 
 
