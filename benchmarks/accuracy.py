@@ -18,6 +18,7 @@ import simulate
 import theory
 from benchmarks.cases import timed
 from simulate.numerics.blas import one_blas_thread
+from theory.curves.cavity import FLUCTUATES
 
 _EXAMPLES_PER_UNIT = (0.5, 1, 2, 4, 8, 32)
 _TEMPERATURES = (0.001, 0.03, 1.0)
@@ -60,7 +61,7 @@ def compare(number: int) -> pd.DataFrame:
     summary = analysis.summarise(spec, simulate.run(spec, progress=False))
     return summary.assign(
         multiple=(summary["cavity"] - summary["eps_0"]) / summary["excess"],
-        noted=summary["theory_note"].str.contains("cavity"),
+        noted=summary["theory_note"].str.contains(FLUCTUATES),  # not one from the measurement
     )
 
 
@@ -76,7 +77,7 @@ def compare_in_time(number: int) -> pd.DataFrame:
     return rows.assign(
         multiple=(rows["cavity"] - rows["eps_0"]) / rows["excess"],
         multiple_eps_t=rows["cavity_eps_t"] / rows["eps_t"],
-        noted=rows["theory_note"].str.contains("cavity: the fluct"),
+        noted=rows["theory_note"].str.contains(FLUCTUATES),
     )
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 import analysis
 import simulate
+from theory.tangent import TOO_WIDE
 
 _SEEDS = range(100, 120)
 
@@ -39,7 +40,7 @@ def main() -> None:
     rows = pd.concat(summaries, ignore_index=True).query("status == 'ok'")
     errors = (rows["high_t_prior"] / rows["eps_g"] - 1).abs().dropna()
     print("| Points | Count | Median error | Largest |\n|---|---|---|---|")
-    for noted, own in errors.groupby(rows["theory_note"] != ""):
+    for noted, own in errors.groupby(rows["theory_note"].str.contains(TOO_WIDE, regex=False)):
         name = "With a note" if noted else "Without a note"
         print(f"| {name} | {len(own)} | {own.median():.1%} | {own.max():.0%} |")
 
