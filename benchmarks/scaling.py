@@ -34,7 +34,7 @@ _METHODS = {"sweep.methods": ["exact", "langevin"]}
 _ADAPTIVE = {"sweep.training_sets": 4, "sampler.steps": 200, "sampler.warmup": 200}
 _FORMULA = {"sweep.methods": "exact", "target": {"kind": "formula", "formula": "tanh(x1 - 2 * x2)"}}
 _CRITERIA = {"sweep.methods": "exact", "sweep.criteria": True}
-_SGD = {"sweep.methods": "exact", "dynamics": {"times": [10, 100, 1000], "rate": 0.1}}
+_SGD = {"sweep.methods": "exact", "dynamics.times": [10, 100, 1000], "dynamics.rate": 0.1}
 _STUDY = ["sweep.methods=exact", "sweep.examples=[32,128]", "sweep.temperature=[0.01,0.1]"]
 _STUDY += [
     "sweep.training_sets=100",
