@@ -28,9 +28,8 @@ PORTABLE = 16  # on every CPU, for results that must not depend on it
 Lanes = Any  # such values exist only in compiled code
 
 _FLOAT, _WORD = ir.DoubleType(), ir.IntType(64)
-_FUSE = (
-    "contract",
-)  # explicit flags keep out a caller's `reassoc`, which would ruin an exponential
+# Explicit flags also keep out a caller's `reassoc`, which would ruin an exponential.
+_FUSE = ("contract",)
 
 
 class _LanesType(types.Type):
