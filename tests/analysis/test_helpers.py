@@ -57,7 +57,7 @@ def test_helpers_give_the_summary_that_the_caller_would(on_a_cluster, monkeypatc
     samples = run(study)
     expected = summarise(study, samples, by_draw=True)
     monkeypatch.setattr(estimator, "_FEWEST_SHARED", 1)
-    monkeypatch.setattr(estimator, "Gathering", None)  # so the caller cannot do it
+    monkeypatch.setattr(estimator, "Gathering", gathered := mock.Mock(wraps=estimator.Gathering))
     monkeypatch.setattr(Future, "cancel", lambda _: False)
     with contextlib.ExitStack() as stack:
         if on_a_cluster:
@@ -66,6 +66,7 @@ def test_helpers_give_the_summary_that_the_caller_would(on_a_cluster, monkeypatc
         else:
             stack.enter_context(helpers.processes(cores=2))
         assert_frame_equal(summarise(study, samples, by_draw=True), expected, check_exact=True)
+    assert gathered.call_count == 1  # the caller took one of the two settings
 
 
 def test_the_work_of_a_lost_helper_is_done_by_the_caller():

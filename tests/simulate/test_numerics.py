@@ -165,4 +165,4 @@ def test_they_work_on_a_cpu_with_no_vector_extensions():
         "range or lapack or box_muller",
     ]
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
-    assert "5 passed" in done.stdout, done.stdout
+    assert "6 passed" in done.stdout, done.stdout
