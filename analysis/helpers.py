@@ -18,6 +18,8 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
 from typing import Any, TypeVar
 
+from tqdm import tqdm
+
 from simulate.common.cores import using_cores
 from theory.sources import fingerprint
 
@@ -124,6 +126,7 @@ def _begin(prepare: Callable[[], None] | None) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the caller to answer
     threading.Thread(target=_end_with_the_caller, daemon=True).start()
     sys.stderr = None  # only the caller shows progress
+    tqdm.set_lock(threading.RLock())  # its own is a semaphore, which a killed helper would leak
     collect_seldom()
     if prepare:
         prepare()

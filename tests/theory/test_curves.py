@@ -215,14 +215,18 @@ def test_quadratic_forms_of_any_matrix_are_folded_rightly(size):
     assert cavity_equations._quadratic_forms(rows, matrix) == pytest.approx(expected)
 
 
-@pytest.mark.parametrize(("examples", "temperature"), [(50, 0.01), (2000, 0.1), (50, 1e9)])
-def test_leaving_out_the_frozen_modes_changes_a_millionth(examples, temperature, monkeypatch):
+@pytest.mark.parametrize(
+    ("width", "examples", "temperature"), [(3, 50, 0.01), (3, 2000, 0.1), (1.4, 50, 1e9)]
+)
+def test_leaving_out_the_frozen_modes_changes_a_millionth(
+    width, examples, temperature, monkeypatch
+):
     random = np.random.default_rng(0)
     inputs = random.normal(size=(600, 3))
     labels = np.sin(2 * inputs[:, 0]) + 0.1 * random.normal(size=600)
 
     def solved():
-        basis = theory.FixedBasis(inputs[:200], 3.0, TableExamples(inputs, labels), prior=3)
+        basis = theory.FixedBasis(inputs[:200], width, TableExamples(inputs, labels), prior=3)
         found = CURVES["cavity"](basis, examples, temperature)
         unseen = held_out(basis, examples, temperature)
         return found.eps_g, found.eps_t, found.eps_bayes, unseen.eps_g, unseen.eps_bayes
