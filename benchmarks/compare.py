@@ -136,11 +136,8 @@ def _rows(cache: str) -> dict[str, Row]:
             f"BlackJAX {method}": _in_process(
                 "jax_adaptive.adaptive_ess", method, collapsed, *data, flags=_XLA["tuned"]
             )
-            for method in (
-                "dense",
-                "mclmc",
-                *["low-rank"] * collapsed,
-            )  # which needs that to converge
+            for method in ("dense", "mclmc", "low-rank")
+            if collapsed or method != "low-rank"  # which does not converge on the plain energy
         }
         rows[name] = Row("ESS/s", _in_process("ours.adaptive_ess"), peers, warm=False, trials=3)
     cached = {"JAX_COMPILATION_CACHE_DIR": cache, "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0"}

@@ -35,8 +35,10 @@ _ADAPTIVE = {"sweep.training_sets": 4, "sampler.steps": 200, "sampler.warmup": 2
 _FORMULA = {"sweep.methods": "exact", "target": {"kind": "formula", "formula": "tanh(x1 - 2 * x2)"}}
 _CRITERIA = {"sweep.methods": "exact", "sweep.criteria": True}
 _SGD = {"sweep.methods": "exact", "dynamics.times": [10, 100, 1000], "dynamics.rate": 0.1}
-_STUDY = ["sweep.methods=exact", "sweep.examples=[32,128]", "sweep.temperature=[0.01,0.1]"]
-_STUDY += [
+_STUDY = [
+    "sweep.methods=exact",
+    "sweep.examples=[32,128]",
+    "sweep.temperature=[0.01,0.1]",
     "sweep.training_sets=100",
     "sweep.draws=5",
     "vary.student.widths={from=0.6,to=1.5,points=20}",
@@ -137,15 +139,8 @@ def _apart(measure: Callable[..., tuple[float, ...]], *arguments: Any) -> tuple[
 
 
 def main() -> None:
-    for name in (
-        "Fixed basis",
-        "10,000 rows",
-        "A formula",
-        "Criteria",
-        "SGD",
-        "Adaptive",
-    ):  # to compile
-        _apart(_phases, name)
+    for name in "Fixed basis", "10,000 rows", "A formula", "Criteria", "SGD", "Adaptive":
+        _apart(_phases, name)  # to compile
     print("| Run | Simulation | Theory | Tables | Report | Peak MB |", "|---" * 6 + "|", sep="\n")
     for name in _GROWTH:
         *seconds, megabytes = _apart(_phases, name)

@@ -41,15 +41,10 @@ def weighted_gram(features: Array, factors: Array) -> Array:
     if np.iscomplexobj(factors):  # two real products cost half of a complex one
         return weighted_gram(features, factors.real) + 1j * weighted_gram(features, factors.imag)
     total = np.zeros((features.shape[1], features.shape[1]))
-    for block in row_blocks(features):
-        if factors[block].min() < 0:
-            total += (features[block].T * factors[block]) @ features[block]
+    for rows, own in in_pieces(features, factors):
+        if own.min() < 0:
+            total += (rows.T * own) @ rows
         else:
-            rows = features[block] * np.sqrt(factors[block, None])
-            total += rows.T @ rows  # a symmetric product costs half
+            scaled = rows * np.sqrt(own[:, None])
+            total += scaled.T @ scaled  # a symmetric product costs half
     return total
-
-
-def row_blocks(rows: Array) -> list[slice]:
-    """So few at a time that they stay in the cache."""
-    return [slice(start, start + 1024) for start in range(0, len(rows), 1024)]

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from theory.arrays import Array, row_blocks, weighted_gram
+from theory.arrays import Array, in_pieces, weighted_gram
 from theory.curves.occupations import Occupation
 from theory.curves.prediction import NoAnswer
 from theory.curves.replica import renormalised_temperature
@@ -225,7 +225,7 @@ def fluctuation(response: Response) -> float:
 def _quadratic_forms(features: Array, matrix: Array) -> Array:
     """z' matrix z, at each node. A vector stands for the diagonal matrix."""
     if matrix.ndim == 1:
-        return np.concatenate([features[block] ** 2 @ matrix for block in row_blocks(features)])
+        return np.concatenate([rows**2 @ matrix for (rows,) in in_pieces(features)])
     if np.iscomplexobj(matrix):
         real, imaginary = matrix.real.copy(), matrix.imag.copy()
         return _quadratic_forms(features, real) + 1j * _quadratic_forms(features, imaginary)
@@ -234,8 +234,8 @@ def _quadratic_forms(features: Array, matrix: Array) -> Array:
         end = first + _COLUMNS
         folded = matrix[:end, first:end].copy()
         folded[:first] += matrix[first:end, :first].T
-        for block in row_blocks(features):
-            forms[block] += np.vecdot(features[block, :end] @ folded, features[block, first:end])
+        for rows, own in in_pieces(features, forms):
+            own[:] += np.vecdot(rows[:, :end] @ folded, rows[:, first:end])
     return forms
 
 
