@@ -4,6 +4,7 @@ Kernels never allocate: callers hand them their workspace. That lets reference c
 switched off, which would otherwise cost more than a step of a small chain.
 """
 
+import contextlib
 import functools
 import hashlib
 import logging
@@ -207,14 +208,28 @@ def _cache_folder(package: str) -> Path | None:
 
     Numba alone misses an edit to a callee in another file.
     """
-    code = fingerprint(modules_importing(__name__, within=package))
     cpu = hashlib.sha256(f"{numba.config.CPU_NAME} {cpu_features()}".encode()).hexdigest()[:8]
     home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
-    folder = Path(numba.config.CACHE_DIR or home, "rbf-learning-curves", f"{code}-{cpu}")
+    root = Path(numba.config.CACHE_DIR or home, "rbf-learning-curves")
     try:
-        folder.mkdir(parents=True, exist_ok=True)
+        root.mkdir(parents=True, exist_ok=True)
+        folder = root / f"{_compiled_code(package, root)}-{cpu}"
+        folder.mkdir(exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:
         _warn_of_no_cache(str(error))
         return None
     return folder
+
+
+def _compiled_code(package: str, root: Path) -> str:
+    """Its fingerprint. That takes a tenth of a start, so it is noted under a hash of the texts."""
+    texts = sorted((sources_of("theory") | sources_of(package)).items())
+    note = root / f"{hashlib.sha256(repr((package, texts)).encode()).hexdigest()[:16]}.txt"
+    with contextlib.suppress(OSError):
+        if code := note.read_text():
+            return code
+    code = fingerprint(modules_importing(__name__, within=package))
+    with contextlib.suppress(OSError):  # as in a folder that another user made
+        note.write_text(code)
+    return code

@@ -49,7 +49,7 @@ def test_comments_and_uncompiled_code_do_not_cause_a_recompile(toy, tmp_path):
 def test_each_cpu_has_a_cache_of_its_own(toy, tmp_path):
     toy(1)
     toy(1, NUMBA_CPU_NAME="generic", NUMBA_CPU_FEATURES="")
-    assert len(list(tmp_path.glob("cache/rbf-learning-curves/*"))) == 2
+    assert len(list(tmp_path.glob("cache/rbf-learning-curves/*/"))) == 2
 
 
 @pytest.mark.parametrize("suffix", ["nbc", "nbi"])
@@ -58,6 +58,14 @@ def test_an_empty_file_in_the_cache_is_made_again(toy, tmp_path, suffix):
     (file,) = tmp_path.glob(f"cache/**/*.{suffix}")
     file.write_bytes(b"")
     assert [toy(1).stdout, toy(1).stdout] == ["1 0\n", "1 1\n"]
+
+
+def test_the_sources_are_parsed_only_when_their_text_is_new(toy, tmp_path):
+    script = "import toy.caller, theory.sources as s; print(s._parse.cache_info().misses > 0)"
+    assert [toy(1, script).stdout for _ in range(2)] == ["1 0\nTrue\n", "1 1\nFalse\n"]
+    (note,) = tmp_path.glob("cache/*/*.txt")
+    note.write_text("")
+    assert toy(1, script).stdout == "1 1\nTrue\n"
 
 
 def test_a_users_own_record_does_not_spoil_the_cache_for_other_programs(toy, tmp_path):

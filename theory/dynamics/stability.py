@@ -4,7 +4,6 @@ import functools
 import math
 
 import numpy as np
-from scipy.sparse.linalg import LinearOperator, eigsh
 
 from theory.arrays import Array, weighted_gram
 from theory.fixed_basis import FixedBasis
@@ -27,6 +26,8 @@ def largest_rate(features: Array, weights: Array, *, batch: int, pull: float) ->
         weights: The probability of each.
         pull: That of the prior, T / Pσ_α².
     """
+    from scipy.sparse.linalg import LinearOperator, eigsh  # slow to import
+
     curvatures, axes = np.linalg.eigh(weighted_gram(features, weights))
     seen = curvatures > _NEGLIGIBLE * curvatures[-1]
     if not curvatures[-1] > 0:
