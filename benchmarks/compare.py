@@ -87,6 +87,11 @@ def _blackjax(function: str, method: str) -> dict[str, Contender]:
     return {label: contender for variant in variants for label, contender in variant.items()}
 
 
+def _many_units_in_numpy(seed: int) -> Attempt:
+    """Its table is slow to make, so that waits until the row is asked for."""
+    return _in_process("numpy_peers.many_units", *ours.many_units_table())(seed)
+
+
 def _rows(cache: str) -> dict[str, Row]:
     data, rows = ours.adaptive_set(), {}
     for method in "mala", "metropolis":
@@ -113,8 +118,7 @@ def _rows(cache: str) -> dict[str, Row]:
             f"NumPy, {n} at a time": _in_process("numpy_peers.exact", size, n) for n in (2, 8, 32)
         }
         rows[f"exact-{size}"] = Row("sets/s", _in_process("ours.exact", size), peers)
-    table = ours.many_units_table()
-    peers = {"NumPy": _in_process("numpy_peers.many_units", *table)}
+    peers = {"NumPy": _many_units_in_numpy}
     rows["many-units"] = Row("sets/s", _in_process("ours.many_units"), peers)
     gaussian = {"ours, on the paper's setting": _in_process("ours.exact", 8192)}
     for name in VARIANTS:

@@ -1,5 +1,6 @@
 """Our side: `simulate.run`, as `rbfcurves run` calls it, with its measurements and diagnostics."""
 
+import functools
 import time
 from typing import Any
 
@@ -80,6 +81,7 @@ def many_units(seed: int) -> Attempt:
     return over_sets(len(samples) / seconds, samples["eps_g"])
 
 
+@functools.cache
 def many_units_table() -> tuple[Any, Any, Any]:
     """Its inputs, labels and centres, for the peer."""
     spec = _many_units_spec()
