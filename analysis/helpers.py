@@ -20,7 +20,7 @@ from typing import Any, TypeVar
 
 from tqdm import tqdm
 
-from simulate.common.cores import using_cores
+from simulate.common.cores import holding, using_cores
 from theory.sources import fingerprint
 
 Result = TypeVar("Result")
@@ -45,7 +45,7 @@ def processes(cores: int, prepare: Callable[[], None] | None = None) -> Iterator
     try:
         for _ in range(count if prepare else 0):
             pool.submit(int)
-        with _holding(_processes, pool):
+        with holding(_processes, pool):
             yield
     except KeyboardInterrupt:  # they ignore it, and may have long work in hand
         for helper in list(pool._processes.values()):
@@ -57,7 +57,7 @@ def processes(cores: int, prepare: Callable[[], None] | None = None) -> Iterator
 
 def cluster(executor: Executor | None) -> contextlib.AbstractContextManager[None]:
     """Let this executor, if there is one, take the work that may go `anywhere`."""
-    return _holding(_cluster, executor)
+    return holding(_cluster, executor)
 
 
 def offer(work: Callable[[], Result], *, anywhere: bool = False) -> Callable[[], Result]:
@@ -96,15 +96,6 @@ def collect_seldom() -> None:
     gc.set_threshold(50_000)
 
 
-@contextlib.contextmanager
-def _holding(variable: contextvars.ContextVar[Any], value: object) -> Iterator[None]:
-    before = variable.set(value)
-    try:
-        yield
-    finally:
-        variable.reset(before)
-
-
 def _on_one_core(work: Callable[[], object]) -> bytes:
     """The result is pickled here, since Dask's own format turns named tuples into plain ones."""
     with using_cores(1):
@@ -112,6 +103,7 @@ def _on_one_core(work: Callable[[], object]) -> bytes:
 
 
 def _if_alike(callers_code: str, work: bytes) -> bytes:
+    """A worker's samples can be ours while its analysis is not, so this is a check of its own."""
     if _own_code() != callers_code:
         raise ImportError("this worker has another version of rbf-learning-curves")
     return _on_one_core(pickle.loads(work))

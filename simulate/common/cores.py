@@ -3,6 +3,7 @@
 import contextlib
 import contextvars
 from collections.abc import Iterator
+from typing import Any
 
 import joblib
 
@@ -14,11 +15,16 @@ def cores() -> int:
     return _chosen_cores.get() or joblib.cpu_count()
 
 
-@contextlib.contextmanager
-def using_cores(count: int | None) -> Iterator[None]:
+def using_cores(count: int | None) -> contextlib.AbstractContextManager[None]:
     """Make `cores` give this count, in the calling thread. None leaves it as it is."""
-    before = _chosen_cores.set(count or _chosen_cores.get())
+    return holding(_chosen_cores, count or _chosen_cores.get())
+
+
+@contextlib.contextmanager
+def holding(variable: contextvars.ContextVar[Any], value: object) -> Iterator[None]:
+    """Set a variable for as long as the context lasts."""
+    before = variable.set(value)
     try:
         yield
     finally:
-        _chosen_cores.reset(before)
+        variable.reset(before)
