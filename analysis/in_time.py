@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from analysis.theories import joined, merged_notes, over_draws, over_points, place_on_grid
+from analysis.theories import floors, joined, merged_notes, over_draws, over_points, place_on_grid
 from simulate.common.errors import SpecError
 from simulate.experiment import Experiment, Point
 from simulate.methods.dynamics import SGD
@@ -36,15 +36,8 @@ OF_FRESH_EXAMPLES = ["on_line", "gradient_flow", "largest_rate"]
 THEORIES = [*OF_SETS, "held_out", *OF_FRESH_EXAMPLES]
 NOTES = {"quenched": "sets_note", "held_out": "held_out_note", "high_t": "fresh_note"}
 _SHOWN = [
-    "P",
-    "T",
-    "time",
-    "alpha",
-    "alpha_beta",
-    "eps_0",
-    "high_t_prior",
-    *THEORIES,
-    "theory_note",
+    *("P", "T", "time", "alpha", "alpha_beta", "eps_0"),
+    *("high_t_prior", *THEORIES, "theory_note", "eps_noise"),
 ]
 _MOST_PRODUCTS = 4e7  # nodes × units², for the cavity theory
 _USUAL_NODES = 8192
@@ -126,7 +119,7 @@ def _rows_at(problem: Problem, point: Point) -> pd.DataFrame:
     experiment, model = problem
     settings, ensembles = experiment.following, experiment.sweep.ensembles
     columns = place_on_grid(experiment, point) | {"time": settings.times}
-    columns |= {"eps_0": model.eps_0, "eps_0_se": model.eps_0_se, "high_t_prior": math.nan}
+    columns |= floors(model) | {"high_t_prior": math.nan}
     columns |= dict.fromkeys(THEORIES, math.nan) | dict.fromkeys(NOTES.values(), "")
     if basis := model.basis:
         course = *point, np.array(settings.times), settings.start, settings.factors

@@ -13,6 +13,7 @@ from analysis.statistics import widening
 from simulate.common.cores import using_cores
 from simulate.common.progress import if_slow, said_if_slow
 from simulate.experiment import Experiment, Point
+from simulate.models.model import Model
 from simulate.models.problem import Problem, problem_for
 from simulate.numerics.blas import one_blas_thread
 from simulate.spec.loading import Source, load_study
@@ -29,7 +30,7 @@ TRAINING = [f"{name}_eps_t" for name in FINITE_SETS]
 MEAN_PREDICTOR = [f"{name}_eps_bayes" for name in CURVES]
 _SHOWN = [
     *("P", "T", "alpha", "alpha_beta", "eps_0", *CURVES, *TRAINING, "theory_note"),
-    *(*FORECAST, *MEAN_PREDICTOR, "draws", "q", "eps_0_se", *RIVALS, *RETUNED),
+    *(*FORECAST, *MEAN_PREDICTOR, "draws", "q", "eps_0_se", *RIVALS, *RETUNED, "eps_noise"),
 ]
 _FEWEST_FOR_THREADS = 24  # parameters
 _CAVITY_UNITS = 200  # beyond this, a search or a map by the cavity method takes minutes
@@ -136,6 +137,12 @@ def over_points(
         return on_each(theory_at, points, "theory")
 
 
+def floors(model: Model) -> dict[str, float]:
+    """The columns `eps_0`, `eps_0_se` and `eps_noise`, which are the same at every point."""
+    noise = model.population.noise
+    return {"eps_0": model.eps_0, "eps_0_se": model.eps_0_se, "eps_noise": noise**2 / 2}
+
+
 def caution(name: str, basis: LinearModel, examples: float, temperature: float) -> str:
     """Why a theory's number at this point should not be trusted, where it can tell that itself."""
     if isinstance(basis, TangentModel) and basis.spread(examples, temperature) > WIDE:
@@ -183,10 +190,7 @@ def _row(problem: Problem, point: Point) -> dict[str, Any]:
     row = place_on_grid(experiment, point)
     excesses = [f"{name}_excess" for name in CURVES]
     row |= dict.fromkeys([*CURVES, *TRAINING, *MEAN_PREDICTOR, *excesses], math.nan)
-    row |= {"eps_0": model.eps_0, "eps_0_se": model.eps_0_se} | forecast_at(
-        problem, size, temperature
-    )
-    row |= rivals_at(experiment, size)
+    row |= floors(model) | forecast_at(problem, size, temperature) | rivals_at(experiment, size)
     bound = "eps_0 is the best found, so an upper bound" if model.eps_0_is_bound else ""
     if not (basis := problem.model.linear):
         excess = equipartition(model.free_parameters, size, temperature)

@@ -31,6 +31,7 @@ _FIRST_COLUMNS = f"""
     training_sets flagged_sets eps_g_median eps_g_q05 eps_g_q25 eps_g_q75 eps_g_q95 overlap
     overlap_se specialisation specialisation_se z_exact step_bias step_bias_se steps acceptance
     advice draws draw_share q eps_0_se heavy_tails node_error {" ".join(THEORIES)} theory_note
+    eps_noise
 """.split()
 
 
@@ -140,4 +141,5 @@ def _with_own_theories(rows: pd.DataFrame) -> pd.DataFrame:
         rows.loc[own, "theory_note"] = rows[note]
     held_out = rows["ensemble"].map(lambda name: ENSEMBLES[name].holds_out)
     rows.loc[held_out, ["eps_0", "eps_0_se", "high_t_prior"]] = math.nan
+    rows.loc[rows["ensemble"] == "high_t", "eps_noise"] = 0.0
     return rows

@@ -29,11 +29,11 @@ def stopping_times(dynamics: pd.DataFrame, tolerance: float = TOLERANCE) -> pd.D
     Returns:
         A row per `ensemble`, `method`, `P` and `T`, and per setting of a study. `best_time` has
         the least `eps_g`, which is under the `equilibrium` value by `gain`, with the paired error
-        `gain_se`. `pays` says that the gain is over three of those. `unsettled` is the last time
-        that is further from equilibrium than the tolerance, by as much. `settled` is the first time
-        after it that is within the tolerance, or inf if there is none up to `last_time`. The
-        `flagged_times` take no part. Where they may hide the answer, `best_time` or `settled` is
-        empty.
+        `gain_se`. `pays` says that a gain of over three of those was seen, so it is false too
+        where `gain` is empty. `unsettled` is the last time that is further from equilibrium than
+        the tolerance, by as much. `settled` is the first time after it that is within the
+        tolerance, or inf if there is none up to `last_time`. The `flagged_times` take no part.
+        Where they may hide the answer, `best_time` or `settled` is empty.
     """
     require_tolerance(tolerance)
     if "gain" not in dynamics:

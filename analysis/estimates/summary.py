@@ -36,7 +36,7 @@ _FIRST_COLUMNS = f"""
     excess_q05 excess_q25 excess_q75 excess_q95 eps_bayes_median eps_bayes_q05 eps_bayes_q25
     eps_bayes_q75 eps_bayes_q95 overlap overlap_se specialisation specialisation_se
     free_energy_note draws draw_share q eps_0_se heavy_tails node_error
-    {" ".join([*RIVALS, *RETUNED])}
+    {" ".join([*RIVALS, *RETUNED])} eps_noise
 """.split()
 
 
@@ -115,6 +115,7 @@ def _with_own_theories(rows: pd.DataFrame) -> pd.DataFrame:
             rows.loc[own, "theory_note"] = rows[f"{name}_note"]
         elif not ensemble.draws_sets:
             rows.loc[own, of_sets] = math.nan
+            rows.loc[own, "eps_noise"] = 0.0
             rows.loc[own, "theory_note"] = rows["limit_note"]
     is_forward = rows["ensemble"] == FORWARD.name
     rows.loc[is_forward, [*FORECAST, "linear_rmse"]] = math.nan

@@ -148,8 +148,10 @@ def _split(
 
 def _kind_of_point(row: pd.Series, rows: pd.DataFrame, *, by_method: bool) -> tuple[str, str]:
     """The words and the marker for a row's ensemble, and perhaps its method."""
-    on_table = "whole table" if freshest(rows["ensemble"].unique()) else "simulation"
-    words, marker = _ENSEMBLES.get(row["ensemble"], (on_table, "o"))
+    is_table = rows.filter(["rmse", "held_out"]).notna().any(axis=None)
+    is_table = is_table or freshest(rows["ensemble"].unique())
+    quenched = "whole table, trained rows too" if is_table else "simulation"
+    words, marker = _ENSEMBLES.get(row["ensemble"], (quenched, "o"))
     if row.get("method") == "sgd":
         words = _OF_SGD.get(row["ensemble"], words)
     if not by_method:

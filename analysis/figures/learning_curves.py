@@ -26,7 +26,7 @@ def plot_generalisation(
 def plot_training(
     summary: pd.DataFrame, ax: Axes | None = None, *, theories: Theories = None
 ) -> Axes:
-    """Plot the training error ε_t = ⟨E⟩/P against P. In the high-T limit it equals ε_g.
+    """Plot the training error ε_t = ⟨E⟩/P against P. In the high-T limit it is ε_g + s²/2.
 
     Args:
         summary: From `summarise`, `load_runs` or `theory_table`, or some of those rows.

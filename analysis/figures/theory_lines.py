@@ -30,6 +30,7 @@ _LOOKS: dict[str, tuple[str, Any]] = {
     "eps_0": (r"least error $\epsilon_0$", (0, (1, 2.5))),
 }
 COEFFICIENTS = ("rlct", "singular_fluctuation")
+_FIT_NO_SET = ("high_t", "high_t_prior", "on_line", "gradient_flow")  # so ε_t is ε_g and the noise
 _WIDTH = 0.8
 _EXPLAINS, _ENOUGH = 0.15, 1 / 3  # within this share of the value, at this share of the points
 _NO_BETTER = 0.01  # in the mean miss, so that the fuller theory is kept
@@ -41,8 +42,8 @@ def predicted(rows: pd.DataFrame, y: str, name: str) -> pd.Series:
     column |= dict.fromkeys(["eps_g", *OF_THE_EXCESS], name)
     if y in COEFFICIENTS:  # which only eq. 18 has: q/2
         return predicted(rows, "learning_coefficient", name) * (1 if name == "high_t" else np.nan)
-    if name.startswith("high_t") or name in ("on_line", "gradient_flow"):
-        column["eps_t"] = name
+    if y == "eps_t" and name in _FIT_NO_SET:
+        return predicted(rows, "eps_g", name) + rows.get("eps_noise", 0.0)
     values = rows.get(column.get(y, ""), pd.Series(np.nan, rows.index)).astype(float)
     if y in OF_THE_EXCESS:
         values = (values - rows["eps_0"]) * excess_unit(rows, y)

@@ -48,19 +48,12 @@ def catalogue(
     if problem.experiment.data:
         yield from held_out_curves(problem, summary)
     if len(whole := on_the_population(summary)):
-        for entry in learning_curves(whole, tolerance):
-            yield on_the_whole_table(entry) if problem.experiment.data else entry
+        yield from learning_curves(whole, tolerance)
         yield from _explanations(problem, whole, tolerance)
         yield from other_observables(whole)
     yield from spectrum(problem)
     if networks is not None:
         yield from _trained_networks(problem, leading(summary).iloc[0], networks)
-
-
-def on_the_whole_table(entry: Entry) -> Entry:
-    """A figure of a table's quenched errors, which could be taken for those on fresh rows."""
-    warning = "This is on the whole table, with the rows trained on, so fresh rows do worse."
-    return entry._replace(caption=f"{entry.caption} {warning}")
 
 
 def mean_differs(rows: pd.DataFrame) -> bool:
@@ -154,7 +147,7 @@ def learning_curves(summary: pd.DataFrame, tolerance: float) -> Iterator[Entry]:
         yield Entry(
             "excess",
             "How fast is the best network approached?",
-            "Eq. 18 is a power law in P at fixed T, and a constant at fixed αβ.",
+            "Lines are the theories that explain the points. Eq. 18 falls as T/P.",
             partial(against, y="excess"),
             telling=is_curve and (summary["eps_0"] > _ALIKE * summary["eps_g"]).any(),
         )
@@ -169,7 +162,7 @@ def learning_curves(summary: pd.DataFrame, tolerance: float) -> Iterator[Entry]:
     yield Entry(
         "training",
         "What is the training error?",
-        "In the high-temperature limit it equals the generalisation error.",
+        "In the high-temperature limit it is the generalisation error, plus any noise's s²/2.",
         partial(against, y="eps_t"),
         telling=is_curve and ((summary["eps_t"] / summary["eps_g"] - 1).abs() > _ALIKE).any(),
     )

@@ -15,7 +15,7 @@ from nbclient import NotebookClient
 import analysis
 import theory
 from simulate import fixed_basis, load_spec, train
-from tests.support import SMALL_STUDY, case, run, summary_of
+from tests.support import SMALL_STUDY, case, follow, run, summary_of
 
 SWEEP = {"examples": [4, 8, 64, 256], "temperature": [0, 1e-4, 0.1], "methods": "exact"}
 
@@ -49,6 +49,32 @@ def test_any_column_against_a_key_with_the_chosen_theory(ax):
     assert bars == pytest.approx(rows["eps_bayes_se"])
     assert has_line(ax, rows["replica_eps_bayes"])
     assert not has_line(ax, rows["cavity_eps_bayes"])
+
+
+@pytest.mark.parametrize("ensemble", ["quenched", "high_t"])
+@pytest.mark.parametrize("in_time", [False, True])
+def test_the_limit_of_the_training_error_has_the_noise_that_was_trained_on(ax, ensemble, in_time):
+    sweep = {"examples": 20_000, "temperature": 1, "methods": "exact", "ensembles": ensemble}
+    spec = case("early-stopping", sweep=sweep | {"training_sets": 20})
+    spec = load_spec(spec, {"dynamics": {"times": [1, 100], "methods": "exact"}})
+    if in_time:
+        rows = analysis.summarise_dynamics(spec, follow(spec))
+        analysis.plot_dynamics(rows, ax, y="eps_t", theories="high_t_prior")
+    else:
+        rows = summary_of(spec)
+        analysis.plot_training(rows, ax, theories="high_t_prior")
+    line = next(each for each in ax.lines if each.get_linestyle() == "--")
+    allowed = 4 * rows["eps_t_se"] + spec.student.units * spec.target.noise**2 / 20_000
+    assert (np.abs(line.get_ydata() - rows["eps_t"]) < allowed).all()
+    assert (allowed < spec.target.noise**2 / 8).all()
+
+
+def test_errors_on_a_whole_table_say_that_they_include_the_trained_rows(ax):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 2)), columns=["x", "y"])
+    sweep = {"examples": [10, 20], "temperature": 1, "methods": "exact", "ensembles": "quenched"}
+    spec = {"data": {"table": table, "label": "y"}, "student": {"units": 2}, "sweep": sweep}
+    analysis.plot_excess(summary_of(load_spec(spec)), ax)
+    assert "whole table, trained rows too" in legend(ax)
 
 
 def test_a_figure_fits_a_column_and_marks_what_needs_marking(summary):
