@@ -12,13 +12,13 @@ import numpy as np
 
 from simulate.numerics.elementary import ONE_BITS, log, sine_and_cosine
 from simulate.numerics.lanes import (
-    LANES,
     PORTABLE,
+    REGISTER,
     Lanes,
     as_floats,
     as_words,
-    load,
     load_portable,
+    load_register,
     sqrt,
     stack,
     store,
@@ -62,16 +62,19 @@ def _fill_rows(sources: Array, out: Array) -> None:
 
 @inlined
 def fill_normal(stream: Array, out: Array) -> None:
-    """Fill a vector with draws from N(0, 1)."""
+    """Fill a vector with draws from N(0, 1).
+
+    It is written by whole registers, since loading one from smaller stores makes the CPU wait.
+    """
     done, left = 0, int(stream[_LEFT, 0])
     while done < len(out):
         if left == 0:
             _refill_normals(stream)
             left = _BUFFER
         count, first = min(left, len(out) - done), _ROWS * PORTABLE - left
-        whole = count - count % LANES
-        for n in range(0, whole, LANES):  # the rows of draws are one run of memory
-            store(out[None], 0, done + n, load(stream, 0, first + n))
+        whole = count - count % REGISTER
+        for n in range(0, whole, REGISTER):  # the rows of draws are one run of memory
+            store(out[None], 0, done + n, load_register(stream, 0, first + n))
         for n in range(whole, count):
             out[done + n] = stream.flat[first + n]
         done, left = done + count, left - count
