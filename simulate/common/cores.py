@@ -5,14 +5,16 @@ import contextvars
 from collections.abc import Iterator
 from typing import Any
 
-import joblib
-
 _chosen_cores = contextvars.ContextVar[int | None]("cores", default=None)
 
 
 def cores() -> int:
     """All that this process's affinity and its container's quota allow, unless `using_cores`."""
-    return _chosen_cores.get() or joblib.cpu_count()
+    if chosen := _chosen_cores.get():
+        return chosen
+    import joblib  # slow to import
+
+    return joblib.cpu_count()
 
 
 def using_cores(count: int | None) -> contextlib.AbstractContextManager[None]:
