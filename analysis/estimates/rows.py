@@ -49,6 +49,12 @@ def freshest(ensembles: Iterable[str]) -> str | None:
     return max(held_out, key=list(ENSEMBLES).index, default=None)
 
 
+def is_of_a_table(rows: pd.DataFrame) -> bool:
+    """Whether they have an ensemble or a theory that only [data] has."""
+    has_theory = rows.filter(["held_out", "linear_rmse"]).notna().any(axis=None)
+    return bool(has_theory or freshest(rows["ensemble"].unique()))
+
+
 def label_columns(table: pd.DataFrame) -> list[str]:
     """Those that say which experiment a row is of: varied keys, `case`, `draw` and `run`."""
     return [name for name in table.columns if is_label(name)]

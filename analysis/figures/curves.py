@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from analysis.estimates.rows import freshest
+from analysis.estimates.rows import is_of_a_table
 from analysis.figures.marks import OPEN, draw_points, explain_points, side_by_side
 from analysis.figures.names import axis_label, setting_label
 from analysis.figures.scales import Abscissa, finish
@@ -148,9 +148,7 @@ def _split(
 
 def _kind_of_point(row: pd.Series, rows: pd.DataFrame, *, by_method: bool) -> tuple[str, str]:
     """The words and the marker for a row's ensemble, and perhaps its method."""
-    is_table = rows.filter(["rmse", "held_out"]).notna().any(axis=None)
-    is_table = is_table or freshest(rows["ensemble"].unique())
-    quenched = "whole table, trained rows too" if is_table else "simulation"
+    quenched = "whole table" if is_of_a_table(rows) else "simulation"
     words, marker = _ENSEMBLES.get(row["ensemble"], (quenched, "o"))
     if row.get("method") == "sgd":
         words = _OF_SGD.get(row["ensemble"], words)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import pandas as pd
 from matplotlib.axes import Axes
 
-from analysis.estimates.rows import leading, on_the_population, with_questions
+from analysis.estimates.rows import is_of_a_table, leading, on_the_population, with_questions
 from analysis.figures import gaps
 from analysis.figures import learning_curves as plots
 from analysis.figures.curves import plot_curves
@@ -28,6 +28,7 @@ from theory.whitening import resolved_modes
 
 _SHOWN_EXAMPLES = 4096  # at most
 _ALIKE = 0.05  # two errors that differ by under this share would give the same figure
+_WHOLE_TABLE = " The whole table includes the rows trained on, so fresh rows do worse."
 _WIDE = 0.5  # the standard deviation of the excess over sets, as a share of its mean
 
 
@@ -129,6 +130,7 @@ def learning_curves(summary: pd.DataFrame, tolerance: float) -> Iterator[Entry]:
     x = "P" if summary["P"].nunique() > 1 or summary["T"].nunique() == 1 else "T"
     against = partial(plot_curves, summary, x=x)
     is_curve = summary[x].nunique() > 1
+    caveat = _WHOLE_TABLE if is_of_a_table(summary) else ""
     if len(comparable):
         yield Entry(
             "ratio",
@@ -140,7 +142,7 @@ def learning_curves(summary: pd.DataFrame, tolerance: float) -> Iterator[Entry]:
     yield Entry(
         "generalisation",
         "How does the generalisation error fall?",
-        "Points are measured, and lines are the theories that explain them.",
+        "Points are measured, and lines are the theories that explain them." + caveat,
         against,
     )
     if summary["eps_0"].notna().all():
@@ -155,7 +157,8 @@ def learning_curves(summary: pd.DataFrame, tolerance: float) -> Iterator[Entry]:
         yield Entry(
             "mean-predictor",
             "How good is the mean predictor?",
-            "The error of the thermal mean of the output: for a fixed basis, ridge regression.",
+            "The error of the thermal mean of the output: for a fixed basis, ridge regression."
+            + caveat,
             partial(against, y="eps_bayes"),
             telling=is_curve,
         )

@@ -69,12 +69,13 @@ def test_the_limit_of_the_training_error_has_the_noise_that_was_trained_on(ax, e
     assert (allowed < spec.target.noise**2 / 8).all()
 
 
-def test_errors_on_a_whole_table_say_that_they_include_the_trained_rows(ax):
+def test_only_errors_on_a_whole_table_are_called_so(summary, ax):
     table = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 2)), columns=["x", "y"])
     sweep = {"examples": [10, 20], "temperature": 1, "methods": "exact", "ensembles": "quenched"}
     spec = {"data": {"table": table, "label": "y"}, "student": {"units": 2}, "sweep": sweep}
     analysis.plot_excess(summary_of(load_spec(spec)), ax)
-    assert "whole table, trained rows too" in legend(ax)
+    assert "whole table" in legend(ax)
+    assert "whole table" not in legend(analysis.plot_excess(summary, Figure().add_subplot()))
 
 
 def test_a_figure_fits_a_column_and_marks_what_needs_marking(summary):
