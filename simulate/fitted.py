@@ -23,7 +23,7 @@ from simulate.spec.new_rows import NewRows, new_rows
 from simulate.store.folder import RunFolder
 from simulate.study import as_given
 from theory.arrays import Array, in_pieces
-from theory.ridge import LEAST_RIDGE, LeftOut, leave_out
+from theory.ridge import Ridges
 
 _MOST_LEFT_OUT = 20_000  # rows, on which the size of the error is measured
 _MOST_NEIGHBOURS = 5000
@@ -82,25 +82,19 @@ class FittedNetwork:
         self._finish = finish or functools.partial(load_experiment, spec)
         self._table = table = select(spec.data)
         self._basis = spec.scenario.basis
-        gram, pull = np.zeros((spec.student.units,) * 2), np.zeros(spec.student.units)
-        for inputs, labels in in_pieces(table.inputs, table.labels):
-            features = self._basis.features(inputs)
-            gram += features.T @ features
-            pull += labels @ features
-        eigenvalues, directions = np.linalg.eigh(gram)
 
-        fits = []
+        ridges, left_out = self._ridges(), {}
         of_the_sweep = (spec.temperature_on(each, len(table.labels)) for each in spec.curves)
         for each in of_the_sweep if temperature is None else [temperature]:
-            ridge = max(each / spec.prior.weights**2, LEAST_RIDGE * eigenvalues[-1])
-            root = directions / np.sqrt(np.abs(eigenvalues) + ridge)  # of (Ψ'Ψ + λ)⁻¹
             with contextlib.suppress(FloatingPointError):
-                left = self._left_out(root, pull @ root)
-                fits.append((np.mean(left.residuals**2), each, ridge, root, left))
-        if not fits:
+                left_out[each] = ridges.left_out(each / spec.prior.weights**2)
+        if not left_out:
             raise SpecError("sweep.temperature: one row alone fixes some weights; raise it")
-        _, self.temperature, self._ridge, self._root, self._left = min(fits, key=lambda fit: fit[0])
-        self._weights = self._root @ (pull @ self._root)
+        self.temperature = min(left_out, key=lambda each: np.mean(left_out[each].residuals ** 2))
+        self._left = left_out[self.temperature]
+        self._ridge = ridges.in_effect(self.temperature / spec.prior.weights**2)
+        self._root = ridges.root(self._ridge)
+        self._weights = ridges.weights(self._ridge)
 
     @cached_property
     def spec(self) -> Experiment:
@@ -174,11 +168,17 @@ class FittedNetwork:
         turns = np.random.default_rng(0).permutation(groups.max() + 1)[groups]
         return np.flatnonzero(turns <= np.sort(turns)[:_MOST_LEFT_OUT][-1])
 
-    def _left_out(self, root: Array, pull: Array) -> LeftOut:
-        table, rows = self._table, self._judged
-        roots = self._basis.features(table.inputs[rows]) @ root
+    def _ridges(self) -> Ridges:
+        """Trained on all the rows, and judged on some."""
+        table, rows, units = self._table, self._judged, self._basis.units
+        gram, pull = np.zeros((units, units)), np.zeros(units)
+        for inputs, labels in in_pieces(table.inputs, table.labels):
+            features = self._basis.features(inputs)
+            gram += features.T @ features
+            pull += labels @ features
         groups = None if table.groups is None else table.groups[rows]
-        return leave_out(roots, table.labels[rows] - roots @ pull, groups)
+        judged = self._basis.features(table.inputs[rows])
+        return Ridges(judged, table.labels[rows], groups, whole=(gram, pull))
 
     @cached_property
     def _noise(self) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 from theory.arrays import Array
 
 _LEAST_KEPT = 1e-10  # it is 1 less a leverage, so below this it is mostly rounding
-LEAST_RIDGE = 1e-12  # of the largest eigenvalue, which is about what rounding adds to the others
+_LEAST_RIDGE = 1e-12  # of the largest eigenvalue, which is about what rounding adds to the others
 
 
 class LeftOut(NamedTuple):
@@ -23,19 +23,43 @@ class Ridges:
 
     Args:
         groups: Of each row, numbered from 0, if rows are left out together.
+        whole: Ψ'Ψ and Ψ'y of the table, where these are only the rows of it that are judged.
     """
 
-    def __init__(self, features: Array, labels: Array, groups: Array | None) -> None:
-        self._eigenvalues, directions = np.linalg.eigh(features.T @ features)
-        self._modes = features @ directions
+    def __init__(
+        self,
+        features: Array,
+        labels: Array,
+        groups: Array | None,
+        whole: tuple[Array, Array] | None = None,
+    ) -> None:
+        gram, pull = whole or (features.T @ features, labels @ features)
+        self._eigenvalues, self._directions = np.linalg.eigh(gram)
+        self._modes = features @ self._directions
+        self._pull = pull @ self._directions
         self._labels = labels
         self._groups = groups
 
-    def left_out(self, ridge: float) -> LeftOut:
+    def in_effect(self, ridge: float) -> float:
         """A ridge of 0 is the limit of a small one, so a direction with no rows is left at zero."""
-        least = LEAST_RIDGE * self._eigenvalues[-1]
-        roots = self._modes / np.sqrt(np.abs(self._eigenvalues) + max(ridge, least))
-        return leave_out(roots, self._labels - roots @ (self._labels @ roots), self._groups)
+        return max(ridge, _LEAST_RIDGE * self._eigenvalues[-1])
+
+    def weights(self, ridge: float) -> Array:
+        """(Ψ'Ψ + λ)⁻¹ Ψ'y."""
+        return self._directions @ (self._pull / self._curvatures(ridge))
+
+    def root(self, ridge: float) -> Array:
+        """A matrix R with RR' = (Ψ'Ψ + λ)⁻¹."""
+        return self._directions / np.sqrt(self._curvatures(ridge))
+
+    def left_out(self, ridge: float) -> LeftOut:
+        """As `leave_out` gives it."""
+        curvatures = self._curvatures(ridge)
+        residuals = self._labels - self._modes @ (self._pull / curvatures)
+        return leave_out(self._modes / np.sqrt(curvatures), residuals, self._groups)
+
+    def _curvatures(self, ridge: float) -> Array:
+        return np.abs(self._eigenvalues) + self.in_effect(ridge)
 
 
 def leave_out(roots: Array, residuals: Array, groups: Array | None) -> LeftOut:

@@ -55,9 +55,12 @@ def test_the_variance_of_a_label_given_the_others():
 
 
 @pytest.mark.parametrize("groups", [None, np.minimum(np.arange(60) // 2, 20)])
-def test_leaving_out_is_training_again(groups):
-    found = Ridges(INPUTS, LABELS, groups).left_out(0.3)
-    for row in range(60):
+@pytest.mark.parametrize("judged", [60, 30])
+def test_leaving_out_is_training_again(groups, judged):
+    whole = (INPUTS.T @ INPUTS, LABELS @ INPUTS) if judged < 60 else None
+    own_groups = None if groups is None else groups[:judged]
+    found = Ridges(INPUTS[:judged], LABELS[:judged], own_groups, whole).left_out(0.3)
+    for row in range(judged):
         rest = np.arange(60) != row if groups is None else groups != groups[row]
         response = np.linalg.solve(INPUTS[rest].T @ INPUTS[rest] + 0.3 * np.eye(3), INPUTS[row])
         miss = LABELS[row] - response @ INPUTS[rest].T @ LABELS[rest]
