@@ -203,8 +203,10 @@ def _in_a_range(
     except NoAnswer as reason:
         return {"examples": math.nan, "note": str(reason)}
     fewest, size, most = (max(each, least) for each in sizes)
-    top = f"{most:,.0f}" if most < math.inf else "never"
-    note = f"{how_sure}, from {fewest:,.0f} to {top}" if fewest < math.inf else ""
+    span = f"at least {fewest:,.0f}, and perhaps no number is enough"
+    if most < math.inf:
+        span = f"between {fewest:,.0f} and {most:,.0f}"
+    note = f"{how_sure}, it needs {span}" if fewest < math.inf else ""
     return {"examples": size, "note": note}
 
 

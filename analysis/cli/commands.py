@@ -148,8 +148,9 @@ def theory(
     in_time: bool,
 ) -> None:
     import analysis
+    from analysis.cli.screen import as_text
     from analysis.in_time import predicted_stops
-    from analysis.report import examples
+    from analysis.report import examples, plans
     from analysis.report.results import as_csv
     from analysis.report.tables import theory_notes
     from simulate.study import as_study
@@ -164,8 +165,7 @@ def theory(
     if csv:
         print(as_csv(table), end="")
     elif examples_for is not None:
-        formats: Any = {"examples": "{:,.0f}".format, "examples_se": "{:,.1f}".format}
-        print(table.to_string(index=False, na_rep="", formatters=formats))
+        print("".join(map(as_text, plans.in_brief(table, examples_for))), end="")
     else:
         hidden = table.columns.str.contains("_eps_t|_eps_bayes|_note|^draws$|^q$")
         shown = table.loc[:, ~hidden].dropna(axis=1, how="all")

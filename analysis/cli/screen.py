@@ -5,7 +5,7 @@ import textwrap
 import pandas as pd
 
 from analysis.estimates.rows import is_frozen_limit, point_columns
-from analysis.report.findings import Finding
+from analysis.report.findings import Finding, aligned
 from analysis.report.tables import short_table, theory_notes
 
 _LINES, _WIDTH = 32, 100
@@ -14,10 +14,10 @@ _MOST_ROWS = 12  # of the summary
 
 def screenful(findings: list[Finding], summary: pd.DataFrame) -> str:
     """The first finding and every warning, and then whichever others fit, in their own order."""
-    blocks = [*map(_as_text, findings), _numbers(summary)]
+    blocks = [*map(as_text, findings), _numbers(summary)]
     shown = {place for place, each in enumerate(findings) if place == 0 or each.warns}
     if findings and _height(blocks[0]) > _LINES / 2:
-        blocks[0] = _as_text(Finding(findings[0].text))
+        blocks[0] = as_text(Finding(findings[0].text))
     for place in range(len(blocks)):
         if sum(_height(blocks[each]) for each in shown | {place}) <= _LINES:
             shown.add(place)
@@ -34,11 +34,12 @@ def _numbers(summary: pd.DataFrame) -> str:
         f"* {note}." for note in theory_notes(summary) if any(name in note for name in starred)
     ]
     table = Finding("The errors in equilibrium:", short_table(summary))
-    return "".join(map(_as_text, [table, *map(Finding, notes)]))
+    return "".join(map(as_text, [table, *map(Finding, notes)]))
 
 
-def _as_text(finding: Finding) -> str:
-    table = "" if finding.table is None else f"{finding.table.to_string(index=False)}\n\n"
+def as_text(finding: Finding) -> str:
+    """Wrapped to the screen, with an empty line after it."""
+    table = "" if finding.table is None else f"{aligned(finding.table)}\n\n"
     return f"{textwrap.fill(finding.text, _WIDTH)}\n\n{table}"
 
 

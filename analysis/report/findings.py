@@ -27,5 +27,11 @@ def as_paragraphs(findings: list[Finding]) -> list[str]:
     """Plain text, in which a table is a paragraph of aligned lines."""
     paragraphs: list[str] = []
     for text, table, _ in findings:
-        paragraphs += [text] if table is None else [text, table.to_string(index=False)]
+        paragraphs += [text] if table is None else [text, aligned(table)]
     return paragraphs
+
+
+def aligned(table: pd.DataFrame) -> str:
+    """A heading of several words gets a wider gap before it, or headings would run together."""
+    widths = [len(name) + (" " in name) for name in table.columns]
+    return table.to_string(index=False, col_space=widths)

@@ -127,13 +127,13 @@ def onsets_by_inputs(results: Results, tolerance: float) -> Iterator[Finding]:
     if lines:
         named = {key: held[key] for key in held if key != "draw" or results.study.draws > 1}
         where = f", with {in_words(named)}" if named else ""
-        text = f"The P from which eq. 18 stays within {percent(tolerance)}{where}:"
+        text = f"The examples P that eq. 18 needs to stay within {percent(tolerance)}{where}:"
         yield Finding(text, pd.DataFrame(lines).replace("nan", "").fillna(""))
 
 
 def _onsets(problem: Problem, points: pd.DataFrame, tolerance: float) -> Iterator[Finding]:
     if lines := list(_onset_lines(problem, points, tolerance)):
-        text = f"The P from which eq. 18 stays within {percent(tolerance)}:"
+        text = f"The examples P that eq. 18 needs to stay within {percent(tolerance)}:"
         yield Finding(text, pd.DataFrame(lines))
 
 
@@ -145,13 +145,14 @@ def _onset_lines(
     for _, onset in high_t_onset(problem, points, tolerance).iterrows():
         curve = judged[judged[column] == onset[column]]
         if len(curve):
+            close = _are_close(curve, tolerance).sum()
             line = {
                 _SERIES[column]: f"{onset[column]:g}",
-                "points that close": f"{_are_close(curve, tolerance).sum()} of {len(curve)}",
-                "measured": _measured_onset(onset, last=curve["P"].max()),
+                f"points within {percent(tolerance)}": f"{close} of {len(curve)}",
+                "P as measured": _measured_onset(onset, last=curve["P"].max()),
             }
             if onset["theory"]:
-                line[f"by the {onset['theory']} theory"] = _predicted_onset(onset)
+                line[f"P by the {onset['theory']} theory"] = _predicted_onset(onset)
             yield line
 
 

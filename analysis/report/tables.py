@@ -49,9 +49,12 @@ def short_table(summary: pd.DataFrame) -> pd.DataFrame:
 
 def theory_notes(table: pd.DataFrame) -> list[str]:
     """Each part of a table's `theory_note` once, before the points that it is about."""
-    point = [*label_columns(table), "P", "T", *table.columns.intersection(["time"])]
+    point = [*label_columns(table), *(name for name in ("P", "T", "time") if name in table)]
     parts = table[point].assign(note=table["theory_note"].str.split("; ")).explode("note")
     parts = parts[parts["note"] != ""].drop_duplicates()
+    points = len(table.drop_duplicates(point))
+    if points == 1:
+        return parts["note"].tolist()
     notes = []
     for note, rows in parts.groupby("note", sort=False):
         places = [
@@ -60,8 +63,7 @@ def theory_notes(table: pd.DataFrame) -> list[str]:
         ]
         if more := len(rows) - len(places):
             places.append(f"and {counted(more, 'other')}")
-        everywhere = len(rows) == len(table.drop_duplicates(point))
-        notes.append(f"{note} (at {'every point' if everywhere else '; '.join(places)})")
+        notes.append(f"{note} (at {'every point' if len(rows) == points else '; '.join(places)})")
     return notes
 
 

@@ -190,6 +190,23 @@ def test_theory_plans(call):
     )
 
 
+def test_a_plan_is_a_line_for_each_temperature_with_its_doubts_beneath(call):
+    asked = "theory", "unrealizable", "--set", "sweep.temperature=0.01,1", "--examples-for", "0.05"
+    _, table, note = call(*asked)[1].strip().split("\n\n")
+    shown = pd.read_csv(io.StringIO(table), sep=r"\s+", dtype=str).set_index("T")
+    plans = pd.read_csv(io.StringIO(call(*asked, "--csv")[1]))
+    assert shown.size == len(plans)
+    for plan in plans.itertuples():
+        star = "*" if pd.notna(plan.note) else ""
+        assert shown.loc[f"{plan.T:g}", plan.theory] == f"{plan.examples:.0f}{star}"
+    assert re.fullmatch(r"\* cavity: .*\(at T = 0.01\)\.", note, re.DOTALL)
+
+
+def test_a_note_that_all_theories_share_is_said_once(call):
+    _, out, _ = call("theory", "linear", "--examples-for", "0.05")
+    assert (out.count("never*"), out.count("never reached")) == (4 * 6, 1)
+
+
 def test_a_printed_preset_is_that_preset(call):
     names = [line.split()[0] for line in call("presets")[1].splitlines()]
     released = {"realizable", "unrealizable", "linear", "high-t", "adaptive", "spare-units"}

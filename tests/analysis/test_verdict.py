@@ -43,7 +43,7 @@ def test_a_crossing_at_the_last_point_is_no_onset():
     spec = awkward("accidental-crossing")
     summary, _, tables = findings_of(spec)
     assert summary["ratio"].iloc[-1] == pytest.approx(1, abs=0.01)
-    assert list(tables["T"].loc[0, ["points that close", "measured"]]) == [
+    assert list(tables["T"].loc[0, ["points within 10%", "P as measured"]]) == [
         "1 of 2",
         "none: it only crosses",
     ]
@@ -64,7 +64,7 @@ def test_the_verdict_counts_close_points_and_its_figure_shows_the_same_curve():
     sweep = {"examples": [25, 60, 400], "temperature": [0.03, 1], "methods": "splitting"}
     summary, text, tables = findings_of(awkward("figure-1", sweep=sweep))
     assert list((summary["ratio"] - 1).abs().le(0.1).groupby(summary["T"]).sum()) == [1, 0]
-    assert list(tables["T"]["points that close"]) == ["1 of 3", "0 of 3"]
+    assert list(tables["T"]["points within 10%"]) == ["1 of 3", "0 of 3"]
     assert "furthest off at P = 25, T = 1," in text  # a third of eq. 18, against twice it
     assert analysis.plot_causes(summary, Figure().add_subplot()).get_title("left") == "$T$ = 1"
 

@@ -316,7 +316,9 @@ def test_a_plan_for_an_rmse_is_a_range_or_never(network):
     later = analysis.theory_table(load_spec(network.spec, {"sweep.examples": 400})).iloc[0]
     plans = analysis.examples_needed(network.spec, rmse=later["retuned_rmse"]).set_index("theory")
     assert plans.loc["retuned", "examples"] == pytest.approx(400, abs=1)
-    assert "nine in ten, from 80 to never" in plans.loc["retuned", "note"]
+    assert (
+        "nine in ten, it needs at least 80, and perhaps no number" in plans.loc["retuned", "note"]
+    )
     plans = analysis.examples_needed(network.spec, rmse=later["held_out_rmse"]).set_index("theory")
     assert plans.loc["held_out", "examples"] == pytest.approx(400, abs=1)
     never = analysis.examples_needed(network.spec, rmse=1.0).set_index("theory").loc["retuned"]

@@ -1,0 +1,59 @@
+"""The answer to how many examples an error needs, from the table of `examples_needed`."""
+
+import math
+from collections.abc import Iterator, Mapping
+
+import pandas as pd
+
+from analysis.estimates.rows import label_columns
+from analysis.report.findings import Finding, paragraph
+from analysis.report.tables import theory_notes
+from simulate.study import as_written
+
+_WANTED = {"eps_g": "ε_g", "rmse": "the RMSE on fresh rows"}
+_FORECASTS = {
+    "held_out": "held_out is for fresh rows, if this very network is trained on more of them.",
+    "retuned": "retuned is for a network that is tuned again on them.",
+}
+
+
+def in_brief(plans: pd.DataFrame, wanted: Mapping[str, float]) -> Iterator[Finding]:
+    """A line for each temperature and a column for each theory, and then each note once.
+
+    Args:
+        wanted: The argument that the plans were made for, as in {"rmse": 3.5}.
+    """
+    ((name, error),) = wanted.items()
+    text = f"The examples needed to bring {_WANTED[name]} down to {error:g}, by each theory:"
+    yield Finding(text, _by_theory(plans))
+    yield from paragraph(words for name, words in _FORECASTS.items() if name in {*plans["theory"]})
+    yield from (Finding(f"* {note}.") for note in _notes(plans))
+
+
+def _by_theory(plans: pd.DataFrame) -> pd.DataFrame:
+    point = [*label_columns(plans), "T"]
+    lines = []
+    for values, rows in plans.groupby(point, sort=False, dropna=False):
+        line = dict(zip(point, map(as_written, values), strict=True))
+        for _, plan in rows.iterrows():
+            line[plan["theory"]] = _count(plan) + ("*" if plan["note"] else "")
+        lines.append(line)
+    return pd.DataFrame(lines).fillna("")
+
+
+def _count(plan: pd.Series) -> str:
+    if math.isnan(plan["examples"]):
+        return "unknown"
+    if plan["examples"] == math.inf:
+        return "never"
+    error = plan.get("examples_se", math.nan)
+    return f"{plan['examples']:,.0f}" + ("" if math.isnan(error) else f" ± {error:,.1f}")
+
+
+def _notes(plans: pd.DataFrame) -> list[str]:
+    """Each is headed by the theories that share it."""
+    parts = plans.assign(note=plans["note"].str.split("; ")).explode("note")
+    sharing = parts.groupby([*label_columns(plans), "T", "note"], sort=False, dropna=False)
+    notes = sharing["theory"].agg(", ".join).reset_index()
+    headed = (notes["theory"] + ": " + notes["note"]).where(notes["note"] != "", "")
+    return theory_notes(notes.assign(theory_note=headed))
