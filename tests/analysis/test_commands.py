@@ -205,6 +205,7 @@ def test_a_plan_is_a_line_for_each_temperature_with_its_doubts_beneath(call):
 def test_a_note_that_all_theories_share_is_said_once(call):
     _, out, _ = call("theory", "linear", "--examples-for", "0.05")
     assert (out.count("never*"), out.count("never reached")) == (4 * 6, 1)
+    assert "* high_t, high_t_prior, asymptotic, annealed, replica, cavity: never reached" in out
 
 
 def test_a_printed_preset_is_that_preset(call):
