@@ -1,6 +1,7 @@
 """Our side: `simulate.run`, as `rbfcurves run` calls it, with its measurements and diagnostics."""
 
 import functools
+import logging
 import time
 from typing import Any
 
@@ -17,6 +18,9 @@ from simulate.sets.selection import select
 from simulate.sets.training_sets import TrainingSets
 
 _LENGTH = {"sampler.steps": cases.STEPS, "sampler.warmup": cases.WARMUP}
+
+# The peers share a table's centres, so here a seed is meant to change only the sets.
+logging.getLogger("simulate.spec.following").setLevel(logging.ERROR)
 
 
 def _run(spec: simulate.Spec, workers: int = 1) -> tuple[Any, float]:
