@@ -8,6 +8,7 @@ import pandas as pd
 from analysis.estimates.rows import label_columns
 from analysis.report.findings import Finding, paragraph
 from analysis.report.tables import theory_notes
+from analysis.theories import merged_notes
 from simulate.study import as_written
 
 _WANTED = {"eps_g": "ε_g", "rmse": "the RMSE on fresh rows"}
@@ -54,6 +55,8 @@ def _notes(plans: pd.DataFrame) -> list[str]:
     """Each is headed by the theories that share it."""
     parts = plans.assign(note=plans["note"].str.split("; ")).explode("note")
     sharing = parts.groupby([*label_columns(plans), "T", "note"], sort=False, dropna=False)
-    notes = sharing["theory"].agg(", ".join).reset_index()
-    headed = (notes["theory"] + ": " + notes["note"]).where(notes["note"] != "", "")
-    return theory_notes(notes.assign(theory_note=headed))
+    headed = [
+        rows.assign(theory_note=merged_notes(rows.set_index("theory")["note"].to_dict()))
+        for _, rows in sharing
+    ]
+    return theory_notes(pd.concat(headed))
