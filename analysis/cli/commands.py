@@ -167,7 +167,7 @@ def theory(
     elif examples_for is not None:
         print("".join(map(as_text, plans.in_brief(table, examples_for))), end="")
     else:
-        hidden = table.columns.str.contains("_eps_t|_eps_bayes|_note|^draws$|^q$")
+        hidden = table.columns.str.contains("_eps_t|_eps_bayes|_note|^(?:draws|q|eps_noise)$")
         shown = table.loc[:, ~hidden].dropna(axis=1, how="all")
         print(shown.to_string(index=False, na_rep="", float_format="{:.5g}".format))
         if in_time and len(stops := predicted_stops(spec)):

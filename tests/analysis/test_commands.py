@@ -181,6 +181,13 @@ def test_theory_explains_what_it_leaves_out(call):
     assert "a flat prior needs P > k" in err
 
 
+@pytest.mark.parametrize("flags", [(), ("--in-time",)])
+def test_the_labels_noise_is_in_the_csv_and_not_among_the_printed_theories(call, flags):
+    asked = "theory", "early-stopping", "--set", "dynamics.times=[0,10]", *flags
+    assert "eps_noise" not in call(*asked)[1]
+    assert "eps_noise" in call(*asked, "--csv")[1]
+
+
 def test_theory_plans(call):
     _, out, _ = call(
         "theory", "realizable", "--set", "sweep.temperature=1", "--examples-for", "0.0011", "--csv"
