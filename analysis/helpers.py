@@ -21,7 +21,7 @@ from typing import Any, TypeVar
 from tqdm import tqdm
 
 from simulate.common.cores import holding, using_cores
-from theory.sources import fingerprint
+from theory.compiling.sources import fingerprint
 
 Result = TypeVar("Result")
 

@@ -38,7 +38,7 @@ def mean_of(
 ) -> Mean:
     """The mean over draws of the means over sets.
 
-    Every draw has the same sets, so the luck of those does not show in the scatter of the draws.
+    Every draw has the same sets, so their sampling error is not in the scatter of the draws.
     With the mean squares of a two-way analysis of variance, for D draws and S sets,
 
         error² = (MS_draws + MS_sets - MS_rest) / DS,

@@ -24,7 +24,7 @@ from simulate.numerics.linalg import UPPER, add_products
 from simulate.numerics.streams import fill_normal, streams
 from simulate.sets.population import ErrorWeights
 from simulate.sets.training_sets import TrainingSets
-from theory.jit import OPTIONS
+from theory.compiling.jit import OPTIONS
 
 _REPEATS = 1000
 

@@ -87,7 +87,7 @@ def fixed_ess(seed: int, method: str, generator: str) -> Attempt:
 
 @jax.jit
 def _relax(key: Any, curvature: Any, slope: Any) -> Any:
-    """ε over (time, set, chain), from zero weights: two half steps, and a whole one of a twin."""
+    """ε over (time, set, chain), from zero weights: two half steps, and a whole one of a copy."""
     size = cases.RELAXATION["step"] * TEMPERATURE / EXAMPLES
 
     def move(position: Any, noises: Any, size: float) -> Any:
@@ -95,11 +95,11 @@ def _relax(key: Any, curvature: Any, slope: Any) -> Any:
         return position - size * gradient + (size / 2) ** 0.5 * noises
 
     def step(state: Any, key: Any) -> Any:
-        path, noise, twin, twin_noise = state
+        path, noise, coarse, coarse_noise = state
         first, second = jax.random.normal(key, (2, *path.shape))
         path = move(move(path, noise + first, size / 2), first + second, size / 2)
         both = (first + second) / 2**0.5
-        return (path, second, move(twin, twin_noise + both, size), both), None
+        return (path, second, move(coarse, coarse_noise + both, size), both), None
 
     misses = jnp.broadcast_to(-WEIGHTS, (cases.SETS, cases.CHAINS, UNITS))
     state, found = (misses, 0 * misses, misses, 0 * misses), []

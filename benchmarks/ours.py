@@ -46,7 +46,7 @@ def fixed_ess(seed: int, method: str) -> Attempt:
 
 
 def relaxation(seed: int) -> Attempt:
-    """Every step counts, the twin's too. The answer is the error at the last time."""
+    """Every step counts, the coarse copy's too. The answer is the error at the last time."""
     spec = simulate.load_spec(cases.FIXED, {"seed": seed, "dynamics": cases.RELAXATION})
     paths, seconds = timed(lambda: simulate.run_dynamics(spec, workers=1, progress=False))
     last = paths[paths["time"] == paths["time"].max()]

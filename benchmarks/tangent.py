@@ -9,7 +9,7 @@ import pandas as pd
 
 import analysis
 import simulate
-from theory.tangent import TOO_WIDE
+from theory.students.tangent import TOO_WIDE
 
 _SEEDS = range(100, 120)
 

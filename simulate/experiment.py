@@ -275,7 +275,7 @@ class Experiment(Table):
         return Scenario(self.student, self.target, self.prior, self.data, self.inputs)
 
     @property
-    def following(self) -> DynamicsSettings:
+    def in_time(self) -> DynamicsSettings:
         """Its [dynamics], where it is known to have them."""
         assert self.dynamics
         return self.dynamics

@@ -52,4 +52,4 @@ def quick_figures(monkeypatch, request):
 def quick_theory_in_time(monkeypatch, request):
     """As for a large network, `replica` then stands alone."""
     if not request.node.get_closest_marker("cavity_in_time"):
-        monkeypatch.setattr("analysis.in_time._MOST_PRODUCTS", 0)
+        monkeypatch.setattr("analysis.predictions.in_time._MOST_PRODUCTS", 0)

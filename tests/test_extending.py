@@ -25,7 +25,7 @@ from simulate.sets.labels import Labeller, labeller_of
 from simulate.sets.population import NOT_GIVEN, DrawableNodes
 from tests.support import SMALL_STUDY, run
 from theory.basis import KERNELS, Kernel
-from theory.jit import compiled_methods
+from theory.compiling.jit import compiled_methods
 from theory.populations.population import Quadrature
 
 pytestmark = pytest.mark.slow

@@ -6,6 +6,7 @@ from .curves.high_temperature import free_energy as free_energy
 from .curves.high_temperature import high_t as high_t
 from .curves.high_temperature import high_t_prior as high_t_prior
 from .curves.high_temperature import log_z0 as log_z0
+from .curves.planning import examples_needed as examples_needed
 from .curves.prediction import Prediction as Prediction
 from .curves.replica import replica as replica
 from .curves.replica import shares_learnt as shares_learnt
@@ -15,13 +16,12 @@ from .dynamics.finite_sets import cavity_in_time as cavity_in_time
 from .dynamics.finite_sets import replica_in_time as replica_in_time
 from .dynamics.high_temperature import high_t_in_time as high_t_in_time
 from .dynamics.on_line import OnLine as OnLine
-from .fixed_basis import FixedBasis as FixedBasis
-from .matching import order_parameters as order_parameters
 from .networks import LinearTarget as LinearTarget
 from .networks import Network as Network
-from .optimum import best_fit as best_fit
-from .planning import examples_needed as examples_needed
 from .populations.gaussian.overlaps import generalisation_error as generalisation_error
 from .populations.gaussian.overlaps import overlap_i as overlap_i
 from .populations.gaussian.overlaps import overlap_j as overlap_j
 from .schedule import Schedule as Schedule
+from .students.fixed_basis import FixedBasis as FixedBasis
+from .students.matching import order_parameters as order_parameters
+from .students.optimum import best_fit as best_fit

@@ -14,7 +14,7 @@ import numpy as np
 from scipy.special import erf
 
 from theory.arrays import Array
-from theory.sources import syntax_tree
+from theory.compiling.sources import syntax_tree
 
 MAX_CHARACTERS = 2_000
 FUNCTIONS: dict[str, Callable[..., Array]] = {

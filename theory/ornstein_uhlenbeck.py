@@ -50,15 +50,15 @@ class Course(NamedTuple):
         variance = self.deviation**2 * kept
         for piece in self.schedule.until(self.time):
             length = piece.end - piece.start
-            heat = piece.temperature * self.temperature / self.examples
-            pull = heat / self.prior**2
+            temperature_per_example = piece.temperature * self.temperature / self.examples
+            pull = temperature_per_example / self.prior**2
             exponent = -(curvatures + pull) * length
             decay = np.exp(exponent)
             gain = length * exprel(exponent)
             kept = decay * kept
             gained = decay * gained + gain
             pulled = decay * pulled + pull * gain
-            variance = decay**2 * variance + heat * gain * (1 + decay)
+            variance = decay**2 * variance + temperature_per_example * gain * (1 + decay)
         return Relaxed(kept, gained, pulled, variance)
 
 

@@ -42,18 +42,22 @@ class Schedule:
         rate: ArrayLike | None = None,
     ) -> None:
         starts = np.array(times, dtype=float, ndmin=1)
-        heats, rates = (
+        temperatures, rates = (
             np.ones(len(starts)) if given is None else np.array(given, dtype=float, ndmin=1)
             for given in (temperature, rate)
         )
-        if not (starts.size and starts.shape == heats.shape == rates.shape == (starts.size,)):
+        if not (
+            starts.size and starts.shape == temperatures.shape == rates.shape == (starts.size,)
+        ):
             raise ValueError("a schedule needs a list of times, and as many of each factor")
         if not (np.isfinite(starts).all() and starts[0] >= 0 and (np.diff(starts) > 0).all()):
             raise ValueError("a schedule's times must be finite, at least 0, and increasing")
-        if not (np.isfinite([heats, rates]).all() and heats.min() >= 0 and rates.min() > 0):
+        if not (
+            np.isfinite([temperatures, rates]).all() and temperatures.min() >= 0 and rates.min() > 0
+        ):
             raise ValueError("a factor must be finite and positive, or 0 for the temperature")
         spans = itertools.pairwise([0.0, *starts.tolist(), math.inf])
-        factors = zip([1.0, *heats.tolist()], [1.0, *rates.tolist()], strict=True)
+        factors = zip([1.0, *temperatures.tolist()], [1.0, *rates.tolist()], strict=True)
         pieces = (Piece(*span, *each) for span, each in zip(spans, factors, strict=True))
         self.pieces = tuple(piece for piece in pieces if piece.start < piece.end)
 
@@ -85,8 +89,8 @@ class Schedule:
         return counts
 
     def __repr__(self) -> str:
-        starts, _, heats, rates = map(list, zip(*self.pieces, strict=True))
-        return f"Schedule({starts}, temperature={heats}, rate={rates})"
+        starts, _, temperatures, rates = map(list, zip(*self.pieces, strict=True))
+        return f"Schedule({starts}, temperature={temperatures}, rate={rates})"
 
 
 CONSTANT = Schedule()

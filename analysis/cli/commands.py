@@ -129,7 +129,7 @@ def _write_tables(folder: str) -> None:
 
 def _write_report(folder: str, tolerance: float | None) -> None:
     from analysis.cli.screen import screenful
-    from analysis.estimates.closeness import TOLERANCE
+    from analysis.questions.closeness import TOLERANCE
     from analysis.report.page import publish_report
 
     summary, findings = publish_report(folder, tolerance or TOLERANCE)
@@ -149,7 +149,7 @@ def theory(
 ) -> None:
     import analysis
     from analysis.cli.screen import as_text
-    from analysis.in_time import predicted_stops
+    from analysis.predictions.in_time import predicted_stops
     from analysis.report import examples, plans
     from analysis.report.results import as_csv
     from analysis.report.tables import theory_notes

@@ -104,7 +104,7 @@ def biased_steps(points: Points, estimates: Estimates) -> Iterator[Failure]:
     for observable, (mean, bias) in estimates.items():
         if observable.is_error:
             by_scatter = _in_errors(_CLEAR_BIAS, freedom_of(points.present)) * bias.error
-            # Even a twin on other noise would differ by only √2 of the rows' own errors.
+            # Even a path on other noise would differ by only √2 of the rows' own errors.
             by_own_errors = _in_errors(_CLEAR_BIAS, _own_freedom(points)) * 2**0.5 * mean.noise
             allowed = np.fmax.reduce([np.fmin(by_scatter, by_own_errors), slight, mean.error])
             yield Failure(np.abs(bias.value) > allowed, Status.UNMIXED, _shorter_steps)

@@ -15,10 +15,16 @@ from analysis.estimates.rows import (
     ranks,
 )
 from analysis.estimates.summary import notes_with_contradictions, summarise_study
-from analysis.in_time import NOTES, OF_FRESH_EXAMPLES, OF_SETS, THEORIES, predictions_in_time
+from analysis.predictions.in_time import (
+    NOTES,
+    OF_FRESH_EXAMPLES,
+    OF_SETS,
+    THEORIES,
+    predictions_in_time,
+)
 from simulate.ensembles import ENSEMBLES
 from simulate.methods import METHODS
-from simulate.pilots.tails import Pilots
+from simulate.rare.tails import Pilots
 from simulate.spec.loading import Source, load_study
 from simulate.store.tables import PATHS
 from simulate.study import Study

@@ -10,18 +10,18 @@ import numpy as np
 import pandas as pd
 
 from analysis.estimates.checks import Estimate, judge, z_exact
-from analysis.estimates.gathering import Gathering
 from analysis.estimates.points import Points
+from analysis.estimates.points_builder import PointsBuilder
 from analysis.estimates.provenance import require_own_rows, split_rows
 from analysis.estimates.tails import doubts, pareto_index
 from analysis.helpers import offer
+from analysis.predictions.equilibrium import averaged, labelled
 from analysis.statistics import average, mean_of, widening
-from analysis.theories import averaged, labelled
 from simulate.common.progress import if_slow
 from simulate.common.status import STATUSES, Status
 from simulate.models.problem import Problem, problem_for
 from simulate.observables import EPS_G, EXCESS, Observable, observables_of
-from simulate.pilots.tails import Pilots
+from simulate.rare.tails import Pilots
 from simulate.store.tables import ResultTable
 from simulate.study import Member, Study
 from simulate.sweep.piloting import pilots_of
@@ -106,16 +106,16 @@ def _estimate_setting(draws: list[_Draw], theory: Callable[[Problem], pd.DataFra
     places = [each.place for each in draws]
     sizes = [len(each.rows) for each in draws]
     rows = pd.concat([each.rows for each in draws])
-    gathering = Gathering(rows, draw=np.repeat(np.arange(len(draws)), sizes))
+    builder = PointsBuilder(rows, draw=np.repeat(np.arange(len(draws)), sizes))
     theories, warnings = [], {}
     for draw in draws:
         problem = problem_for(draw.member)
         require_own_rows(problem, draw.rows)
-        gathering.add_draw(problem, draw.pilots)
+        builder.add_draw(problem, draw.pilots)
         theories.append(theory(problem).assign(member=draw.place, setting=places[0]))
         if problem.model.warning:
             warnings[draw.place] = problem.model.warning
-    points = gathering.points()
+    points = builder.points()
     pooled = by_draw = estimate(points).assign(member=places[0])
     if len(draws) > 1:
         apart = estimate(points.apart())
@@ -195,7 +195,7 @@ def estimate_of(points: Points, observable: Observable) -> Estimate:
     mean = mean_of(
         series.values, present, drawn=drawn, own_errors=series.own_errors, widened=widened
     )
-    # In equilibrium the bias is the difference of two chains. A path's twin shares its noise.
+    # In equilibrium the bias is the difference of two chains. A coarse path shares the noise.
     of_bias = math.nan if points.layout.in_time else 2**0.5 * series.own_errors
     bias = mean_of(series.step_biases, present, drawn=np.zeros_like(drawn), own_errors=of_bias)
     return Estimate(mean, bias)

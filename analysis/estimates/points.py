@@ -13,7 +13,7 @@ from simulate.ensembles import ENSEMBLES
 from simulate.experiment import Experiment, Point
 from simulate.methods.method import Method
 from simulate.observables import Observable
-from simulate.pilots.tails import Pilot
+from simulate.rare.tails import Pilot
 from simulate.store.tables import ResultTable
 from theory.arrays import Array
 from theory.curves.node_error import NodeErrors

@@ -39,7 +39,7 @@ def is_on_line(rows: pd.DataFrame) -> pd.Series:
 
 
 def error_of_the_sets(error: pd.Series, rows: pd.DataFrame) -> pd.Series:
-    """Less the draws' share. A theory is averaged over the same draws, so it has their luck too."""
+    """An error bar less the draws' share, which a theory that is averaged over them has too."""
     return error * np.sqrt(1 - rows["draw_share"].fillna(0).clip(upper=1))
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from analysis.estimates.summary import summarise_study
-from analysis.theories import labelled
+from analysis.predictions.equilibrium import labelled
 from simulate.store.files import as_text
 from simulate.store.folder import RunFolder
 from simulate.store.tables import SAMPLES

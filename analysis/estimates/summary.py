@@ -13,10 +13,16 @@ from analysis.estimates.rows import (
     label_columns,
     point_columns,
 )
-from analysis.forecast import FORECAST, RETUNED, RIVALS, as_rmse
-from analysis.theories import FINITE_SETS, MEAN_PREDICTOR, TRAINING, joined, predictions
+from analysis.predictions.equilibrium import (
+    FINITE_SETS,
+    MEAN_PREDICTOR,
+    TRAINING,
+    joined,
+    predictions,
+)
+from analysis.predictions.forecast import FORECAST, RETUNED, RIVALS, as_rmse
 from simulate.ensembles import ENSEMBLES, FORWARD
-from simulate.pilots.tails import Pilots
+from simulate.rare.tails import Pilots
 from simulate.spec.loading import Source, load_study
 from simulate.store.tables import SAMPLES
 from simulate.study import Study

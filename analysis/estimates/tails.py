@@ -15,9 +15,9 @@ from analysis.estimates.points import Points, Site
 from analysis.statistics import Mean, average, standard_error
 from simulate.common.status import Status
 from simulate.observables import EPS_G, Observable
-from simulate.pilots.tails import Pilot, Quantity
-from simulate.splitting.distribution import Coverage, Distribution
-from simulate.splitting.survey import FEWEST_SETS
+from simulate.rare.distribution import Coverage, Distribution
+from simulate.rare.survey import FEWEST_SETS
+from simulate.rare.tails import Pilot, Quantity
 from theory.arrays import Array
 
 MAX_MISS_RATE = 0.09  # of a 95% interval

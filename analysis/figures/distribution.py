@@ -14,9 +14,9 @@ from analysis.figures.style import GREY, axes_or_new, key, title
 from analysis.figures.table import require_summary
 from simulate.experiment import Point
 from simulate.models.problem import Problem
-from simulate.pilots.tails import Pilot, Quantity
+from simulate.rare.distribution import Distribution
+from simulate.rare.tails import Pilot, Quantity
 from simulate.spec.loading import Source, load_problem
-from simulate.splitting.distribution import Distribution
 from simulate.study import as_study
 from simulate.sweep.piloting import pilots_of
 

@@ -10,7 +10,6 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 from matplotlib.ticker import NullFormatter
 
-from analysis.estimates.closeness import TOLERANCE, furthest
 from analysis.estimates.rows import has_heavy_tail, leading
 from analysis.figures.marks import OPEN
 from analysis.figures.names import axis_label
@@ -18,7 +17,8 @@ from analysis.figures.scales import finish, log_scale
 from analysis.figures.series import held_values, other_dimensions, through, with_plain_labels
 from analysis.figures.style import GREY, axes_or_new, colour_bar, key, title
 from analysis.figures.table import require_summary
-from analysis.theories import over_points, working_theory
+from analysis.predictions.equilibrium import over_points, working_theory
+from analysis.questions.closeness import TOLERANCE, furthest
 from simulate.models.problem import Problem
 from simulate.spec.loading import Source, load_problem
 from theory.curves import CURVES

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from analysis.estimates.closeness import series_column
 from analysis.figures.marks import OPEN, draw_points, explain_points, side_by_side
 from analysis.figures.scales import Abscissa, finish, log_scale
 from analysis.figures.series import colours
 from analysis.figures.style import AS_TEXT, GREY, axes_or_new, key
 from analysis.figures.table import points_of, require_summary
-from analysis.forecast import RETUNED, forecast_curves
+from analysis.predictions.forecast import RETUNED, forecast_curves
+from analysis.questions.closeness import series_column
 from simulate.models.problem import Problem
 from simulate.spec.loading import Source, load_problem
 
@@ -30,7 +30,7 @@ def plot_held_out(
     """Plot a table's held-out error against P, and its forecast out to ten times the table's rows.
 
     The points' bars are the errors of the mean over sets. The band is one standard error of the
-    table's own luck, which the points share.
+    table's own sampling error, which the points share.
 
     Args:
         spec: What the run was made from. It must have [data].
@@ -73,7 +73,7 @@ def plot_held_out(
             ax.plot(curve["P"], likely, color=colour, **_RETUNED)
             ax.plot(curve["P"], np.transpose(interval), color=colour, linewidth=0.3)
             key(ax, "tuned again, and its 90% range", **_RETUNED)
-        key(ax, "the table's luck", linestyle="-", linewidth=6, alpha=0.2)
+        key(ax, "sampling error of the table", linestyle="-", linewidth=6, alpha=0.2)
         if (doubtful := (curve["held_out_note"] != "") & value.notna()).any():
             ax.plot(curve["P"][doubtful], value[doubtful], color=colour, **_IN_DOUBT)
             key(ax, "theory in doubt", **_IN_DOUBT)

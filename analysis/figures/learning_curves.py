@@ -3,11 +3,11 @@
 import pandas as pd
 from matplotlib.axes import Axes
 
-from analysis.estimates.closeness import TOLERANCE
 from analysis.figures.curves import plot_curves
 from analysis.figures.style import axes_or_new, key
 from analysis.figures.table import require_summary
 from analysis.figures.theory_lines import Theories
+from analysis.questions.closeness import TOLERANCE
 
 
 def plot_generalisation(

@@ -7,13 +7,13 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm, Normalize
 
-from analysis.estimates.selection import CRITERIA, contenders
 from analysis.figures.marks import OPEN
 from analysis.figures.names import axis_label, is_number, value_label
 from analysis.figures.scales import name_ticks, plain_log_ticks
 from analysis.figures.series import held_values, other_dimensions
 from analysis.figures.style import axes_or_new, colour_bar, key, legend_below, title
 from analysis.figures.table import points_of, require_summary
+from analysis.questions.ranking import CRITERIA, contenders
 
 _MOST_TICKS = 7
 

@@ -3,12 +3,12 @@
 import pandas as pd
 from matplotlib.axes import Axes
 
-from analysis.estimates.criteria import CRITERIA
 from analysis.figures.marks import OPEN
 from analysis.figures.names import axis_label
 from analysis.figures.scales import Abscissa, finish
 from analysis.figures.series import held_fixed, held_values
 from analysis.figures.style import GREY, key, title
+from analysis.questions.criteria import CRITERIA
 
 _COEFFICIENTS = [
     ("value", "se", axis_label("rlct"), "o"),

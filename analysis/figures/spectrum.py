@@ -7,14 +7,14 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from analysis.estimates.closeness import series_column
 from analysis.figures.scales import finish, log_scale
 from analysis.figures.series import colours
 from analysis.figures.style import GREY, axes_or_new, title, twin_axes
+from analysis.questions.closeness import series_column
 from simulate.models.problem import Problem
 from simulate.spec.loading import Source, load_problem
 from theory.curves.replica import shares_learnt
-from theory.whitening import resolved_modes
+from theory.students.whitening import resolved_modes
 
 _MOST_CURVES = 5
 _MOST_ON_A_LINEAR_AXIS = 40  # modes

@@ -17,14 +17,14 @@ from analysis.figures.held_out import plot_forward, plot_held_out
 from analysis.figures.networks import draw_networks
 from analysis.figures.series import held_fixed
 from analysis.figures.spectrum import plot_spectrum
-from analysis.forecast import why_no_forecast
+from analysis.predictions.forecast import why_no_forecast
 from analysis.report.data import fitted
 from simulate.ensembles import ENSEMBLES
 from simulate.models.problem import Problem
 from simulate.sets.splits import examples_of
 from simulate.sets.training_sets import TrainingSets
 from simulate.store.networks import networks_in
-from theory.whitening import resolved_modes
+from theory.students.whitening import resolved_modes
 
 _SHOWN_EXAMPLES = 4096  # at most
 _ALIKE = 0.05  # two errors that differ by under this share would give the same figure

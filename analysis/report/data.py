@@ -8,9 +8,8 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from analysis.estimates.closeness import series_column
 from analysis.estimates.rows import leading
-from analysis.forecast import (
+from analysis.predictions.forecast import (
     RETUNED,
     as_rmse,
     beats_the_mean,
@@ -21,6 +20,7 @@ from analysis.forecast import (
     straight_line,
     why_no_forecast,
 )
+from analysis.questions.closeness import series_column
 from analysis.report.examples import copies, in_quotes
 from analysis.report.wording import estimate, place, with_error
 from simulate.common.abridged import abridged

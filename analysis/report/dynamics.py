@@ -14,12 +14,12 @@ from analysis.estimates.rows import (
     point_columns,
     with_questions,
 )
-from analysis.estimates.selection import compare, contenders
-from analysis.estimates.stopping import stopping_times
 from analysis.figures.dynamics import plot_dynamics
 from analysis.figures.series import other_dimensions, thinned, through, without_axes
 from analysis.figures.table import Methods
-from analysis.in_time import predicted_stop
+from analysis.predictions.in_time import predicted_stop
+from analysis.questions.ranking import compare, contenders
+from analysis.questions.stopping import stopping_times
 from analysis.report import checks
 from analysis.report.catalogue import Entry
 from analysis.report.findings import Finding, paragraph

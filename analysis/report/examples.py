@@ -94,7 +94,7 @@ def optimistic(data: Data, student: Student) -> Iterator[str]:
         yield (
             f"Exact repeats of an earlier example make up {repeated:,} of the "
             f"{len(selection.labels):,}. If those are copies and not fresh measurements, held-out "
-            "errors are optimistic, since a row's twin may have been trained on."
+            "errors are optimistic, since a row's copy may have been trained on."
         )
     if student.optimism:
         chosen, which = "The network was tuned on", "Every held-out error includes"

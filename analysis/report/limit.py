@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from analysis.estimates.closeness import (
+from analysis.estimates.rows import comparable, has_heavy_tail, matching
+from analysis.questions.closeness import (
     IN_PASSING,
     furthest,
     high_t_onset,
@@ -15,7 +16,6 @@ from analysis.estimates.closeness import (
     rank_theories,
     series_column,
 )
-from analysis.estimates.rows import comparable, has_heavy_tail, matching
 from analysis.report import checks
 from analysis.report.findings import Finding, paragraph
 from analysis.report.results import Results
@@ -26,8 +26,8 @@ from simulate.models.problem import Problem, problem_for, problem_of
 from simulate.spec.written import FIELDS
 from simulate.study import as_written, in_words
 from theory.curves.high_temperature import equipartition, high_t_prior
-from theory.linear_model import LinearModel
-from theory.planning import high_t_holds_from
+from theory.curves.planning import high_t_holds_from
+from theory.students.linear_model import LinearModel
 
 _SERIES = {"T": "T", "alpha_beta": "αβ"}
 # Each part of the gap: its name in a table, and its place in a sentence after "because".

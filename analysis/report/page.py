@@ -11,9 +11,9 @@ from typing import NamedTuple
 import jinja2
 import pandas as pd
 
-from analysis.estimates.closeness import TOLERANCE, require_tolerance
 from analysis.figures.style import default_settings, missing_letters, new_axes, render
 from analysis.helpers import offer
+from analysis.questions.closeness import TOLERANCE, require_tolerance
 from analysis.report.catalogue import Entry, catalogue
 from analysis.report.criteria import criteria_figure
 from analysis.report.dynamics import dynamics_figures, dynamics_verdict

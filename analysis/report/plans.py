@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping
 import pandas as pd
 
 from analysis.estimates.rows import label_columns
+from analysis.predictions.equilibrium import merged_notes
 from analysis.report.findings import Finding, paragraph
 from analysis.report.tables import theory_notes
-from analysis.theories import merged_notes
 from simulate.study import as_written
 
 _WANTED = {"eps_g": "ε_g", "rmse": "the RMSE on fresh rows"}

@@ -10,8 +10,8 @@ import pandas as pd
 from analysis.estimates.dynamics import dynamics_table
 from analysis.estimates.estimator import Summary
 from analysis.estimates.rows import label_columns, matching
-from analysis.estimates.selection import best_row
 from analysis.estimates.summary import summarise_study
+from analysis.questions.ranking import best_row
 from simulate.common.errors import RunFolderError
 from simulate.models.problem import Problem, problem_for
 from simulate.store.folder import RunFolder

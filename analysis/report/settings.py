@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import pandas as pd
 
 from analysis.estimates.rows import label_columns, matching
-from analysis.estimates.selection import (
+from analysis.figures.series import through
+from analysis.questions.ranking import (
     best_row,
     choices,
     compare,
@@ -14,7 +15,6 @@ from analysis.estimates.selection import (
     main_error,
     rank_settings,
 )
-from analysis.figures.series import through
 from analysis.report.findings import Finding, paragraph
 from analysis.report.wording import counted, estimate, place, with_error
 from simulate.study import as_written, in_words

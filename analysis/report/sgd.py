@@ -9,12 +9,12 @@ import pandas as pd
 
 from analysis.estimates.rows import label_columns, matching
 from analysis.estimates.temperature import Match, matching_temperature
-from analysis.in_time import on_line_learning
+from analysis.predictions.equilibrium import working_theory
+from analysis.predictions.in_time import on_line_learning
 from analysis.report.checks import AGREES
 from analysis.report.findings import Finding, paragraph
 from analysis.report.results import Results
 from analysis.report.wording import about, counted, estimate, place, time_in_words, with_error
-from analysis.theories import working_theory
 from simulate.ensembles import ENSEMBLES
 from simulate.experiment import Point
 from simulate.methods.dynamics import SGD
@@ -49,7 +49,7 @@ class _Path(NamedTuple):
 
     @property
     def batch(self) -> int:
-        return self.problem.experiment.following.examples_per_step
+        return self.problem.experiment.in_time.examples_per_step
 
     @property
     def point(self) -> Point:
@@ -100,7 +100,7 @@ def _paths(results: Results) -> Iterator[_Path]:
 
 
 def _on_line(path: _Path) -> Iterator[str]:
-    end, schedule = path.end, path.problem.experiment.following.schedule
+    end, schedule = path.end, path.problem.experiment.in_time.schedule
     others = end.drop(["dynamics.rate", "dynamics.batch"], errors="ignore")
     where = place(others, with_point=end["T"] > 0)
     rate = f"{'a last' if schedule and schedule.rate else 'a'} rate of {end['rate']:.3g}"
@@ -146,7 +146,7 @@ def _seen_once(path: _Path, results: Results) -> Iterator[str]:
     if not (steps := examples // path.batch) > 0:
         return
     once = math.nan
-    if model.basis and not experiment.following.schedule and end["draws"] == 1:
+    if model.basis and not experiment.in_time.schedule and end["draws"] == 1:
         rate = end["rate"]
         once = on_line_learning(path.problem, path.point).error(rate, steps * rate).eps_g
     elif len(rows := rows[rows["status"] == "ok"].drop_duplicates("steps")):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from analysis.estimates.coefficient import coefficients_by_units, learning_coefficient
+from analysis.questions.coefficients import coefficients_by_units, learning_coefficient
 from analysis.report.findings import Finding
 from analysis.report.results import Results
 from analysis.report.wording import place, with_error

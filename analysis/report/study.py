@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from scipy.special import stdtrit
 
 from analysis.estimates.rows import KEYS, matching
-from analysis.estimates.selection import best_row, conditions, contenders
+from analysis.questions.ranking import best_row, conditions, contenders
 from analysis.report.results import Results
 from analysis.report.wording import counted, place
 from simulate.study import CASE, Study, in_words

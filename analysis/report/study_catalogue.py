@@ -5,9 +5,7 @@ from functools import partial
 
 import pandas as pd
 
-from analysis.estimates.coefficient import coefficients_by_units
 from analysis.estimates.rows import label_columns, on_the_population
-from analysis.estimates.selection import best_row, choices, contenders, main_error
 from analysis.figures.curves import plot_curves
 from analysis.figures.draws import plot_draws
 from analysis.figures.maps import plot_map
@@ -20,6 +18,8 @@ from analysis.figures.series import (
     without_axes,
 )
 from analysis.figures.singular import plot_coefficients
+from analysis.questions.coefficients import coefficients_by_units
+from analysis.questions.ranking import best_row, choices, contenders, main_error
 from analysis.report.catalogue import (
     Entry,
     held_out_curves,

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from analysis.estimates.exponents import exponents
 from analysis.estimates.rows import comparable, matching, on_the_population
+from analysis.questions.exponents import exponents
 from analysis.report import checks, criteria, data, examples, limit, settings, singular, study
 from analysis.report.findings import Finding, paragraph
 from analysis.report.results import Results

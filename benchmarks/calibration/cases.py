@@ -90,7 +90,9 @@ CASES = [
     _exact(_GAUSSIAN, "reference/unrealizable", P=[32, 512], T=[0.01, 1]),
     _exact(_GAUSSIAN, "reference/linear"),
     Case(_ADAPTIVE, "awkward/light-tail-flagged", {"P": 64}, {"langevin": 200}),
-    _exact("sets too dear for a pilot", "reference/fifty-units", 10_000, P=[1_000], T=[0.001, 0.1]),
+    _exact(
+        "sets too costly for a pilot", "reference/fifty-units", 10_000, P=[1_000], T=[0.001, 0.1]
+    ),
     _exact(_TABLE, "reference/table", P=[40, 150, 399]),
     _exact(_TABLE, "awkward/clean-paths-flagged", P=[20, 30], T=0.1, **{"dynamics.times": 10}),
     Case(_OUTLIER, "awkward/outlier-held-out", {}, {"splitting": 200, "exact": 50_000}),

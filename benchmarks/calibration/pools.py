@@ -16,9 +16,9 @@ from scipy.special import stdtrit
 import simulate
 from analysis.estimates.dynamics import with_settled
 from analysis.estimates.estimator import estimate, estimate_of
-from analysis.estimates.gathering import Gathering
 from analysis.estimates.points import Points
-from analysis.forecast import as_rmse
+from analysis.estimates.points_builder import PointsBuilder
+from analysis.predictions.forecast import as_rmse
 from analysis.statistics import standard_error, widening
 from benchmarks.calibration.cases import Case
 from simulate.common.status import Status
@@ -114,7 +114,7 @@ def outcome(
 
 def _gathered(study: Study, rows: pd.DataFrame) -> Points:
     draw = rows["draw"].to_numpy() if "draw" in rows else np.zeros(len(rows), dtype=int)
-    gathering = Gathering(rows, draw)
+    builder = PointsBuilder(rows, draw)
     for member, pilots in zip(study.experiments, pilots_of(study, progress=False), strict=True):
-        gathering.add_draw(problem_for(member), pilots)
-    return gathering.points()
+        builder.add_draw(problem_for(member), pilots)
+    return builder.points()

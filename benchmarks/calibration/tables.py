@@ -1,4 +1,4 @@
-"""The theory's held-out error bars, which cover the luck of having one table and not another.
+"""The theory's held-out error bars, which cover the sampling error of the table itself.
 
 Each run is a fresh table of a Gaussian population. The truth is that population's own quenched
 error, from `exact`, with the noise that a held-out label also has.

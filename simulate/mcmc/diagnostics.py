@@ -11,7 +11,7 @@ import numpy as np
 from simulate.mcmc.potential import VIRIAL
 from simulate.numerics.lanes import LANES, item, load, store, zeros
 from theory.arrays import Array
-from theory.jit import kernel, routine
+from theory.compiling.jit import kernel, routine
 
 _BATCHES = 64
 

@@ -10,7 +10,7 @@ from simulate.mcmc.samplers.sampler import Move, State
 from simulate.mcmc.tempering import exchange
 from simulate.numerics.linalg import copy, dot
 from theory.arrays import Array
-from theory.jit import kernel, spliced
+from theory.compiling.jit import kernel, spliced
 
 # Of a trajectory's length, on every rung but the coldest. Swaps renew the hot ones as well.
 _HOT_SHARE = 0.5

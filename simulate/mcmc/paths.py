@@ -13,13 +13,13 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from simulate.mcmc.chains import Chains, Draws, Window, blank_info
+from simulate.mcmc.coupled import Pace, advance_coupled
 from simulate.mcmc.loop import Dynamics, advance
 from simulate.mcmc.potential import Density, Potential
 from simulate.mcmc.samplers.metropolis import METROPOLIS
-from simulate.mcmc.twins import Pace, advance_twins
 from simulate.numerics.lanes import padded_copy
 from theory.arrays import Array
-from theory.jit import kernel
+from theory.compiling.jit import kernel
 from theory.schedule import Piece, Schedule
 
 MOST_STEPS = 10**8  # on one path
@@ -172,10 +172,10 @@ class MetropolisPaths(SamplerPaths):
 
 
 class LangevinPaths(SamplerPaths):
-    """Each path takes half steps, and has a twin that takes whole ones on the same noise.
+    """Each path takes half steps, and a coarse copy of it takes whole ones on the same noise.
 
-    The bias is of first order in the step, so the twin's distance from the path is the path's own
-    bias. If a stage's `step` is NaN, steps are chosen as `twins` describes.
+    The bias is of first order in the step, so the copy's distance from the path is the path's own
+    bias. If a stage's `step` is NaN, steps are chosen as `coupled` describes.
     """
 
     copies = 2
@@ -197,7 +197,7 @@ class LangevinPaths(SamplerPaths):
             most_steps=10 * MOST_STEPS,
             stop=self._stop,
         )
-        advance_twins(density.potential, self._chains, self._info, pace)
+        advance_coupled(density.potential, self._chains, self._info, pace)
 
 
 @kernel

@@ -13,7 +13,7 @@ VIRIAL = 0  # the column of the observed values that the loop itself fills, with
 
 
 class Potential(Protocol):
-    """U(x) = β E(x) - ln p(x), as a NamedTuple under `theory.jit.compiled_methods`.
+    """U(x) = β E(x) - ln p(x), as a NamedTuple under `theory.compiling.jit.compiled_methods`.
 
     Vectors are rows of a `lanes.matrix`: they are padded with zeros, which must stay zeros.
     """

@@ -13,7 +13,7 @@ from simulate.mcmc.potential import Potential
 from simulate.numerics.linalg import copy
 from simulate.numerics.streams import uniform
 from theory.arrays import Array
-from theory.jit import inlined, spliced
+from theory.compiling.jit import inlined, spliced
 
 MAX_RUNGS = 48
 _REJECTION = 0.5  # of swaps; the best for a ladder that replicas drift along

@@ -12,7 +12,7 @@ from simulate.ensembles import Ensemble
 from simulate.experiment import Experiment, Point
 from simulate.models.model import Batch, ClosedForm, Moment
 from simulate.models.problem import Problem
-from simulate.splitting.repeats import Plan
+from simulate.rare.repeats import Plan
 from theory.arrays import Array
 
 SHARED_COLUMNS = ("eps_g", "eps_g_se", "eps_t", "eps_t_se", "excess")
@@ -168,7 +168,7 @@ class Method(ABC):
 
     def is_random(self, experiment: Experiment, point: Point) -> bool:
         """Whether two paths on one set differ."""
-        return point.temperature > 0 or experiment.following.start == "prior"
+        return point.temperature > 0 or experiment.in_time.start == "prior"
 
     def paths_per_set(self, experiment: Experiment, point: Point) -> int:
         """`sampler.chains`, or one where nothing is random."""

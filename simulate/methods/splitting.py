@@ -10,10 +10,10 @@ from simulate.ensembles import Ensemble
 from simulate.experiment import Experiment, Point
 from simulate.methods.exact import Exact
 from simulate.methods.method import Columns, Method, Rows, Task
-from simulate.models.fixed.rare_sets import set_function
 from simulate.models.model import ClosedForm
 from simulate.numerics.streams import streams
-from simulate.splitting.repeats import estimate_means
+from simulate.rare.repeats import estimate_means
+from simulate.rare.set_function import set_function
 
 _TYPICAL_SECONDS = 2e-3  # of a repeat, whose real cost only its pilot can tell
 
@@ -22,7 +22,7 @@ class Splitting(Method):
     """Thermal averages are exact, and a repeat solves as many sets as its `Plan` says.
 
     Row i also carries the sweep's own set i, for quantiles. Where there is no plan, it is that set
-    alone: with its own mean if sets are very dear, and with none if the mean is out of reach.
+    alone: with its own mean if sets are expensive, and with none if the mean is out of reach.
     """
 
     columns: ClassVar[Columns] = Exact.columns | dict.fromkeys(

@@ -9,7 +9,7 @@ TILE = 64  # examples that are drawn together, for one path
 
 
 class Learner(Protocol):
-    """A NamedTuple under `theory.jit.inlined_methods`, for one thread.
+    """A NamedTuple under `theory.compiling.jit.inlined_methods`, for one thread.
 
     It holds each path's parameters as a row of *states*, and each example as a row of `rows`, both
     laid out as suits it.
@@ -34,7 +34,7 @@ class Learner(Protocol):
         """
 
 
-class Pupil(NamedTuple):
+class SgdLayout(NamedTuple):
     """A learner, and what Python must know of its layout.
 
     Attributes:

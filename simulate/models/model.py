@@ -13,15 +13,15 @@ from simulate.experiment import Experiment, Point, SamplerSettings, Scenario, St
 from simulate.mcmc.chains import Draws
 from simulate.mcmc.driver import ThermalAverages
 from simulate.mcmc.potential import VIRIAL, Density
-from simulate.models.learner import Pupil
+from simulate.models.learner import SgdLayout
 from simulate.sets.population import DrawablePopulation
 from simulate.sets.training_sets import GivenSets, TrainingSets
 from theory.arrays import Array, in_pieces
 from theory.curves.node_error import NodeErrors, Training
-from theory.fixed_basis import FixedBasis
-from theory.linear_model import LinearModel
 from theory.populations.nodes import NodePopulation
 from theory.schedule import Schedule
+from theory.students.fixed_basis import FixedBasis
+from theory.students.linear_model import LinearModel
 
 # The columns that every model's potential observes: the measured error and E, each less a constant.
 # A model's own columns start at WATCHED.
@@ -209,7 +209,7 @@ class Model(ABC):
         """For each example, the best student's slope in each parameter, and then its residual."""
 
     @abstractmethod
-    def pupil(self) -> Pupil:
+    def sgd_layout(self) -> SgdLayout:
         """The student as SGD trains it, for one thread."""
 
     def linearised_table(self) -> Iterator[Array]:

@@ -5,7 +5,7 @@ import math
 from simulate.numerics.elementary import halved
 from simulate.numerics.lanes import WIDE, item, load, load_wide, padded, store, wide_zeros, zeros
 from theory.arrays import Array
-from theory.jit import routine
+from theory.compiling.jit import routine
 
 FAR = 1e100  # the input that pads a row, at which every unit's output is exactly zero
 

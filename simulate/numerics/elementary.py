@@ -6,7 +6,7 @@ import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial
 
 from simulate.numerics.lanes import Lanes, as_floats, as_words, at_most, polynomial
-from theory.jit import inlined
+from theory.compiling.jit import inlined
 
 ONE_BITS = 1023 << 52
 _LN2_HIGH, _LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10  # n × the first is exact

@@ -18,7 +18,7 @@ from numba.core import cgutils, types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from theory.arrays import Array
-from theory.jit import cpu_features, inlined
+from theory.compiling.jit import cpu_features, inlined
 
 REGISTER = 8 if "+avx512f" in cpu_features() else 4  # the floats in one
 LANES = 2 * REGISTER  # to hide the latency of each

@@ -2,7 +2,7 @@
 
 from simulate.numerics.lanes import Lanes, item, load, zeros
 from theory.arrays import Array
-from theory.jit import inlined
+from theory.compiling.jit import inlined
 
 
 @inlined

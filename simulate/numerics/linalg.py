@@ -19,7 +19,7 @@ from simulate.numerics.lanes import (
     zeros,
 )
 from theory.arrays import Array
-from theory.jit import inlined, routine
+from theory.compiling.jit import inlined, routine
 
 FULL, UPPER, LOWER, BOTH_UPPER = range(4)  # the shapes of matrices, whose zeros are skipped
 

@@ -12,8 +12,8 @@ import numpy as np
 from simulate.numerics.elementary import exp
 from simulate.numerics.lanes import WIDE, Lanes, load_wide, matrix, sqrt, store
 from theory.arrays import Array
+from theory.compiling.jit import inlined, routine
 from theory.formula import Formula, Step
-from theory.jit import inlined, routine
 
 STRETCH = 128  # examples, which are few enough for all the rows to stay in the nearest cache
 UNUSED = -1

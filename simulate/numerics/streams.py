@@ -24,7 +24,7 @@ from simulate.numerics.lanes import (
     store,
 )
 from theory.arrays import Array
-from theory.jit import inlined, kernel, routine
+from theory.compiling.jit import inlined, kernel, routine
 
 Key = tuple[int | float | str, ...]
 

@@ -7,11 +7,11 @@ from simulate.numerics.lanes import LANES, item, load, padded, sqrt, store, zero
 from simulate.numerics.program import STRETCH, Program, program_of, run
 from theory.arrays import Array
 from theory.basis import Basis
-from theory.jit import compiled_methods, inlined_methods
+from theory.compiling.jit import compiled_methods, inlined_methods
 
 
 class CompiledUnits(Protocol):
-    """A NamedTuple under `theory.jit.compiled_methods`."""
+    """A NamedTuple under `theory.compiling.jit.compiled_methods`."""
 
     def write(self, unit: int, inputs: Array, count: int, scale: float, out: Array) -> None:
         """out = scale × φ of one unit on `count` examples, and zero up to the next whole lane."""

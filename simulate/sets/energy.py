@@ -12,7 +12,7 @@ from simulate.numerics.lanes import LANES, REGISTER, load, matrix, stack, store,
 from simulate.numerics.linalg import FULL, UPPER, add_products, clear, multiply
 from theory.arrays import Array
 from theory.basis import Basis
-from theory.jit import inlined_methods
+from theory.compiling.jit import inlined_methods
 from theory.populations.energy import Units
 
 _TILE = 512 if REGISTER == 8 else 208  # CPUs with the wider registers have the quicker caches too

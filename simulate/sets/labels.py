@@ -8,12 +8,12 @@ from simulate.numerics.lanes import LANES, load, store, zeros
 from simulate.numerics.program import STRETCH, UNUSED, Program, program_of, run
 from simulate.numerics.units import CompiledUnits, GaussianUnits, compiled_units
 from theory.arrays import Array
-from theory.jit import inlined, inlined_methods
+from theory.compiling.jit import inlined, inlined_methods
 from theory.networks import FormulaTarget, Network, Rule, formula_variables
 
 
 class Labeller(Protocol):
-    """A NamedTuple under `theory.jit.compiled_methods`."""
+    """A NamedTuple under `theory.compiling.jit.compiled_methods`."""
 
     def label(self, inputs: Array, count: int, labels: Array) -> None:
         """Write y into labels[0]. The row labels[1] is there to work in."""

@@ -38,7 +38,7 @@ class ErrorWeights(NamedTuple):
 
 
 class Source(Protocol):
-    """What draws examples: a NamedTuple under `theory.jit.compiled_methods`."""
+    """What draws examples: a NamedTuple under `theory.compiling.jit.compiled_methods`."""
 
     def begin(self) -> None:
         """Forget what has been drawn, before a set's first example."""

@@ -11,8 +11,8 @@ from simulate.numerics.streams import fill_normal, uniform
 from simulate.sets.labels import Labeller, labeller_of
 from simulate.sets.population import NOT_GIVEN, DrawableNodes, DrawablePopulation, Examples, Source
 from theory.arrays import Array
+from theory.compiling.jit import compiled_methods, inlined
 from theory.inputs import GaussianInputs, Inputs, UniformInputs
-from theory.jit import compiled_methods, inlined
 from theory.networks import LinearTarget, Rule
 from theory.populations.gaussian.population import GaussianPopulation
 from theory.populations.rule import RulePopulation

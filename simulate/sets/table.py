@@ -20,7 +20,7 @@ from simulate.sets.population import (
 )
 from simulate.sets.training_sets import GivenSets
 from theory.arrays import Array
-from theory.jit import compiled_methods, inlined, kernel
+from theory.compiling.jit import compiled_methods, inlined, kernel
 from theory.populations.population import Quadrature
 
 

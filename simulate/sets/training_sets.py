@@ -8,7 +8,7 @@ import numpy as np
 from simulate.numerics.streams import streams
 from simulate.sets.population import DrawablePopulation, Examples, Source, room_for
 from theory.arrays import Array
-from theory.jit import kernel
+from theory.compiling.jit import kernel
 
 
 class TrainingSets(NamedTuple):

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from simulate.sets.selection import Selection
+from simulate.tuning.process import MOST_ROWS, Process, Sample, best_process, descend
 from theory.arrays import Array
 from theory.basis import Basis
-from theory.process import MOST_ROWS, Process, Sample, best_process, descend
 from theory.ridge import Ridges
 
 MOST_JUDGED = 20_000  # rows that a ridge is chosen on. In a longer table no choice flatters much

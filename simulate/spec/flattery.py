@@ -21,9 +21,9 @@ from simulate.spec.tuning import (
     rounded,
     tuned_recipe,
 )
+from simulate.tuning.process import Process
 from theory.arrays import Array
 from theory.basis import Basis
-from theory.process import Process
 
 _NOTICEABLE = 0.005  # units per row, under which centres alone flatter by about as little
 

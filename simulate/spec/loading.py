@@ -18,7 +18,7 @@ from simulate.spec.resolution import Resolution
 from simulate.spec.resolve import resolve, start
 from simulate.spec.varying import expand, is_study
 from simulate.study import Study, as_study
-from theory.fixed_basis import FixedBasis
+from theory.students.fixed_basis import FixedBasis
 
 Source = str | os.PathLike[str] | Mapping[str, Any] | Experiment | Study
 

@@ -16,9 +16,9 @@ from simulate.spec.data import SELECTION
 from simulate.spec.keys import ALTERNATIVES
 from simulate.spec.placing import pivots, placed
 from simulate.spec.resolution import Resolution, Rule
+from simulate.tuning.process import Process
 from theory.arrays import Array
 from theory.basis import Basis
-from theory.process import Process
 
 CHOICE = "choice"  # the key of the `Choice`, which is no key of a spec
 _KERNELS = ("matern32", "matern52")  # a rougher one needs a unit at nearly every row

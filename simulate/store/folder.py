@@ -22,7 +22,7 @@ from simulate.common.errors import RunFolderError
 from simulate.dataset import STORED_AS, Dataset, stored_names
 from simulate.experiment import Experiment
 from simulate.models.problem import Problem, problem_of
-from simulate.pilots.tails import Pilots
+from simulate.rare.tails import Pilots
 from simulate.store import files, parts
 from simulate.store.pilots import pilots_table
 from simulate.store.record import (

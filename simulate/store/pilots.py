@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 
 from simulate.experiment import Point
-from simulate.pilots.tails import Pilot, Pilots, Quantity, Tail
-from simulate.splitting.distribution import Distribution
-from simulate.splitting.repeats import Plan
-from simulate.splitting.survey import Level
+from simulate.rare.distribution import Distribution
+from simulate.rare.repeats import Plan
+from simulate.rare.survey import Level
+from simulate.rare.tails import Pilot, Pilots, Quantity, Tail
 
 
 def pilots_table(pilots: Pilots, source_hash: str) -> pa.Table:

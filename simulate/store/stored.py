@@ -12,7 +12,7 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 
-from simulate.pilots.tails import Pilots
+from simulate.rare.tails import Pilots
 from simulate.store import files, parts
 from simulate.store.pilots import pilots_in
 from simulate.store.record import Entry

@@ -9,7 +9,7 @@ from simulate.experiment import Point
 from simulate.methods.method import Task
 from simulate.models.problem import Problem
 from simulate.numerics.blas import one_blas_thread
-from simulate.splitting.repeats import Plan
+from simulate.rare.repeats import Plan
 from simulate.store.networks import networks_table, some_networks
 from simulate.store.tables import RowKey, TableBuilder, tables_of
 from theory.arrays import Array

@@ -126,7 +126,7 @@ def _require_few_steps(experiments: list[Experiment]) -> None:
             seconds += method.seconds(experiment, key.point) * sets
             if steps > longest:
                 longest = steps
-                dearest = experiment
+                slowest = experiment
                 at = key
     if longest > MOST_STEPS or total > _MOST_STEPS_IN_ALL:
         remedies = ["lower the last time"]
@@ -136,13 +136,13 @@ def _require_few_steps(experiments: list[Experiment]) -> None:
             remedies.append(
                 "raise dynamics.rate, or lower dynamics.batch, of which each example counts"
             )
-        elif dearest.following.step or at.method == "metropolis":
+        elif slowest.in_time.step or at.method == "metropolis":
             remedies.append("raise dynamics.step")
-        if not kind_of(dearest.student).units_move:
+        if not kind_of(slowest.student).units_move:
             remedies.append('set dynamics.methods = ["exact"], which reaches any time')
         advice = ", or ".join(remedies)
         raise SpecError(
-            f"dynamics.times: to reach {dearest.following.times[-1]:g} at P = {at.examples}, "
+            f"dynamics.times: to reach {slowest.in_time.times[-1]:g} at P = {at.examples}, "
             f"T = {at.temperature:g}, {at.method} needs about {longest:.1e} steps a path. The run "
             f"needs {total:.1e} in all, or some {seconds / 3600:,.0f} CPU hours, and the limits "
             f"are {MOST_STEPS:.0e} and {_MOST_STEPS_IN_ALL:.0e}: {advice}"

@@ -14,10 +14,10 @@ from simulate.ensembles import ENSEMBLES
 from simulate.experiment import Experiment, Point
 from simulate.models.problem import problem_for
 from simulate.observables import OBSERVABLES
-from simulate.pilots.running import run_pilots
-from simulate.pilots.tails import Pilot, Pilots
+from simulate.rare.tails import Pilot, Pilots
 from simulate.store.folder import RunFolder
 from simulate.study import Study
+from simulate.sweep.pilot import run_pilots
 from simulate.sweep.workers import Job, Workers, completed, on_threads, source_hash
 
 _KEPT_TAILS = 50_000  # of about 2 kB each
@@ -78,7 +78,7 @@ def pilots_of(
 
 
 def _sites(experiment: Experiment) -> list[tuple[str, Point]]:
-    """The dearest come first, so that the workers end together."""
+    """The slowest come first, so that the workers end together."""
     ensembles = [ENSEMBLES[name] for name in experiment.sweep.ensembles]
     drawing = [ensemble for ensemble in ensembles if ensemble.draws_sets]
     return [(each.name, point) for each in drawing for point in each.grid(experiment)[::-1]]

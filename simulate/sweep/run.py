@@ -17,7 +17,7 @@ from simulate.common.cores import cores
 from simulate.common.errors import SpecError
 from simulate.common.progress import progress_bar
 from simulate.models.problem import Problem, problem_for
-from simulate.pilots.tails import Pilots
+from simulate.rare.tails import Pilots
 from simulate.spec.loading import Source, load_study
 from simulate.store.folder import RunFolder
 from simulate.store.tables import PATHS, SAMPLES, ResultTable, only_for

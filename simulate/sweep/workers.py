@@ -16,7 +16,7 @@ from simulate.common.progress import if_slow
 from simulate.models.problem import Problem
 from simulate.numerics.blas import one_blas_thread
 from theory.arrays import Array
-from theory.sources import fingerprint
+from theory.compiling.sources import fingerprint
 
 TASKS_PER_THREAD = 2  # so that none waits for its next task
 _TASKS_FOR_AN_EXECUTOR = 256  # whose size is unknown
@@ -25,7 +25,7 @@ _ONLY_FOR_THEORY = [
     "theory.curves.node_error",
     "theory.curves.prediction",
     "theory.populations.gaussian.quadrature",
-    "theory.whitening",
+    "theory.students.whitening",
 ]
 
 
@@ -142,7 +142,7 @@ def run_remotely(callers_hash: str, problem: bytes, work: bytes, stop: Array) ->
 @functools.cache
 def source_hash() -> str:
     """Names the code that makes samples and pilots."""
-    makers = ["simulate.sweep.block", "simulate.pilots.running"]
+    makers = ["simulate.sweep.block", "simulate.sweep.pilot"]
     return fingerprint(makers, ignoring=_ONLY_FOR_THEORY)
 
 

@@ -11,7 +11,7 @@ import simulate
 from analysis.report.singular import coefficients
 from simulate.models.problem import problem_of
 from tests.support import SMALL_STUDY, awkward, case, run, summary_of
-from theory.singular import known_rlct
+from theory.students.singular import known_rlct
 
 
 def regular(noise, **changes):

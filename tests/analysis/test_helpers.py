@@ -57,7 +57,9 @@ def test_helpers_give_the_summary_that_the_caller_would(on_a_cluster, monkeypatc
     samples = run(study)
     expected = summarise(study, samples, by_draw=True)
     monkeypatch.setattr(estimator, "_FEWEST_SHARED", 1)
-    monkeypatch.setattr(estimator, "Gathering", gathered := mock.Mock(wraps=estimator.Gathering))
+    monkeypatch.setattr(
+        estimator, "PointsBuilder", gathered := mock.Mock(wraps=estimator.PointsBuilder)
+    )
     monkeypatch.setattr(Future, "cancel", lambda _: False)
     with contextlib.ExitStack() as stack:
         if on_a_cluster:

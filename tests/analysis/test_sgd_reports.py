@@ -12,7 +12,7 @@ import simulate
 import theory
 from analysis.cli import main
 from analysis.estimates.temperature import matching_temperature
-from analysis.in_time import on_line_learning
+from analysis.predictions.in_time import on_line_learning
 from simulate.models.problem import problem_of
 from tests.support import REFERENCE, case, follow, run
 

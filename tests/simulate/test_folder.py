@@ -199,7 +199,11 @@ def test_only_code_that_makes_samples_is_in_the_source_hash(tmp_path):
             [sys.executable, "-c", code], cwd=tmp_path, text=True
         ).strip()
 
-    for_the_reader = ["theory/planning.py", "theory/curves/cavity.py", "simulate/store/folder.py"]
+    for_the_reader = [
+        "theory/curves/planning.py",
+        "theory/curves/cavity.py",
+        "simulate/store/folder.py",
+    ]
     hash_after_adding("LIMIT = 3\n", *for_the_reader)
     assert hash_after_adding("# a comment\n", "simulate/numerics/linalg.py") == source_hash()
     assert hash_after_adding("LIMIT = 3\n", "simulate/numerics/linalg.py") != source_hash()

@@ -14,7 +14,7 @@ from simulate.models.problem import problem_of
 from simulate.sets.training_sets import GivenSets
 from simulate.store.networks import networks_in, some_networks
 from tests.support import REFERENCE, case, draw_set, follow, run, summary_of
-from theory.optimum import error_and_gradient
+from theory.students.optimum import error_and_gradient
 
 EXPECTED = pd.read_csv(REFERENCE / "nodes.csv")
 SMALL = {"student": {"units": 4}, "sweep": {"examples": 16, "temperature": 0.1}}

@@ -13,7 +13,7 @@ from simulate.numerics import linalg
 from simulate.numerics.elementary import decay, halved, log, sine_and_cosine
 from simulate.numerics.lanes import LANES, load, matrix, padded_copy, store
 from simulate.numerics.streams import normals, streams
-from theory.jit import OPTIONS
+from theory.compiling.jit import OPTIONS
 
 
 @numba.njit(**OPTIONS)

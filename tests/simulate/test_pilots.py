@@ -12,9 +12,9 @@ from pandas.testing import assert_frame_equal
 import analysis
 from simulate import load_spec
 from simulate.models.problem import problem_of
-from simulate.pilots.running import run_pilots
-from simulate.pilots.tails import Quantity
+from simulate.rare.tails import Quantity
 from simulate.sweep import piloting
+from simulate.sweep.pilot import run_pilots
 from tests.support import GO_ON, awkward, case, features_of, run
 
 SPEC = case("rare-peak", sweep={"methods": ["exact", "splitting"], "training_sets": 4})

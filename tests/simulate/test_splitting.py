@@ -11,14 +11,14 @@ import analysis
 from simulate.experiment import Point
 from simulate.models.problem import problem_of
 from simulate.numerics.streams import streams
-from simulate.pilots.running import run_pilots
-from simulate.pilots.tails import Quantity
-from simulate.splitting import particles
-from simulate.splitting.distribution import Distribution
-from simulate.splitting.particles import Particles, SetFunction, copies_above
-from simulate.splitting.plan import _with_levels, make_plan
-from simulate.splitting.repeats import estimate_means
-from simulate.splitting.survey import plain_count, plain_normals, survey
+from simulate.rare import particles
+from simulate.rare.distribution import Distribution
+from simulate.rare.particles import Particles, SetFunction, copies_above
+from simulate.rare.plan import _with_levels, make_plan
+from simulate.rare.repeats import estimate_means
+from simulate.rare.survey import plain_count, plain_normals, survey
+from simulate.rare.tails import Quantity
+from simulate.sweep.pilot import run_pilots
 from tests.support import EXPECTED, GO_ON, case, reference_z, run
 
 
@@ -54,7 +54,7 @@ def test_moves_that_slip_under_their_level_would_be_seen(monkeypatch):
         return particles.move_above(*given, level=level / 2, finest=finest)
 
     plan = make_plan(pareto(0.75), surveyed(pareto(0.75)))
-    monkeypatch.setattr("simulate.splitting.repeats.move_above", half_the_level)
+    monkeypatch.setattr("simulate.rare.repeats.move_above", half_the_level)
     assert repeats_z(pareto(0.75), plan, [4, 1])[0] < -8
 
 

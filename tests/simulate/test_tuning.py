@@ -105,7 +105,7 @@ def test_what_cannot_be_tuned_is_refused(changes, message):
 
 
 def test_a_failed_optimisation_is_named(monkeypatch):
-    monkeypatch.setattr("theory.process.lapack.dpotrf", lambda matrix, **_: (matrix, 1))
+    monkeypatch.setattr("simulate.tuning.process.lapack.dpotrf", lambda matrix, **_: (matrix, 1))
     with pytest.raises(SpecError, match=r"no network could be chosen, as the covariance"):
         load_spec(WRITTEN)
 

@@ -12,7 +12,7 @@ from simulate.sets.table import TableExamples
 from tests.support import EXPECTED, basis_of
 from theory.curves import CURVES, cavity_equations
 from theory.curves.held_out import held_out
-from theory.planning import high_t_holds_from
+from theory.curves.planning import high_t_holds_from
 
 FINITE_SETS = ["asymptotic", "annealed", "replica", "cavity"]
 FLAT = {"prior": {"weights": math.inf}}
@@ -244,7 +244,9 @@ def test_an_interruption_does_not_spoil_a_basis(monkeypatch):
 
     basis = fresh()
     with monkeypatch.context() as patch:
-        patch.setattr("theory.whitening.weighted_gram", mock.Mock(side_effect=KeyboardInterrupt))
+        patch.setattr(
+            "theory.students.whitening.weighted_gram", mock.Mock(side_effect=KeyboardInterrupt)
+        )
         with pytest.raises(KeyboardInterrupt):
             theory.cavity(basis, 50, 0.1)
     assert theory.cavity(basis, 50, 0.1).eps_g == theory.cavity(fresh(), 50, 0.1).eps_g

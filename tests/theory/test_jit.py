@@ -6,9 +6,9 @@ import pytest
 
 pytestmark = pytest.mark.slow
 
-CALLEE = "from theory.jit import routine\n@routine\ndef inner():\n    return {}\n"
+CALLEE = "from theory.compiling.jit import routine\n@routine\ndef inner():\n    return {}\n"
 CALLER = """
-from theory.jit import kernel
+from theory.compiling.jit import kernel
 from toy.callee import inner
 @kernel
 def outer():
@@ -61,7 +61,9 @@ def test_an_empty_file_in_the_cache_is_made_again(toy, tmp_path, suffix):
 
 
 def test_the_sources_are_parsed_only_when_their_text_is_new(toy, tmp_path):
-    script = "import toy.caller, theory.sources as s; print(s._parse.cache_info().misses > 0)"
+    script = (
+        "import toy.caller, theory.compiling.sources as s; print(s._parse.cache_info().misses > 0)"
+    )
     assert [toy(1, script).stdout for _ in range(2)] == ["1 0\nTrue\n", "1 1\nFalse\n"]
     (note,) = tmp_path.glob("cache/*/*.txt")
     note.write_text("")
@@ -70,7 +72,8 @@ def test_the_sources_are_parsed_only_when_their_text_is_new(toy, tmp_path):
 
 def test_a_users_own_record_does_not_spoil_the_cache_for_other_programs(toy, tmp_path):
     (tmp_path / "toy" / "first.py").write_text(
-        "from theory.jit import kernel\n@kernel\ndef first(pair):\n    return pair[0][0]\n"
+        "from theory.compiling.jit import kernel\n"
+        "@kernel\ndef first(pair):\n    return pair[0][0]\n"
     )
     (tmp_path / "mine.py").write_text("import typing\nclass Mine(typing.NamedTuple):\n    x: int\n")
     start = "from toy.first import first; "
@@ -88,7 +91,9 @@ def test_it_runs_with_nowhere_to_cache(toy, tmp_path):
 
 def test_a_failed_write_stops_nothing_and_never_lends_one_types_code_to_another(toy, tmp_path):
     source = tmp_path / "toy" / "double.py"
-    source.write_text("from theory.jit import kernel\n@kernel\ndef double(x):\n    return 2 * x\n")
+    source.write_text(
+        "from theory.compiling.jit import kernel\n@kernel\ndef double(x):\n    return 2 * x\n"
+    )
     call = "from toy.double import double; print(double({}))"
     toy(1, script=call.format(1))
     source.write_text(source.read_text() + "# Numba now numbers its files from 1 again\n")

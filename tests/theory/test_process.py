@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
-from theory.process import Process, Sample, _evidence, best_process, left_out_variance
+from simulate.tuning.process import Process, Sample, _evidence, best_process, left_out_variance
 from theory.ridge import Ridges
 
 RANDOM = np.random.default_rng(0)

@@ -8,16 +8,9 @@ from scipy.special import softmax
 
 from theory.arrays import Array
 from theory.curves.high_temperature import excess_at_load, log_volume, parts_at_load
-from theory.curves.prediction import (
-    PERFECT,
-    Diverges,
-    Errors,
-    NoAnswer,
-    curve,
-    interpolates_exactly,
-    unexplained,
-)
-from theory.linear_model import LinearModel
+from theory.curves.prediction import PERFECT, Errors, curve, interpolates_exactly, unexplained
+from theory.no_answer import Diverges, NoAnswer
+from theory.students.linear_model import LinearModel
 
 _FEWEST_STEPS, _LONGEST_STEP = 200, 0.15  # in ln τ
 _LOG_LOAD_RANGE = 300.0

@@ -6,13 +6,13 @@ from theory.curves.prediction import (
     NO_QUADRATURE,
     PERFECT,
     Errors,
-    NoAnswer,
     curve,
     interpolates_exactly,
     require_enough_examples,
     unexplained,
 )
-from theory.linear_model import LinearModel, nodes_of
+from theory.no_answer import NoAnswer
+from theory.students.linear_model import LinearModel, nodes_of
 
 
 @curve

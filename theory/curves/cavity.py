@@ -21,15 +21,15 @@ from theory.curves.prediction import (
     NO_QUADRATURE,
     PERFECT,
     Errors,
-    NoAnswer,
     Values,
     at_each,
     curve,
     interpolates_exactly,
     require_enough_examples,
 )
-from theory.linear_model import LinearModel, nodes_of
-from theory.whitening import has_settled
+from theory.no_answer import NoAnswer
+from theory.students.linear_model import LinearModel, nodes_of
+from theory.students.whitening import has_settled
 
 LARGE_FLUCTUATION = 0.02
 FLUCTUATES = "the fluctuations that it neglects are large, so it can be far too low or too high"

@@ -14,10 +14,10 @@ import numpy as np
 
 from theory.arrays import Array, in_pieces, weighted_gram
 from theory.curves.occupations import Occupation
-from theory.curves.prediction import NoAnswer
 from theory.curves.replica import renormalised_temperature
-from theory.linear_model import LinearModel
-from theory.whitening import Nodes
+from theory.no_answer import NoAnswer
+from theory.students.linear_model import LinearModel
+from theory.students.whitening import Nodes
 
 _FLUCTUATION_NODES = 512
 _TOLERANCE = 1e-7

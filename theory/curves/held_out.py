@@ -15,9 +15,10 @@ from theory.curves.cavity_equations import (
     solve_response,
 )
 from theory.curves.occupations import WithoutReplacement
-from theory.curves.prediction import NO_QUADRATURE, NoAnswer, checked_point, require_enough_examples
-from theory.linear_model import LinearModel, nodes_of
+from theory.curves.prediction import NO_QUADRATURE, checked_point, require_enough_examples
+from theory.no_answer import NoAnswer
 from theory.ridge import leave_out
+from theory.students.linear_model import LinearModel, nodes_of
 
 _MANY_ROWS = 0.05
 _LARGEST_SHARE = 1 / 4  # of the error, from any one row

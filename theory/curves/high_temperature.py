@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from theory.arrays import Array
 from theory.curves.prediction import Errors, Values, at_each, curve
-from theory.linear_model import LinearModel
+from theory.students.linear_model import LinearModel
 
 
 def equipartition(parameters: int, examples: Any, temperature: Any) -> Any:
@@ -91,7 +91,7 @@ def excess_at_load(basis: LinearModel, load: ArrayLike) -> Array:
 
 
 def parts_at_load(basis: LinearModel, load: ArrayLike) -> tuple[Array, Array, Array]:
-    """The excess error from the mean's bias, from the prior's spread, and from the heat's.
+    """The excess error from the mean's bias, from the prior's spread, and from thermal noise.
 
     Each direction keeps a share 1 / (1 + load σ_α² η) of its prior state.
     """

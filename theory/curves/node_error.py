@@ -13,9 +13,9 @@ from numpy.typing import ArrayLike
 from theory.arrays import Array
 from theory.curves.prediction import unexplained
 from theory.curves.replica import effective_ridge
-from theory.fixed_basis import FixedBasis
 from theory.ornstein_uhlenbeck import first_weights
-from theory.repeats import standard_error
+from theory.students.fixed_basis import FixedBasis
+from theory.students.repeats import standard_error
 
 MOST_NODE_ERROR = 0.05  # of an excess that the nodes are taken to resolve
 
@@ -82,15 +82,15 @@ def node_errors(basis: FixedBasis, training: Training) -> NodeErrors:
 def _students(basis: FixedBasis, training: Training) -> _Students:
     """As `replica` has them, and on their way there as in `high_t_in_time`."""
     scales, directions, goal = basis.spectrum
-    examples, heat = training.examples, training.temperature
-    ridge = heat / basis.prior**2
+    examples, temperature = training.examples, training.temperature
+    ridge = temperature / basis.prior**2
     if training.quenched:
-        ridge = effective_ridge(basis, examples, heat)
-        heat = heat if basis.flat else ridge * basis.prior**2
+        ridge = effective_ridge(basis, examples, temperature)
+        temperature = temperature if basis.flat else ridge * basis.prior**2
     rates = scales**2 + ridge / examples
     learnt = scales**2 / rates
     mean = scales * goal / rates
-    thermal = heat / (examples * rates)
+    thermal = temperature / (examples * rates)
     misfit = unexplained(basis) + np.nansum(((1 - learnt) * goal) ** 2)
     over_sets = training.quenched * misfit * learnt / (examples * rates)
     if training.time < math.inf:

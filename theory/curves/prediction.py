@@ -7,7 +7,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from theory.linear_model import LinearModel
+from theory.no_answer import Diverges, NoAnswer
+from theory.students.linear_model import LinearModel
 
 NO_QUADRATURE = "the quadrature over inputs did not converge"
 _WITHOUT_PRIOR = ("high_t", "asymptotic")
@@ -60,18 +61,6 @@ class Errors(NamedTuple):
 
 
 PERFECT = Errors(excess=0.0, excess_bayes=0.0, eps_t=0.0)
-
-
-class NoAnswer(ArithmeticError):
-    """Raised inside a curve where it has no number to give."""
-
-    value = math.nan
-
-
-class Diverges(NoAnswer):
-    """Raised inside a curve where its ε_g is infinite."""
-
-    value = math.inf
 
 
 Curve = Callable[[LinearModel, Values, Values], Prediction]

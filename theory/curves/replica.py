@@ -6,14 +6,14 @@ from theory.arrays import Array
 from theory.curves.prediction import (
     PERFECT,
     Errors,
-    NoAnswer,
     checked_point,
     curve,
     interpolates_exactly,
     require_enough_examples,
     unexplained,
 )
-from theory.linear_model import LinearModel
+from theory.no_answer import NoAnswer
+from theory.students.linear_model import LinearModel
 
 _LOG_RANGE = 660.0
 _LEAST_VARIANCE = 1e-250  # far above the least root that is looked for

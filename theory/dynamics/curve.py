@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from theory.curves.prediction import Errors, Prediction, Values, checked_point, curve
-from theory.fixed_basis import FixedBasis
 from theory.ornstein_uhlenbeck import Course, first_weights
 from theory.schedule import CONSTANT, Schedule
+from theory.students.fixed_basis import FixedBasis
 
 _USAGE = """
 

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from theory.curves.prediction import NoAnswer
+from theory.no_answer import NoAnswer
 from theory.ornstein_uhlenbeck import Course
 
 _PER_DECADE = 4

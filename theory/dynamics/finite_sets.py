@@ -12,14 +12,15 @@ from scipy.optimize import minimize_scalar
 from theory.curves.cavity import errors_of, independent_draws, settled_level
 from theory.curves.cavity_equations import Response, fluctuation
 from theory.curves.occupations import WithoutReplacement
-from theory.curves.prediction import Errors, NoAnswer, checked_point
+from theory.curves.prediction import Errors, checked_point
 from theory.dynamics.curve import InTime, curve_in_time, over_courses
 from theory.dynamics.expansion import slowest_rate
 from theory.dynamics.ridge_fits import CavityFits, ReplicaFits
-from theory.fixed_basis import FixedBasis
-from theory.linear_model import nodes_of
+from theory.no_answer import NoAnswer
 from theory.ornstein_uhlenbeck import Course
 from theory.schedule import CONSTANT, Schedule
+from theory.students.fixed_basis import FixedBasis
+from theory.students.linear_model import nodes_of
 
 _PER_DECADE, _MOST_DECADES = 3, 14  # of the times among which the best is looked for
 _WORTHWHILE = 1e-3  # a gain from stopping, as a share of the excess error

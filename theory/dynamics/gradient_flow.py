@@ -7,8 +7,8 @@ import numpy as np
 
 from theory.arrays import Array
 from theory.networks import Network
-from theory.optimum import error_and_gradient
 from theory.populations.population import ROUNDING, Population
+from theory.students.optimum import error_and_gradient
 
 _MOST_PRODUCTS, _MOST_SLOPES = 2e10, 2e5  # over the whole path: examples × units, and gradients
 

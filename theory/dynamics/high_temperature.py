@@ -2,8 +2,8 @@
 
 from theory.curves.prediction import Errors
 from theory.dynamics.curve import curve_in_time
-from theory.fixed_basis import FixedBasis
 from theory.ornstein_uhlenbeck import Course
+from theory.students.fixed_basis import FixedBasis
 
 
 @curve_in_time

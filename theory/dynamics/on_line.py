@@ -12,10 +12,10 @@ from theory.arrays import Array, in_pieces
 from theory.curves.prediction import Prediction, Values, checked_point
 from theory.dynamics.curve import checked_time
 from theory.dynamics.stability import fine_rule, population_limit
-from theory.fixed_basis import FixedBasis
 from theory.ornstein_uhlenbeck import first_weights
 from theory.schedule import CONSTANT, Schedule
-from theory.whitening import resolved_modes
+from theory.students.fixed_basis import FixedBasis
+from theory.students.whitening import resolved_modes
 
 MOST_MODES = 64  # the work goes as their sixth power
 DIVERGES = "the mean error diverges at this rate"
@@ -67,13 +67,15 @@ class OnLine:
         examples, temperature = checked_point(examples, temperature)
         self.basis = basis
         self.batch = batch
-        self._heat = temperature / examples
+        self._temperature_per_example = temperature / examples
         self._start = first_weights(start, units=basis.units, prior=basis.prior)
 
     @property
     def largest_rate(self) -> float:
         """The rate above which the mean error grows without bound, however calm most paths are."""
-        return population_limit(self.basis, self.batch, self._heat / self.basis.prior**2)
+        return population_limit(
+            self.basis, self.batch, self._temperature_per_example / self.basis.prior**2
+        )
 
     @property
     def objection(self) -> str:
@@ -148,8 +150,10 @@ class OnLine:
         rate = math.exp(minimize_scalar(log_excess, bounds=bounds, options={"xatol": 0.01}).x)
         return Rate(rate, self.error(rate, steps * rate).eps_g)
 
-    def _change(self, rate: float, heating: float) -> Array:
-        return _moments_of(self.basis).change(rate, self.batch, heating * self._heat)
+    def _change(self, rate: float, factor: float) -> Array:
+        return _moments_of(self.basis).change(
+            rate, self.batch, factor * self._temperature_per_example
+        )
 
     def _predicted(self, excesses: Array, why_not: str, like: Values) -> Prediction:
         excess, bayes = excesses.reshape(2, *np.shape(like))
@@ -195,10 +199,10 @@ class _Moments:
         variances = np.append(deviation**2 * self.eigenvalues, 0.0)
         return (np.outer(mean, mean) + np.diag(variances))[self._pairs]
 
-    def change(self, rate: float, batch: int, heat: float) -> Array:
+    def change(self, rate: float, batch: int, temperature_per_example: float) -> Array:
         """The matrix of one step, less the identity."""
         rows, columns = self._pairs
-        pull = heat / self._basis.prior**2
+        pull = temperature_per_example / self._basis.prior**2
         curvatures = np.append(self.eigenvalues, 0.0)
         drift = -rate * np.diag(np.append(self.eigenvalues + pull, 0.0))
         drift[:-1, -1] = -rate * pull * self._goal
@@ -214,7 +218,7 @@ class _Moments:
         scatter = self._fourth - np.eye(self.count)
         scatter[rows == columns, -1] += self._basis.noise**2
         change += rate**2 / batch * (curvatures[rows] * curvatures[columns])[:, None] * scatter
-        change[rows == columns, -1] += 2 * heat * rate * curvatures
+        change[rows == columns, -1] += 2 * temperature_per_example * rate * curvatures
         return change
 
     def excesses(self, states: Array) -> Array:

@@ -15,12 +15,13 @@ from scipy.optimize import newton
 from theory.arrays import Array
 from theory.curves.cavity_equations import MeanFit, Response, mean_fit, respond, solve_fits
 from theory.curves.occupations import Occupation, WithoutReplacement
-from theory.curves.prediction import Errors, NoAnswer, unexplained
+from theory.curves.prediction import Errors, unexplained
 from theory.curves.replica import renormalised_temperature
 from theory.dynamics.expansion import expand, pole_at
-from theory.fixed_basis import FixedBasis
+from theory.no_answer import NoAnswer
 from theory.ornstein_uhlenbeck import Course
-from theory.whitening import Nodes
+from theory.students.fixed_basis import FixedBasis
+from theory.students.whitening import Nodes
 
 _PAIR_TOLERANCE = 1e-4  # which leaves the errors good to about as many digits
 _RESOLVES = 0.02  # the most that the expansion's own error may be, as a share of the excess

@@ -6,8 +6,8 @@ import math
 import numpy as np
 
 from theory.arrays import Array, weighted_gram
-from theory.fixed_basis import FixedBasis
 from theory.populations.population import Quadrature
+from theory.students.fixed_basis import FixedBasis
 
 _NEGLIGIBLE = 1e-12  # a curvature, as a share of the largest
 _PRODUCTS = 3e10  # nodes × second moments², beyond which no finer rule is taken

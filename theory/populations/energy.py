@@ -29,8 +29,8 @@ def units_at(centres: Array, widths: Array) -> Units:
 class Energy(Protocol):
     """E = Σ (f - y)² / 2 for f = Σ amplitudes_i φ_i, over a training set or on average.
 
-    It is a NamedTuple under `theory.jit.inlined_methods`. Each method leaves work for the next,
-    so call them in the order in which they stand here. `moments` may be left out.
+    It is a NamedTuple under `theory.compiling.jit.inlined_methods`. Each method leaves work for
+    the next, so call them in the order in which they stand here. `moments` may be left out.
     """
 
     def place(self, units: Units) -> None:

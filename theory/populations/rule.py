@@ -23,7 +23,7 @@ class RulePopulation(NodePopulation):
     """Labels are rule(x) + noise × N(0, 1). Unlike a table's, the noise is no part of ε.
 
     The nodes depend on nothing but the inputs and their count. So students that are compared
-    share the nodes' error, as they share the luck of their training sets.
+    share the nodes' error, as they share the sampling error of their training sets.
 
     Args:
         nodes: How many, as a power of two.

@@ -7,7 +7,7 @@ from simulate.mcmc.potential import Potential
 from simulate.mcmc.samplers.sampler import DIVERGENT, Sampler, State, accept_or_reject, push
 from simulate.numerics.linalg import dot
 from simulate.numerics.streams import fill_normal, uniform
-from theory.jit import compiled_methods, spliced_method
+from theory.compiling.jit import compiled_methods, spliced_method
 
 _MAX_MEAN_LEAPFROGS = 64.0
 

@@ -7,7 +7,7 @@ from simulate.mcmc.potential import Potential
 from simulate.mcmc.samplers.hamiltonian import MALA
 from simulate.mcmc.samplers.sampler import Sampler, State, push
 from simulate.numerics.streams import fill_normal
-from theory.jit import compiled_methods, inlined, spliced, spliced_method
+from theory.compiling.jit import compiled_methods, inlined, spliced, spliced_method
 
 
 @compiled_methods

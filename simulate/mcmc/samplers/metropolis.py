@@ -5,7 +5,7 @@ from typing import NamedTuple
 from simulate.mcmc.potential import Potential
 from simulate.mcmc.samplers.sampler import DIVERGENT, Sampler, State, accept_or_reject, push
 from simulate.numerics.streams import fill_normal
-from theory.jit import compiled_methods, spliced_method
+from theory.compiling.jit import compiled_methods, spliced_method
 
 
 @compiled_methods

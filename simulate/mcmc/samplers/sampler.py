@@ -10,7 +10,7 @@ from simulate.numerics.lanes import LANES, load, store, total, zeros
 from simulate.numerics.linalg import copy, dot, times
 from simulate.numerics.streams import uniform
 from theory.arrays import Array
-from theory.jit import inlined, routine
+from theory.compiling.jit import inlined, routine
 
 DIVERGENT = 1000.0  # a proposal whose energy rises by this much has blown up
 
@@ -32,7 +32,7 @@ class State(NamedTuple):
 
 
 class Move(Protocol):
-    """A step, as a NamedTuple under `theory.jit.compiled_methods`."""
+    """A step, as a NamedTuple under `theory.compiling.jit.compiled_methods`."""
 
     def step(
         self, potential: Potential, state: State, energy: float, size: float

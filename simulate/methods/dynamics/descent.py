@@ -10,13 +10,13 @@ import numpy as np
 
 from simulate.mcmc.paths import Paths
 from simulate.mcmc.potential import Density
-from simulate.models.learner import TILE, Learner, Pupil
+from simulate.models.learner import TILE, Learner, SgdLayout
 from simulate.numerics.lanes import LANES, item, load, matrix, padded_copy, stack, store
 from simulate.numerics.streams import fill_normal, fill_uniform
 from simulate.sets.population import DrawablePopulation, Examples, Source
 from simulate.sets.training_sets import GivenSets, TrainingSets
 from theory.arrays import Array
-from theory.jit import inlined, kernel, routine
+from theory.compiling.jit import inlined, kernel, routine
 from theory.schedule import Schedule
 
 
@@ -38,20 +38,20 @@ class Supply(NamedTuple):
     room: Examples
 
 
-def supply_of_sets(pupil: Pupil, sets: TrainingSets | GivenSets, size: int) -> Supply:
+def supply_of_sets(layout: SgdLayout, sets: TrainingSets | GivenSets, size: int) -> Supply:
     """Whole sets, from which batches are drawn with replacement."""
     own = sets.streams()[:, None]
-    rows, labels = stack(len(own), size, pupil.row_length), np.zeros((len(own), size))
-    supply = Supply(rows, labels, size, sets.source(signal=pupil.signal), own, pupil.room)
-    _draw_sets(pupil.learner, supply)
+    rows, labels = stack(len(own), size, layout.row_length), np.zeros((len(own), size))
+    supply = Supply(rows, labels, size, sets.source(signal=layout.signal), own, layout.room)
+    _draw_sets(layout.learner, supply)
     return supply
 
 
-def fresh_supply(pupil: Pupil, population: DrawablePopulation, streams: Array) -> Supply:
+def fresh_supply(layout: SgdLayout, population: DrawablePopulation, streams: Array) -> Supply:
     """Examples that are each seen once, by one path."""
     count = streams.shape[1] * TILE
-    rows, labels = stack(1, count, pupil.row_length), np.zeros((1, count))
-    return Supply(rows, labels, 0, population.source(signal=pupil.signal), streams, pupil.room)
+    rows, labels = stack(1, count, layout.row_length), np.zeros((1, count))
+    return Supply(rows, labels, 0, population.source(signal=layout.signal), streams, layout.room)
 
 
 class _Stretch(NamedTuple):
@@ -75,7 +75,7 @@ class DescentPaths(Paths):
 
     Args:
         streams: Over (system, path), for the noise and for picking from a set.
-        heat: T/P.
+        temperature_per_example: T/P.
     """
 
     copies = 1
@@ -88,33 +88,33 @@ class DescentPaths(Paths):
         *,
         schedule: Schedule,
         stop: Array,
-        pupil: Pupil,
+        layout: SgdLayout,
         supply: Supply,
         rate: float,
         batch: int,
-        heat: float,
+        temperature_per_example: float,
     ) -> None:
         super().__init__(density, positions, schedule=schedule, stop=stop)
-        self._pupil = pupil
+        self._layout = layout
         self._supply = supply
         self._streams = streams
-        self._heat = heat
+        self._temperature_per_example = temperature_per_example
         self._rate = rate
         count = positions.shape[1]
-        self._states = padded_copy(np.tile(pupil.blank, (len(positions), count, 1)))
-        self._states[..., pupil.slots] = positions
+        self._states = padded_copy(np.tile(layout.blank, (len(positions), count, 1)))
+        self._states[..., layout.slots] = positions
         self._stretch = _Stretch(
             steps=0,
             batch=batch,
             rate=0.0,
-            shrinkage=padded_copy(pupil.prior_precision[None]),
-            prior_mean=padded_copy(pupil.prior_mean[None]),
+            shrinkage=padded_copy(layout.prior_precision[None]),
+            prior_mean=padded_copy(layout.prior_mean[None]),
             noise=0.0,
-            slots=pupil.slots,
+            slots=layout.slots,
             stop=stop,
-            before=matrix(count, len(pupil.blank)),
+            before=matrix(count, len(layout.blank)),
             picks=padded_copy(np.arange(count * TILE, dtype=float).reshape(count, TILE)),
-            normals=np.zeros(len(pupil.slots)),
+            normals=np.zeros(len(layout.slots)),
         )
 
     def _advance(self, start: float, end: float) -> None:
@@ -125,14 +125,14 @@ class DescentPaths(Paths):
         ):
             if steps:
                 rate = piece.rate * self._rate
-                warmth = piece.temperature * self._heat * rate
+                warmth = piece.temperature * self._temperature_per_example * rate
                 stretch = usual._replace(
                     steps=steps,
                     rate=rate / usual.batch,
                     shrinkage=warmth * usual.shrinkage,
                     noise=math.sqrt(2 * warmth),
                 )
-                _descend(self._pupil.learner, self._supply, self._states, self._streams, stretch)
+                _descend(self._layout.learner, self._supply, self._states, self._streams, stretch)
                 self.steps += steps
         self.positions[:, :, 0, : len(usual.slots)] = self._states[..., usual.slots]
 

@@ -7,10 +7,10 @@ from typing import ClassVar
 
 from simulate.common.status import Status
 from simulate.experiment import Experiment, Point
+from simulate.mcmc.coupled import GRADE
 from simulate.mcmc.paths import REACH, LangevinPaths, MetropolisPaths, SamplerPaths, Stage
-from simulate.mcmc.twins import GRADE
+from simulate.methods.dynamics.curvature import curvature
 from simulate.methods.dynamics.exact import TOO_LATE
-from simulate.methods.dynamics.landscape import landscape
 from simulate.methods.dynamics.stepping import FROZEN, Group, Stepping
 from simulate.methods.method import Rows, Task
 from simulate.models.problem import kind_of
@@ -43,14 +43,14 @@ class Diffusion(Stepping):
                 density=group.posterior.at_temperature(temperature),
                 clock=temperature / point.examples,
                 step=piece.rate * self.step(experiment, point),
-                least_stiffness=landscape(experiment, point).fastest_in_weights,
+                least_stiffness=curvature(experiment, point).fastest_in_weights,
             )
 
         paths = self.paths(
             group.posterior,
             group.positions,
             group.streams(),
-            schedule=experiment.following.factors,
+            schedule=experiment.in_time.factors,
             stop=task.stop,
             stage_of=stage_of,
         )
@@ -60,7 +60,7 @@ class Diffusion(Stepping):
 
     def stages(self, experiment: Experiment, point: Point) -> Iterator[tuple[float, float, Point]]:
         """Up to the last time: how long each lasts, its step, and its P and T."""
-        settings = experiment.following
+        settings = experiment.in_time
         for piece in settings.factors.until(settings.times[-1]):
             own = _during(piece, point)
             yield piece.end - piece.start, piece.rate * self.step(experiment, own), own
@@ -79,13 +79,13 @@ class Langevin(Diffusion):
     reaches_zero_temperature = matches_exact = True
 
     def step(self, experiment: Experiment, point: Point) -> float:
-        return experiment.following.step or math.nan
+        return experiment.in_time.step or math.nan
 
     def steps(self, experiment: Experiment, point: Point) -> float:
         reach = REACH[not kind_of(experiment.student).units_move]
         total = 0.0
         for length, step, own in self.stages(experiment, point):
-            relaxations = length * landscape(experiment, own).fastest
+            relaxations = length * curvature(experiment, own).fastest
             growing = math.log1p(min(relaxations, 1 / GRADE)) / GRADE
             total += growing + relaxations / reach if math.isnan(step) else length / step
         return 3 * total
@@ -98,9 +98,9 @@ class Metropolis(Diffusion):
 
     def step(self, experiment: Experiment, point: Point) -> float:
         """The given one, or one digit of that at which most proposals are accepted throughout."""
-        if step := experiment.following.step:
+        if step := experiment.in_time.step:
             return step
-        found = landscape(experiment, point)
+        found = curvature(experiment, point)
         load = point.examples / point.temperature
         squared_slope = 2 * load * found.fastest * found.first_error + found.total  # |∇U|² / load
         return float(f"{_METROPOLIS_CLIMB**2 / (2 * squared_slope):.1g}")

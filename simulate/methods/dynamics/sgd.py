@@ -8,12 +8,12 @@ import numpy as np
 from simulate.common.status import Status
 from simulate.ensembles import ENSEMBLES
 from simulate.experiment import Experiment, Point
+from simulate.methods.dynamics.curvature import guess_at_largest_rate
 from simulate.methods.dynamics.descent import DescentPaths, Supply, fresh_supply, supply_of_sets
 from simulate.methods.dynamics.exact import TOO_LATE
-from simulate.methods.dynamics.landscape import guess_at_largest_rate
 from simulate.methods.dynamics.stepping import Group, Stepping
 from simulate.methods.method import Columns, Rows, Task
-from simulate.models.learner import Pupil
+from simulate.models.learner import SgdLayout
 from simulate.models.problem import Problem
 from simulate.numerics.lanes import padded
 from simulate.sets.splits import trained_on
@@ -43,7 +43,7 @@ class StochasticGradient(Stepping):
 
     def rate(self, experiment: Experiment, point: Point) -> float:
         """The given one, or one digit of a safe share of the largest."""
-        settings = experiment.following
+        settings = experiment.in_time
         if settings.rate:
             return settings.rate
         on_sets = any(ENSEMBLES[name].draws_sets for name in experiment.sweep.ensembles)
@@ -56,30 +56,30 @@ class StochasticGradient(Stepping):
         """On fresh examples, for a fixed basis."""
         experiment, model = problem
         assert model.basis
-        batch = experiment.following.examples_per_step
+        batch = experiment.in_time.examples_per_step
         return population_limit(model.basis, batch, _pull(experiment, point))
 
     def follow(self, task: Task, group: Group, rows: Rows) -> None:
         experiment, model = task.problem
-        settings, point = experiment.following, task.batch.point
+        settings, point = experiment.in_time, task.batch.point
         rate = self.rate(experiment, point)
-        pupil = model.pupil()
-        supply = _supply(task, group, pupil)
+        layout = model.sgd_layout()
+        supply = _supply(task, group, layout)
         paths = DescentPaths(
             group.posterior,
             group.positions,
             group.streams(),
             schedule=settings.factors,
             stop=task.stop,
-            pupil=pupil,
+            layout=layout,
             supply=supply,
             rate=rate,
             batch=settings.examples_per_step,
-            heat=point.temperature / point.examples,
+            temperature_per_example=point.temperature / point.examples,
         )
         highest = [_highest_rate(experiment, rate, time) for time in task.times]
         limits = np.full(len(group.places), math.nan)
-        if pupil.is_linear:
+        if layout.is_linear:
             limits = self._limits(task, supply, max(highest), len(group.places))
         for when, time in enumerate(task.times):
             paths.advance_to(time)
@@ -92,7 +92,7 @@ class StochasticGradient(Stepping):
 
     def steps(self, experiment: Experiment, point: Point) -> float:
         """Each example of a batch counts."""
-        settings = experiment.following
+        settings = experiment.in_time
         counts = settings.factors.steps(self.rate(experiment, point), settings.times[-1])
         return float(sum(counts) * settings.examples_per_step)
 
@@ -116,7 +116,7 @@ class StochasticGradient(Stepping):
     def _limits(self, task: Task, supply: Supply, rate: float, count: int) -> Array:
         """The `rate_limit` of each of a group's sets."""
         experiment, point = task.problem.experiment, task.batch.point
-        batch, pull = experiment.following.examples_per_step, _pull(experiment, point)
+        batch, pull = experiment.in_time.examples_per_step, _pull(experiment, point)
         limits = np.full(count, math.nan)
         if not supply.size:  # no kernel exceeds 1, and so |ψ|² does not
             is_sure = rate < NEAR_THE_LIMIT * 2 / (1 + 2 * pull)
@@ -129,21 +129,21 @@ class StochasticGradient(Stepping):
         return limits
 
 
-def _supply(task: Task, group: Group, pupil: Pupil) -> Supply:
+def _supply(task: Task, group: Group, layout: SgdLayout) -> Supply:
     experiment, model = task.problem
     population = task.ensemble.population(model)
     if not task.ensemble.draws_sets:
         own = np.stack([group.streams(name) for name in population.stream_names], axis=2)
-        return fresh_supply(pupil, population, own)
+        return fresh_supply(layout, population, own)
     numbers = task.batch.sets[group.places[0] : group.places[-1] + 1]
     size = task.batch.point.examples
     sets = TrainingSets(population, experiment.seed, numbers)
-    return supply_of_sets(pupil, trained_on(sets, size), size)
+    return supply_of_sets(layout, trained_on(sets, size), size)
 
 
 def _highest_rate(experiment: Experiment, rate: float, time: float) -> float:
     """Of the last step and of any long stretch before it, or 0. A few fast steps leave no tail."""
-    schedule = experiment.following.factors
+    schedule = experiment.in_time.factors
     pieces = zip(schedule.pieces, schedule.steps(rate, time), strict=True)
     taken = [(rate * piece.rate, count) for piece, count in pieces if count]
     lasting = [own for own, _ in taken if sum(n for other, n in taken if other >= own) > _FEW_STEPS]
@@ -157,5 +157,5 @@ def _pull(experiment: Experiment, point: Point) -> float:
 
 def _at_its_hottest(experiment: Experiment, point: Point) -> Point:
     """Where the prior pulls hardest."""
-    factor = max(piece.temperature for piece in experiment.following.factors.pieces)
+    factor = max(piece.temperature for piece in experiment.in_time.factors.pieces)
     return point._replace(temperature=factor * point.temperature)

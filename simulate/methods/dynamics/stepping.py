@@ -62,7 +62,7 @@ class Stepping(Method):
         groups = task.batch.plain_posteriors(point.temperature or FROZEN, self.together(task))
         for places, posterior in groups:
             keys: list[Key] = [(*shared, task.batch.sets[place]) for place in places]
-            positions = posterior.first_positions(experiment.following.start, streams(keys), count)
+            positions = posterior.first_positions(experiment.in_time.start, streams(keys), count)
             self.follow(task, Group(places, posterior, keys, positions), rows)
         return rows
 
@@ -117,7 +117,7 @@ class Stepping(Method):
 
     def seconds(self, experiment: Experiment, point: Point) -> float:
         steps = self.paths_per_set(experiment, point) * self.steps(experiment, point)
-        return 1e-5 * len(experiment.following.times) + steps * self.step_seconds(experiment, point)
+        return 1e-5 * len(experiment.in_time.times) + steps * self.step_seconds(experiment, point)
 
     def resolution(self, problem: Problem) -> float:
         """Where units move, ε is a difference of terms like E[y²]."""

@@ -22,7 +22,7 @@ from simulate.numerics.leverages import left_out, leverages, penalty, residuals
 from simulate.numerics.linalg import copy
 from simulate.sets.energy import SummedEnergy
 from theory.arrays import Array
-from theory.jit import kernel
+from theory.compiling.jit import kernel
 
 MOST_PARETO_K = 0.7
 _EVEN = 0.8  # the effective share of the draws, above which weights need no smoothing

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from simulate.experiment import Scenario
-from simulate.models.learner import TILE, Pupil
+from simulate.models.learner import TILE, SgdLayout
 from simulate.numerics.activations import FAR
 from simulate.numerics.elementary import decay
 from simulate.numerics.lanes import (
@@ -24,7 +24,7 @@ from simulate.numerics.lanes import (
 )
 from simulate.sets.population import Examples, room_for
 from theory.arrays import Array
-from theory.jit import inlined_methods
+from theory.compiling.jit import inlined_methods
 
 _OUTPUT, _SHARPNESS, _EXPONENT = range(3)  # the rows of `AdaptiveLearner.scratch`
 
@@ -89,7 +89,7 @@ class AdaptiveLearner(NamedTuple):
                 store(after, path, place, load_register(after, path, place) + change)
 
 
-def adaptive_pupil(scenario: Scenario) -> Pupil:
+def adaptive_layout(scenario: Scenario) -> SgdLayout:
     student, prior = scenario.student, scenario.prior
     units, inputs = student.units, student.inputs
     section = REGISTER * math.ceil(units / REGISTER)
@@ -117,7 +117,7 @@ def adaptive_pupil(scenario: Scenario) -> Pupil:
         moves_widths="widths" in student.adapt,
         scratch=scratch,
     )
-    return Pupil(
+    return SgdLayout(
         learner=learner,
         room=room_for(TILE, inputs=inputs),
         signal=True,

@@ -13,10 +13,10 @@ from simulate.common.status import Status
 from simulate.experiment import Experiment, Point, SamplerSettings, Scenario, Student
 from simulate.mcmc.run import DRAWS
 from simulate.mcmc.tempering import MAX_RUNGS
-from simulate.models.adaptive.learner import adaptive_pupil
+from simulate.models.adaptive.learner import adaptive_layout
 from simulate.models.adaptive.linearised import LinearisedBatch
 from simulate.models.adaptive.posterior import PARTS, AdaptivePosterior, Objective
-from simulate.models.learner import Pupil
+from simulate.models.learner import SgdLayout
 from simulate.models.model import Batch, Findings, Model, Posterior
 from simulate.numerics.blas import one_blas_thread
 from simulate.sets.energy import summed_energy
@@ -26,12 +26,12 @@ from simulate.sets.table import TableExamples
 from simulate.sets.training_sets import GivenSets, TrainingSets
 from theory.arrays import Array, in_pieces
 from theory.curves.node_error import NodeErrors, Training, node_errors
-from theory.curves.prediction import NoAnswer
-from theory.fixed_basis import FixedBasis
 from theory.networks import Network
-from theory.optimum import Fit, held_fixed, search
+from theory.no_answer import NoAnswer
 from theory.populations.population import ROUNDING
-from theory.tangent import WIDE, Priors, TangentModel, slopes
+from theory.students.fixed_basis import FixedBasis
+from theory.students.optimum import Fit, held_fixed, search
+from theory.students.tangent import WIDE, Priors, TangentModel, slopes
 
 _MAX_ROUNDING = 1e-3  # in U, which is about 1 per parameter
 _LINEARISED_FLOATS = 2**18  # in the sets that are solved together
@@ -169,7 +169,7 @@ class AdaptiveModel(Model):
                 )
 
     def pilot_seconds(self, population: DrawablePopulation, point: Point) -> float:
-        """A twentieth of the truth, since a real set is so much dearer."""
+        """A twentieth of the truth, since a real set costs so much more."""
         if isinstance(population, SplitTable):  # whose tests have a best fit of their own
             return math.inf
         if not (point.temperature and self.linear and self.linear.spread(*point) <= WIDE):
@@ -181,8 +181,8 @@ class AdaptiveModel(Model):
         best = self.fit.network
         return np.column_stack([slopes(best, self.priors, inputs), labels - best(inputs)])
 
-    def pupil(self) -> Pupil:
-        return adaptive_pupil(self.scenario)
+    def sgd_layout(self) -> SgdLayout:
+        return adaptive_layout(self.scenario)
 
     def _batches(
         self, sets: range, grid: list[Point], objective_of: Callable[[int, int], Objective]

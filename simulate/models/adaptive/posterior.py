@@ -17,10 +17,10 @@ from simulate.numerics.lanes import matrix
 from simulate.numerics.streams import normals
 from simulate.sets.population import ErrorWeights
 from theory.arrays import Array
-from theory.matching import matched
 from theory.networks import Network
 from theory.populations.energy import Energy, units_at
 from theory.populations.population import Population
+from theory.students.matching import matched
 
 PARTS = ("weights", "centres", "widths")  # of a network
 _MEAN_DRAWS, _MEAN_UNITS = 128, 1024  # at most, in the network that stands for the thermal mean

@@ -14,7 +14,7 @@ from simulate.models.model import ENERGY, EPS, WATCHED
 from simulate.numerics.linalg import cholesky, dot, invert, row_dot
 from simulate.sets.population import ErrorWeights
 from theory.arrays import Array
-from theory.jit import compiled_methods, inlined
+from theory.compiling.jit import compiled_methods, inlined
 from theory.populations.energy import Energy, Units
 
 

@@ -19,7 +19,7 @@ from simulate.sets.population import Examples, Source, room_for
 from simulate.sets.training_sets import GivenSets, TrainingSets
 from theory.arrays import Array
 from theory.basis import Basis
-from theory.jit import kernel
+from theory.compiling.jit import kernel
 from theory.populations.population import ROUNDING
 
 _TILE = 256

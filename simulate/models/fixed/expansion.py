@@ -7,7 +7,7 @@ import numpy as np
 
 from theory.arrays import Array
 from theory.basis import Basis
-from theory.fixed_basis import FixedBasis
+from theory.students.fixed_basis import FixedBasis
 
 
 class Expansion(NamedTuple):

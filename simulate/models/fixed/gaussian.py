@@ -11,7 +11,7 @@ import numpy as np
 from simulate.numerics.lanes import matrix, stack
 from simulate.numerics.linalg import absorb, clear, condition, copy, dot, invert
 from theory.arrays import Array
-from theory.jit import kernel, spliced
+from theory.compiling.jit import kernel, spliced
 
 
 class Gaussians(NamedTuple):

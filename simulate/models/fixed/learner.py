@@ -6,14 +6,14 @@ import numpy as np
 
 from simulate.models.fixed.expansion import Expansion
 from simulate.models.fixed.statistics import write_features
-from simulate.models.learner import TILE, Pupil
+from simulate.models.learner import TILE, SgdLayout
 from simulate.numerics.lanes import LANES, item, load, matrix, padded_copy, store, total, zeros
 from simulate.numerics.linalg import multiply
 from simulate.numerics.units import CompiledUnits, compiled_units
 from simulate.sets.population import Examples, room_for
 from theory.arrays import Array
-from theory.fixed_basis import FixedBasis
-from theory.jit import inlined_methods
+from theory.compiling.jit import inlined_methods
+from theory.students.fixed_basis import FixedBasis
 
 
 @inlined_methods
@@ -54,7 +54,7 @@ class FixedLearner(NamedTuple):
             store(after, path, n, load(after, path, n) + pull * load(rows, row, n))
 
 
-def fixed_pupil(basis: FixedBasis, expansion: Expansion) -> Pupil:
+def fixed_layout(basis: FixedBasis, expansion: Expansion) -> SgdLayout:
     functions, units = basis.functions, basis.units
     outputs = matrix(units + 2, TILE)
     learner = FixedLearner(
@@ -64,7 +64,7 @@ def fixed_pupil(basis: FixedBasis, expansion: Expansion) -> Pupil:
         outputs=outputs,
         features=matrix(units, TILE) if functions.mixes else outputs[:units],
     )
-    return Pupil(
+    return SgdLayout(
         learner=learner,
         room=room_for(TILE, inputs=basis.inputs)._replace(labels=outputs[units:]),
         signal=not expansion.realizable,

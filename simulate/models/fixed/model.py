@@ -13,20 +13,20 @@ from simulate.models.fixed import closed_form, gaussian
 from simulate.models.fixed.closed_form import Averages
 from simulate.models.fixed.criteria import Criteria, criteria_of_sets
 from simulate.models.fixed.expansion import Errors, expand
-from simulate.models.fixed.learner import fixed_pupil
+from simulate.models.fixed.learner import fixed_layout
 from simulate.models.fixed.potential import Coordinates, QuadraticPosterior
 from simulate.models.fixed.relaxation import averages_in_time
 from simulate.models.fixed.statistics import statistic_of_average, statistics_of_sets
-from simulate.models.learner import Pupil
+from simulate.models.learner import SgdLayout
 from simulate.models.model import Batch, ClosedForm, Findings, Model, Moment, Posterior, Start
 from simulate.sets.population import DrawablePopulation, ErrorWeights
 from simulate.sets.splits import SplitTable
 from simulate.sets.training_sets import GivenSets, TrainingSets
 from theory.arrays import Array
 from theory.curves.node_error import NodeErrors, Training, node_errors
-from theory.fixed_basis import FixedBasis
 from theory.ornstein_uhlenbeck import Course, first_weights
 from theory.schedule import Schedule
+from theory.students.fixed_basis import FixedBasis
 
 _BATCH_BYTES = 2**23  # of sufficient statistics, so that they stay in the CPU's last cache
 _CHAINS_TOGETHER = 256
@@ -117,8 +117,8 @@ class FixedModel(Model):
         features = self.basis.features(inputs)
         return np.column_stack([features, labels - features @ self.expansion.reference])
 
-    def pupil(self) -> Pupil:
-        return fixed_pupil(self.basis, self.expansion)
+    def sgd_layout(self) -> SgdLayout:
+        return fixed_layout(self.basis, self.expansion)
 
     def _at_points(
         self,

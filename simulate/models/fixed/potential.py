@@ -31,7 +31,7 @@ from simulate.numerics.linalg import FULL, LOWER, copy_some, multiply, quadratic
 from simulate.numerics.streams import normals
 from simulate.sets.population import ErrorWeights
 from theory.arrays import Array
-from theory.jit import inlined_methods
+from theory.compiling.jit import inlined_methods
 from theory.ornstein_uhlenbeck import first_weights
 
 _OBSERVED_TOGETHER = 16

@@ -26,7 +26,7 @@ from simulate.sets.population import Examples, Source, room_for
 from simulate.sets.training_sets import GivenSets, TrainingSets
 from theory.arrays import Array
 from theory.basis import Basis
-from theory.jit import kernel, spliced
+from theory.compiling.jit import kernel, spliced
 
 _TILE = 512
 GRAM_CONDITION = 3e4  # a Gram matrix squares this, and then keeps seven digits

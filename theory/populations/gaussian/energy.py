@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from theory.arrays import Array
-from theory.jit import inlined, inlined_methods
+from theory.compiling.jit import inlined, inlined_methods
 from theory.networks import Terms
 from theory.populations.energy import Units
 from theory.populations.gaussian.overlaps import linear_factor, log_overlap, target_power

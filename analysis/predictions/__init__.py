@@ -1,0 +1,1 @@
+"""The theories on a run's grid, in equilibrium and in time."""

@@ -1,0 +1,286 @@
+"""How many examples an error needs: by each theory, and by simulation."""
+
+import functools
+import math
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from analysis.estimates.summary import summarise
+from analysis.predictions.equilibrium import caution, is_left_out, joined, labelled
+from analysis.predictions.forecast import (
+    as_rmse,
+    growth_at,
+    label_unit,
+    on_fresh_rows,
+    retuned_at,
+    why_no_forecast,
+)
+from simulate.common.errors import SpecError
+from simulate.common.progress import if_slow
+from simulate.ensembles import ENSEMBLES
+from simulate.experiment import Experiment
+from simulate.methods import METHODS
+from simulate.models.model import Model
+from simulate.models.problem import Problem, kind_of, problem_for
+from simulate.numerics.blas import one_blas_thread
+from simulate.spec.loading import Source, load_experiment, load_study
+from simulate.sweep.run import run
+from theory.curves import CURVES, planning
+from theory.curves.high_temperature import equipartition
+from theory.curves.node_error import MOST_NODE_ERROR
+from theory.no_answer import NoAnswer
+
+_MOST_MEASURED = 10**6  # examples
+_TESTED_UP_TO = 10
+_BRACKET = 1.15  # the ratio of two P between which a learning curve is taken to be a power law
+
+
+Plans = dict[str, dict[str, Any]]  # by the name of a theory
+
+
+class _Measured(NamedTuple):
+    examples: int
+    excess: float  # inf where there is no mean
+    relative_error: float
+
+
+def examples_needed(
+    spec: Source, eps_g: float | None = None, *, rmse: float | None = None, measure: bool = False
+) -> pd.DataFrame:
+    """How many examples an error needs, at each of a sweep's temperatures.
+
+    Args:
+        spec: A preset's name, the path of a TOML file, a dict, a `Spec` or a `Study`.
+        eps_g: The generalisation error to reach.
+        rmse: In its place, with [data] and a fixed basis: the mean predictor's RMSE on fresh rows,
+            in the label's own units. The rows are then "held_out" for this very network, and for
+            a tuned one "retuned" too, each with a range in its `note`.
+        measure: Also find the answer by simulating about six values of P at each T, with the spec's
+            `training_sets`. A fixed basis uses `splitting`. Nothing is stored.
+
+    Returns:
+        A row per `T` and `theory`. `examples` is the least P from which ε_g stays at or under
+        `eps_g`: inf if none does, and empty if the theory cannot say. `note` then says why, and
+        also warns where a number should not be trusted. With `measure`, each T has a further row
+        whose `theory` is "measured", with the standard error `examples_se`. With [data], the row
+        "held_out" is the answer for fresh rows, which may be more than the table has, and
+        "measured" is on held-out rows too. The other rows are for the error on the table itself.
+        A study has these rows for each value of each varied key, and for each `draw`.
+    """
+    name, wanted = ("eps_g", eps_g) if rmse is None else ("rmse", rmse)
+    if wanted is None or not 0 <= wanted < math.inf:
+        raise SpecError(f"{name} = {wanted}: expected a finite number, at least 0")
+    if rmse is not None and (eps_g is not None or measure):
+        raise SpecError("rmse: give it alone, with no eps_g and nothing to measure")
+    plans = _for_an_rmse if rmse is not None else functools.partial(_for_eps_g, measure=measure)
+    members = load_study(spec).experiments
+    tables = [
+        _for_one(problem_for(member), plans, wanted, measure=measure).assign(member=place)
+        for place, member in enumerate(if_slow(members, "planning", "experiment"))
+    ]
+    return labelled(pd.concat(tables), [member.labels for member in members])
+
+
+def _for_one(problem: Problem, plans: Any, wanted: float, *, measure: bool) -> pd.DataFrame:
+    if not (temperatures := problem.experiment.sweep.temperature):
+        raise SpecError("sweep.alpha_beta ties T to P: give sweep.temperature to plan at a fixed T")
+    rows = [
+        {"T": temperature, "theory": name} | plan
+        for temperature in sorted(temperatures)
+        for name, plan in plans(problem, wanted, temperature).items()
+    ]
+    counts = ["examples", "examples_se"] if measure else ["examples"]
+    return pd.DataFrame(rows, columns=["T", "theory", *counts, "note"])
+
+
+def _for_eps_g(problem: Problem, eps_g: float, temperature: float, *, measure: bool) -> Plans:
+    experiment, model = problem
+    names = (
+        [name for name in CURVES if not is_left_out(problem, name)] if model.linear else ["high_t"]
+    )
+    plans = {name: _by_theory(problem, name, eps_g, temperature) for name in names}
+    if experiment.data and model.basis:
+        plans["held_out"] = _by_forecast(problem, eps_g, temperature, "eps_g")
+    if measure:
+        sizes = [plan["examples"] for plan in plans.values() if plan["examples"] < math.inf]
+        guess = max(sizes[-1] if sizes else 1, model.free_parameters)
+        plans["measured"] = _by_simulation(experiment, model, eps_g, temperature, guess)
+    return plans
+
+
+def _for_an_rmse(problem: Problem, rmse: float, temperature: float) -> Plans:
+    experiment, model = problem
+    if not (experiment.data and model.basis):
+        raise SpecError("rmse: that needs [data] and a fixed basis; give eps_g")
+    eps_bayes = (rmse / label_unit(experiment)) ** 2 / 2
+    plans = {"held_out": _by_forecast(problem, eps_bayes, temperature, "eps_bayes")}
+    if growth_at(problem, temperature):
+        plans["retuned"] = _by_retuning(problem, rmse, temperature)
+    return plans
+
+
+def _by_theory(problem: Problem, name: str, eps_g: float, temperature: float) -> dict[str, Any]:
+    model = problem.model
+    size = math.inf
+    note = ""
+    if basis := model.linear:
+        try:
+            with one_blas_thread():
+                size = planning.examples_needed(basis, eps_g, temperature, CURVES[name])
+                note = caution(name, basis, size, temperature) if size < math.inf else ""
+        except NoAnswer as reason:
+            return {"examples": math.nan, "note": str(reason)}
+    elif eps_g > model.eps_0:
+        at_one = equipartition(model.free_parameters, 1, temperature)
+        size = math.ceil(at_one / (eps_g - model.eps_0))
+    if model.eps_0_se > MOST_NODE_ERROR * abs(eps_g - model.eps_0):
+        near = f"eps_0 is {model.eps_0:.4g} ± {model.eps_0_se:.2g}"
+        return {"examples": math.nan, "note": f"{near}, too rough for this: raise inputs.nodes"}
+    if size == math.inf:
+        return _never(model)
+    if model.population.size < math.inf:
+        notes = "on the table itself, so optimistic for fresh rows", "" if model.basis else note
+        return {"examples": size, "note": "; ".join(filter(None, notes))}
+    return {"examples": size, "note": note and f"{note}: measure it"}
+
+
+def _by_forecast(problem: Problem, wanted: float, temperature: float, name: str) -> dict[str, Any]:
+    """For this very network, until its `eps_g` or its `eps_bayes` is as wanted."""
+    assert problem.experiment.data
+    if reason := why_no_forecast(problem.experiment.data):
+        return {"examples": math.nan, "note": reason}
+    at = functools.partial(on_fresh_rows, problem, temperature=temperature)
+
+    def error_at(examples: int) -> tuple[float, ...]:
+        found = at(examples)
+        value, error = getattr(found, name), getattr(found, f"{name}_se")
+        if math.isnan(value):
+            raise NoAnswer(f"at P = {examples}: {found.reason}")
+        return value - error, value, value + error
+
+    plan = _in_a_range(problem, error_at, wanted, "within one standard error")
+    if math.isnan(plan["examples"]):
+        return plan
+    there = at(min(plan["examples"], planning.MAX_EXAMPLES))
+    level = (
+        there.eps_g
+        if name == "eps_g"
+        else as_rmse(label_unit(problem.experiment), there.eps_bayes, 0)[0]
+    )
+    never = f"never reached: the forecast levels off at {level:.4g}"
+    notes = never if plan["examples"] == math.inf else "", plan["note"], there.caution
+    return plan | {"note": joined(*notes)}
+
+
+def _by_retuning(problem: Problem, rmse: float, temperature: float) -> dict[str, Any]:
+    """The forecast starts at the table's own size, so that is the least answer."""
+    size = problem.model.population.size
+
+    def error_at(examples: int) -> tuple[float, ...]:
+        likely, low, high = retuned_at(problem, max(examples, size), temperature)
+        return low, likely, high
+
+    if error_at(1)[1] <= rmse:
+        return {"examples": size, "note": "reached already"}
+    plan = _in_a_range(problem, error_at, rmse, "with a chance of nine in ten", least=size)
+    if plan["examples"] == math.inf:
+        level = error_at(planning.MAX_EXAMPLES)[1]
+        never = f"no number of rows is likely to reach it: the noise alone is about {level:.3g}"
+        return plan | {"note": joined(never, plan["note"])}
+    is_far = plan["examples"] > _TESTED_UP_TO * size
+    doubt = f"that is beyond the {_TESTED_UP_TO} times the rows to which the forecast is tested"
+    return plan | {"note": joined(plan["note"], doubt if is_far else "")}
+
+
+def _in_a_range(
+    problem: Problem, error_at: Any, wanted: float, how_sure: str, least: float = 1
+) -> dict[str, Any]:
+    assert problem.model.basis
+    try:
+        sizes = planning.fresh_examples_needed(problem.model.basis, error_at, wanted)
+    except NoAnswer as reason:
+        return {"examples": math.nan, "note": str(reason)}
+    fewest, size, most = (max(each, least) for each in sizes)
+    span = f"at least {fewest:,.0f}, and perhaps no number is enough"
+    if most < math.inf:
+        span = f"between {fewest:,.0f} and {most:,.0f}"
+    note = f"{how_sure}, it needs {span}" if fewest < math.inf else ""
+    return {"examples": size, "note": note}
+
+
+def _never(model: Model) -> dict[str, Any]:
+    return {"examples": math.inf, "note": f"never reached: eps_0 is {model.eps_0:.4g}"}
+
+
+def _by_simulation(
+    experiment: Experiment, model: Model, eps_g: float, temperature: float, guess: int
+) -> dict[str, Any]:
+    """Bracket the answer, halve the bracket, and interpolate on log axes.
+
+    The search starts at P ≥ q, so that it does not stop short of a peak there.
+    """
+    floor = 0.0 if experiment.data or math.isnan(model.eps_0) else model.eps_0
+    allowed = eps_g - floor
+    if allowed <= 0:
+        return _never(model)
+    too_few = enough = None
+    size = guess
+    most = min(_MOST_MEASURED, ENSEMBLES[_measured_in(experiment)].most_examples(experiment.data))
+    while not (too_few and enough and _is_narrow(too_few, enough)):
+        if too_few and too_few.examples >= most:
+            return {"examples": math.nan, "note": f"more than the {most:,} that can be simulated"}
+        try:
+            size = int(min(size, most))
+            found = _simulate(experiment, size, temperature, floor)
+        except NoAnswer as reason:
+            return {"examples": math.nan, "note": str(reason)}
+        too_few, enough = (too_few, found) if found.excess <= allowed else (found, enough)
+        if too_few and enough:
+            size = max(math.isqrt(too_few.examples * enough.examples), too_few.examples + 1)
+        elif enough and size == 1:
+            return {"examples": 1, "note": ""}
+        else:
+            size = math.ceil(size * 1.5) if too_few else math.floor(size / 1.5)
+
+    if too_few.excess == math.inf or enough.excess <= 0:  # they are neighbours
+        return {"examples": enough.examples, "note": ""}
+    span = math.log(enough.examples / too_few.examples)
+    fall = math.log(too_few.excess / enough.excess)
+    share = math.log(too_few.excess / allowed) / fall
+    crossing = too_few.examples * math.exp(share * span)
+    noise = math.hypot((1 - share) * too_few.relative_error, share * enough.relative_error)
+    return {
+        "examples": math.ceil(crossing),
+        "examples_se": crossing * noise * span / fall,
+        "note": "",
+    }
+
+
+def _measured_in(experiment: Experiment) -> str:
+    if not experiment.data:
+        return "quenched"
+    return "forward" if experiment.data.time else "held_out"
+
+
+def _is_narrow(too_few: _Measured, enough: _Measured) -> bool:
+    power_law = too_few.excess < math.inf and enough.excess > 0
+    return enough.examples <= max(too_few.examples + 1, power_law * _BRACKET * too_few.examples)
+
+
+def _simulate(experiment: Experiment, size: int, temperature: float, floor: float) -> _Measured:
+    method = "splitting"
+    if kind_of(experiment.student).units_move:
+        method = min(experiment.sweep.methods, key=lambda name: METHODS[name].rank)
+    sweep = {"examples": size, "temperature": temperature, "methods": method}
+    ensemble = _measured_in(experiment)
+    in_equilibrium = experiment.model_copy(update={"dynamics": None})
+    spec = load_experiment(in_equilibrium, {"sweep": sweep | {"ensembles": ensemble}})
+    row = summarise(spec, run(spec, progress=False)).iloc[0]
+    unbounded = row["status"] == "heavy_tail" and math.isnan(row["eps_g"])
+    if unbounded or row["eps_g"] == math.inf:
+        return _Measured(size, math.inf, math.nan)
+    if row["status"] != "ok":
+        raise NoAnswer(f"P = {size} is {row['status']}: {row['advice']}")
+    excess = row["eps_g"] - floor
+    return _Measured(size, excess, row["eps_g_se"] / excess if excess else 0.0)

@@ -1,0 +1,1 @@
+"""How Numba's kernels are compiled and cached, and the fingerprints that name their code."""

@@ -1,0 +1,131 @@
+"""What the learning curves need to know of a student that is linear in its parameters."""
+
+import math
+from abc import ABC, abstractmethod
+from functools import cached_property, lru_cache
+
+import numpy as np
+from scipy.linalg import lapack
+
+from theory.arrays import Array
+from theory.basis import Basis
+from theory.populations.population import Population
+from theory.students.whitening import Refinements, Spectrum, has_settled, whitened_nodes
+
+
+class LinearModel(ABC):
+    """f = a·ψ(x), with a prior N(0, prior²) on each a, and ε(a) = floor + |factor @ a - goal|² / 2.
+
+    Attributes:
+        population: Where its examples come from.
+        functions: The units that its features are made from.
+        rank: How many of its features are distinct, which is the k of eq. 18.
+        realizable: Whether some parameters copy the target exactly.
+        certain: Whether `floor` is ε₀, and the factor's least scale has digits.
+        doubt: Why it is not certain.
+        has_mean_predictor: Whether the curves give that error too.
+    """
+
+    population: Population
+    functions: Basis
+    factor: Array
+    goal: Array
+    floor: float
+    prior: float
+    noise: float
+    rank: int
+    realizable: bool
+    certain: bool
+    doubt: str
+    has_mean_predictor = True
+
+    @abstractmethod
+    def features(self, inputs: Array) -> Array:
+        """ψ, with a row for each row of inputs."""
+
+    def objection(self, curve: str) -> str:
+        """Why the curve of this name has no number for it at any P and T, if that is so."""
+        return "" if self.certain else self.doubt
+
+    def prior_hides_doubt(self, examples: float, temperature: float) -> bool:
+        """Whether the prior holds still all that rounding blurs, so that ε_g needs no ε₀."""
+        return False
+
+    @property
+    def dimension(self) -> int:
+        """How many parameters it has."""
+        return self.factor.shape[1]
+
+    @property
+    def eps_0(self) -> float:
+        """The least ε of any weights (eq. 15): exactly 0 if realizable, NaN if not certain."""
+        return self.floor if self.certain or self.realizable else math.nan
+
+    @property
+    def flat(self) -> bool:
+        """Whether the prior is flat."""
+        return self.prior == math.inf
+
+    @cached_property
+    def norms(self) -> Array:
+        """What the rounding of each feature is relative to: E[ψ_i²]^(1/2), unless terms cancel."""
+        return np.hypot.reduce(self.factor, axis=0, initial=0.0)
+
+    @cached_property
+    def spectrum(self) -> Spectrum:
+        """Jacobi's SVD of the pivoted factor, which keeps the digits of even the least scale."""
+        if not self.factor.size:
+            return Spectrum(np.zeros(0), np.zeros((self.dimension, 0)), np.zeros(0))
+        scales, directions, mixing, work, _, failed = lapack.dgejsv(self.factor.T, joba=2, jobp=1)
+        if failed:
+            raise FloatingPointError("the singular values of the overlaps did not converge")
+        return Spectrum(scales * (work[0] / work[1]), directions, mixing.T @ self.goal)
+
+    @property
+    def kappa(self) -> float:
+        """κ = E[h²]/k - 1, from the leverage h = ψ'Σ⁻¹ψ. Eq. 18 needs P ≫ κ. NaN if unknown."""
+        return self._leverage_moments[0] - 1
+
+    @property
+    def t_eff(self) -> float:
+        """T_eff = E[r²h]/k + s², where r is the best student's residual. NaN if unknown.
+
+        It is the temperature that the labels' misfit and noise amount to. Eq. 18 needs T ≫ T_eff.
+        """
+        return self._leverage_moments[1] + self.noise**2
+
+    @cached_property
+    def _leverage_moments(self) -> tuple[float, float]:
+        return self._measure_leverage()
+
+    def _measure_leverage(self) -> tuple[float, float]:
+        """E[h²]/k and E[r²h]/k."""
+        found = best_sound = math.nan, math.nan
+        for nodes in nodes_of(self) if self.certain else ():
+            if not nodes.resolved.all():
+                break
+            leverage = np.vecdot(nodes.features, nodes.features)
+            weights = nodes.weights * leverage / self.rank
+            coarser, found = found, (float(weights @ leverage), float(weights @ nodes.residuals**2))
+            # κ only corrects a first order, and lives far out in the tails.
+            if has_settled(coarser[0], found[0], tolerance=0.01) and has_settled(
+                coarser[1], found[1]
+            ):
+                return found
+            if nodes.sound:
+                best_sound = found
+        return best_sound
+
+
+@lru_cache(maxsize=2)  # they are too large for every basis to keep its own
+def nodes_of(basis: LinearModel) -> Refinements:
+    """The nodes on which averages with no closed form are taken, the coarsest first."""
+    return Refinements(
+        lambda: whitened_nodes(
+            basis.population.quadratures(basis.functions),
+            basis.features,
+            spectrum=basis.spectrum,
+            norms=basis.norms,
+            realizable=basis.realizable,
+        )
+    )
