@@ -13,8 +13,7 @@ from simulate.experiment import Experiment
 from simulate.methods import METHODS
 from simulate.methods.sampling import Sampling
 from simulate.models.adaptive.model import AdaptiveModel
-from simulate.models.problem import Problem
-from simulate.sets import population_of
+from simulate.models.problem import Problem, population_of
 from simulate.spec.loading import load_experiment
 from simulate.sweep.block import run_block
 from simulate.sweep.run import run

@@ -22,8 +22,8 @@ from simulate.numerics.elementary import halved
 from simulate.numerics.lanes import LANES, WIDE, load_wide, matrix, store, total, zeros
 from simulate.numerics.linalg import UPPER, add_products
 from simulate.numerics.streams import fill_normal, streams
-from simulate.sets.population import ErrorWeights
-from simulate.sets.training_sets import TrainingSets
+from simulate.tasks.task import ErrorWeights
+from simulate.tasks.training_sets import TrainingSets
 from theory.compiling.jit import OPTIONS
 
 _REPEATS = 1000

@@ -11,11 +11,11 @@ import numpy as np
 import simulate
 from benchmarks import cases
 from benchmarks.cases import Attempt, effective_samples, over_draws, over_sets, timed
-from simulate.ensembles import ENSEMBLES
 from simulate.models.model import Posterior
 from simulate.models.problem import problem_of
-from simulate.sets.selection import select
-from simulate.sets.training_sets import TrainingSets
+from simulate.tables.selection import select
+from simulate.tasks.ensembles import ENSEMBLES
+from simulate.tasks.training_sets import TrainingSets
 
 _LENGTH = {"sampler.steps": cases.STEPS, "sampler.warmup": cases.WARMUP}
 
@@ -119,13 +119,13 @@ def adaptive_set() -> tuple[Any, Any]:
     """The training set of the adaptive rows, for the peers to share."""
     spec = simulate.load_spec(cases.ADAPTIVE)
     sets = TrainingSets(problem_of(spec).model.population, spec.seed, range(1))
-    inputs, labels = sets.draw(0, spec.grid[0].examples)
+    inputs, labels = next(sets.examples(spec.grid[0].examples))
     return inputs.T, labels
 
 
 def first_posterior(spec: simulate.Spec) -> Posterior:
     """The density of set 0, at the grid's first point."""
-    batch = next(ENSEMBLES["quenched"].batches(problem_of(spec), range(1), np.zeros(1, bool)))
+    batch = next(problem_of(spec).batches(ENSEMBLES["quenched"], range(1), np.zeros(1, bool)))
     ((_, posterior),) = batch.posteriors(spec.sampler)
     return posterior
 

@@ -13,7 +13,7 @@ from scipy import stats
 
 import simulate
 from benchmarks.cases import friedman
-from simulate.spec.tables.generated import mackey_glass
+from simulate.tables.generated import mackey_glass
 
 ROWS = 40_000
 

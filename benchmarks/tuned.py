@@ -17,7 +17,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import KFold
 
 import simulate
-from simulate.sets.selection import select
+from simulate.tables.selection import select
 
 _MOST_FOR_TEN_FOLDS, _MOST_TUNED = 5000, 2000
 

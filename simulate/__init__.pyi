@@ -4,7 +4,6 @@ from .experiment import Spec as Spec
 from .fitted import fit as fit
 from .spec.loading import fixed_basis as fixed_basis
 from .spec.loading import load_spec as load_spec
-from .spec.tables.generated import make_table as make_table
 from .store.folder import load_dynamics as load_dynamics
 from .store.folder import load_run as load_run
 from .study import Study as Study
@@ -12,3 +11,4 @@ from .sweep.run import run as run
 from .sweep.run import run_dynamics as run_dynamics
 from .sweep.trajectory import Trajectory as Trajectory
 from .sweep.trajectory import train as train
+from .tables.generated import make_table as make_table

@@ -7,6 +7,7 @@ their meaning and their fingerprints.
 import functools
 import hashlib
 import json
+import math
 from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple, Self
 
@@ -14,7 +15,10 @@ import tomli_w
 from pydantic import BaseModel, ConfigDict, Field, InstanceOf, model_validator
 
 from simulate.common.abridged import abridged
-from simulate.dataset import Dataset
+from simulate.tables.dataset import Dataset
+from simulate.tables.selection import select
+from simulate.tasks.ensembles import Ensemble
+from simulate.tasks.held_out import HeldOut
 from theory.basis import Basis
 from theory.inputs import GaussianInputs, Inputs, UniformInputs
 from theory.networks import FormulaTarget, LinearTarget, Network, Rule
@@ -84,6 +88,11 @@ class Student(Table):
     def adaptive(self) -> bool:
         """Whether more than the weights adapt."""
         return len(self.adapt) > 1
+
+    @property
+    def held_out_factor(self) -> float:
+        """What simulated held-out errors are multiplied by: the optimism, if it was tuned."""
+        return (self.tune and self.optimism) or 1.0
 
     @property
     def parameters(self) -> int:
@@ -301,6 +310,20 @@ class Experiment(Table):
         return sorted(
             Point(size, self.temperature_on(curve, size)) for size in sizes for curve in self.curves
         )
+
+    def grid_of(self, ensemble: Ensemble) -> list[Point]:
+        """The points of the `grid` at which an ensemble has rows."""
+        if not ensemble.draws_sets:
+            return self.grid
+        task = self.held_out(ensemble)
+        most = min(self.sweep.simulate_up_to or math.inf, task.most_examples if task else math.inf)
+        return [point for point in self.grid if point.examples <= most]
+
+    def held_out(self, ensemble: Ensemble) -> HeldOut | None:
+        """The ensemble's task, if it tests on rows that are held out."""
+        if not (self.data and ensemble.held_out):
+            return None
+        return ensemble.held_out(select(self.data)).with_optimism(self.student.held_out_factor)
 
     @property
     def curves(self) -> list[float]:

@@ -17,11 +17,11 @@ from scipy.spatial import KDTree
 from simulate.common.errors import SpecError
 from simulate.experiment import Experiment
 from simulate.numerics.blas import one_blas_thread
-from simulate.sets.selection import lines_of, select
 from simulate.spec.loading import Source, load_experiment, load_in_two_steps
-from simulate.spec.new_rows import NewRows, new_rows
 from simulate.store.folder import RunFolder
 from simulate.study import as_given
+from simulate.tables.new_rows import NewRows, new_rows
+from simulate.tables.selection import lines_of, select
 from theory.arrays import Array, in_pieces
 from theory.ridge import Ridges
 

@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from simulate.ensembles import Ensemble
 from simulate.models.adaptive.criteria import MOST_PARETO_K
 from simulate.models.problem import Problem
+from simulate.tasks.ensembles import Ensemble
 from theory.arrays import Array
 from theory.curves.high_temperature import high_t_prior
 from theory.curves.node_error import NodeErrors
@@ -171,8 +171,8 @@ class FreeEnergy(Observable):
 
     def objection(self, rows: Measured) -> str:
         """Where units move, ln Z comes from a ladder of temperatures that ends at the prior."""
-        experiment, model = rows.problem
-        if not model.units_move:
+        experiment = rows.problem.experiment
+        if not experiment.student.adaptive:
             return ""
         if not experiment.sampler.tempering:
             return "no ladder reaches the prior: set sampler.tempering = true"
@@ -328,12 +328,12 @@ class LeaveOneOut(Waic):
     unbounded = True
 
     def objection(self, rows: Measured) -> str:
-        experiment, model = rows.problem
+        experiment = rows.problem.experiment
         lacking = (np.isnan(rows["eps_loo"]) & np.isfinite(rows["eps_g"])).sum()
         if not (lacking and experiment.sweep.criteria and rows.ensemble.draws_sets):
             return ""
         cause = "some weights are free, or are fixed by one example that cannot be left out"
-        if model.units_move:
+        if experiment.student.adaptive:
             cause = (
                 f"one example moves the units too far to be left out (Pareto's k̂ > {MOST_PARETO_K})"
             )

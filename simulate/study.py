@@ -8,8 +8,8 @@ from typing import Any
 
 import tomli_w
 
-from simulate.dataset import READING_KEYS, Dataset, stored_names
 from simulate.experiment import Experiment
+from simulate.tables.dataset import READING_KEYS, Dataset, stored_names
 
 CASE = "case"  # the column that names one of [cases]
 Value = bool | int | float | str  # of a varied key, as a column shows it

@@ -46,10 +46,3 @@ def quick_figures(monkeypatch, request):
     if not request.node.get_closest_marker("real_figures"):
         monkeypatch.setattr("analysis.report.page.render", sketch)
         monkeypatch.setattr("analysis.helpers._MOST", 0)
-
-
-@pytest.fixture(autouse=True)
-def quick_theory_in_time(monkeypatch, request):
-    """As for a large network, `replica` then stands alone."""
-    if not request.node.get_closest_marker("cavity_in_time"):
-        monkeypatch.setattr("analysis.predictions.in_time._MOST_PRODUCTS", 0)

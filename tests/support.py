@@ -15,8 +15,8 @@ from scipy.spatial.distance import cdist
 import analysis
 import simulate
 from simulate.models.problem import problem_of
-from simulate.sets.selection import select
-from simulate.sets.training_sets import TrainingSets
+from simulate.tables.selection import select
+from simulate.tasks.ensembles import ENSEMBLES
 
 ROOT = Path(__file__).parents[1]
 AWKWARD_TABLES = ROOT / "tests" / "awkward" / "tables"
@@ -50,10 +50,9 @@ def basis_of(name, **tables):
     return problem_of(case(name, **tables)).model.basis
 
 
-def draw_set(spec, number, size):
+def draw_set(spec, number, size, ensemble="quenched"):
     """The inputs and labels of one of a spec's training sets."""
-    sets = TrainingSets(problem_of(spec).model.population, spec.seed, range(0))
-    return sets.draw(number, size)
+    return problem_of(spec).task(ENSEMBLES[ensemble]).examples(spec.seed, number, size)
 
 
 def features_of(spec):

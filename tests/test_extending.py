@@ -12,7 +12,6 @@ from scipy.spatial.distance import cdist
 import analysis
 import simulate
 import theory
-from simulate import sets
 from simulate.methods import METHODS
 from simulate.methods.dynamics import PATH_METHODS
 from simulate.methods.method import Method, Rows
@@ -21,8 +20,8 @@ from simulate.numerics.activations import FAR
 from simulate.numerics.lanes import padded
 from simulate.numerics.streams import uniform
 from simulate.observables import OBSERVABLES, Observable
-from simulate.sets.labels import Labeller, labeller_of
-from simulate.sets.population import NOT_GIVEN, DrawableNodes
+from simulate.tasks.labels import Labeller, labeller_of
+from simulate.tasks.population import NOT_GIVEN, DrawableNodes
 from tests.support import SMALL_STUDY, run
 from theory.basis import KERNELS, Kernel
 from theory.compiling.jit import compiled_methods
@@ -36,8 +35,8 @@ class Copy(Method):
 
     columns: ClassVar = {"twice": "mean"}
 
-    def measure(self, task):
-        rows, averages, every = Rows(task), task.batch.closed_form(), slice(None)
+    def measure(self, request):
+        rows, averages, every = Rows(request), request.batch.closed_form(), slice(None)
         rows.fill_errors(
             every, eps=averages.eps, eps_bayes=averages.eps_bayes, energy=averages.energy
         )
@@ -53,11 +52,11 @@ class Late(Method):
 
     columns: ClassVar = {"lag": "max"}
 
-    def measure(self, task):
-        rows = Rows(task)
-        every = np.arange(len(task.batch.sets))
-        halved = [time / 2 for time in task.times]
-        for when, moment in enumerate(task.batch.relaxation("zero", halved, theory.Schedule())):
+    def measure(self, request):
+        rows = Rows(request)
+        every = np.arange(len(request.batch.sets))
+        halved = [time / 2 for time in request.times]
+        for when, moment in enumerate(request.batch.relaxation("zero", halved, theory.Schedule())):
             rows.fill_moment(every, when, moment, lag=halved[when])
         return rows
 
@@ -200,7 +199,7 @@ def assert_has_every_theory_and_method(folder, changes, *, inputs, phi):
 
 
 def test_a_new_population_does_too(tmp_path, monkeypatch, request):
-    monkeypatch.setitem(sets.POPULATIONS, "target", Circle)
+    monkeypatch.setattr("simulate.models.problem.population_of", Circle)
     _model_of.cache_clear()
     request.addfinalizer(_model_of.cache_clear)
     changes = {"target.noise": 0}

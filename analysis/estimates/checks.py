@@ -11,9 +11,9 @@ from scipy.special import fdtrc, ndtr, stdtrit
 from analysis.estimates.points import Points, Site
 from analysis.statistics import Mean, average, error_of_average, freedom_of, standard_error
 from simulate.common.status import Status
-from simulate.ensembles import ENSEMBLES
 from simulate.methods.dynamics.sgd import NEAR_THE_LIMIT
 from simulate.observables import EPS_G, EXCESS, Observable
+from simulate.tasks.ensembles import ENSEMBLES
 from theory.arrays import Array
 from theory.curves.node_error import MOST_NODE_ERROR
 

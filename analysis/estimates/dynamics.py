@@ -22,12 +22,12 @@ from analysis.predictions.in_time import (
     THEORIES,
     predictions_in_time,
 )
-from simulate.ensembles import ENSEMBLES
 from simulate.methods import METHODS
 from simulate.rare.tails import Pilots
 from simulate.spec.loading import Source, load_study
 from simulate.store.tables import PATHS
 from simulate.study import Study
+from simulate.tasks.ensembles import ENSEMBLES
 
 _EQUILIBRIUM = {"eps_g": "equilibrium", "eps_g_se": "equilibrium_se", "eps_t": "equilibrium_eps_t"}
 # The order of the columns is promised. Those of later observables and methods follow these.

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from simulate.ensembles import ENSEMBLES
 from simulate.experiment import Experiment, Point
 from simulate.methods.method import Method
 from simulate.observables import Observable
 from simulate.rare.tails import Pilot
 from simulate.store.tables import ResultTable
+from simulate.tasks.ensembles import ENSEMBLES
 from theory.arrays import Array
 from theory.curves.node_error import NodeErrors
 

@@ -8,12 +8,12 @@ import pandas as pd
 
 from analysis.estimates.points import ABSENT, Points, Series, Site
 from simulate.common.status import STATUSES
-from simulate.ensembles import ENSEMBLES
 from simulate.experiment import Point
 from simulate.models.problem import Problem
 from simulate.observables import EPS_G, Measured, Observable, observables_of
 from simulate.rare.tails import Pilot, Pilots
 from simulate.store.tables import layout_of
+from simulate.tasks.ensembles import ENSEMBLES
 from theory.arrays import Array
 from theory.curves.node_error import Training
 from theory.curves.prediction import require_enough_examples

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simulate.ensembles import ENSEMBLES
 from simulate.methods.dynamics import SGD
 from simulate.observables import Observable, observables_of
 from simulate.store.tables import layout_of
 from simulate.study import is_label
+from simulate.tasks.ensembles import ENSEMBLES
 
 KEYS = ["ensemble", "method", "P", "T"]
 _DERIVED_FROM = {"ratio": "excess", "learning_coefficient": "excess", "rmse": "eps_bayes"}

@@ -21,11 +21,11 @@ from analysis.predictions.equilibrium import (
     predictions,
 )
 from analysis.predictions.forecast import FORECAST, RETUNED, RIVALS, as_rmse
-from simulate.ensembles import ENSEMBLES, FORWARD
 from simulate.rare.tails import Pilots
 from simulate.spec.loading import Source, load_study
 from simulate.store.tables import SAMPLES
 from simulate.study import Study
+from simulate.tasks.ensembles import ENSEMBLES, FORWARD
 from theory.curves import CURVES
 
 CONTRADICTED = "the measured mean contradicts it"

@@ -9,12 +9,12 @@ import pandas as pd
 from scipy.interpolate import CubicSpline
 
 from analysis.statistics import standard_error
-from simulate.ensembles import ENSEMBLES
 from simulate.experiment import Experiment, Point
 from simulate.methods import METHODS
 from simulate.models.problem import Problem, problem_of
 from simulate.numerics.blas import one_blas_thread
 from simulate.sweep.run import run
+from simulate.tasks.ensembles import ENSEMBLES
 from theory.arrays import Array
 from theory.curves import CURVES
 from theory.curves.high_temperature import equipartition

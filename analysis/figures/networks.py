@@ -8,10 +8,10 @@ from matplotlib.axes import Axes
 from analysis.figures.held_out import short_name
 from analysis.figures.style import AS_TEXT, GREY, axes_or_new, colour_bar, key, legend_below
 from simulate.experiment import Data, Experiment
-from simulate.sets.selection import select
 from simulate.spec.loading import Source, load_experiment
 from simulate.store.networks import some_networks
 from simulate.sweep.trajectory import Trajectory
+from simulate.tables.selection import select
 from theory.arrays import Array
 from theory.networks import Network, Rule
 

@@ -19,6 +19,7 @@ from analysis.predictions.forecast import (
 from analysis.statistics import widening
 from simulate.common.cores import using_cores
 from simulate.common.progress import if_slow, said_if_slow
+from simulate.costs import cavity_is_quick
 from simulate.experiment import Experiment, Point
 from simulate.models.model import Model
 from simulate.models.problem import Problem, problem_for
@@ -40,8 +41,6 @@ _SHOWN = [
     *(*FORECAST, *MEAN_PREDICTOR, "draws", "q", "eps_0_se", *RIVALS, *RETUNED, "eps_noise"),
 ]
 _FEWEST_FOR_THREADS = 24  # parameters
-_CAVITY_UNITS = 200  # beyond this, a search or a map by the cavity method takes minutes
-_CAVITY_PRODUCTS = 10**7  # likewise, for a table's rows × units²
 
 
 def theory_table(spec: Source) -> pd.DataFrame:
@@ -165,19 +164,22 @@ def working_theory(basis: LinearModel) -> str:
     if basis.certain and basis.objection("replica"):
         return "asymptotic"
     with one_blas_thread():
-        fails = _is_dear(basis) or CURVES["cavity"](basis, 100 * basis.dimension, 1).reason
+        fails = (
+            not cavity_is_quick(basis, in_time=False)
+            or CURVES["cavity"](basis, 100 * basis.dimension, 1).reason
+        )
     return "replica" if fails else "cavity"
 
 
 def is_left_out(problem: Problem, name: str) -> bool:
     """Whether a theory, of the error on the table itself, would take a tuned network minutes."""
     basis = problem.model.basis
-    return bool(name == "cavity" and problem.experiment.student.tune and basis and _is_dear(basis))
-
-
-def _is_dear(basis: LinearModel) -> bool:
-    products = basis.population.size * basis.dimension**2
-    return basis.dimension > _CAVITY_UNITS or _CAVITY_PRODUCTS < products < math.inf
+    return bool(
+        name == "cavity"
+        and problem.experiment.student.tune
+        and basis
+        and not cavity_is_quick(basis, in_time=False)
+    )
 
 
 def place_on_grid(experiment: Experiment, point: Point) -> dict[str, Any]:

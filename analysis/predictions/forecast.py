@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from simulate.ensembles import FORWARD
 from simulate.experiment import Data, Experiment
 from simulate.models.problem import Problem
 from simulate.numerics.blas import one_blas_thread
-from simulate.sets.selection import lines_of, select
-from simulate.spec.choosing import sample_of
+from simulate.tables.selection import lines_of, select
+from simulate.tasks.ensembles import later_rows
+from simulate.tuning.choosing import sample_of
 from simulate.tuning.growth import Growth, doubt_of, growth_of
 from theory.curves.held_out import ONE_ROW, Forecast, held_out, leave_one_group_out, no_forecast
 from theory.no_answer import NoAnswer
@@ -156,8 +156,8 @@ def rivals_at(experiment: Experiment, examples: int) -> dict[str, Any]:
     """The columns RIVALS, and a note for the ensemble `forward`."""
     data = experiment.data
     found = {"last_value_rmse": math.nan, "forward_note": ""}
-    if data and data.time and examples <= FORWARD.most_examples(data):
-        table = FORWARD.table(data)
+    table = later_rows(select(data)) if data and data.time else None
+    if data and table and examples <= table.most_examples:
         found["last_value_rmse"] = math.sqrt(table.mean_ahead(select(data).changes ** 2, examples))
         found["forward_note"] = ONE_SPLIT if len(table.moments(examples)) == 1 else ""
     return found | {"linear_rmse": straight_line(data) if data else math.nan}

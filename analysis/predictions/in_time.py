@@ -16,6 +16,7 @@ from analysis.predictions.equilibrium import (
     place_on_grid,
 )
 from simulate.common.errors import SpecError
+from simulate.costs import cavity_is_quick
 from simulate.experiment import Experiment, Point
 from simulate.methods.dynamics import SGD
 from simulate.models.problem import Problem, problem_for
@@ -46,8 +47,6 @@ _SHOWN = [
     *("P", "T", "time", "alpha", "alpha_beta", "eps_0"),
     *("high_t_prior", *THEORIES, "theory_note", "eps_noise"),
 ]
-_MOST_PRODUCTS = 4e7  # nodes × units², for the cavity theory
-_USUAL_NODES = 8192
 TOO_DEAR = "it is left out for a network of this size, as it takes minutes"
 
 
@@ -90,7 +89,11 @@ def predicted_stop(problem: Problem, point: Point) -> dict[str, Any]:
     """The `best_time` and its `eps_g`, by the best `theory` that is quick enough, with a `note`."""
     basis, settings = problem.model.basis, problem.experiment.in_time
     assert basis
-    name, curve = ("replica", replica_in_time) if _is_dear(basis) else ("cavity", cavity_in_time)
+    name, curve = (
+        ("replica", replica_in_time)
+        if not cavity_is_quick(basis, in_time=True)
+        else ("cavity", cavity_in_time)
+    )
     stop = best_stopping_time(basis, *point, settings.start, settings.factors, curve=curve)
     note = ""
     if name == "cavity" and math.isfinite(stop.time):
@@ -143,7 +146,7 @@ def _rows_at(problem: Problem, point: Point) -> pd.DataFrame:
 def _on_sets(basis: FixedBasis, course: tuple[Any, ...]) -> dict[str, Any]:
     found = {"replica": replica_in_time(basis, *course)}
     notes = {"replica": found["replica"].reason, "cavity": TOO_DEAR}
-    if not _is_dear(basis):
+    if cavity_is_quick(basis, in_time=True):
         found["cavity"] = cavity_in_time(basis, *course)
         notes["cavity"] = _with_doubt(found["cavity"], basis, course)
     columns = {name: each.eps_g for name, each in found.items()}
@@ -155,7 +158,7 @@ def _on_held_out_rows(
     experiment: Experiment, basis: FixedBasis, course: tuple[Any, ...]
 ) -> dict[str, Any]:
     assert experiment.data
-    if experiment.data.groups or _is_dear(basis):
+    if experiment.data.groups or not cavity_is_quick(basis, in_time=True):
         reason = "rows of a group are not independent" if experiment.data.groups else TOO_DEAR
         return {"held_out_note": merged_notes({"held_out": reason})}
     found = held_out_in_time(basis, *course)
@@ -205,7 +208,3 @@ def _by_time(notes: dict[str, Any]) -> list[str]:
     """From each theory's notes, or its one note for all times."""
     by_time = zip(*np.broadcast_arrays(*notes.values()), strict=True)
     return [merged_notes(dict(zip(notes, map(str, each), strict=True))) for each in by_time]
-
-
-def _is_dear(basis: FixedBasis) -> bool:
-    return (basis.population.node_count or _USUAL_NODES) * basis.units**2 > _MOST_PRODUCTS

@@ -10,11 +10,11 @@ import pandas as pd
 from analysis.estimates.rows import comparable, leading
 from analysis.predictions.equilibrium import caution, over_points, predictions, working_theory
 from analysis.statistics import jackknife
-from simulate.ensembles import ENSEMBLES
 from simulate.experiment import Experiment
 from simulate.models.problem import Problem
 from simulate.numerics.blas import one_blas_thread
 from simulate.spec.loading import Source, load_problem
+from simulate.tasks.ensembles import ENSEMBLES
 from theory.curves import CURVES
 from theory.curves.high_temperature import equipartition
 from theory.curves.planning import high_t_holds_from

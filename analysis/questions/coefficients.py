@@ -5,11 +5,11 @@ import math
 import pandas as pd
 
 from analysis.estimates.rows import label_columns, leading, matching
-from simulate.ensembles import ENSEMBLES
 from simulate.experiment import Experiment
 from simulate.models.problem import Problem, problem_for
 from simulate.spec.loading import Source, load_problem
 from simulate.study import Study
+from simulate.tasks.ensembles import ENSEMBLES
 from theory.students.singular import known_rlct
 
 _COLUMNS = [

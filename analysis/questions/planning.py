@@ -18,14 +18,14 @@ from analysis.predictions.forecast import (
 )
 from simulate.common.errors import SpecError
 from simulate.common.progress import if_slow
-from simulate.ensembles import ENSEMBLES
 from simulate.experiment import Experiment
 from simulate.methods import METHODS
 from simulate.models.model import Model
-from simulate.models.problem import Problem, kind_of, problem_for
+from simulate.models.problem import Problem, problem_for
 from simulate.numerics.blas import one_blas_thread
 from simulate.spec.loading import Source, load_experiment, load_study
 from simulate.sweep.run import run
+from simulate.tasks.ensembles import ENSEMBLES
 from theory.curves import CURVES, planning
 from theory.curves.high_temperature import equipartition
 from theory.curves.node_error import MOST_NODE_ERROR
@@ -226,7 +226,8 @@ def _by_simulation(
         return _never(model)
     too_few = enough = None
     size = guess
-    most = min(_MOST_MEASURED, ENSEMBLES[_measured_in(experiment)].most_examples(experiment.data))
+    task = experiment.held_out(ENSEMBLES[_measured_in(experiment)])
+    most = min(_MOST_MEASURED, task.most_examples if task else math.inf)
     while not (too_few and enough and _is_narrow(too_few, enough)):
         if too_few and too_few.examples >= most:
             return {"examples": math.nan, "note": f"more than the {most:,} that can be simulated"}
@@ -270,7 +271,7 @@ def _is_narrow(too_few: _Measured, enough: _Measured) -> bool:
 
 def _simulate(experiment: Experiment, size: int, temperature: float, floor: float) -> _Measured:
     method = "splitting"
-    if kind_of(experiment.student).units_move:
+    if experiment.student.adaptive:
         method = min(experiment.sweep.methods, key=lambda name: METHODS[name].rank)
     sweep = {"examples": size, "temperature": temperature, "methods": method}
     ensemble = _measured_in(experiment)

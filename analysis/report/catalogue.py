@@ -19,11 +19,9 @@ from analysis.figures.series import held_fixed
 from analysis.figures.spectrum import plot_spectrum
 from analysis.predictions.forecast import why_no_forecast
 from analysis.report.data import fitted
-from simulate.ensembles import ENSEMBLES
 from simulate.models.problem import Problem
-from simulate.sets.splits import examples_of
-from simulate.sets.training_sets import TrainingSets
 from simulate.store.networks import networks_in
+from simulate.tasks.ensembles import ENSEMBLES
 from theory.students.whitening import resolved_modes
 
 _SHOWN_EXAMPLES = 4096  # at most
@@ -218,7 +216,7 @@ def _explanations(problem: Problem, summary: pd.DataFrame, tolerance: float) -> 
             partial(plot_distribution, problem, summary),
             telling=max(each.spread for each in found.values()) > _WIDE,
         )
-    if problem.model.units_move:
+    if problem.experiment.student.adaptive:
         yield Entry(
             "learning-coefficient",
             "How many parameters count?",
@@ -235,11 +233,12 @@ def _trained_networks(problem: Problem, row: pd.Series, networks: pd.DataFrame) 
     ]
     if own.empty:
         return
-    experiment, model = problem
+    experiment = problem.experiment
     examples = None
     if (ensemble := ENSEMBLES[row["ensemble"]]).draws_sets:
-        sets = TrainingSets(ensemble.population(model), experiment.seed, range(1))
-        examples = examples_of(sets, 0, min(int(row["P"]), _SHOWN_EXAMPLES))
+        examples = problem.task(ensemble).examples(
+            experiment.seed, 0, min(int(row["P"]), _SHOWN_EXAMPLES)
+        )
     place = f"P = {row['P']}, T = {row['T']:.4g}"
     truth = "table" if experiment.data else "target"
     doubt = " Some chains at this point had not mixed." if row["status"] == "unmixed" else ""

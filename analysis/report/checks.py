@@ -7,8 +7,8 @@ from scipy.special import stdtrit
 
 from analysis.estimates.rows import leading, with_questions
 from analysis.report.wording import counted, estimate, place, span
-from simulate.ensembles import ENSEMBLES
 from simulate.methods import METHODS
+from simulate.tasks.ensembles import ENSEMBLES
 
 FEW_SETS = 20
 AGREES = 4.0  # standard errors, for the largest of many z

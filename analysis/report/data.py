@@ -25,11 +25,11 @@ from analysis.report.examples import copies, in_quotes
 from analysis.report.wording import estimate, place, with_error
 from simulate.common.abridged import abridged
 from simulate.common.errors import SpecError
-from simulate.ensembles import FORWARD
 from simulate.experiment import Data
 from simulate.fitted import FittedNetwork
 from simulate.models.problem import Problem
-from simulate.sets.selection import select
+from simulate.tables.selection import select
+from simulate.tasks.ensembles import FORWARD, later_rows
 
 _IDLE = 0.02  # of the largest effect
 _MANY_COPIES = 0.05  # as a share of the rows
@@ -45,19 +45,20 @@ def in_the_future(problem: Problem, summary: pd.DataFrame) -> Iterator[str]:
         if (summary["ensemble"] == FORWARD.name).any():
             yield "No point of the ensemble forward has a number."
         return
-    table = FORWARD.table(data)
-    roomy = rows[rows["P"] <= max(table.size - table.ahead, rows["P"].min())]
+    table = later_rows(select(data))
+    roomy = rows[rows["P"] <= max(table.rows_listed - table.ahead, rows["P"].min())]
     name = "eps_bayes" if rows["eps_bayes_median"].notna().all() else "eps_g"
     best = roomy[roomy["P"] == roomy["P"].max()].sort_values(name).iloc[0]
     unit, moments = label_unit(problem.experiment), table.moments(best["P"])
     rmse, error = as_rmse(unit, best[name], best[f"{name}_se"])
     low, high = unit * np.sqrt(2 * best[[f"{name}_q05", f"{name}_q95"]].to_numpy(float))
 
+    tested = min(table.ahead, table.rows_listed - moments[0])
     network = "the mean predictor" if name == "eps_bayes" else "a trained network"
     found = with_error(rmse, error) if len(moments) > 1 and error > 0 else f"{rmse:.4g}"
     yield (
         f"Trained on {best['P']:,} consecutive examples at T = {best['T']:.4g}, {network} has an "
-        f"RMSE of {found} on the next {min(table.ahead, table.size - moments[0]):,}, in the units "
+        f"RMSE of {found} on the next {tested:,}, in the units "
         f"of {_label(data)}."
     )
     if math.isfinite(last := best["last_value_rmse"]):

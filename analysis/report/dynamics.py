@@ -36,11 +36,11 @@ from analysis.report.wording import (
     time_in_words,
     with_error,
 )
-from simulate.ensembles import ENSEMBLES
 from simulate.experiment import Point
 from simulate.methods.dynamics import SGD
 from simulate.models.problem import problem_for
 from simulate.study import as_written
+from simulate.tasks.ensembles import ENSEMBLES
 
 _MOST_LINES = 24
 

@@ -7,18 +7,18 @@ import pandas as pd
 
 from analysis.report.wording import counted
 from simulate.experiment import Data, Student
-from simulate.sets.selection import as_levels, lines_of, select
-from simulate.sets.suspects import suspects
 from simulate.study import Study
+from simulate.tables.likely_mistakes import likely_mistakes
+from simulate.tables.selection import as_levels, lines_of, select
 
 _NOTICEABLE = 0.03  # units per row
 _NAMED = 12  # of a longer list, the rest are only counted
 
 
 def warnings(study: Study) -> list[str]:
-    """The `suspects` of any data in a study, each once."""
+    """The `likely_mistakes` of any data in a study, each once."""
     every = dict.fromkeys(member.spec.data for member in study.experiments)
-    return list(dict.fromkeys(each for data in every if data for each in suspects(data)))
+    return list(dict.fromkeys(each for data in every if data for each in likely_mistakes(data)))
 
 
 def notes(study: Study) -> list[str]:

@@ -21,10 +21,10 @@ from analysis.report.findings import Finding, paragraph
 from analysis.report.results import Results
 from analysis.report.singular import coefficients
 from analysis.report.wording import about, counted, percent, place, rough, with_error
-from simulate.ensembles import ENSEMBLES
 from simulate.models.problem import Problem, problem_for, problem_of
 from simulate.spec.written import FIELDS
 from simulate.study import as_written, in_words
+from simulate.tasks.ensembles import ENSEMBLES
 from theory.curves.high_temperature import equipartition, high_t_prior
 from theory.curves.planning import high_t_holds_from
 from theory.students.linear_model import LinearModel
@@ -233,7 +233,7 @@ def _ranking(problem: Problem, samples: pd.DataFrame, summary: pd.DataFrame) -> 
 
 
 def _limits_of_theory(problem: Problem) -> Iterator[str]:
-    if not problem.model.units_move:
+    if not problem.experiment.student.adaptive:
         return
     if problem.model.eps_0_is_bound:
         yield "ε₀ is only the best found, so the excess and all that comes of it are lower bounds."

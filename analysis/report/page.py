@@ -161,8 +161,8 @@ def _page(
 
 def _networks(run: RunFolder, results: Results) -> pd.DataFrame | None:
     """The stored networks, if they can be drawn. A run of format 1 gains them here, once."""
-    experiment, model = results.problem
-    if not model.units_move or experiment.student.inputs > 2:
+    experiment = results.problem.experiment
+    if not experiment.student.adaptive or experiment.student.inputs > 2:
         return None
     stored = next(each for each in run.stored if each.member.spec == experiment)
     if stored.networks() is None:

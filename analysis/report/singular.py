@@ -9,8 +9,8 @@ from analysis.questions.coefficients import coefficients_by_units, learning_coef
 from analysis.report.findings import Finding
 from analysis.report.results import Results
 from analysis.report.wording import place, with_error
-from simulate.ensembles import ENSEMBLES
 from simulate.models.problem import Problem
+from simulate.tasks.ensembles import ENSEMBLES
 
 _SETTLED = 0.05  # a drift, as a share of the value
 _DEPENDS = (
@@ -23,7 +23,7 @@ def coefficients(problem: Problem, summary: pd.DataFrame) -> Iterator[str]:
     """Of an adaptive network, in each ensemble."""
     experiment, model = problem
     table = learning_coefficient(problem, summary)
-    if not model.units_move or table.empty:
+    if not experiment.student.adaptive or table.empty:
         return
     if not model.realizable:
         yield "No student is known to copy the target exactly, so there is no learning coefficient."

@@ -4,7 +4,9 @@ from typing import ClassVar
 
 from simulate.common.status import Status
 from simulate.experiment import Experiment, Point
-from simulate.methods.method import ONE_SET_COLUMNS, Columns, Method, Rows, Task
+from simulate.methods.method import ONE_SET_COLUMNS, Columns, Method, Request, Rows
+from simulate.models.model import Offers
+from simulate.models.problem import costs_of
 
 
 class Exact(Method):
@@ -13,14 +15,15 @@ class Exact(Method):
     columns: ClassVar[Columns] = dict.fromkeys(
         ["eps_bayes", "excess_clean", "log_z", *ONE_SET_COLUMNS]
     )
-    needs_fixed_basis = reaches_zero_temperature = True
+    needs = Offers.CLOSED_FORM
+    reaches_zero_temperature = True
 
-    def measure(self, task: Task) -> Rows:
-        rows = Rows(task)
+    def measure(self, request: Request) -> Rows:
+        rows = Rows(request)
         sound = rows.status == Status.OK
-        rows.fill_closed_form(sound, task.batch.closed_form().at(sound))
+        rows.fill_closed_form(sound, request.batch.closed_form().at(sound))
         rows.fill(sound, eps_g_se=0.0, eps_t_se=0.0)
         return rows
 
     def seconds(self, experiment: Experiment, point: Point) -> float:
-        return 1e-6 + 3e-10 * experiment.student.units**3
+        return costs_of(experiment).solving_seconds

@@ -8,11 +8,12 @@ from typing import Any, ClassVar, Literal, NamedTuple
 import numpy as np
 
 from simulate.common.status import Status
-from simulate.ensembles import Ensemble
 from simulate.experiment import Experiment, Point
-from simulate.models.model import Batch, ClosedForm, Moment
+from simulate.models.model import Batch, ClosedForm, Moment, Offers
 from simulate.models.problem import Problem
 from simulate.rare.repeats import Plan
+from simulate.tasks.ensembles import Ensemble
+from simulate.tasks.task import Task
 from theory.arrays import Array
 
 SHARED_COLUMNS = ("eps_g", "eps_g_se", "eps_t", "eps_t_se", "excess")
@@ -26,7 +27,7 @@ _ADVICE = {
 Columns = dict[str, Literal["mean", "min", "max", "sum"] | None]
 
 
-class Task(NamedTuple):
+class Request(NamedTuple):
     """A batch to measure.
 
     Attributes:
@@ -43,6 +44,11 @@ class Task(NamedTuple):
     plan: Plan | None = None
 
     @property
+    def task(self) -> Task:
+        """What its sets are trained and tested on."""
+        return self.problem.task(self.ensemble)
+
+    @property
     def eps_offset(self) -> float:
         """The constant that measured errors leave out."""
         return 0.0 if self.ensemble.holds_out else self.problem.model.eps_offset
@@ -52,21 +58,21 @@ class Rows:
     """A method's rows for one batch. What is not filled in stays NaN.
 
     Attributes:
-        status: Over sets, or over (set, time) if the task has times. In equilibrium it starts as
+        status: Over sets, or over (set, time) if the request has times. In equilibrium it starts as
             the batch's own. A path needs no equilibrium, so it starts as OK.
         columns: Arrays of that shape, by name.
         networks: Parameters drawn on the batch's first set, if the method has any to show.
     """
 
-    def __init__(self, task: Task) -> None:
-        self._task = task
+    def __init__(self, request: Request) -> None:
+        self._request = request
         self.columns: dict[str, Array] = {}
         self.networks: dict[str, Array] | None = None
-        self.status = task.batch.status.copy()
-        if task.times:
-            self.status = np.full((len(self.status), len(task.times)), Status.OK)
-        elif (infinite := (self.status == Status.IMPROPER) & task.batch.infinite).any():
-            excess = math.nan if task.ensemble.holds_out else math.inf
+        self.status = request.batch.status.copy()
+        if request.times:
+            self.status = np.full((len(self.status), len(request.times)), Status.OK)
+        elif (infinite := (self.status == Status.IMPROPER) & request.batch.infinite).any():
+            excess = math.nan if request.ensemble.holds_out else math.inf
             self.fill(infinite, eps_g=math.inf, excess=excess)
 
     def fill(self, places: Any, **values: Array | float) -> None:
@@ -82,14 +88,14 @@ class Rows:
         Args:
             others: Further errors that leave out the same constant as `eps`, such as `eps_bayes`.
         """
-        task = self._task
-        eps_0 = math.nan if task.ensemble.holds_out else task.problem.model.eps_0
+        request = self._request
+        eps_0 = math.nan if request.ensemble.holds_out else request.problem.model.eps_0
         self.fill(
             places,
-            eps_g=task.eps_offset + eps,
-            excess=eps + (task.eps_offset - eps_0),
-            eps_t=energy / task.batch.point.examples,
-            **{name: task.eps_offset + values for name, values in others.items()},
+            eps_g=request.eps_offset + eps,
+            excess=eps + (request.eps_offset - eps_0),
+            eps_t=energy / request.batch.point.examples,
+            **{name: request.eps_offset + values for name, values in others.items()},
         )
 
     def fill_closed_form(self, places: Array, averages: ClosedForm) -> None:
@@ -106,7 +112,7 @@ class Rows:
             places,
             log_z=averages.log_z,
             specific_heat=averages.specific_heat,
-            eps_t_target=averages.target_energy / self._task.batch.point.examples,
+            eps_t_target=averages.target_energy / self._request.batch.point.examples,
             eps_loo=averages.eps_loo,
             eps_waic=averages.eps_waic,
         )
@@ -130,7 +136,7 @@ class Method(ABC):
         marker: Its Matplotlib marker.
         columns: The floats that it writes beyond SHARED_COLUMNS. Each has the statistic over sets
             that the summary shows, or None if an `Observable` reads it or the summary omits it.
-        needs_fixed_basis: Whether an adaptive network must refuse it.
+        needs: What a model must offer, to be trained by it.
         reaches_zero_temperature: Whether it has rows at T = 0.
         one_set_a_row: Whether row i is about the sweep's set i alone, as it is for `exact`.
         matches_exact: Whether its rows must be those of `exact`, within their own errors.
@@ -143,7 +149,7 @@ class Method(ABC):
     rank: int
     marker: str
     columns: ClassVar[Columns] = {}
-    needs_fixed_basis: ClassVar[bool] = False
+    needs: ClassVar[Offers] = Offers.DENSITY
     reaches_zero_temperature: ClassVar[bool] = False
     one_set_a_row: ClassVar[bool] = True
     matches_exact: ClassVar[bool] = False
@@ -155,7 +161,7 @@ class Method(ABC):
         return point.temperature > 0 or self.reaches_zero_temperature
 
     @abstractmethod
-    def measure(self, task: Task) -> Rows:
+    def measure(self, request: Request) -> Rows:
         """The rows of each set of the batch, which must not depend on the other sets in it."""
 
     @abstractmethod

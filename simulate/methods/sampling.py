@@ -6,14 +6,15 @@ from typing import ClassVar
 import numpy as np
 
 from simulate.common.status import Status
+from simulate.costs import CALL_SECONDS
 from simulate.experiment import Experiment, Point
 from simulate.mcmc.driver import ThermalAverages, thermalise
 from simulate.mcmc.run import DRAWS
 from simulate.mcmc.samplers.hamiltonian import HMC
 from simulate.mcmc.samplers.sampler import Sampler
-from simulate.methods.method import ONE_SET_COLUMNS, Columns, Method, Rows, Task
-from simulate.models.model import ENERGY, EPS, ORDER_PARAMETERS, Posterior
-from simulate.models.problem import kind_of
+from simulate.methods.method import ONE_SET_COLUMNS, Columns, Method, Request, Rows
+from simulate.models.model import ENERGY, EPS, ORDER_PARAMETERS, Offers, Posterior
+from simulate.models.problem import costs_of
 from theory.arrays import Array
 
 _ORDERED_DRAWS = 64  # of each chain, whose order parameters are averaged
@@ -42,21 +43,23 @@ class Sampling(Method):
         "pareto_k": "max",
     }
 
-    def measure(self, task: Task) -> Rows:
-        rows = Rows(task)
-        experiment, model = task.problem
-        for places, posterior in task.batch.posteriors(experiment.sampler):
-            averages = self.sample(task, rows, places, posterior)
-            if model.units_move and places[0] == 0 and averages.draws:
+    def measure(self, request: Request) -> Rows:
+        rows = Rows(request)
+        experiment, model = request.problem
+        for places, posterior in request.batch.posteriors(experiment.sampler):
+            averages = self.sample(request, rows, places, posterior)
+            if experiment.student.adaptive and places[0] == 0 and averages.draws:
                 rows.networks = posterior.parameters(averages.draws)
-        if model.basis:
-            sound = task.batch.status == Status.OK  # these are the set's own, whatever samples it
-            rows.fill_one_set(sound, task.batch.closed_form().at(sound))
+        if Offers.CLOSED_FORM in model.offers:
+            sound = (
+                request.batch.status == Status.OK
+            )  # these are the set's own, whatever samples it
+            rows.fill_one_set(sound, request.batch.closed_form().at(sound))
         return rows
 
     def sample(
         self,
-        task: Task,
+        request: Request,
         rows: Rows,
         places: Array,
         posterior: Posterior,
@@ -64,13 +67,13 @@ class Sampling(Method):
         keep_every: int | None = None,
     ) -> ThermalAverages:
         """Sample the sets at these places in the batch, and fill in their rows."""
-        experiment = task.problem.experiment
-        point = task.batch.point
-        shared = experiment.seed, "chain", task.ensemble.name, self.name, *point
-        keys = [(*shared, task.batch.sets[place]) for place in places]
+        experiment = request.problem.experiment
+        point = request.batch.point
+        shared = experiment.seed, "chain", request.ensemble.name, self.name, *point
+        keys = [(*shared, request.batch.sets[place]) for place in places]
         settings = experiment.sampler
         averages = thermalise(
-            posterior, self.sampler, settings, keys=keys, stop=task.stop, keep_every=keep_every
+            posterior, self.sampler, settings, keys=keys, stop=request.stop, keep_every=keep_every
         )
         mean, error = averages.mean, averages.error
         rows.status[places] = averages.status
@@ -82,8 +85,8 @@ class Sampling(Method):
         )
         rows.fill(places, eps_g_se=error[:, EPS], eps_t_se=error[:, ENERGY] / point.examples)
         rows.fill(places, **averages.diagnostics)
-        criteria = bool(experiment.sweep.criteria) and task.ensemble.draws_sets
-        rows.fill(places, **posterior.from_one_set(averages, task.stop, criteria=criteria))
+        criteria = bool(experiment.sweep.criteria) and request.ensemble.draws_sets
+        rows.fill(places, **posterior.from_one_set(averages, request.stop, criteria=criteria))
         if averages.draws:
             found = posterior.order_parameters(averages.draws.thinned(_ORDERED_DRAWS))
             rows.fill(places, **{name: values.mean() for name, values in found.items()})
@@ -95,7 +98,7 @@ class Sampling(Method):
                 HMC,
                 settings.model_copy(update={"step_size": None}),
                 keys=[(*key, "check") for key in keys],
-                stop=task.stop,
+                stop=request.stop,
             )
             rows.status[places] = np.maximum(averages.status, unbiased.status)
             rows.fill(places, step_bias=mean[:, EPS] - unbiased.mean[:, EPS])
@@ -107,15 +110,15 @@ class Sampling(Method):
         settings = experiment.sampler
         memory = self.sampler.correlation_time(experiment.student.parameters)
         steps = settings.chains * (settings.steps or DRAWS * (1 + memory))
-        kind = kind_of(experiment.student)
-        step = kind.step_seconds(experiment.student, point.examples)
-        return 5e-5 + steps * step * kind.sampling_effort(settings)
+        costs = costs_of(experiment)
+        gradients = steps * costs.sampling_effort(settings)
+        return CALL_SECONDS + gradients * costs.gradient_seconds(point.examples)
 
     def advice(self, status: Status, experiment: Experiment) -> str:
         if status != Status.UNMIXED:
             return super().advice(status, experiment)
         settings = experiment.sampler
-        has_modes = kind_of(experiment.student).units_move
+        has_modes = experiment.student.adaptive
         remedies = {
             "set sampler.precondition = true": not settings.precondition,
             "set sampler.tempering = true": has_modes and not settings.tempering,

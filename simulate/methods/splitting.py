@@ -6,16 +6,15 @@ from typing import ClassVar
 import numpy as np
 
 from simulate.common.status import Status
-from simulate.ensembles import Ensemble
 from simulate.experiment import Experiment, Point
 from simulate.methods.exact import Exact
-from simulate.methods.method import Columns, Method, Rows, Task
-from simulate.models.model import ClosedForm
+from simulate.methods.method import Columns, Method, Request, Rows
+from simulate.models.model import ClosedForm, Offers
+from simulate.models.problem import costs_of
 from simulate.numerics.streams import streams
 from simulate.rare.repeats import estimate_means
 from simulate.rare.set_function import set_function
-
-_TYPICAL_SECONDS = 2e-3  # of a repeat, whose real cost only its pilot can tell
+from simulate.tasks.ensembles import Ensemble
 
 
 class Splitting(Method):
@@ -28,16 +27,17 @@ class Splitting(Method):
     columns: ClassVar[Columns] = Exact.columns | dict.fromkeys(
         ["eps_g_single", "excess_single", "sets_solved", "levels", "eps_bayes_single"]
     )
-    needs_fixed_basis = reaches_zero_temperature = True
+    needs = Offers.CLOSED_FORM
+    reaches_zero_temperature = True
     one_set_a_row = False
 
     def applies(self, ensemble: Ensemble, point: Point) -> bool:
         return ensemble.draws_sets
 
-    def measure(self, task: Task) -> Rows:
-        experiment, model = task.problem
-        batch = task.batch
-        rows = Rows(task)
+    def measure(self, request: Request) -> Rows:
+        experiment, model = request.problem
+        batch = request.batch
+        rows = Rows(request)
         sound = np.flatnonzero(rows.status == Status.OK)
         if not len(sound):
             return rows
@@ -46,19 +46,21 @@ class Splitting(Method):
             rows.fill(sound, **{f"{name}_single": rows.columns[name][sound]})
         rows.fill(sound, sets_solved=1, levels=0)
 
-        if task.plan and task.plan.plain:
+        if request.plan and request.plan.plain:
             keys = [(experiment.seed, self.name, *batch.point, batch.sets[at]) for at in sound]
-            population, criteria = task.ensemble.population(model), bool(experiment.sweep.criteria)
-            function = set_function(model, population, batch.point, task.stop, criteria=criteria)
-            means = ClosedForm(*estimate_means(function, task.plan, streams(keys)).T)
+            criteria = bool(experiment.sweep.criteria)
+            function = set_function(
+                model, request.task, batch.point, request.stop, criteria=criteria
+            )
+            means = ClosedForm(*estimate_means(function, request.plan, streams(keys)).T)
             rows.fill_closed_form(sound, means)
-            rows.fill(sound, sets_solved=task.plan.evaluations, levels=len(task.plan.levels))
+            rows.fill(sound, sets_solved=request.plan.evaluations, levels=len(request.plan.levels))
             rows.status[sound[np.isnan(means.eps)]] = Status.ILL_CONDITIONED
-        elif task.plan:  # which is OUT_OF_REACH
+        elif request.plan:  # which is OUT_OF_REACH
             rows.status[sound] = Status.HEAVY_TAIL
             unbounded = "eps_g", "excess", "eps_bayes", "excess_clean", "eps_loo"
             rows.fill(sound, **dict.fromkeys(unbounded, math.nan))
         return rows
 
     def seconds(self, experiment: Experiment, point: Point) -> float:
-        return _TYPICAL_SECONDS * (1 + experiment.student.units / 10)
+        return costs_of(experiment).splitting_seconds

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple, Protocol
 
-from simulate.sets.population import Examples
+from simulate.tasks.population import Examples
 from theory.arrays import Array
 
 TILE = 64  # examples that are drawn together, for one path
@@ -45,7 +45,6 @@ class SgdLayout(NamedTuple):
         slots: For each coordinate of a plain `Posterior`, its place in a state.
         prior_mean: As a state.
         prior_precision: Likewise, with zeros outside the slots.
-        is_linear: Whether rows are the features of a linear model.
     """
 
     learner: Learner
@@ -56,4 +55,3 @@ class SgdLayout(NamedTuple):
     slots: Array
     prior_mean: Array
     prior_precision: Array
-    is_linear: bool

@@ -1,5 +1,6 @@
 """The interface between a student and the methods that train it."""
 
+import enum
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
@@ -9,13 +10,15 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from simulate.experiment import Experiment, Point, SamplerSettings, Scenario, Student
+from simulate.costs import Costs
+from simulate.experiment import Point, SamplerSettings, Scenario
 from simulate.mcmc.chains import Draws
 from simulate.mcmc.driver import ThermalAverages
 from simulate.mcmc.potential import VIRIAL, Density
 from simulate.models.learner import SgdLayout
-from simulate.sets.population import DrawablePopulation
-from simulate.sets.training_sets import GivenSets, TrainingSets
+from simulate.tasks.population import DrawablePopulation
+from simulate.tasks.task import Task
+from simulate.tasks.training_sets import GivenSets, TrainingSets
 from theory.arrays import Array, in_pieces
 from theory.curves.node_error import NodeErrors, Training
 from theory.populations.nodes import NodePopulation
@@ -30,6 +33,13 @@ EPS, ENERGY, WATCHED = VIRIAL + 1, VIRIAL + 2, VIRIAL + 3
 ORDER_PARAMETERS = ("overlap", "specialisation")
 Findings = Mapping[str, Any]
 Start = str | tuple[float, ...]  # as in `dynamics.start`
+
+
+class Offers(enum.Flag):
+    """What a model's batches can give, and so which methods can train it."""
+
+    CLOSED_FORM = enum.auto()  # `Batch.closed_form` and `Batch.relaxation`, which are exact
+    DENSITY = enum.auto()  # `Batch.posteriors`, `Batch.plain_posteriors` and `Model.sgd_layout`
 
 
 class Posterior(Density):
@@ -145,7 +155,11 @@ class Model(ABC):
         findings: Those of an earlier model of this scenario, in place of any search.
 
     Attributes:
-        units_move: Whether centres or widths adapt.
+        offers: What its batches can give. A method that `needs` more is refused.
+        usual_methods: The default of `sweep.methods`.
+        usual_methods_on_tables: The same, with [data].
+        usual_methods_in_time: The default of `dynamics.methods`.
+        costs: What tells its time and memory, before any model is made.
         basis: The student as `theory` has it, if its basis is fixed.
         eps_0: The least ε of any student, or NaN if that is not certain.
         realizable: Whether some student copies the target exactly.
@@ -155,7 +169,11 @@ class Model(ABC):
         warning: What a user should know before trusting the results, if anything.
     """
 
-    units_move: ClassVar[bool]
+    offers: ClassVar[Offers]
+    usual_methods: ClassVar[tuple[str, ...]]
+    usual_methods_on_tables: ClassVar[tuple[str, ...]]
+    usual_methods_in_time: ClassVar[tuple[str, ...]]
+    costs: ClassVar[type[Costs]]
     basis: FixedBasis | None = None
     eps_0: float
     realizable: bool
@@ -186,7 +204,7 @@ class Model(ABC):
 
     @abstractmethod
     def on_sets(
-        self, sets: TrainingSets, grid: list[Point], stop: Array, *, criteria: bool
+        self, task: Task, sets: TrainingSets, grid: list[Point], stop: Array, *, criteria: bool
     ) -> Iterator[Batch]:
         """Every set at every point, with E summed over its examples, and `criteria` if asked."""
 
@@ -196,13 +214,13 @@ class Model(ABC):
 
     @abstractmethod
     def on_given_sets(
-        self, sets: GivenSets, points: Sequence[Point], stop: Array, *, criteria: bool
+        self, task: Task, sets: GivenSets, points: Sequence[Point], stop: Array, *, criteria: bool
     ) -> Iterator[Batch]:
         """For a pilot: some sets at a time, at points of their size, each with a `closed_form`."""
 
-    @abstractmethod
-    def pilot_seconds(self, population: DrawablePopulation, point: Point) -> float:
+    def pilot_seconds(self, task: Task, point: Point) -> float:
         """Roughly what one such set costs, or inf if it would say little of the real averages."""
+        return self.costs(self.scenario.student).pilot_seconds(task, point)
 
     @abstractmethod
     def linearised(self, inputs: Array, labels: Array) -> Array:
@@ -231,18 +249,3 @@ class Model(ABC):
     def findings(self) -> dict[str, Any]:
         """What a run folder keeps of the model, as JSON: ε₀, and whatever took a search."""
         return {"eps_0": None if math.isnan(self.eps_0) else self.eps_0}
-
-    @staticmethod
-    @abstractmethod
-    def step_seconds(student: Student, examples: int) -> float:
-        """Roughly how long one evaluation of the energy and its gradient takes."""
-
-    @staticmethod
-    @abstractmethod
-    def sampling_effort(settings: SamplerSettings) -> float:
-        """Roughly how many of those a sampler needs, for each that a Gaussian in its axes would."""
-
-    @staticmethod
-    @abstractmethod
-    def working_floats(experiment: Experiment, sizes: set[int]) -> dict[str, int]:
-        """How many floats one thread needs for sets of these sizes, by the key that lowers it."""

@@ -13,8 +13,8 @@ from scipy.special import ndtr
 
 from simulate.models.model import Model
 from simulate.numerics.streams import normals, streams
-from simulate.sets.table import TableExamples
-from simulate.sets.training_sets import GivenSets
+from simulate.tasks.table import TableExamples
+from simulate.tasks.training_sets import GivenSets
 from theory.arrays import Array
 
 _SKEWED = 0.5  # the squared skewness of a sum over a set's rows, from which extreme rows matter

@@ -4,12 +4,12 @@ import logging
 from typing import Any
 
 from simulate.experiment import Data
-from simulate.sets.selection import Selection, select
-from simulate.sets.suspects import suspects
 from simulate.spec import source
 from simulate.spec.resolution import Resolution, Rule
-from simulate.spec.usable import require_usable
 from simulate.spec.values import MAX_INPUTS
+from simulate.tables.checks import require_usable
+from simulate.tables.likely_mistakes import likely_mistakes
+from simulate.tables.selection import Selection, select
 
 SELECTION = "data"  # the key of the `Selection`, which is no key of a spec
 
@@ -93,7 +93,7 @@ def _selection(spec: Resolution, _: str) -> Selection:
     def checked() -> Selection:
         require_usable(spec, data)
         if spec.written("data.table") is not data.table:  # or else they have been said before
-            for sentence in suspects(data):
+            for sentence in likely_mistakes(data):
                 spec.once(sentence, lambda said=sentence: log.warning("%s", said))  # type: ignore[misc]
         return select(data)
 

@@ -4,10 +4,11 @@ import itertools
 import math
 from typing import Any
 
-from simulate.ensembles import ENSEMBLES
 from simulate.methods.dynamics import PATH_METHODS, SGD
+from simulate.models.problem import kind_of
 from simulate.spec.keys import OF_SGD
 from simulate.spec.resolution import Resolution, Rule, only_with
+from simulate.tasks.ensembles import ENSEMBLES
 
 
 def _times(spec: Resolution, key: str) -> tuple[float, ...]:
@@ -28,7 +29,7 @@ def _start(spec: Resolution, key: str) -> Any:
 def _methods(spec: Resolution, key: str) -> tuple[str, ...]:
     names = spec.written(key) or _default_methods(spec)
     for name in names:
-        if PATH_METHODS[name].needs_fixed_basis and spec.adaptive:
+        if PATH_METHODS[name].needs not in kind_of(adaptive=spec.adaptive).offers:
             spec.refuse(key, f'"{name}" needs a fixed basis; use "langevin"')
     frozen = any(PATH_METHODS[name].reaches_zero_temperature for name in names)
     if not frozen and 0 in (spec["sweep.temperature"] or ()):

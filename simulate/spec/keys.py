@@ -11,6 +11,7 @@ import pandas as pd
 
 from simulate.common.abridged import abridged
 from simulate.methods import METHODS
+from simulate.models.model import Offers
 from simulate.spec.ranges import expand_range
 from simulate.spec.values import word
 from simulate.spec.written import COUNTS, FIELDS, TABLES
@@ -111,7 +112,7 @@ def override(values: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str,
     is_placed_again = "student.centres" in changes and not values.get("student.tune")
     if is_placed_again or changes.keys() & _SOURCES:
         replaced.append("student.optimism")
-    fixed_only = {name for name, method in METHODS.items() if method.needs_fixed_basis}
+    fixed_only = {name for name, method in METHODS.items() if method.needs == Offers.CLOSED_FORM}
     adapts = _words(changes.get("student.adapt")) - {"weights"}
     for key in "sweep.methods", "dynamics.methods":
         if adapts and _words(values.get(key)) & fixed_only:

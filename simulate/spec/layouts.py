@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 from pydantic import TypeAdapter, ValidationError
 
-from simulate.spec.centres import read_centres
 from simulate.spec.data import SELECTION
 from simulate.spec.inputs import distribution
-from simulate.spec.placing import candidates_for, pivots, placed
 from simulate.spec.resolution import Resolution, expectation
 from simulate.spec.values import LAYOUTS, Rows
+from simulate.tables.centres import read_centres
+from simulate.tuning.placing import candidates_for, pivots, placed
 from theory.arrays import Array
 from theory.basis import Basis
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from simulate.common.errors import SpecError
 from simulate.experiment import Experiment
-from simulate.models.problem import Problem, kind_of, problem_of
+from simulate.models.problem import Problem, problem_of
 from simulate.presets import PRESETS
 from simulate.spec import following
 from simulate.spec.keys import VARY, known_keys, override
@@ -112,7 +112,7 @@ def fixed_basis(spec: Source) -> FixedBasis:
         array([0.0071, 0.0017])
     """
     experiment = load_experiment(spec)
-    if kind_of(experiment.student).units_move:
+    if experiment.student.adaptive:
         raise SpecError('student.adapt: a fixed basis adapts only its "weights"')
     basis = problem_of(experiment).model.basis
     assert basis

@@ -7,15 +7,17 @@ from pathlib import Path
 from typing import Any
 
 from simulate.common.errors import SpecError
-from simulate.ensembles import ENSEMBLES
 from simulate.experiment import Experiment, Point, count_parameters, examples_at
 from simulate.methods import METHODS
-from simulate.spec import data, dynamics, inputs, layouts, student, target, tuning
-from simulate.spec.flattery import measured_optimism
+from simulate.models.problem import kind_of
+from simulate.spec import data, dynamics, inputs, layouts, student, target
+from simulate.spec import tuned as tuning
 from simulate.spec.keys import ALTERNATIVES, nest
+from simulate.spec.optimism import measured_optimism
 from simulate.spec.resolution import Resolution, Rule, Unresolved, only_with
 from simulate.spec.values import MAX_EXAMPLES
 from simulate.spec.written import FIELDS
+from simulate.tasks.ensembles import ENSEMBLES
 
 MAX_POINTS = 10_000
 MAX_ADAPTIVE_PARAMETERS = 2_000
@@ -102,7 +104,7 @@ def _axis(spec: Resolution, key: str) -> tuple[float, ...] | None:
 def _methods(spec: Resolution, key: str) -> tuple[str, ...]:
     methods = spec.written(key) or _default_methods(spec)
     for name in methods:
-        if METHODS[name].needs_fixed_basis and spec.adaptive:
+        if METHODS[name].needs not in kind_of(adaptive=spec.adaptive).offers:
             spec.refuse(key, f'"{name}" needs a fixed basis; use "hmc"')
     return methods
 
@@ -170,9 +172,8 @@ def _check_table(spec: Resolution) -> None:
         return
     layouts.require_enough_rows(spec, spec["student.units"])
     rows = len(spec[data.SELECTION].labels)
-    most = max(
-        ENSEMBLES[name].most_examples(data.resolved(spec)) for name in spec["sweep.ensembles"]
-    )
+    tasks = [ENSEMBLES[name].held_out for name in spec["sweep.ensembles"]]
+    most = max(task(spec[data.SELECTION]).most_examples if task else math.inf for task in tasks)
     if min(_sizes(spec)) > most:
         advice = f'lower it to {most:,}, add "quenched", or ask `rbfcurves theory` for the forecast'
         spec.refuse(

@@ -9,14 +9,14 @@ import pandas as pd
 import pyarrow as pa
 
 from simulate.common.abridged import abridged
-from simulate.dataset import READING_KEYS, Dataset
 from simulate.spec.resolution import Resolution
-from simulate.spec.tables import columns
-from simulate.spec.tables.generated import mackey_glass
-from simulate.spec.tables.numbers import Ambiguous
-from simulate.spec.tables.reading import Options, read_file, read_frame
-from simulate.spec.tables.workbooks import SeveralSheets
 from simulate.study import in_words
+from simulate.tables import columns
+from simulate.tables.dataset import READING_KEYS, Dataset
+from simulate.tables.generated import mackey_glass
+from simulate.tables.numbers import Ambiguous
+from simulate.tables.reading import Options, read_file, read_frame
+from simulate.tables.workbooks import SeveralSheets
 
 NAMES_SHOWN = 12
 _GENERATED = {"mackey-glass": mackey_glass}

@@ -17,7 +17,7 @@ from pydantic import (
     Tag,
 )
 
-from simulate.dataset import Dataset
+from simulate.tables.dataset import Dataset
 
 LARGEST, SMALLEST = 1e30, 1e-30  # so that products of a few values stay inside float64
 MAX_INPUTS, MAX_UNITS, MAX_EXAMPLES = 10_000, 4_000, 10**12

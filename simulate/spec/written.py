@@ -10,7 +10,6 @@ from typing import Annotated, Any, Literal, get_args
 from pydantic import Field, StrictBool, StrictStr
 from pydantic.fields import FieldInfo
 
-from simulate.ensembles import ENSEMBLES
 from simulate.experiment import Table
 from simulate.methods import METHODS
 from simulate.methods.dynamics import PATH_METHODS
@@ -42,6 +41,7 @@ from simulate.spec.values import (
     Whole,
     name_in,
 )
+from simulate.tasks.ensembles import ENSEMBLES
 from theory.basis import KERNELS, PRIOR_KINDS
 
 _RANGE = f"from {SMALLEST:g} to {LARGEST:g}"

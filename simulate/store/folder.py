@@ -19,7 +19,6 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from simulate.common.errors import RunFolderError
-from simulate.dataset import STORED_AS, Dataset, stored_names
 from simulate.experiment import Experiment
 from simulate.models.problem import Problem, problem_of
 from simulate.rare.tails import Pilots
@@ -38,6 +37,7 @@ from simulate.store.resuming import START_AGAIN, match_stored, with_this_code
 from simulate.store.stored import TABLES, StoredExperiment
 from simulate.store.tables import PATHS, SAMPLES, ResultTable
 from simulate.study import Study, as_given, datasets_of
+from simulate.tables.dataset import STORED_AS, Dataset, stored_names
 
 _DERIVED = ["summary.csv", "by_draw.csv", "dynamics.csv", "report.html"]
 _RESERVED = ("run.json", "spec.toml", *TABLES, *_DERIVED, "figures")

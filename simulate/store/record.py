@@ -14,9 +14,9 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from simulate.dataset import STORED_AS, Dataset
 from simulate.experiment import Experiment
 from simulate.study import Member, Value
+from simulate.tables.dataset import STORED_AS, Dataset
 
 FORMAT = 2
 _OF_A_SINGLE_RUN = {"spec", "table_checksum", "findings", "stamp"}

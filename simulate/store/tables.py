@@ -10,12 +10,12 @@ import pandas as pd
 import pyarrow as pa
 
 from simulate.common.status import STATUSES
-from simulate.ensembles import ENSEMBLES
 from simulate.experiment import Experiment, Point
 from simulate.methods import METHODS
 from simulate.methods.dynamics import PATH_METHODS
 from simulate.methods.method import SHARED_COLUMNS, Columns, Method, Rows
 from simulate.study import Member, is_label
+from simulate.tasks.ensembles import ENSEMBLES
 
 KEY_FIELDS = [
     pa.field("ensemble", pa.string()),
@@ -72,7 +72,7 @@ class ResultTable:
         return pa.schema([*KEY_FIELDS, *time, *row])
 
     def times(self, experiment: Experiment) -> tuple[float, ...]:
-        """As in `Task.times`."""
+        """As in `Request.times`."""
         return experiment.dynamics.times if self.in_time and experiment.dynamics else ()
 
     def row_keys(self, experiment: Experiment) -> list[RowKey]:
@@ -82,7 +82,7 @@ class ResultTable:
             RowKey(ensemble, method, *point)
             for ensemble in experiment.sweep.ensembles
             for method in (settings.methods if settings else ())
-            for point in ENSEMBLES[ensemble].grid(experiment)
+            for point in experiment.grid_of(ENSEMBLES[ensemble])
             if self.methods[method].applies(ENSEMBLES[ensemble], point)
         ]
 

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from simulate.ensembles import ENSEMBLES, Ensemble
 from simulate.experiment import Point
 from simulate.methods import METHODS
 from simulate.methods.dynamics import PATH_METHODS
-from simulate.methods.method import Task
+from simulate.methods.method import Request
+from simulate.models.model import Offers
 from simulate.models.problem import Problem
 from simulate.numerics.blas import one_blas_thread
 from simulate.observables import EPS_G, OBSERVABLES, Measured, observables_of
@@ -19,9 +19,9 @@ from simulate.rare.plan import make_plan
 from simulate.rare.set_function import set_function
 from simulate.rare.survey import Survey, in_groups, plain_count, plain_normals, survey
 from simulate.rare.tails import Pilot, Pilots, Quantity, Tail, tail_of
-from simulate.sets.splits import SplitTable
-from simulate.sets.table import TableExamples
-from simulate.sets.training_sets import GivenSets
+from simulate.tasks.ensembles import ENSEMBLES, Ensemble
+from simulate.tasks.table import TableExamples
+from simulate.tasks.training_sets import GivenSets
 from theory.arrays import Array
 
 _AFFORDABLE = 6e-4  # seconds a set
@@ -55,18 +55,18 @@ class _Piloting:
         self._ensemble = ensemble
         self._stop = stop
         experiment, model = problem
-        self._population = ensemble.population(model)
-        self._shape = self._population.normals_of_a_set(size)
+        self._task = problem.task(ensemble)
+        self._population = self._task.population
+        self._shape = self._task.normals_of_a_set(size)
         self._splits = "splitting" in experiment.sweep.methods
         self._criteria = bool(experiment.sweep.criteria)
-        self._times = experiment.dynamics.times if experiment.dynamics and model.basis else ()
+        has_exact_paths = Offers.CLOSED_FORM in model.offers
+        self._times = experiment.dynamics.times if experiment.dynamics and has_exact_paths else ()
         self.quantities = [Quantity(each.name) for each in observables_of(in_time=False)]
         for each in observables_of(in_time=True):
             self.quantities += [Quantity(each.name, time) for time in self._times]
         self.extreme = None
-        if isinstance(self._population, TableExamples) and not isinstance(
-            self._population, SplitTable
-        ):
+        if isinstance(self._population, TableExamples) and not self._task.rows_listed:
             rows = ExtremeRows(model, self._population, size)
             self.extreme = rows if rows.matter else None
 
@@ -110,9 +110,7 @@ class _Piloting:
             return Pilot({key: tail._replace(good_for=0) for key, tail in tails.items()})
         if not self._splits:
             return Pilot(tails)
-        function = set_function(
-            self._problem.model, self._population, point, self._stop, criteria=False
-        )
+        function = set_function(self._problem.model, self._task, point, self._stop, criteria=False)
         plan = make_plan(function, found)
         if plan.levels:
             tails |= self._tails_under(plan.levels[0].score, joint, len(found.values))
@@ -148,8 +146,8 @@ class _Piloting:
         """ε_g alone, which is all that a climb's moves need."""
 
         def evaluate(normals: Array) -> Array:
-            tasks = self._tasks([point], GivenSets(self._population, normals), criteria=False)
-            return np.concatenate([EPS_G.above_floor(self._measured(t)) for t in tasks])[:, None]
+            requests = self._requests([point], GivenSets(self._population, normals), criteria=False)
+            return np.concatenate([EPS_G.above_floor(self._measured(t)) for t in requests])[:, None]
 
         return SetFunction(evaluate, self._shape, self._seconds(point))
 
@@ -159,40 +157,47 @@ class _Piloting:
         return int(np.clip(_SECONDS_FOR_FEW / seconds, _FEWEST_SETS, _FEW_SETS))
 
     def _seconds(self, point: Point) -> float:
-        return self._problem.model.pilot_seconds(self._population, point)
+        return self._problem.model.pilot_seconds(self._task, point)
 
     def _observe(self, points: Sequence[Point], groups: Iterable[GivenSets]) -> Array:
         """Over (point, set, column): the quantities, and then a set's odds of being extreme."""
         found: dict[Point, list[Array]] = {point: [] for point in points}
         for sets in groups:
             odds = self.extreme.odds(sets) if self.extreme else np.ones(len(sets.normals))
-            for task in self._tasks(points, sets, criteria=self._criteria):
-                columns = *self._values(task), odds[task.batch.sets.start : task.batch.sets.stop]
-                found[task.batch.point].append(np.column_stack(columns))
+            for request in self._requests(points, sets, criteria=self._criteria):
+                columns = (
+                    *self._values(request),
+                    odds[request.batch.sets.start : request.batch.sets.stop],
+                )
+                found[request.batch.point].append(np.column_stack(columns))
         return np.array([np.vstack(parts) for parts in found.values()])
 
-    def _tasks(self, points: Sequence[Point], sets: GivenSets, *, criteria: bool) -> Iterator[Task]:
-        for batch in self._problem.model.on_given_sets(sets, points, self._stop, criteria=criteria):
-            yield Task(self._problem, self._ensemble, batch, self._stop)
+    def _requests(
+        self, points: Sequence[Point], sets: GivenSets, *, criteria: bool
+    ) -> Iterator[Request]:
+        for batch in self._problem.model.on_given_sets(
+            self._task, sets, points, self._stop, criteria=criteria
+        ):
+            yield Request(self._problem, self._ensemble, batch, self._stop)
 
     @np.errstate(invalid="ignore")  # an improper set has an infinite error
-    def _values(self, task: Task) -> list[Array]:
-        settled = self._measured(task)
+    def _values(self, request: Request) -> list[Array]:
+        settled = self._measured(request)
         values = [each.above_floor(settled) for each in observables_of(in_time=False)]
         if self._times:
-            in_time = self._measured(task._replace(times=self._times), settled["eps_g"])
+            in_time = self._measured(request._replace(times=self._times), settled["eps_g"])
             for each in observables_of(in_time=True):
                 values += list(each.above_floor(in_time).reshape(-1, len(self._times)).T)
         return values
 
-    def _measured(self, task: Task, settled: Array | None = None) -> Measured:
-        rows = (PATH_METHODS if task.times else METHODS)["exact"].measure(task)
+    def _measured(self, request: Request, settled: Array | None = None) -> Measured:
+        rows = (PATH_METHODS if request.times else METHODS)["exact"].measure(request)
         columns = {name: values.ravel() for name, values in rows.columns.items()}
-        size, temperature = task.batch.point
+        size, temperature = request.batch.point
         columns["P"] = np.full(rows.status.size, size)
         columns["T"] = np.full(rows.status.size, temperature)
         if settled is not None:
-            columns["settled"] = np.repeat(settled, len(task.times))
+            columns["settled"] = np.repeat(settled, len(request.times))
         return Measured(self._problem, self._ensemble, columns)
 
 

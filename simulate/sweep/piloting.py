@@ -10,7 +10,6 @@ import cachetools
 
 from simulate.common.cores import cores
 from simulate.common.progress import if_slow
-from simulate.ensembles import ENSEMBLES
 from simulate.experiment import Experiment, Point
 from simulate.models.problem import problem_for
 from simulate.observables import OBSERVABLES
@@ -19,6 +18,7 @@ from simulate.store.folder import RunFolder
 from simulate.study import Study
 from simulate.sweep.pilot import run_pilots
 from simulate.sweep.workers import Job, Workers, completed, on_threads, source_hash
+from simulate.tasks.ensembles import ENSEMBLES
 
 _KEPT_TAILS = 50_000  # of about 2 kB each
 
@@ -81,7 +81,7 @@ def _sites(experiment: Experiment) -> list[tuple[str, Point]]:
     """The slowest come first, so that the workers end together."""
     ensembles = [ENSEMBLES[name] for name in experiment.sweep.ensembles]
     drawing = [ensemble for ensemble in ensembles if ensemble.draws_sets]
-    return [(each.name, point) for each in drawing for point in each.grid(experiment)[::-1]]
+    return [(each.name, point) for each in drawing for point in experiment.grid_of(each)[::-1]]
 
 
 def _ensemble_and_size(site: tuple[str, Point]) -> tuple[str, int]:

@@ -22,9 +22,10 @@ from simulate.spec.loading import Source, load_study
 from simulate.store.folder import RunFolder
 from simulate.store.tables import PATHS, SAMPLES, ResultTable, only_for
 from simulate.study import Study, in_words
-from simulate.sweep import cluster, costs
+from simulate.sweep import cluster, limits
 from simulate.sweep.block import run_block
 from simulate.sweep.piloting import pilots_of
+from simulate.sweep.shares import blocks_of, shares_of
 from simulate.sweep.workers import Job, Workers, completed, on_executor, on_threads, source_hash
 
 log = logging.getLogger(__name__)
@@ -129,7 +130,7 @@ def _sweep(
     specs = [member.spec for member in study.experiments]
     if out is None:
         specs = [only_for(wanted, spec) for spec in specs]  # since nothing would keep the other
-    costs.require_feasible(specs, threads=threads)
+    limits.require_feasible(specs, threads=threads)
 
     with contextlib.ExitStack() as stack:
         folder = None
@@ -140,8 +141,8 @@ def _sweep(
                 study, source_hash(), overwrite=overwrite, keep_samples=keep_samples
             )
         done = [tables[wanted] for tables in held]
-        shares = [*map(costs.shares_of, specs, held)]
-        costs.warn_if_long(itertools.chain(*shares), threads=threads)
+        shares = [*map(shares_of, specs, held)]
+        limits.warn_if_long(itertools.chain(*shares), threads=threads)
         pool = stack.enter_context(_workers(threads, executor))
 
         # Pilots that nothing here needs or keeps are left to the summary, unless they can be sent.
@@ -161,7 +162,7 @@ def _sweep(
                         log.warning(model.warning + setting)
                         warned.add(model.warning)
                     plans = {site: each.plan for site, each in pilots[place].items() if each.plan}
-                    blocks = costs.blocks(spec, others, threads=threads, later=later)
+                    blocks = blocks_of(spec, others, threads=threads, later=later)
                     work = [functools.partial(run_block, sets=sets, plans=plans) for sets in blocks]
                     yield Job(place, Problem(spec, model), work)
 

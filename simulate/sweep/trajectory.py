@@ -11,24 +11,22 @@ from numpy.typing import ArrayLike
 
 from simulate.common.errors import SpecError
 from simulate.common.status import STATUSES, Status
-from simulate.ensembles import ENSEMBLES
 from simulate.experiment import Experiment
 from simulate.mcmc.run import DRAWS
 from simulate.methods import METHODS
-from simulate.methods.method import Rows, Task
+from simulate.methods.method import Request, Rows
 from simulate.methods.sampling import Sampling
 from simulate.models.model import ENERGY, EPS
 from simulate.models.problem import Problem, problem_of
 from simulate.numerics.blas import one_blas_thread
-from simulate.sets.selection import select
-from simulate.sets.splits import examples_of
-from simulate.sets.training_sets import TrainingSets
 from simulate.spec.loading import Source, load_experiment
-from simulate.spec.new_rows import new_rows
 from simulate.spec.values import MAX_EXAMPLES
 from simulate.store.tables import SAMPLES, only_for
 from simulate.sweep.block import run_block
 from simulate.sweep.workers import stoppable_threads
+from simulate.tables.new_rows import new_rows
+from simulate.tables.selection import select
+from simulate.tasks.ensembles import ENSEMBLES
 from theory.arrays import Array
 
 _MAX_RETURNED = 10**7  # numbers in a training set
@@ -180,13 +178,13 @@ def retrain_networks(problem: Problem) -> tuple[range, pa.Table]:
 def _train(problem: Problem, method: Sampling, sets: range, thin: int, stop: Array) -> Trajectory:
     experiment, model = problem
     ensemble = ENSEMBLES[experiment.sweep.ensembles[0]]
-    (batch,) = ensemble.batches(problem, sets, stop)
+    (batch,) = problem.batches(ensemble, sets, stop)
     if batch.status[0] != Status.OK:
         raise ArithmeticError(f"no trajectory: this point is {STATUSES[batch.status[0]]}")
-    task = Task(problem, ensemble, batch, stop)
-    rows = Rows(task)
+    request = Request(problem, ensemble, batch, stop)
+    rows = Rows(request)
     ((places, density),) = batch.posteriors(experiment.sampler)
-    draws = method.sample(task, rows, places, density, keep_every=thin).draws
+    draws = method.sample(request, rows, places, density, keep_every=thin).draws
     if draws is None:
         raise ArithmeticError(f"no trajectory: the chains ended as {STATUSES[rows.status[0]]}")
 
@@ -195,7 +193,7 @@ def _train(problem: Problem, method: Sampling, sets: range, thin: int, stop: Arr
         | density.order_parameters(draws)
         | {
             "energy": draws.values[..., ENERGY] + density.energy_offset[0],
-            "eps": draws.values[..., EPS] + density.eps_offset[0] + task.eps_offset,
+            "eps": draws.values[..., EPS] + density.eps_offset[0] + request.eps_offset,
         }
     )
     if model.basis:
@@ -205,8 +203,7 @@ def _train(problem: Problem, method: Sampling, sets: range, thin: int, stop: Arr
     step = np.minimum(thin * np.arange(1, draws.values.shape[1] + 1), int(averages["steps"]))
     inputs = labels = None
     if ensemble.draws_sets and batch.point.examples * experiment.student.inputs <= _MAX_RETURNED:
-        drawn = TrainingSets(ensemble.population(model), experiment.seed, sets)
-        inputs, labels = examples_of(drawn, sets[0], batch.point.examples)
+        inputs, labels = request.task.examples(experiment.seed, sets[0], batch.point.examples)
     trajectory = Trajectory(posterior, step, averages, inputs, labels)
     trajectory.spec = experiment
     return trajectory

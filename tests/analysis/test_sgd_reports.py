@@ -79,7 +79,6 @@ def test_an_error_that_no_temperature_reaches():
     assert matching_temperature(problem, paths.assign(eps_g=1e3)).temperature == math.inf
 
 
-@pytest.mark.cavity_in_time
 @pytest.mark.slow
 def test_the_report_on_sgd(tmp_path):
     spec = case("sgd", sweep={"training_sets": 100})
@@ -128,7 +127,6 @@ def test_rare_slow_paths_take_the_error_bar_of_a_falling_error():
     assert abs(rows["z_exact"][0]) < 4 and rows["eps_g_median"][1] < rows["on_line"][1] / 10
 
 
-@pytest.mark.cavity_in_time
 def test_the_command_gives_the_best_time_with_no_simulation(capsys):
     assert main(["theory", str(REFERENCE / "in-time.toml"), "--in-time"]) == 0
     basis = simulate.fixed_basis(case("in-time"))

@@ -7,13 +7,12 @@ import analysis
 import simulate
 import theory
 from benchmarks.cases import ADAPTIVE
-from simulate.ensembles import ENSEMBLES
 from simulate.mcmc.driver import thermalise
 from simulate.mcmc.samplers.hamiltonian import HMC
 from simulate.models.adaptive.model import AdaptiveModel
 from simulate.models.model import ENERGY, EPS
-from simulate.models.problem import Problem
-from simulate.sets import population_of
+from simulate.models.problem import Problem, population_of
+from simulate.tasks.ensembles import ENSEMBLES
 from tests.support import GO_ON, SAMPLERS, case, pooled, reference_eps_g, reference_z, run
 
 BOTH = ["centres", "widths"]
@@ -32,7 +31,7 @@ def posterior_of(spec, ensemble, number=0):
     findings = {"eps_0": 0.0, "best_fit": network, "realizable": False}
     searched = None if spec.sampler.start == "target" else findings
     model = AdaptiveModel(spec.scenario, population_of(spec.scenario), searched)
-    batches = ENSEMBLES[ensemble].batches(Problem(spec, model), range(number, number + 1), GO_ON)
+    batches = Problem(spec, model).batches(ENSEMBLES[ensemble], range(number, number + 1), GO_ON)
     ((_, posterior),) = next(batches).posteriors(spec.sampler)
     return posterior
 

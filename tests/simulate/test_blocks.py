@@ -1,13 +1,13 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from simulate.sweep import costs
+from simulate.sweep import shares
 from tests.support import case
 
 
 def blocks(sets, done=(), *, threads, later=0):
     spec = case("noisy", sweep={"training_sets": sets, "methods": "metropolis", "examples": 64})
-    return costs.blocks(spec, list(done), threads=threads, later=later)
+    return shares.blocks_of(spec, list(done), threads=threads, later=later)
 
 
 @given(st.integers(30, 5000), st.integers(0, 16), st.integers(0, 3))
@@ -21,7 +21,7 @@ def test_blocks_hold_every_set_that_is_not_done_once(sets, threads, later):
 
 
 def test_blocks_shrink_only_as_the_whole_run_nears_its_end(monkeypatch):
-    monkeypatch.setattr(costs, "_SHORTEST", 0)
-    monkeypatch.setattr(costs, "_LONGEST", 1e9)
+    monkeypatch.setattr(shares, "_SHORTEST", 0)
+    monkeypatch.setattr(shares, "_LONGEST", 1e9)
     assert list(map(len, blocks(16, threads=2))) == [4, 3, 3, 2, 1, 1, 1, 1]
     assert blocks(16, threads=2, later=3) == [range(16)]

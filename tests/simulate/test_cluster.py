@@ -98,7 +98,7 @@ def test_the_problem_is_sent_once_and_few_tasks_are_in_flight(
     monkeypatch, tmp_path, two_blas_threads
 ):
     spec = case("fifty-units", sweep={"methods": "exact", "training_sets": 32})
-    monkeypatch.setattr("simulate.sweep.costs._SHORTEST", 0)
+    monkeypatch.setattr("simulate.sweep.shares._SHORTEST", 0)
     run(spec, tmp_path)  # so that its pilots are known, and only blocks are sent
     sizes, futures, in_flight = [], [], []
     with (

@@ -11,8 +11,8 @@ from sklearn.datasets import load_diabetes, load_wine
 import analysis
 from analysis.report.examples import what_was_read
 from simulate import SpecError, load_spec
-from simulate.dataset import ACCOUNT
-from simulate.sets.selection import select
+from simulate.tables.dataset import ACCOUNT
+from simulate.tables.selection import select
 from tests.support import AWKWARD_TABLES, on_table, run
 
 RANDOM = np.random.default_rng(0)

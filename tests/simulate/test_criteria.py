@@ -13,10 +13,6 @@ from scipy.special import logsumexp
 
 import analysis
 import simulate
-from simulate.ensembles import ENSEMBLES
-from simulate.models.problem import problem_of
-from simulate.sets.splits import examples_of
-from simulate.sets.training_sets import TrainingSets
 from tests.support import REFERENCE, case, draw_set, run, summary_of
 
 EXPECTED = pd.read_csv(REFERENCE / "one-set.csv")
@@ -91,8 +87,7 @@ def grouped_table(**changes):
 def test_every_method_and_ensemble_of_a_table_has_the_exact_values():
     spec = grouped_table()
     for _, row in run(spec).query("set == 2").iterrows():
-        population = ENSEMBLES[row["ensemble"]].population(problem_of(spec).model)
-        inputs, labels = examples_of(TrainingSets(population, spec.seed, range(3)), 2, 25)
+        inputs, labels = draw_set(spec, 2, 25, row["ensemble"])
         expected = brute_force(spec.scenario.basis.features(inputs), labels, 0.2, 2)
         assert row[ONE_SET].tolist() == pytest.approx(expected, rel=1e-8)
 

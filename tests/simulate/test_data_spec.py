@@ -11,8 +11,8 @@ from scipy import integrate, stats
 from scipy.cluster.vq import kmeans2, vq
 
 from simulate import SpecError, load_spec, make_table
-from simulate.sets.selection import select
-from simulate.spec.tables.generated import mackey_glass
+from simulate.tables.generated import mackey_glass
+from simulate.tables.selection import select
 
 SWEEP = {"examples": 4, "temperature": 1}
 FRAME = pd.DataFrame(
@@ -179,7 +179,7 @@ def test_what_needs_data_says_so(changes):
 
 
 def test_a_table_past_the_limits_is_refused(read, monkeypatch):
-    monkeypatch.setattr("simulate.spec.tables.cells.MAX_CELLS", 20)
+    monkeypatch.setattr("simulate.tables.cells.MAX_CELLS", 20)
     with pytest.raises(SpecError, match=r"7 rows of up to 3 cells\. The limits are"):
         read(CLEAN)
 

@@ -20,7 +20,7 @@ from simulate import RunFolderError
 from simulate.store import parts, record
 from simulate.store.folder import RunFolder
 from simulate.study import as_study
-from simulate.sweep import costs
+from simulate.sweep import shares
 from simulate.sweep.block import run_block
 from simulate.sweep.workers import source_hash
 from tests.support import ROOT, case, run, stored_parts
@@ -44,8 +44,8 @@ def contents(path):
 
 @pytest.fixture(autouse=True)
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(costs, "_SHORTEST", 0)
-    monkeypatch.setattr(costs, "_SHARES_PER_THREAD", 64)
+    monkeypatch.setattr(shares, "_SHORTEST", 0)
+    monkeypatch.setattr(shares, "_SHARES_PER_THREAD", 64)
 
 
 @pytest.fixture
@@ -72,8 +72,8 @@ def stored(tmp_path):
 )
 def test_rows_do_not_depend_on_workers_or_blocks(spec, monkeypatch):
     many = run(spec, workers=2)
-    monkeypatch.setattr(costs, "_SHORTEST", 1e9)
-    monkeypatch.setattr(costs, "_LONGEST", 1e9)
+    monkeypatch.setattr(shares, "_SHORTEST", 1e9)
+    monkeypatch.setattr(shares, "_LONGEST", 1e9)
     assert_same(many, run(spec, workers=1))
 
 
@@ -85,7 +85,7 @@ def test_a_singular_set_does_not_spoil_the_next(monkeypatch):
     spec = case("one-unit", student=student, target={"weights": [1, 1]}, sweep=sweep)
     alone = run(spec)
     assert set(alone["status"]) == {"ok", "ill_conditioned"}
-    monkeypatch.setattr(costs, "_SHORTEST", 1e9)
+    monkeypatch.setattr(shares, "_SHORTEST", 1e9)
     assert_same(run(spec), alone)
 
 

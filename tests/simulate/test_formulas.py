@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import simulate
-from simulate.sets.rule import RuleExamples
-from simulate.sets.training_sets import TrainingSets
+from simulate.tasks.rule import RuleExamples
+from simulate.tasks.task import Task
 from tests.support import case, run
 from theory.formula import FUNCTIONS
 from theory.inputs import GaussianInputs
@@ -42,7 +42,7 @@ def assert_means_the_same(text):
     rule = FormulaTarget(text, [3, -1])
     with np.errstate(all="ignore"):
         population = RuleExamples(INPUTS, rule, 0.0, 2**10)
-    inputs, labels = TrainingSets(population, 0, range(0)).draw(0, 150)  # more than one stretch
+    inputs, labels = Task(population).examples(0, 0, 150)  # more than one stretch
     wanted = np.array([by_python(text, *x) for x in inputs.tolist()])
     is_tame = np.abs(wanted) < 1e6
     for found in labels, rule(inputs):

@@ -11,8 +11,8 @@ from scipy import stats
 import analysis
 import simulate
 from simulate.models.problem import problem_of
-from simulate.sets.training_sets import GivenSets
 from simulate.store.networks import networks_in, some_networks
+from simulate.tasks.training_sets import GivenSets
 from tests.support import REFERENCE, case, draw_set, follow, run, summary_of
 from theory.students.optimum import error_and_gradient
 

@@ -22,7 +22,7 @@ from hypothesis import strategies as st
 
 from analysis.report.examples import what_was_read
 from simulate import SpecError, load_spec
-from simulate.spec.tables.reading import Options, read_file
+from simulate.tables.reading import Options, read_file
 from tests.support import AWKWARD_TABLES, on_table
 
 FRAME = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 3)).round(6), columns=[*"aby"])

@@ -13,7 +13,7 @@ import simulate
 import theory
 from simulate import SpecError, load_spec
 from simulate.methods.dynamics import descent
-from simulate.sets.table import TableExamples
+from simulate.tasks.table import TableExamples
 from tests.support import case, draw_set, expected_in_time, follow, run
 
 COOLING = {"times": [0, 21, 50], "temperature": [30, 0, 1], "rate": [1, 0.5, 2]}

@@ -11,12 +11,9 @@ from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 
 import analysis
 import simulate
-from simulate.ensembles import ENSEMBLES
-from simulate.models.problem import problem_of
-from simulate.sets.selection import lines_of, select
-from simulate.sets.splits import examples_of
-from simulate.sets.training_sets import TrainingSets
-from tests.support import features_of, pooled, run, summary_of, z_against
+from simulate.tables.selection import lines_of, select
+from simulate.tasks.ensembles import ENSEMBLES
+from tests.support import draw_set, features_of, pooled, run, summary_of, z_against
 
 TEMPERATURE, RIDGE = 0.1, 0.1 / 10**2
 
@@ -55,8 +52,7 @@ SERIES = spec_of(drifting(60).sample(frac=1, random_state=0), {"time": "t"}, [3,
 def split(spec, row):
     """The rows that a set has, known by their labels, and those that should then measure it."""
     table = select(spec.data)
-    population = ENSEMBLES[row.ensemble].population(problem_of(spec).model)
-    labels = examples_of(TrainingSets(population, spec.seed, range(0)), row.set, row.P)[1]
+    labels = draw_set(spec, row.set, row.P, row.ensemble)[1]
     trained = pd.Index(table.labels).get_indexer(labels)
     assert len(set(trained)) == row.P
     who = spec.data.table.frame.loc[lines_of(spec.data), spec.data.groups or "t"].to_numpy()
@@ -199,7 +195,7 @@ def test_on_a_drifting_series_forward_is_the_error_of_times_beyond_the_table():
 def test_rows_of_one_time_are_never_split():
     table = drifting(60).assign(t=np.arange(60) // 7)
     spec = spec_of(table, {"time": "t"}, 10)
-    ordered = ENSEMBLES["forward"].table(spec.data)
+    ordered = spec.held_out(ENSEMBLES["forward"])
     assert ordered.moments(10).tolist() == [14, 21, 28, 35, 42]
     assert (ordered.moments(50).tolist(), ordered.most_examples) == ([56], 56)
 

@@ -11,14 +11,11 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import ShuffleSplit, learning_curve
 
 import simulate
-from simulate.ensembles import ENSEMBLES
-from simulate.models.problem import problem_of
-from simulate.sets.selection import select
-from simulate.sets.splits import examples_of
-from simulate.sets.training_sets import TrainingSets
+from simulate.tables.selection import select
 from tests.support import (
     SAMPLERS,
     case,
+    draw_set,
     features_of,
     pooled,
     reference_z,
@@ -37,8 +34,7 @@ def on_curve(**tables):
 
 def rows_drawn(spec, ensemble, number, size):
     """The places in the table of a set's examples, known by their labels."""
-    population = ENSEMBLES[ensemble].population(problem_of(spec).model)
-    labels = examples_of(TrainingSets(population, spec.seed, range(0)), number, size)[1]
+    labels = draw_set(spec, number, size, ensemble)[1]
     return pd.Index(select(spec.data).labels).get_indexer(labels)
 
 

@@ -55,7 +55,7 @@ def test_a_resolved_spec_shows_every_choice_and_is_not_tuned_again(tmp_path, mon
     FIELD.to_csv(tmp_path / "field.csv", index=False)
     spec = load_spec({"data": {"file": tmp_path / "field.csv", "label": "crop"}}, changes)
     assert spec.student.tune and spec.sweep.examples == (10, 20, 40, 64, 80, 160, 800)
-    monkeypatch.setattr("simulate.spec.choosing.Recipe.choose", None)
+    monkeypatch.setattr("simulate.tuning.choosing.Recipe.choose", None)
     assert load_spec(tomllib.loads(spec.to_toml())) == spec
     study = load_spec(spec, {"vary": {"prior.weights": [1, 2]}})
     assert [each.spec.student for each in study.experiments] == [spec.student] * 2

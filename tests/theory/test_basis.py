@@ -11,7 +11,7 @@ from sklearn.gaussian_process.kernels import RBF, Matern
 import analysis
 import simulate
 import theory
-from simulate.spec.placing import pivots
+from simulate.tuning.placing import pivots
 from tests.support import basis_of, case, draw_set, run, summary_of
 from theory.basis import Basis
 

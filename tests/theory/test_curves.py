@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy import integrate
 
 import theory
-from simulate.sets.table import TableExamples
+from simulate.tasks.table import TableExamples
 from tests.support import EXPECTED, basis_of
 from theory.curves import CURVES, cavity_equations
 from theory.curves.held_out import held_out

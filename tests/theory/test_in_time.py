@@ -45,7 +45,6 @@ def test_the_doubt_grows_to_that_of_equilibrium():
     assert early < 0.02 < late == pytest.approx(theory.cavity_fluctuation(basis, 16, 0.004))
 
 
-@pytest.mark.cavity_in_time
 @pytest.mark.parametrize(
     ("source", "examples", "dynamics"),
     [

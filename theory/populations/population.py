@@ -47,7 +47,7 @@ class Quadrature(NamedTuple):
 class Population(ABC):
     """A distribution of examples (x, y).
 
-    `simulate.sets.population` adds how to draw a training set from one.
+    `simulate.tasks.population` adds how to draw a training set from one.
 
     Attributes:
         inputs: p, the number of inputs.

@@ -7,9 +7,8 @@ import numpy as np
 
 from simulate.experiment import Experiment, Point, Scenario
 from simulate.models.model import Start
-from simulate.models.problem import kind_of
-from simulate.sets import population_of
-from simulate.sets.training_sets import TrainingSets
+from simulate.models.problem import population_of
+from simulate.tasks.task import Task
 from theory.arrays import Array
 from theory.dynamics.stability import largest_rate
 from theory.ornstein_uhlenbeck import first_weights
@@ -73,7 +72,7 @@ def _pull(experiment: Experiment, point: Point) -> float:
 @functools.lru_cache(maxsize=8)
 def _sample_of(scenario: Scenario) -> _Sample:
     population = population_of(scenario)
-    inputs, labels = TrainingSets(population, seed=-1, numbers=range(1)).draw(0, _EXAMPLES)
+    inputs, labels = Task(population).examples(seed=-1, number=0, size=_EXAMPLES)
     return _Sample(scenario.basis.features(inputs), labels, population.power)
 
 
@@ -106,6 +105,6 @@ def _largest_in_weights(scenario: Scenario, batch: int, pull: float, of_peaks: f
 def _bending(scenario: Scenario) -> float:
     """The curvature in a centre and a width, for an output of 1: a unit falls within its width."""
     student = scenario.student
-    if not kind_of(student).units_move:
+    if not student.adaptive:
         return 0.0
     return 1 + 1 / (min(student.widths) * min(student.scales or [1.0])) ** 2

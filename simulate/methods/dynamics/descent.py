@@ -13,8 +13,8 @@ from simulate.mcmc.potential import Density
 from simulate.models.learner import TILE, Learner, SgdLayout
 from simulate.numerics.lanes import LANES, item, load, matrix, padded_copy, stack, store
 from simulate.numerics.streams import fill_normal, fill_uniform
-from simulate.sets.population import DrawablePopulation, Examples, Source
-from simulate.sets.training_sets import GivenSets, TrainingSets
+from simulate.tasks.population import DrawablePopulation, Examples, Source
+from simulate.tasks.training_sets import Sets
 from theory.arrays import Array
 from theory.compiling.jit import inlined, kernel, routine
 from theory.schedule import Schedule
@@ -38,7 +38,7 @@ class Supply(NamedTuple):
     room: Examples
 
 
-def supply_of_sets(layout: SgdLayout, sets: TrainingSets | GivenSets, size: int) -> Supply:
+def supply_of_sets(layout: SgdLayout, sets: Sets, size: int) -> Supply:
     """Whole sets, from which batches are drawn with replacement."""
     own = sets.streams()[:, None]
     rows, labels = stack(len(own), size, layout.row_length), np.zeros((len(own), size))

@@ -12,8 +12,8 @@ from simulate.mcmc.paths import REACH, LangevinPaths, MetropolisPaths, SamplerPa
 from simulate.methods.dynamics.curvature import curvature
 from simulate.methods.dynamics.exact import TOO_LATE
 from simulate.methods.dynamics.stepping import FROZEN, Group, Stepping
-from simulate.methods.method import Rows, Task
-from simulate.models.problem import kind_of
+from simulate.methods.method import Request, Rows
+from simulate.models.problem import costs_of
 from theory.schedule import Piece
 
 _METROPOLIS_CLIMB = 0.3  # s |∇U| at the start, at most, where the step is not given
@@ -33,11 +33,11 @@ class Diffusion(Stepping):
     def step(self, experiment: Experiment, point: Point) -> float:
         """The longest that one lasts, at a piece's own temperature and before its factor."""
 
-    def follow(self, task: Task, group: Group, rows: Rows) -> None:
-        experiment = task.problem.experiment
+    def follow(self, request: Request, group: Group, rows: Rows) -> None:
+        experiment = request.problem.experiment
 
         def stage_of(piece: Piece) -> Stage:
-            point = _during(piece, task.batch.point)
+            point = _during(piece, request.batch.point)
             temperature = point.temperature or FROZEN
             return Stage(
                 density=group.posterior.at_temperature(temperature),
@@ -51,12 +51,12 @@ class Diffusion(Stepping):
             group.positions,
             group.streams(),
             schedule=experiment.in_time.factors,
-            stop=task.stop,
+            stop=request.stop,
             stage_of=stage_of,
         )
-        for when, time in enumerate(task.times):
+        for when, time in enumerate(request.times):
             paths.advance_to(time)
-            self.record(task, group, paths, rows, when)
+            self.record(request, group, paths, rows, when)
 
     def stages(self, experiment: Experiment, point: Point) -> Iterator[tuple[float, float, Point]]:
         """Up to the last time: how long each lasts, its step, and its P and T."""
@@ -66,7 +66,7 @@ class Diffusion(Stepping):
             yield piece.end - piece.start, piece.rate * self.step(experiment, own), own
 
     def step_seconds(self, experiment: Experiment, point: Point) -> float:
-        return kind_of(experiment.student).step_seconds(experiment.student, point.examples)
+        return costs_of(experiment).gradient_seconds(point.examples)
 
     def advice(self, status: Status, experiment: Experiment) -> str:
         return _ADVICE.get(status, TOO_LATE)
@@ -82,7 +82,7 @@ class Langevin(Diffusion):
         return experiment.in_time.step or math.nan
 
     def steps(self, experiment: Experiment, point: Point) -> float:
-        reach = REACH[not kind_of(experiment.student).units_move]
+        reach = REACH[not experiment.student.adaptive]
         total = 0.0
         for length, step, own in self.stages(experiment, point):
             relaxations = length * curvature(experiment, own).fastest

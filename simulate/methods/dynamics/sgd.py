@@ -6,18 +6,15 @@ from typing import ClassVar
 import numpy as np
 
 from simulate.common.status import Status
-from simulate.ensembles import ENSEMBLES
 from simulate.experiment import Experiment, Point
 from simulate.methods.dynamics.curvature import guess_at_largest_rate
 from simulate.methods.dynamics.descent import DescentPaths, Supply, fresh_supply, supply_of_sets
 from simulate.methods.dynamics.exact import TOO_LATE
 from simulate.methods.dynamics.stepping import Group, Stepping
-from simulate.methods.method import Columns, Rows, Task
+from simulate.methods.method import Columns, Request, Rows
 from simulate.models.learner import SgdLayout
-from simulate.models.problem import Problem
-from simulate.numerics.lanes import padded
-from simulate.sets.splits import trained_on
-from simulate.sets.training_sets import TrainingSets
+from simulate.models.problem import Problem, costs_of
+from simulate.tasks.ensembles import ENSEMBLES
 from theory.arrays import Array
 from theory.dynamics.stability import largest_rate, population_limit, surely_stable
 
@@ -59,31 +56,31 @@ class StochasticGradient(Stepping):
         batch = experiment.in_time.examples_per_step
         return population_limit(model.basis, batch, _pull(experiment, point))
 
-    def follow(self, task: Task, group: Group, rows: Rows) -> None:
-        experiment, model = task.problem
-        settings, point = experiment.in_time, task.batch.point
+    def follow(self, request: Request, group: Group, rows: Rows) -> None:
+        experiment, model = request.problem
+        settings, point = experiment.in_time, request.batch.point
         rate = self.rate(experiment, point)
         layout = model.sgd_layout()
-        supply = _supply(task, group, layout)
+        supply = _supply(request, group, layout)
         paths = DescentPaths(
             group.posterior,
             group.positions,
             group.streams(),
             schedule=settings.factors,
-            stop=task.stop,
+            stop=request.stop,
             layout=layout,
             supply=supply,
             rate=rate,
             batch=settings.examples_per_step,
             temperature_per_example=point.temperature / point.examples,
         )
-        highest = [_highest_rate(experiment, rate, time) for time in task.times]
+        highest = [_highest_rate(experiment, rate, time) for time in request.times]
         limits = np.full(len(group.places), math.nan)
-        if layout.is_linear:
-            limits = self._limits(task, supply, max(highest), len(group.places))
-        for when, time in enumerate(task.times):
+        if not experiment.student.adaptive:
+            limits = self._limits(request, supply, max(highest), len(group.places))
+        for when, time in enumerate(request.times):
             paths.advance_to(time)
-            self.record(task, group, paths, rows, when, unstable=highest[when] >= limits)
+            self.record(request, group, paths, rows, when, unstable=highest[when] >= limits)
             rows.fill((group.places, when), rate=rate * settings.factors.at(time).rate)
             rows.fill((group.places, when), rate_limit=limits, highest_rate=highest[when])
 
@@ -97,30 +94,29 @@ class StochasticGradient(Stepping):
         return float(sum(counts) * settings.examples_per_step)
 
     def step_seconds(self, experiment: Experiment, point: Point) -> float:
-        student = experiment.student
-        noise = student.parameters if point.temperature else 0
-        return 1e-9 * (15 + student.units * (1 + student.inputs / 8) + 2 * noise)
+        return costs_of(experiment).sgd_seconds(point.temperature)
 
     def floats(self, experiment: Experiment, point: Point) -> int:
-        student = experiment.student
-        return point.examples * (1 + padded(student.inputs if student.adaptive else student.units))
+        return point.examples * costs_of(experiment).sgd_floats
 
-    def together(self, task: Task) -> int:
-        if not task.ensemble.draws_sets:
-            return super().together(task)
-        return max(_FLOATS_TOGETHER // self.floats(task.problem.experiment, task.batch.point), 1)
+    def together(self, request: Request) -> int:
+        if not request.ensemble.draws_sets:
+            return super().together(request)
+        return max(
+            _FLOATS_TOGETHER // self.floats(request.problem.experiment, request.batch.point), 1
+        )
 
     def advice(self, status: Status, experiment: Experiment) -> str:
         return "a path blew up: lower dynamics.rate" if status == Status.DIVERGED else TOO_LATE
 
-    def _limits(self, task: Task, supply: Supply, rate: float, count: int) -> Array:
+    def _limits(self, request: Request, supply: Supply, rate: float, count: int) -> Array:
         """The `rate_limit` of each of a group's sets."""
-        experiment, point = task.problem.experiment, task.batch.point
+        experiment, point = request.problem.experiment, request.batch.point
         batch, pull = experiment.in_time.examples_per_step, _pull(experiment, point)
         limits = np.full(count, math.nan)
         if not supply.size:  # no kernel exceeds 1, and so |ψ|² does not
             is_sure = rate < NEAR_THE_LIMIT * 2 / (1 + 2 * pull)
-            return limits if is_sure else np.full(count, self.largest_rate(task.problem, point))
+            return limits if is_sure else np.full(count, self.largest_rate(request.problem, point))
         features = supply.rows[..., : experiment.student.units]
         weights = np.full(supply.size, 1 / supply.size)
         sure = surely_stable(features, weights, batch=batch, pull=pull)
@@ -129,16 +125,16 @@ class StochasticGradient(Stepping):
         return limits
 
 
-def _supply(task: Task, group: Group, layout: SgdLayout) -> Supply:
-    experiment, model = task.problem
-    population = task.ensemble.population(model)
-    if not task.ensemble.draws_sets:
+def _supply(request: Request, group: Group, layout: SgdLayout) -> Supply:
+    task = request.task
+    population = task.population
+    if not request.ensemble.draws_sets:
         own = np.stack([group.streams(name) for name in population.stream_names], axis=2)
         return fresh_supply(layout, population, own)
-    numbers = task.batch.sets[group.places[0] : group.places[-1] + 1]
-    size = task.batch.point.examples
-    sets = TrainingSets(population, experiment.seed, numbers)
-    return supply_of_sets(layout, trained_on(sets, size), size)
+    numbers = request.batch.sets[group.places[0] : group.places[-1] + 1]
+    size = request.batch.point.examples
+    trained, _ = task.split(task.sets(request.problem.experiment.seed, numbers), size)
+    return supply_of_sets(layout, trained, size)
 
 
 def _highest_rate(experiment: Experiment, rate: float, time: float) -> float:

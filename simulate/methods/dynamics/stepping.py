@@ -6,9 +6,10 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from simulate.common.status import Status
+from simulate.costs import CALL_SECONDS
 from simulate.experiment import Experiment, Point
 from simulate.mcmc.paths import Paths
-from simulate.methods.method import Columns, Method, Rows, Task
+from simulate.methods.method import Columns, Method, Request, Rows
 from simulate.models.model import ENERGY, EPS, ORDER_PARAMETERS, Moment, Posterior
 from simulate.models.problem import Problem
 from simulate.numerics.streams import Key, streams
@@ -53,34 +54,34 @@ class Stepping(Method):
         **dict.fromkeys(f"{name}_step_bias" for name in ORDER_PARAMETERS),
     }
 
-    def measure(self, task: Task) -> Rows:
-        rows = Rows(task)
-        experiment = task.problem.experiment
-        point = task.batch.point
+    def measure(self, request: Request) -> Rows:
+        rows = Rows(request)
+        experiment = request.problem.experiment
+        point = request.batch.point
         count = self.paths_per_set(experiment, point)
-        shared = experiment.seed, "path", task.ensemble.name, self.name, *point
-        groups = task.batch.plain_posteriors(point.temperature or FROZEN, self.together(task))
+        shared = experiment.seed, "path", request.ensemble.name, self.name, *point
+        groups = request.batch.plain_posteriors(point.temperature or FROZEN, self.together(request))
         for places, posterior in groups:
-            keys: list[Key] = [(*shared, task.batch.sets[place]) for place in places]
+            keys: list[Key] = [(*shared, request.batch.sets[place]) for place in places]
             positions = posterior.first_positions(experiment.in_time.start, streams(keys), count)
-            self.follow(task, Group(places, posterior, keys, positions), rows)
+            self.follow(request, Group(places, posterior, keys, positions), rows)
         return rows
 
     @abstractmethod
-    def follow(self, task: Task, group: Group, rows: Rows) -> None:
+    def follow(self, request: Request, group: Group, rows: Rows) -> None:
         """Take a group's paths to each time in turn, and `record` them there."""
 
     @abstractmethod
     def step_seconds(self, experiment: Experiment, point: Point) -> float:
         """Roughly how long each of its `steps` takes."""
 
-    def together(self, task: Task) -> int:
+    def together(self, request: Request) -> int:
         """The most sets in a group."""
-        return len(task.batch.sets)
+        return len(request.batch.sets)
 
     def record(
         self,
-        task: Task,
+        request: Request,
         group: Group,
         paths: Paths,
         rows: Rows,
@@ -92,7 +93,7 @@ class Stepping(Method):
         Args:
             unstable: For each set, whether its mean diverges, whatever its paths show.
         """
-        posterior, examples = group.posterior, task.batch.point.examples
+        posterior, examples = group.posterior, request.batch.point.examples
         observed = paths.observe()
         values = np.stack([draws.values[..., [EPS, ENERGY]] for draws in observed])
         lost = unstable | paths.blown_up | ~(np.abs(values) < _BLOWN_UP).all(axis=(1, 2, 3))
@@ -117,12 +118,18 @@ class Stepping(Method):
 
     def seconds(self, experiment: Experiment, point: Point) -> float:
         steps = self.paths_per_set(experiment, point) * self.steps(experiment, point)
-        return 1e-5 * len(experiment.in_time.times) + steps * self.step_seconds(experiment, point)
+        return CALL_SECONDS * len(experiment.in_time.times) + steps * self.step_seconds(
+            experiment, point
+        )
 
     def resolution(self, problem: Problem) -> float:
         """Where units move, ε is a difference of terms like E[y²]."""
-        model = problem.model
-        return 1e3 * ROUNDING * model.population.power if model.units_move else 1e20 * FROZEN
+        experiment, model = problem
+        return (
+            1e3 * ROUNDING * model.population.power
+            if experiment.student.adaptive
+            else 1e20 * FROZEN
+        )
 
     def own_freedom(self, experiment: Experiment) -> float:
         return max(experiment.sampler.chains - 1, 1)

@@ -20,7 +20,7 @@ from simulate.numerics.elementary import log
 from simulate.numerics.lanes import LANES, load, matrix, stack, store
 from simulate.numerics.leverages import left_out, leverages, penalty, residuals
 from simulate.numerics.linalg import copy
-from simulate.sets.energy import SummedEnergy
+from simulate.tasks.energy import SummedEnergy
 from theory.arrays import Array
 from theory.compiling.jit import kernel
 

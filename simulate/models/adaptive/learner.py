@@ -22,7 +22,7 @@ from simulate.numerics.lanes import (
     store,
     total,
 )
-from simulate.sets.population import Examples, room_for
+from simulate.tasks.population import Examples, room_for
 from theory.arrays import Array
 from theory.compiling.jit import inlined_methods
 
@@ -126,5 +126,4 @@ def adaptive_layout(scenario: Scenario) -> SgdLayout:
         slots=np.concatenate([parts[name][0] for name in student.adapt]),
         prior_mean=mean.ravel(),
         prior_precision=precision.ravel(),
-        is_linear=False,
     )

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from simulate.models.model import Batch, ClosedForm
-from simulate.sets.population import ErrorWeights
+from simulate.tasks.task import ErrorWeights
 from theory.arrays import Array
 
 _COLD = 1e-9  # in place of T = 0, where there are paths and no equilibrium

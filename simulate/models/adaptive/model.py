@@ -10,20 +10,19 @@ from typing import Any
 import numpy as np
 
 from simulate.common.status import Status
-from simulate.experiment import Experiment, Point, SamplerSettings, Scenario, Student
-from simulate.mcmc.run import DRAWS
-from simulate.mcmc.tempering import MAX_RUNGS
+from simulate.costs import AdaptiveCosts
+from simulate.experiment import Point, SamplerSettings, Scenario
 from simulate.models.adaptive.learner import adaptive_layout
 from simulate.models.adaptive.linearised import LinearisedBatch
 from simulate.models.adaptive.posterior import PARTS, AdaptivePosterior, Objective
 from simulate.models.learner import SgdLayout
-from simulate.models.model import Batch, Findings, Model, Posterior
+from simulate.models.model import Batch, Findings, Model, Offers, Posterior
 from simulate.numerics.blas import one_blas_thread
-from simulate.sets.energy import summed_energy
-from simulate.sets.population import DrawablePopulation, ErrorWeights
-from simulate.sets.splits import SplitTable
-from simulate.sets.table import TableExamples
-from simulate.sets.training_sets import GivenSets, TrainingSets
+from simulate.tasks.energy import summed_energy
+from simulate.tasks.population import DrawablePopulation
+from simulate.tasks.table import TableExamples
+from simulate.tasks.task import ErrorWeights, Task
+from simulate.tasks.training_sets import GivenSets, TrainingSets
 from theory.arrays import Array, in_pieces
 from theory.curves.node_error import NodeErrors, Training, node_errors
 from theory.networks import Network
@@ -41,7 +40,10 @@ _SEARCH_EFFORT = 3e5  # starts × rows × units
 class AdaptiveModel(Model):
     """It is trained on the raw examples. It also takes a student with a fixed basis."""
 
-    units_move = True
+    offers = Offers.DENSITY
+    usual_methods = usual_methods_on_tables = ("hmc",)
+    usual_methods_in_time = ("langevin",)
+    costs = AdaptiveCosts
 
     def __init__(
         self, scenario: Scenario, population: DrawablePopulation, findings: Findings | None = None
@@ -106,19 +108,17 @@ class AdaptiveModel(Model):
         return super().findings() | {"best_fit": network, "realizable": self.fit.realizable}
 
     def on_sets(
-        self, sets: TrainingSets, grid: list[Point], stop: Array, *, criteria: bool
+        self, task: Task, sets: TrainingSets, grid: list[Point], stop: Array, *, criteria: bool
     ) -> Iterator[Batch]:
         def objective_of(size: int, number: int) -> Objective:
+            trained, (weights, tested, counts) = task.split(
+                sets._replace(numbers=range(number, number + 1)), size
+            )
+            inputs, labels = next(trained.examples(size))
             measured = self.population
-            weights = sets.population.error_weights(size)
-            if isinstance(sets.population, SplitTable):
-                split = sets.population.split(
-                    sets._replace(numbers=range(number, number + 1)), size
-                )
-                inputs, labels = next(split.trained.examples())
-                measured = TableExamples(*map(np.ascontiguousarray, next(split.tested.examples())))
-            else:
-                inputs, labels = sets.draw(number, size)
+            if tested is not None and counts is not None:
+                rows = next(tested.examples(counts[0]))
+                measured = TableExamples(*map(np.ascontiguousarray, rows))
 
             def error_of(network: Network) -> float:
                 own = np.sum((network(inputs) - labels) ** 2) / 2 if weights.energy else 0.0
@@ -144,10 +144,12 @@ class AdaptiveModel(Model):
         return self._batches(repeats, grid, objective_of)
 
     def on_given_sets(
-        self, sets: GivenSets, points: Sequence[Point], stop: Array, *, criteria: bool
+        self, task: Task, sets: GivenSets, points: Sequence[Point], stop: Array, *, criteria: bool
     ) -> Iterator[Batch]:
-        examples = sets.examples()
         size = points[0].examples
+        # Test rows of a set's own have another best fit. Such a task gets no pilot.
+        trained, measure = task.split(sets, size)
+        examples = trained.examples(size)
         together = max(
             _LINEARISED_FLOATS // (self.free_parameters * (self.free_parameters + size)), 1
         )
@@ -165,17 +167,14 @@ class AdaptiveModel(Model):
                     products=rows.mT @ rows,
                     moments=self.moments,
                     floor=self.eps_0,
-                    error_weights=sets.population.error_weights(size),
+                    error_weights=measure.weights,
                 )
 
-    def pilot_seconds(self, population: DrawablePopulation, point: Point) -> float:
-        """A twentieth of the truth, since a real set costs so much more."""
-        if isinstance(population, SplitTable):  # whose tests have a best fit of their own
+    def pilot_seconds(self, task: Task, point: Point) -> float:
+        if task.rows_listed or not (point.temperature and self.linear):
             return math.inf
-        if not (point.temperature and self.linear and self.linear.spread(*point) <= WIDE):
-            return math.inf
-        count = self.free_parameters
-        return (1e-4 + 1e-9 * point.examples * count * (20 + count / 10) + 1e-9 * count**3) / 20
+        is_linear = self.linear.spread(*point) <= WIDE
+        return super().pilot_seconds(task, point) if is_linear else math.inf
 
     def linearised(self, inputs: Array, labels: Array) -> Array:
         best = self.fit.network
@@ -199,26 +198,6 @@ class AdaptiveModel(Model):
                 model=self,
                 objective_of=functools.partial(objective_of, point.examples),
             )
-
-    @staticmethod
-    def step_seconds(student: Student, examples: int) -> float:
-        return 1e-9 * (400 + examples * student.units)
-
-    @staticmethod
-    def sampling_effort(settings: SamplerSettings) -> float:
-        return 100 if settings.tempering else 10
-
-    @staticmethod
-    def working_floats(experiment: Experiment, sizes: set[int]) -> dict[str, int]:
-        student = experiment.student
-        replicas = experiment.sampler.chains * (MAX_RUNGS if experiment.sampler.tempering else 1)
-        per_example = 2 * student.units + 3 * student.inputs + 8
-        rows = len(experiment.data.table.frame) if experiment.data else experiment.scenario.nodes
-        return {
-            "sampler.chains": replicas * student.parameters * (12 * student.parameters + 4 * DRAWS),
-            "sweep.examples": per_example * max(sizes, default=0),
-            "student.units": per_example * rows,
-        }
 
 
 @dataclass(kw_only=True)

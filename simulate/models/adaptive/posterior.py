@@ -15,7 +15,7 @@ from simulate.models.adaptive.potential import AdaptivePotential
 from simulate.models.model import ENERGY, Posterior, Start
 from simulate.numerics.lanes import matrix
 from simulate.numerics.streams import normals
-from simulate.sets.population import ErrorWeights
+from simulate.tasks.task import ErrorWeights
 from theory.arrays import Array
 from theory.networks import Network
 from theory.populations.energy import Energy, units_at

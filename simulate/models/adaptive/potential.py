@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from simulate.models.model import ENERGY, EPS, WATCHED
 from simulate.numerics.linalg import cholesky, dot, invert, row_dot
-from simulate.sets.population import ErrorWeights
+from simulate.tasks.task import ErrorWeights
 from theory.arrays import Array
 from theory.compiling.jit import compiled_methods, inlined
 from theory.populations.energy import Energy, Units

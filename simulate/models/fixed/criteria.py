@@ -15,8 +15,8 @@ from simulate.models.fixed.statistics import GRAM_CONDITION, write_features
 from simulate.numerics.lanes import LANES, matrix, total, zeros
 from simulate.numerics.leverages import left_out, leverages, penalty, residuals
 from simulate.numerics.units import CompiledUnits, compiled_units
-from simulate.sets.population import Examples, Source, room_for
-from simulate.sets.training_sets import GivenSets, TrainingSets
+from simulate.tasks.population import Examples, Source, room_for
+from simulate.tasks.training_sets import Sets
 from theory.arrays import Array
 from theory.basis import Basis
 from theory.compiling.jit import kernel
@@ -52,7 +52,7 @@ class _Pass(NamedTuple):
 def criteria_of_sets(
     basis: Basis,
     expansion: Expansion,
-    sets: TrainingSets | GivenSets,
+    sets: Sets,
     solved: Sequence[tuple[int, Gaussians]],
     stop: Array,
 ) -> list[Criteria]:

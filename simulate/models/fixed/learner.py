@@ -10,7 +10,7 @@ from simulate.models.learner import TILE, SgdLayout
 from simulate.numerics.lanes import LANES, item, load, matrix, padded_copy, store, total, zeros
 from simulate.numerics.linalg import multiply
 from simulate.numerics.units import CompiledUnits, compiled_units
-from simulate.sets.population import Examples, room_for
+from simulate.tasks.population import Examples, room_for
 from theory.arrays import Array
 from theory.compiling.jit import inlined_methods
 from theory.students.fixed_basis import FixedBasis
@@ -73,5 +73,4 @@ def fixed_layout(basis: FixedBasis, expansion: Expansion) -> SgdLayout:
         slots=np.arange(units),
         prior_mean=-expansion.reference,
         prior_precision=np.full(units, 1 / basis.prior**2),
-        is_linear=True,
     )

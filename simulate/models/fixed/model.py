@@ -8,7 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from simulate.common.status import Status
-from simulate.experiment import Experiment, Point, SamplerSettings, Scenario, Student
+from simulate.costs import FixedCosts
+from simulate.experiment import Point, SamplerSettings, Scenario
 from simulate.models.fixed import closed_form, gaussian
 from simulate.models.fixed.closed_form import Averages
 from simulate.models.fixed.criteria import Criteria, criteria_of_sets
@@ -18,10 +19,19 @@ from simulate.models.fixed.potential import Coordinates, QuadraticPosterior
 from simulate.models.fixed.relaxation import averages_in_time
 from simulate.models.fixed.statistics import statistic_of_average, statistics_of_sets
 from simulate.models.learner import SgdLayout
-from simulate.models.model import Batch, ClosedForm, Findings, Model, Moment, Posterior, Start
-from simulate.sets.population import DrawablePopulation, ErrorWeights
-from simulate.sets.splits import SplitTable
-from simulate.sets.training_sets import GivenSets, TrainingSets
+from simulate.models.model import (
+    Batch,
+    ClosedForm,
+    Findings,
+    Model,
+    Moment,
+    Offers,
+    Posterior,
+    Start,
+)
+from simulate.tasks.population import DrawablePopulation
+from simulate.tasks.task import ErrorMeasure, ErrorWeights, Task
+from simulate.tasks.training_sets import GivenSets, Sets, TrainingSets
 from theory.arrays import Array
 from theory.curves.node_error import NodeErrors, Training, node_errors
 from theory.ornstein_uhlenbeck import Course, first_weights
@@ -30,13 +40,16 @@ from theory.students.fixed_basis import FixedBasis
 
 _BATCH_BYTES = 2**23  # of sufficient statistics, so that they stay in the CPU's last cache
 _CHAINS_TOGETHER = 256
-_SPLIT_SECONDS = 3e-8  # to list one row of a table for one set
 
 
 class FixedModel(Model):
     """Each set is reduced once to its sufficient statistic, which every method and T then share."""
 
-    units_move = False
+    offers = Offers.CLOSED_FORM | Offers.DENSITY
+    usual_methods = "exact", "langevin", "metropolis"
+    # With the many units that tables need, Metropolis takes minutes.
+    usual_methods_on_tables = usual_methods_in_time = "exact", "langevin"
+    costs = FixedCosts
     basis: FixedBasis
 
     def __init__(
@@ -69,17 +82,17 @@ class FixedModel(Model):
         return node_errors(self.basis, training)
 
     def on_sets(
-        self, sets: TrainingSets, grid: list[Point], stop: Array, *, criteria: bool
+        self, task: Task, sets: TrainingSets, grid: list[Point], stop: Array, *, criteria: bool
     ) -> Iterator[Batch]:
         held = len({point.examples for point in grid}) + (len(grid) // 4 if criteria else 0)
-        for numbers in self._in_batches(sets.numbers, sets.population, sizes=held):
+        for numbers in self._in_batches(sets.numbers, sizes=held, rows=task.rows_listed):
             some = sets._replace(numbers=numbers)
-            yield from self._at_points(some, numbers, grid, stop, criteria=criteria)
+            yield from self._at_points(task, some, numbers, grid, stop, criteria=criteria)
 
     def on_average(self, repeats: range, grid: list[Point]) -> Iterator[Batch]:
         for point in grid:
             statistic = statistic_of_average(self.expansion, point.examples)
-            for numbers in self._in_batches(repeats, self.population, sizes=1):
+            for numbers in self._in_batches(repeats, sizes=1):
                 batch = self.batch(
                     np.repeat(statistic[None], len(numbers), axis=0),
                     point,
@@ -93,25 +106,17 @@ class FixedModel(Model):
                 yield batch
 
     def on_given_sets(
-        self, sets: GivenSets, points: Sequence[Point], stop: Array, *, criteria: bool
+        self, task: Task, sets: GivenSets, points: Sequence[Point], stop: Array, *, criteria: bool
     ) -> Iterator[Batch]:
         held = 1 + (len(points) // 4 if criteria else 0)
-        for numbers in self._in_batches(range(len(sets.normals)), sets.population, sizes=held):
+        for numbers in self._in_batches(
+            range(len(sets.normals)), sizes=held, rows=task.rows_listed
+        ):
             some = sets._replace(normals=sets.normals[numbers.start : numbers.stop])
-            for batch in self._at_points(some, numbers, points, stop, criteria=criteria):
+            for batch in self._at_points(task, some, numbers, points, stop, criteria=criteria):
                 if stop[0]:
                     raise InterruptedError("the sets were not finished")
                 yield batch
-
-    def pilot_seconds(self, population: DrawablePopulation, point: Point) -> float:
-        units = self.basis.units
-        solving = 1e-6 + 2e-8 * units**2 + 3e-10 * units**3
-        if point.temperature == 0 and point.examples < units:
-            solving *= 4  # by a singular value decomposition
-        if isinstance(population, SplitTable):
-            solving += _SPLIT_SECONDS * (2000 + population.size)
-        passing = 1e-9 * (5 + 3 * self.basis.inputs + units + units**2 / 50)
-        return solving + passing * population.examples_passed(point.examples)
 
     def linearised(self, inputs: Array, labels: Array) -> Array:
         features = self.basis.features(inputs)
@@ -122,41 +127,43 @@ class FixedModel(Model):
 
     def _at_points(
         self,
-        sets: TrainingSets | GivenSets,
+        task: Task,
+        sets: Sets,
         numbers: range,
         points: Sequence[Point],
         stop: Array,
         *,
         criteria: bool,
     ) -> Iterator["FixedBatch"]:
-        """One pass serves every size, unless each size splits a table in its own way."""
-        population = sets.population
         reduce = functools.partial(statistics_of_sets, self.basis.functions, self.expansion)
-        sizes = sorted({point.examples for point in points})
-        is_split = isinstance(population, SplitTable)
-        for together in [[size] for size in sizes] if is_split else [sizes]:
-            errors = None
-            trained = sets
-            if isinstance(population, SplitTable):
-                trained, tested, counts = population.split(sets, *together)
-                errors = Errors.of_rows(reduce(tested, [counts.max()], stop)[0], counts)
-            statistics = dict(zip(together, reduce(trained, together, stop), strict=True))
+        for trained, measures in task.splits(sets, sorted({point.examples for point in points})):
+            statistics = dict(zip(measures, reduce(trained, list(measures), stop), strict=True))
+            errors = {size: self._errors(measure, stop) for size, measure in measures.items()}
             batches = (
                 self.batch(
                     statistics[point.examples],
                     point,
                     numbers,
                     ranks=self._ranks(trained, point, len(numbers)),
-                    error_weights=population.error_weights(point.examples),
-                    errors=errors,
+                    error_weights=measures[point.examples].weights,
+                    errors=errors[point.examples],
                 )
                 for point in points
-                if point.examples in statistics
+                if point.examples in measures
             )
             yield from self._with_criteria(list(batches), trained, stop) if criteria else batches
 
+    def _errors(self, measure: ErrorMeasure, stop: Array) -> Errors:
+        """ε as a quadratic form in the weights: the population's, or each set's on its own rows."""
+        _, rows, counts = measure
+        if rows is None or counts is None:
+            return self.errors
+        functions = self.basis.functions
+        (statistics,) = statistics_of_sets(functions, self.expansion, rows, [counts.max()], stop)
+        return Errors.of_rows(statistics, counts)
+
     def _with_criteria(
-        self, batches: list["FixedBatch"], sets: TrainingSets | GivenSets, stop: Array
+        self, batches: list["FixedBatch"], sets: Sets, stop: Array
     ) -> list["FixedBatch"]:
         solved = sorted((each for each in batches if each.gaussians), key=lambda each: each.point)
         pairs = [(each.point.examples, each.gaussians) for each in solved if each.gaussians]
@@ -169,7 +176,7 @@ class FixedModel(Model):
             batch.criteria = Criteria(*np.where(batch.singular, math.nan, criteria))
         return batches
 
-    def _ranks(self, sets: TrainingSets | GivenSets, point: Point, count: int) -> Array:
+    def _ranks(self, sets: Sets, point: Point, count: int) -> Array:
         """Ψ has the rank of a set's distinct inputs, which matters unless the prior makes it up."""
         if not (self.basis.flat or point.temperature == 0):
             return np.full(count, self.basis.rank)
@@ -237,28 +244,11 @@ class FixedModel(Model):
             averages.energy[:] = averages.energy_bayes[:] = 0.0
         return averages
 
-    def _in_batches(
-        self, numbers: range, population: DrawablePopulation, *, sizes: int
-    ) -> list[range]:
-        """As many sets at a time as suit the CPU, if each has a statistic at this many sizes."""
-        floats = sizes * (self.basis.units + 8) ** 2
-        if isinstance(population, SplitTable):  # whose sets are lists of rows
-            floats += population.node_count
+    def _in_batches(self, numbers: range, *, sizes: int, rows: int = 0) -> list[range]:
+        """As many sets at a time as suit the CPU, if each holds so many statistics and rows."""
+        floats = sizes * (self.basis.units + 8) ** 2 + rows
         length = max(_BATCH_BYTES // (8 * floats), 1)
         return [numbers[first : first + length] for first in range(0, len(numbers), length)]
-
-    @staticmethod
-    def step_seconds(student: Student, examples: int) -> float:
-        return 1e-9 * (50 + 4 * student.units + student.units**2 / 10)
-
-    @staticmethod
-    def sampling_effort(settings: SamplerSettings) -> float:
-        return 1 if settings.precondition else 20
-
-    @staticmethod
-    def working_floats(experiment: Experiment, sizes: set[int]) -> dict[str, int]:
-        held = len(sizes) + (2 * len(experiment.grid) if experiment.sweep.criteria else 0)
-        return {"student.units": (held + 20) * experiment.student.units**2}
 
 
 @dataclass(kw_only=True)

@@ -29,7 +29,7 @@ from simulate.numerics.lanes import (
 )
 from simulate.numerics.linalg import FULL, LOWER, copy_some, multiply, quadratic
 from simulate.numerics.streams import normals
-from simulate.sets.population import ErrorWeights
+from simulate.tasks.task import ErrorWeights
 from theory.arrays import Array
 from theory.compiling.jit import inlined_methods
 from theory.ornstein_uhlenbeck import first_weights

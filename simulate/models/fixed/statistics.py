@@ -22,8 +22,8 @@ from simulate.numerics.linalg import (
     invert,
 )
 from simulate.numerics.units import CompiledUnits, compiled_units
-from simulate.sets.population import Examples, Source, room_for
-from simulate.sets.training_sets import GivenSets, TrainingSets
+from simulate.tasks.population import Examples, Source, room_for
+from simulate.tasks.training_sets import Sets
 from theory.arrays import Array
 from theory.basis import Basis
 from theory.compiling.jit import kernel, spliced
@@ -52,7 +52,7 @@ class _Pass(NamedTuple):
 def statistics_of_sets(
     basis: Basis,
     expansion: Expansion,
-    sets: TrainingSets | GivenSets,
+    sets: Sets,
     sizes: list[int],
     stop: Array,
 ) -> Array:

@@ -10,11 +10,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from simulate.dataset import Dataset
-from simulate.spec.tables import columns
-from simulate.spec.tables.numbers import Ambiguous, is_missing, is_number_like
-from simulate.spec.tables.reading import Options, read_file, read_frame
-from simulate.spec.tables.workbooks import SeveralSheets
+from simulate.tables import columns
+from simulate.tables.dataset import Dataset
+from simulate.tables.numbers import Ambiguous, is_missing, is_number_like
+from simulate.tables.reading import Options, read_file, read_frame
+from simulate.tables.workbooks import SeveralSheets
 from theory.arrays import Array
 
 _COORDINATE = re.compile(r"[xu]_?(\d+)", re.IGNORECASE)

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from simulate.experiment import Data
-from simulate.sets.dates import looks_like_dates
-from simulate.sets.selection import column_of, lines_of, select
+from simulate.tables.dates import looks_like_dates
+from simulate.tables.selection import column_of, lines_of, select
 from theory.arrays import Array
 
 _NINES = re.compile(r"-?9{2,}(\.9+)?|-?9\.9{2,}|-9|-?1e\+\d\d")
@@ -26,7 +26,7 @@ _NEIGHBOURS = 5  # of a row, with itself
 _SHOWN = 6  # warnings of one kind
 
 
-def suspects(data: Data) -> list[str]:
+def likely_mistakes(data: Data) -> list[str]:
     """A sentence for each, with its line or column and the key that settles it."""
     named_rows = [*_missing_codes(data), *_totals(data)] or [*_dominant_rows(data)]
     kinds = named_rows, [*_likely_groups(data)], [*_copies(data)], [*_spellings(data)]

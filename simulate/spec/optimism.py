@@ -8,11 +8,9 @@ import numpy as np
 from simulate.common.progress import said_if_slow
 from simulate.numerics.blas import one_blas_thread
 from simulate.spec import layouts
-from simulate.spec.choosing import MOST_JUDGED, Choice, Recipe, optimism, sample_of
 from simulate.spec.data import SELECTION
-from simulate.spec.placing import placed
 from simulate.spec.resolution import Resolution
-from simulate.spec.tuning import (
+from simulate.spec.tuned import (
     CHOICE,
     FEWEST_ROWS,
     asked,
@@ -21,6 +19,8 @@ from simulate.spec.tuning import (
     rounded,
     tuned_recipe,
 )
+from simulate.tuning.choosing import MOST_JUDGED, Choice, Recipe, optimism, sample_of
+from simulate.tuning.placing import placed
 from simulate.tuning.process import Process
 from theory.arrays import Array
 from theory.basis import Basis

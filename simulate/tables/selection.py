@@ -1,17 +1,21 @@
 """From a table's columns to its examples, as the keys of [data] say."""
 
+from __future__ import annotations
+
 import functools
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from simulate.dataset import MISSING
-from simulate.experiment import Data
-from simulate.sets.dates import as_dates, in_days
-from simulate.sets.series import Step, count_steps, earlier, usual_step
+from simulate.tables.dataset import MISSING
+from simulate.tables.dates import as_dates, in_days
+from simulate.tables.series import Step, count_steps, earlier, usual_step
 from theory.arrays import Array
+
+if TYPE_CHECKING:
+    from simulate.experiment import Data
 
 
 class Clock(NamedTuple):

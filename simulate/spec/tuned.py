@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from simulate.common.progress import said_if_slow
-from simulate.ensembles import ENSEMBLES
 from simulate.numerics.blas import one_blas_thread
 from simulate.spec import data, layouts
-from simulate.spec.choosing import Choice, Recipe, sample_of
 from simulate.spec.data import SELECTION
 from simulate.spec.keys import ALTERNATIVES
-from simulate.spec.placing import pivots, placed
 from simulate.spec.resolution import Resolution, Rule
+from simulate.tasks.ensembles import later_rows, other_rows
+from simulate.tuning.choosing import Choice, Recipe, sample_of
+from simulate.tuning.placing import pivots, placed
 from simulate.tuning.process import Process
 from theory.arrays import Array
 from theory.basis import Basis
@@ -185,7 +185,7 @@ def _examples(spec: Resolution, _: str) -> tuple[int, ...]:
     table, count = data.resolved(spec), len(spec[SELECTION].labels)
     sizes = [max(int(share * count), 1) for share in _SHARES]
     if table.groups or table.time:
-        most = ENSEMBLES["forward" if table.time else "held_out"].most_examples(table)
+        most = (later_rows if table.time else other_rows)(spec[SELECTION]).most_examples
         sizes = [int(min(size, most)) for size in sizes if size < count] + [count]
     return tuple(dict.fromkeys(sizes))
 

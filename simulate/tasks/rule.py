@@ -8,14 +8,15 @@ import numpy as np
 from simulate.numerics.activations import FAR
 from simulate.numerics.lanes import padded
 from simulate.numerics.streams import fill_normal, uniform
-from simulate.sets.labels import Labeller, labeller_of
-from simulate.sets.population import NOT_GIVEN, DrawableNodes, DrawablePopulation, Examples, Source
+from simulate.tasks.labels import Labeller, labeller_of
+from simulate.tasks.population import NOT_GIVEN, DrawableNodes, DrawablePopulation, Examples, Source
 from theory.arrays import Array
+from theory.basis import Basis
 from theory.compiling.jit import compiled_methods, inlined
 from theory.inputs import GaussianInputs, Inputs, UniformInputs
-from theory.networks import LinearTarget, Rule
+from theory.networks import LinearTarget, Rule, Target
 from theory.populations.gaussian.population import GaussianPopulation
-from theory.populations.rule import RulePopulation
+from theory.populations.rule import RulePopulation, has_closed_forms
 
 
 class FreshExamples(DrawablePopulation):
@@ -44,6 +45,16 @@ class GaussianExamples(GaussianPopulation, FreshExamples):
 
 class RuleExamples(RulePopulation, DrawableNodes, FreshExamples):
     """Any other, whose averages are taken over nodes."""
+
+
+def examples_of_rule(
+    distribution: Inputs, rule: Rule, *, noise: float, student: Basis, nodes: int
+) -> FreshExamples:
+    """A rule's examples: in closed form if this student has one on them, or else over nodes."""
+    if has_closed_forms(distribution, rule, student):
+        assert isinstance(rule, Target)
+        return GaussianExamples(rule, noise)
+    return RuleExamples(distribution, rule, noise, nodes)
 
 
 class Placing(NamedTuple):

@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 
 from simulate.experiment import Data
-from simulate.sets.dates import DayOrMonth, as_dates, in_days, looks_like_dates
-from simulate.sets.selection import Unscaled, column_of, unscaled
-from simulate.sets.series import count_steps, usual_step
 from simulate.spec.resolution import Resolution
 from simulate.spec.source import NAMES_SHOWN, source_key
-from simulate.spec.tables import columns
 from simulate.spec.values import MAX_INPUTS
+from simulate.tables import columns
+from simulate.tables.dates import DayOrMonth, as_dates, in_days, looks_like_dates
+from simulate.tables.selection import Unscaled, column_of, unscaled
+from simulate.tables.series import count_steps, usual_step
 
 MAX_TABLE_INPUTS = 10**8  # rows × inputs
 _MOST_LEVELS = 100  # of text that is taken for a category unasked

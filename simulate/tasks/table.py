@@ -11,14 +11,8 @@ from scipy.special import ndtri
 from simulate.numerics.activations import FAR
 from simulate.numerics.lanes import padded
 from simulate.numerics.streams import uniform
-from simulate.sets.population import (
-    NOT_GIVEN,
-    DrawableNodes,
-    ErrorWeights,
-    Examples,
-    Source,
-)
-from simulate.sets.training_sets import GivenSets
+from simulate.tasks.population import NOT_GIVEN, DrawableNodes, Examples, Source
+from simulate.tasks.training_sets import GivenSets
 from theory.arrays import Array
 from theory.compiling.jit import compiled_methods, inlined, kernel
 from theory.populations.population import Quadrature
@@ -27,26 +21,20 @@ from theory.populations.population import Quadrature
 class TableExamples(DrawableNodes):
     """The rows are the nodes, and any noise is part of their labels.
 
-    They are drawn with replacement, so that the table is a population like any other.
-
     Args:
         inputs: Of shape (N, p).
         labels: Of shape (N,).
-
-    Attributes:
-        most_examples: The largest P at which some rows can always be held out.
+        replaces: Whether a row may be drawn again. The table is then a population like any other.
     """
 
     stream_names = ("rows",)
     normals_per_example = 1
     noise = 0.0
-    replaces = True
-    optimism = 1.0
 
-    def __init__(self, inputs: Array, labels: Array) -> None:
+    def __init__(self, inputs: Array, labels: Array, *, replaces: bool = True) -> None:
         super().__init__(Quadrature(inputs, labels, np.full(len(labels), 1 / len(labels))))
         self.size = len(labels)
-        self.most_examples = len(labels) - 1
+        self.replaces = replaces
 
     def source(self, *, signal: bool = True, given: Array = NOT_GIVEN) -> Source:
         shuffled = 0 if self.replaces else self.node_count
@@ -78,26 +66,10 @@ class TableExamples(DrawableNodes):
         outright.replaces = True
         return GivenSets(outright, ndtri((rows[..., None] + 0.5) / self.node_count))
 
-    def flattered_by(self, optimism: float) -> "TableExamples":
-        """The same, with every held-out error made larger by this factor."""
-        corrected = copy.copy(self)
-        corrected.optimism = optimism
-        return corrected
-
     @cached_property
     def _kinds(self) -> Array:
         """For each row, a number that it shares with the rows of the same inputs."""
         return np.unique(self.nodes.inputs, axis=0, return_inverse=True)[1]
-
-
-class HeldOutExamples(TableExamples):
-    """Rows are drawn without replacement, and the error is measured on those that are left."""
-
-    replaces = False
-
-    def error_weights(self, examples: int) -> ErrorWeights:
-        of_a_row = self.optimism / (self.size - examples)
-        return ErrorWeights(eps=self.size * of_a_row, energy=of_a_row, held_out=True)
 
 
 @compiled_methods

@@ -17,8 +17,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from simulate.spec.tables import cells
-from simulate.spec.tables.numbers import Ambiguous, is_number
+from simulate.tables import cells
+from simulate.tables.numbers import Ambiguous, is_number
 
 _SPACES = " "
 _TWO_NUMBERS = re.compile(r"[-+.,\deE]*[\d.]( +(?!\d{3}\b(?!\.))[-+]?\.?\d[-+.,\deE]*)+")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from simulate.numerics.streams import streams
-from simulate.sets.population import DrawablePopulation, Examples, Source, room_for
+from simulate.tasks.population import DrawablePopulation, Examples, Source, room_for
 from theory.arrays import Array
 from theory.compiling.jit import kernel
 
@@ -28,10 +28,9 @@ class TrainingSets(NamedTuple):
         """What draws from those streams."""
         return self.population.source(signal=signal)
 
-    def draw(self, number: int, size: int) -> tuple[Array, Array]:
-        """One whole set: its inputs, of shape (P, p), and its labels, of shape (P,)."""
-        (own,) = self._replace(numbers=range(number, number + 1)).streams()
-        return _drawn(self.population.source(), own, size, self.population.inputs)
+    def examples(self, size: int) -> Iterator[tuple[Array, Array]]:
+        """Each set in turn: its inputs, of shape (P, p), and its labels, of shape (P,)."""
+        return _each_drawn(self, size)
 
 
 class GivenSets(NamedTuple):
@@ -50,17 +49,20 @@ class GivenSets(NamedTuple):
         rows = np.ascontiguousarray(self.normals).reshape(-1, self.normals.shape[2])
         return self.population.source(signal=signal, given=rows)
 
-    def examples(self) -> Iterator[tuple[Array, Array]]:
-        """Each set in turn, as `TrainingSets.draw` gives it."""
-        source = self.source(signal=True)
-        size = self.normals.shape[1]
-        return (_drawn(source, own, size, self.population.inputs) for own in self.streams())
+    def examples(self, size: int) -> Iterator[tuple[Array, Array]]:
+        """Each set in turn: its inputs, of shape (P, p), and its labels, of shape (P,)."""
+        return _each_drawn(self, size)
 
 
-def _drawn(source: Source, own_streams: Array, size: int, inputs: int) -> tuple[Array, Array]:
-    out = room_for(size, inputs=inputs)
-    _draw(source, own_streams, size, out)
-    return out.inputs[:, :size].T, out.labels[0, :size]
+Sets = TrainingSets | GivenSets
+
+
+def _each_drawn(sets: Sets, size: int) -> Iterator[tuple[Array, Array]]:
+    source = sets.source(signal=True)
+    for own_streams in sets.streams():
+        out = room_for(size, inputs=sets.population.inputs)
+        _draw(source, own_streams, size, out)
+        yield out.inputs[:, :size].T, out.labels[0, :size]
 
 
 @kernel

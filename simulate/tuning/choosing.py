@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simulate.sets.selection import Selection
+from simulate.tables.selection import Selection
 from simulate.tuning.process import MOST_ROWS, Process, Sample, best_process, descend
 from theory.arrays import Array
 from theory.basis import Basis

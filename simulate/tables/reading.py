@@ -12,12 +12,12 @@ import pandas as pd
 import pyarrow as pa
 from python_calamine import CalamineError
 
-from simulate.dataset import Dataset, without_rows
-from simulate.spec.tables import parquet, workbooks
-from simulate.spec.tables.cells import MAX_ROWS, require_within_limits
-from simulate.spec.tables.delimited import sheet_of_text
-from simulate.spec.tables.header import find_body
-from simulate.spec.tables.numbers import text_and_typed, to_numbers
+from simulate.tables import parquet, workbooks
+from simulate.tables.cells import MAX_ROWS, require_within_limits
+from simulate.tables.dataset import Dataset, without_rows
+from simulate.tables.delimited import sheet_of_text
+from simulate.tables.header import find_body
+from simulate.tables.numbers import text_and_typed, to_numbers
 
 _DAMAGE = pa.ArrowException, CalamineError, zipfile.BadZipFile, lzma.LZMAError, zlib.error, EOFError
 

@@ -7,7 +7,7 @@ from typing import Literal
 
 import pandas as pd
 
-from simulate.dataset import MISSING
+from simulate.tables.dataset import MISSING
 
 _OTHER_MARK = {".": ",", ",": "."}
 _GROUPING = " '’\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}"

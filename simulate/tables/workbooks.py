@@ -11,8 +11,8 @@ from xml.etree import ElementTree
 import pandas as pd
 from python_calamine import CalamineError, CalamineWorkbook, load_workbook
 
-from simulate.spec.tables.cells import Sheet, require_within_limits
-from simulate.spec.tables.numbers import text_and_typed
+from simulate.tables.cells import Sheet, require_within_limits
+from simulate.tables.numbers import text_and_typed
 
 _SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _CELL = rb'<c [^>]*?\br="([A-Z]+)(\d+)"'

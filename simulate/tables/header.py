@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from simulate.dataset import MISSING
-from simulate.spec.tables.cells import SAMPLE_ROWS, Sheet
-from simulate.spec.tables.numbers import is_missing, is_number_like
+from simulate.tables.cells import SAMPLE_ROWS, Sheet
+from simulate.tables.dataset import MISSING
+from simulate.tables.numbers import is_missing, is_number_like
 
 _SHOWN = 40  # characters of a title
 

@@ -9,13 +9,13 @@ import pandas as pd
 
 from simulate.common.abridged import abridged
 from simulate.common.errors import SpecError
-from simulate.dataset import Dataset
 from simulate.experiment import Data
-from simulate.sets.dates import DayOrMonth, is_day_first
-from simulate.sets.selection import column_of, encoded, select, unscaled
 from simulate.spec.source import find, folded, listed, with_gaps
-from simulate.spec.tables import columns
-from simulate.spec.tables.reading import Options, read_file, read_frame
+from simulate.tables import columns
+from simulate.tables.dataset import Dataset
+from simulate.tables.dates import DayOrMonth, is_day_first
+from simulate.tables.reading import Options, read_file, read_frame
+from simulate.tables.selection import column_of, encoded, select, unscaled
 from theory.arrays import Array
 
 log = logging.getLogger(__name__)

@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 import pandas as pd
 
-from simulate.dataset import MISSING
+from simulate.tables.dataset import MISSING
 
 _DAY_AND_MONTH = r"^(?:[A-Za-z]+,? )?(\d{1,2})[./-] ?(\d{1,2})[./-] ?(?:\d{4}|\d\d)\b"
 # A year or a whole date, without which a parser would fill in today's.

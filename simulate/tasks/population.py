@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from simulate.numerics.lanes import matrix
-from simulate.sets.energy import summed_energy
+from simulate.tasks.energy import summed_energy
 from theory.arrays import Array
 from theory.basis import Basis
 from theory.populations.energy import Energy
@@ -27,14 +27,6 @@ class Examples(NamedTuple):
 def room_for(count: int, *, inputs: int) -> Examples:
     """Room for `count` examples with this many inputs."""
     return Examples(matrix(inputs, count), matrix(2, count), np.empty((inputs + 1) * count))
-
-
-class ErrorWeights(NamedTuple):
-    """The error that is measured on a set is `eps` × ε - `energy` × E."""
-
-    eps: float = 1.0
-    energy: float = 0.0
-    held_out: bool = False  # whether it is on only some rows, and so has no known least value
 
 
 class Source(Protocol):
@@ -80,18 +72,6 @@ class DrawablePopulation(Population):
         The sets are the first `size` examples that `source` draws from `streams`, which it uses up.
         """
         return np.full(len(streams), min(size, most))
-
-    def error_weights(self, examples: int) -> ErrorWeights:
-        """How the error of a set of this size is measured."""
-        return ErrorWeights()
-
-    def normals_of_a_set(self, size: int) -> tuple[int, int]:
-        """The shape of the standard normals that one set of this size can be made from."""
-        return size, self.normals_per_example
-
-    def examples_passed(self, size: int) -> int:
-        """How many examples it takes to train and to measure one such set."""
-        return size
 
 
 class DrawableNodes(NodePopulation, DrawablePopulation):

@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from simulate.dataset import ACCOUNT
-from simulate.spec.tables.cells import require_within_limits
+from simulate.tables.cells import require_within_limits
+from simulate.tables.dataset import ACCOUNT
 
 SUFFIXES = (".parquet", ".pq")
 _SPARE_BYTES = 2 * 10**8  # for columns that are not used, where checks look for dates and groups

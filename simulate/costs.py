@@ -1,0 +1,147 @@
+"""Rough models of time and memory. Every such guess is made here.
+
+They cut a sweep into blocks, refuse one that cannot fit, and say which pilots and theories are
+affordable. They are formulas and not measurements, so that no result depends on the machine's
+speed. Each is right to a factor of a few on one core.
+"""
+
+import math
+from abc import ABC, abstractmethod
+
+from simulate.experiment import Experiment, Point, SamplerSettings, Student
+from simulate.mcmc.run import DRAWS
+from simulate.mcmc.tempering import MAX_RUNGS
+from simulate.numerics.lanes import padded
+from simulate.tasks.task import Task
+from theory.students.linear_model import LinearModel
+
+CALL_SECONDS = 3e-5  # from Python into a kernel and back, with its bookkeeping
+ROW_BYTES = 600  # of one sample, in the tables that a run and its summary hold at once
+PILOT_ROWS = 30  # as many samples as hold the bytes of one point's pilot
+_LISTING_SECONDS = 3e-8  # to put one row of a table in a set's training or test rows
+_USUAL_NODES = 8192  # of the cavity theory's quadrature, where the inputs have no nodes of theirs
+_MOST_PRODUCTS = 10**7  # of a theory at one point. With more, a search or a map takes minutes
+
+
+class Costs(ABC):
+    """What it costs to train one kind of student. A `Model` names its own."""
+
+    def __init__(self, student: Student) -> None:
+        self.student = student
+
+    def drawing_seconds(self, size: int, rows_listed: int) -> float:
+        """To draw one set and sum its products, with any rows that its `Task` lists."""
+        units = self.student.units
+        of_an_example = 1e-9 * (5 + 3 * self.student.inputs + units + units**2 / 50)
+        if not rows_listed:
+            return of_an_example * size
+        return of_an_example * rows_listed + _LISTING_SECONDS * (2000 + rows_listed)
+
+    @property
+    def solving_seconds(self) -> float:
+        """To factorise one set's k × k statistic."""
+        units = self.student.units
+        return 1e-6 + 2e-8 * units**2 + 3e-10 * units**3
+
+    @property
+    def splitting_seconds(self) -> float:
+        """For a typical repeat of `splitting`. Only its pilot can tell the real cost."""
+        return 2e-3 * (1 + self.student.units / 10)
+
+    def sgd_seconds(self, temperature: float) -> float:
+        """For one example of SGD, with its thermal noise."""
+        student = self.student
+        noise = student.parameters if temperature else 0
+        return 1e-9 * (15 + student.units * (1 + student.inputs / 8) + 2 * noise)
+
+    @property
+    @abstractmethod
+    def sgd_floats(self) -> int:
+        """In one example, as SGD holds it."""
+
+    @abstractmethod
+    def gradient_seconds(self, examples: int) -> float:
+        """To evaluate the energy and its gradient once."""
+
+    @abstractmethod
+    def sampling_effort(self, settings: SamplerSettings) -> float:
+        """How many gradients a sampler needs, for each that it would on a standard normal."""
+
+    @abstractmethod
+    def pilot_seconds(self, task: Task, point: Point) -> float:
+        """For one of a pilot's sets."""
+
+    @abstractmethod
+    def working_floats(self, experiment: Experiment, sizes: set[int]) -> dict[str, int]:
+        """What one thread needs for sets of these sizes, by the key that would lower it."""
+
+
+class FixedCosts(Costs):
+    """A set is reduced to a k × k statistic once, so nothing after that depends on P."""
+
+    @property
+    def sgd_floats(self) -> int:
+        return 1 + padded(self.student.units)
+
+    def gradient_seconds(self, examples: int) -> float:
+        return 1e-9 * (50 + 4 * self.student.units + self.student.units**2 / 10)
+
+    def sampling_effort(self, settings: SamplerSettings) -> float:
+        return 1 if settings.precondition else 20
+
+    def pilot_seconds(self, task: Task, point: Point) -> float:
+        needs_svd = point.temperature == 0 and point.examples < self.student.units
+        solving = self.solving_seconds * (4 if needs_svd else 1)
+        return solving + self.drawing_seconds(point.examples, task.rows_listed)
+
+    def working_floats(self, experiment: Experiment, sizes: set[int]) -> dict[str, int]:
+        held = len(sizes) + (2 * len(experiment.grid) if experiment.sweep.criteria else 0)
+        return {"student.units": (held + 20) * self.student.units**2}
+
+
+class AdaptiveCosts(Costs):
+    """Every gradient passes over all of a set's examples."""
+
+    @property
+    def sgd_floats(self) -> int:
+        return 1 + padded(self.student.inputs)
+
+    def gradient_seconds(self, examples: int) -> float:
+        return 1e-9 * (400 + examples * self.student.units)
+
+    def sampling_effort(self, settings: SamplerSettings) -> float:
+        return 100 if settings.tempering else 10
+
+    def pilot_seconds(self, task: Task, point: Point) -> float:
+        """A twentieth of the truth for a linearised set, since a real one costs so much more."""
+        count = self.student.parameters
+        return (1e-4 + 1e-9 * point.examples * count * (20 + count / 10) + 1e-9 * count**3) / 20
+
+    def working_floats(self, experiment: Experiment, sizes: set[int]) -> dict[str, int]:
+        student = self.student
+        replicas = experiment.sampler.chains * (MAX_RUNGS if experiment.sampler.tempering else 1)
+        per_example = 2 * student.units + 3 * student.inputs + 8
+        rows = len(experiment.data.table.frame) if experiment.data else experiment.scenario.nodes
+        return {
+            "sampler.chains": replicas * student.parameters * (12 * student.parameters + 4 * DRAWS),
+            "sweep.examples": per_example * max(sizes, default=0),
+            "student.units": per_example * rows,
+        }
+
+
+def model_bytes(student: Student, nodes: int) -> int:
+    """What a model holds: a few k × k factors, and its nodes."""
+    return 8 * (4096 + 8 * student.units**2 + nodes * (student.inputs + 2))
+
+
+def cavity_is_quick(basis: LinearModel, *, in_time: bool) -> bool:
+    """Whether the cavity theory can be asked at many points, which each take k² products a node.
+
+    In equilibrium it passes over all of a table's rows, but few of a distribution's nodes matter.
+    """
+    population = basis.population
+    if in_time:
+        nodes = (population.node_count or _USUAL_NODES) / 4
+    else:
+        nodes = population.size if population.size < math.inf else 250
+    return nodes * basis.dimension**2 <= _MOST_PRODUCTS
