@@ -9,12 +9,12 @@ import pandas as pd
 
 from analysis.estimates.summary import summarise
 from analysis.statistics import standard_error
-from simulate.experiment import Experiment
+from simulate.loading.sources import load_experiment
 from simulate.methods import METHODS
 from simulate.methods.sampling import Sampling
 from simulate.models.adaptive.model import AdaptiveModel
 from simulate.models.problem import Problem, population_of
-from simulate.spec.loading import load_experiment
+from simulate.spec.experiment import Spec
 from simulate.sweep.block import run_block
 from simulate.sweep.run import run
 from simulate.sweep.trajectory import train
@@ -62,7 +62,7 @@ def validate() -> pd.DataFrame:
     return table.assign(passed=table["z"].abs() < MAX_Z)
 
 
-def _against_theory(experiment: Experiment) -> Iterator[Check]:
+def _against_theory(experiment: Spec) -> Iterator[Check]:
     samples = run(experiment, progress=False)
     summary = summarise(experiment, samples).set_index(["ensemble", "method"])
 
@@ -80,7 +80,7 @@ def _against_theory(experiment: Experiment) -> Iterator[Check]:
         yield against(f"{method} at high T", summary.loc["high_t", method], "eps_g", "high_t_prior")
 
 
-def _test_error(experiment: Experiment) -> Check:
+def _test_error(experiment: Spec) -> Check:
     """Build a trained network from its definition, and try it on fresh inputs."""
     student = experiment.student
     posterior = train(experiment, *experiment.grid[0]).posterior
@@ -93,7 +93,7 @@ def _test_error(experiment: Experiment) -> Check:
     return Check("test error against the closed form", losses.mean(), expected, z)
 
 
-def _against_exact(experiment: Experiment) -> Iterator[Check]:
+def _against_exact(experiment: Spec) -> Iterator[Check]:
     samples = run(
         load_experiment(experiment, {"sweep.methods": ["exact", *_SAMPLERS]}), progress=False
     )
@@ -109,7 +109,7 @@ def _against_exact(experiment: Experiment) -> Iterator[Check]:
             yield Check(f"{name}: {column} against exact", *means, z)
 
 
-def _from_raw_examples(experiment: Experiment) -> pd.DataFrame:
+def _from_raw_examples(experiment: Spec) -> pd.DataFrame:
     """Train as an adaptive network is trained: on the weights themselves, example by example.
 
     That shares nothing with `exact` but the sets: no sufficient statistics, and no Gaussian.

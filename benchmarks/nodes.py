@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 import simulate
-from simulate.experiment import Target
 from simulate.models.problem import problem_of
+from simulate.spec.target import Target
 from theory.curves.node_error import Training
 
 _NETWORKS = 300

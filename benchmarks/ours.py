@@ -20,7 +20,7 @@ from simulate.tasks.training_sets import TrainingSets
 _LENGTH = {"sampler.steps": cases.STEPS, "sampler.warmup": cases.WARMUP}
 
 # The peers share a table's centres, so here a seed is meant to change only the sets.
-logging.getLogger("simulate.spec.following").setLevel(logging.ERROR)
+logging.getLogger("simulate.loading").setLevel(logging.ERROR)
 
 
 def _run(spec: simulate.Spec, workers: int = 1) -> tuple[Any, float]:

@@ -1,12 +1,12 @@
 from .common.errors import RunFolderError as RunFolderError
 from .common.errors import SpecError as SpecError
-from .experiment import Spec as Spec
 from .fitted import fit as fit
-from .spec.loading import fixed_basis as fixed_basis
-from .spec.loading import load_spec as load_spec
+from .loading.sources import fixed_basis as fixed_basis
+from .loading.sources import load_spec as load_spec
+from .spec.experiment import Spec as Spec
+from .spec.study import Study as Study
 from .store.folder import load_dynamics as load_dynamics
 from .store.folder import load_run as load_run
-from .study import Study as Study
 from .sweep.run import run as run
 from .sweep.run import run_dynamics as run_dynamics
 from .sweep.trajectory import Trajectory as Trajectory

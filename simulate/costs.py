@@ -8,10 +8,13 @@ speed. Each is right to a factor of a few on one core.
 import math
 from abc import ABC, abstractmethod
 
-from simulate.experiment import Experiment, Point, SamplerSettings, Student
 from simulate.mcmc.run import DRAWS
 from simulate.mcmc.tempering import MAX_RUNGS
 from simulate.numerics.lanes import padded
+from simulate.spec.experiment import Spec
+from simulate.spec.sampler import SamplerSettings
+from simulate.spec.student import Student
+from simulate.spec.sweep import Point
 from simulate.tasks.task import Task
 from theory.students.linear_model import LinearModel
 
@@ -72,7 +75,7 @@ class Costs(ABC):
         """For one of a pilot's sets."""
 
     @abstractmethod
-    def working_floats(self, experiment: Experiment, sizes: set[int]) -> dict[str, int]:
+    def working_floats(self, experiment: Spec, sizes: set[int]) -> dict[str, int]:
         """What one thread needs for sets of these sizes, by the key that would lower it."""
 
 
@@ -94,7 +97,7 @@ class FixedCosts(Costs):
         solving = self.solving_seconds * (4 if needs_svd else 1)
         return solving + self.drawing_seconds(point.examples, task.rows_listed)
 
-    def working_floats(self, experiment: Experiment, sizes: set[int]) -> dict[str, int]:
+    def working_floats(self, experiment: Spec, sizes: set[int]) -> dict[str, int]:
         held = len(sizes) + (2 * len(experiment.grid) if experiment.sweep.criteria else 0)
         return {"student.units": (held + 20) * self.student.units**2}
 
@@ -117,7 +120,7 @@ class AdaptiveCosts(Costs):
         count = self.student.parameters
         return (1e-4 + 1e-9 * point.examples * count * (20 + count / 10) + 1e-9 * count**3) / 20
 
-    def working_floats(self, experiment: Experiment, sizes: set[int]) -> dict[str, int]:
+    def working_floats(self, experiment: Spec, sizes: set[int]) -> dict[str, int]:
         student = self.student
         replicas = experiment.sampler.chains * (MAX_RUNGS if experiment.sampler.tempering else 1)
         per_example = 2 * student.units + 3 * student.inputs + 8

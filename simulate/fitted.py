@@ -15,11 +15,11 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 from simulate.common.errors import SpecError
-from simulate.experiment import Experiment
+from simulate.loading.sources import Source, load_experiment, load_in_two_steps
 from simulate.numerics.blas import one_blas_thread
-from simulate.spec.loading import Source, load_experiment, load_in_two_steps
+from simulate.spec.experiment import Spec
+from simulate.spec.study import as_given
 from simulate.store.folder import RunFolder
-from simulate.study import as_given
 from simulate.tables.new_rows import NewRows, new_rows
 from simulate.tables.selection import lines_of, select
 from theory.arrays import Array, in_pieces
@@ -73,9 +73,9 @@ class FittedNetwork:
     @one_blas_thread()
     def __init__(
         self,
-        spec: Experiment,
+        spec: Spec,
         temperature: float | None = None,
-        finish: Callable[[], Experiment] | None = None,
+        finish: Callable[[], Spec] | None = None,
     ) -> None:
         assert spec.data
         self.data = spec.data
@@ -97,7 +97,7 @@ class FittedNetwork:
         self._weights = ridges.weights(self._ridge)
 
     @cached_property
-    def spec(self) -> Experiment:
+    def spec(self) -> Spec:
         """The resolved spec, with every choice."""
         return self._finish()
 

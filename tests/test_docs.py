@@ -15,7 +15,7 @@ import theory
 from analysis.cli import main
 from analysis.estimates.dynamics import dynamics_columns
 from analysis.estimates.summary import summary_columns
-from simulate.spec.written import FIELDS
+from simulate.loading.resolving import DECLARED
 from simulate.store.tables import PATHS, SAMPLES
 from tests.support import ROOT
 
@@ -64,9 +64,12 @@ def test_the_examples_run(page, tmp_path, monkeypatch, capsys):
 @pytest.mark.parametrize(
     ("page", "names"),
     [
-        ("spec.md", [key for key in FIELDS if not key.startswith(("data.", "dynamics."))]),
-        ("data.md", [key for key in FIELDS if key.startswith("data.")]),
-        ("dynamics.md", [key for key in FIELDS if key.startswith("dynamics.")]),
+        (
+            "spec.md",
+            [key for key in DECLARED if not key.startswith(("data.", "dynamics.", "origin."))],
+        ),
+        ("data.md", [key for key in DECLARED if key.startswith("data.")]),
+        ("dynamics.md", [key for key in DECLARED if key.startswith("dynamics.")]),
         ("dynamics.md", {*dynamics_columns(), *PATHS.columns} - {*summary_columns()}),
         ("results.md", [*summary_columns(), *SAMPLES.schema.names]),
         ("api.md", [*theory.__all__, *simulate.__all__, *analysis.__all__]),

@@ -40,11 +40,6 @@ class Inputs(ABC):
     def span(self, *, deviations: float) -> tuple[Array, Array]:
         """The corners of a box that holds all inputs, or each Gaussian to so many deviations."""
 
-    @property
-    def typical_size(self) -> float:
-        """The root mean square of all inputs together."""
-        return float(np.mean(self.mean**2 + self.deviations**2) ** 0.5)
-
     def draw(self, random: np.random.Generator, count: int) -> Array:
         """Some inputs, as rows."""
         return self.from_normals(random.normal(size=(count, self.normals)))

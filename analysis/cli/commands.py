@@ -94,8 +94,8 @@ def predict(folder: str, table: str) -> None:
     import pandas as pd
 
     import simulate
+    from simulate.spec.study import as_given
     from simulate.store.folder import RunFolder
-    from simulate.study import as_given
 
     network = simulate.fit(as_given(RunFolder(folder).open().study))
     mean, sd = network.predict(table, return_std=True)
@@ -153,7 +153,7 @@ def theory(
     from analysis.report import examples, plans
     from analysis.report.results import as_csv
     from analysis.report.tables import theory_notes
-    from simulate.study import as_study
+    from simulate.spec.study import as_study
 
     if measure and examples_for is None:
         raise SpecError("--measure needs --examples-for EPS_G; `rbfcurves run` measures a sweep")

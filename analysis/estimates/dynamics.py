@@ -22,11 +22,11 @@ from analysis.predictions.in_time import (
     THEORIES,
     predictions_in_time,
 )
+from simulate.loading.sources import Source, load_study
 from simulate.methods import METHODS
 from simulate.rare.tails import Pilots
-from simulate.spec.loading import Source, load_study
+from simulate.spec.study import Study
 from simulate.store.tables import PATHS
-from simulate.study import Study
 from simulate.tasks.ensembles import ENSEMBLES
 
 _EQUILIBRIUM = {"eps_g": "equilibrium", "eps_g_se": "equilibrium_se", "eps_t": "equilibrium_eps_t"}

@@ -22,8 +22,8 @@ from simulate.common.status import STATUSES, Status
 from simulate.models.problem import Problem, problem_for
 from simulate.observables import EPS_G, EXCESS, Observable, observables_of
 from simulate.rare.tails import Pilots
+from simulate.spec.study import Member, Study
 from simulate.store.tables import ResultTable
-from simulate.study import Member, Study
 from simulate.sweep.piloting import pilots_of
 from theory.arrays import Array
 

@@ -9,10 +9,11 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from simulate.experiment import Experiment, Point
 from simulate.methods.method import Method
 from simulate.observables import Observable
 from simulate.rare.tails import Pilot
+from simulate.spec.experiment import Spec
+from simulate.spec.sweep import Point
 from simulate.store.tables import ResultTable
 from simulate.tasks.ensembles import ENSEMBLES
 from theory.arrays import Array
@@ -44,7 +45,7 @@ class Site(NamedTuple):
         objections: By the name of a summary's column for one.
     """
 
-    experiment: Experiment
+    experiment: Spec
     method: Method
     point: Point
     time: float | None

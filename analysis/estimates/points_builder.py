@@ -8,10 +8,10 @@ import pandas as pd
 
 from analysis.estimates.points import ABSENT, Points, Series, Site
 from simulate.common.status import STATUSES
-from simulate.experiment import Point
 from simulate.models.problem import Problem
 from simulate.observables import EPS_G, Measured, Observable, observables_of
 from simulate.rare.tails import Pilot, Pilots
+from simulate.spec.sweep import Point
 from simulate.store.tables import layout_of
 from simulate.tasks.ensembles import ENSEMBLES
 from theory.arrays import Array

@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 
 from simulate.models.problem import Problem
+from simulate.spec.study import Study, in_words
+from simulate.store.migration import are_earlier_rows_of
 from simulate.store.tables import layout_of
-from simulate.study import Study, in_words
 from theory.arrays import Array
 
 
@@ -57,9 +58,8 @@ def _require_distinct(table: pd.DataFrame, labels: list[str]) -> None:
 
 
 def _same_scenario(problem: Problem, rows: pd.DataFrame) -> bool:
+    others = rows
     if "scenario" in rows:
-        return set(rows["scenario"].dropna().unique()) <= {problem.experiment.scenario.fingerprint}
-    # Parts of format 1, read without `load_run`, name no scenario. They still imply their ε₀.
-    known = rows[np.isfinite(rows["eps_g"]) & np.isfinite(rows["excess"])]
-    agrees = np.isclose(known["eps_g"], known["excess"] + problem.model.eps_0, rtol=1e-6, atol=0)
-    return problem.model.eps_0_is_bound or bool(agrees.all())
+        names = rows["scenario"]
+        others = rows[names.notna() & (names != problem.experiment.scenario.fingerprint)]
+    return others.empty or are_earlier_rows_of(problem, others)

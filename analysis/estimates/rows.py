@@ -8,8 +8,8 @@ import pandas as pd
 
 from simulate.methods.dynamics import SGD
 from simulate.observables import Observable, observables_of
+from simulate.spec.study import is_label
 from simulate.store.tables import layout_of
-from simulate.study import is_label
 from simulate.tasks.ensembles import ENSEMBLES
 
 KEYS = ["ensemble", "method", "P", "T"]

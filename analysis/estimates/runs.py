@@ -9,10 +9,10 @@ import pandas as pd
 
 from analysis.estimates.summary import summarise_study
 from analysis.predictions.equilibrium import labelled
+from simulate.spec.study import Study
 from simulate.store.files import as_text
 from simulate.store.folder import RunFolder
 from simulate.store.tables import SAMPLES
-from simulate.study import Study
 from simulate.sweep.piloting import pilots_of
 
 Folder = str | os.PathLike[str]

@@ -21,10 +21,10 @@ from analysis.predictions.equilibrium import (
     predictions,
 )
 from analysis.predictions.forecast import FORECAST, RETUNED, RIVALS, as_rmse
+from simulate.loading.sources import Source, load_study
 from simulate.rare.tails import Pilots
-from simulate.spec.loading import Source, load_study
+from simulate.spec.study import Study
 from simulate.store.tables import SAMPLES
-from simulate.study import Study
 from simulate.tasks.ensembles import ENSEMBLES, FORWARD
 from theory.curves import CURVES
 

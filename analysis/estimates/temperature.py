@@ -1,5 +1,6 @@
 """Is SGD a temperature? The T at which Gibbs training has the error that SGD has reached."""
 
+import dataclasses
 import functools
 import math
 from typing import NamedTuple
@@ -9,10 +10,11 @@ import pandas as pd
 from scipy.interpolate import CubicSpline
 
 from analysis.statistics import standard_error
-from simulate.experiment import Experiment, Point
 from simulate.methods import METHODS
 from simulate.models.problem import Problem, problem_of
 from simulate.numerics.blas import one_blas_thread
+from simulate.spec.experiment import Spec
+from simulate.spec.sweep import Point
 from simulate.sweep.run import run
 from simulate.tasks.ensembles import ENSEMBLES
 from theory.arrays import Array
@@ -56,7 +58,7 @@ class _Gibbs(NamedTuple):
 def matching_temperature(problem: Problem, paths: pd.DataFrame) -> Match:
     """For the rows of one path at one time, in the order of their sets."""
     ensemble, examples = paths["ensemble"].iloc[0], int(paths["P"].iloc[0])
-    settled = problem.experiment.model_copy(update={"dynamics": None})
+    settled = dataclasses.replace(problem.experiment, dynamics=None)
     temperatures, errors, by = _gibbs(settled, ensemble, examples)
     if errors.shape[1] > 1:
         errors = errors[:, paths["set"].to_numpy()]
@@ -125,7 +127,7 @@ def _covariance(misses: Array, own: Array) -> Array:
 
 @functools.lru_cache(maxsize=4)
 @one_blas_thread()
-def _gibbs(experiment: Experiment, ensemble: str, examples: int) -> _Gibbs:
+def _gibbs(experiment: Spec, ensemble: str, examples: int) -> _Gibbs:
     model = problem_of(experiment).model
     temperatures = examples * (model.population.power or 1.0) * _HEATS
     draws_sets, holds_out = ENSEMBLES[ensemble].draws_sets, ENSEMBLES[ensemble].holds_out
@@ -144,7 +146,7 @@ def _gibbs(experiment: Experiment, ensemble: str, examples: int) -> _Gibbs:
     return _Gibbs(temperatures, np.column_stack([eps_g, eps_g])[:, None], "high_t")
 
 
-def _solved(experiment: Experiment, ensemble: str, examples: int, temperatures: Array) -> Array:
+def _solved(experiment: Spec, ensemble: str, examples: int, temperatures: Array) -> Array:
     changes = {
         "examples": (examples,),
         "temperature": tuple(temperatures.tolist()),
@@ -152,7 +154,7 @@ def _solved(experiment: Experiment, ensemble: str, examples: int, temperatures: 
         "ensembles": (ensemble,),
         **dict.fromkeys(["alpha", "alpha_beta", "criteria"]),
     }
-    sweep = experiment.sweep.model_copy(update=changes)
-    samples = run(experiment.model_copy(update={"sweep": sweep}), progress=False)
+    sweep = dataclasses.replace(experiment.sweep, **changes)  # type: ignore[arg-type]
+    samples = run(dataclasses.replace(experiment, sweep=sweep), progress=False)
     errors = samples.sort_values(["T", "set"])[["eps_g", "eps_t"]].to_numpy()
     return errors.reshape(len(temperatures), -1, 2)

@@ -12,12 +12,12 @@ from analysis.figures.scales import finish, log_scale
 from analysis.figures.series import colours, held_fixed
 from analysis.figures.style import GREY, axes_or_new, key, title
 from analysis.figures.table import require_summary
-from simulate.experiment import Point
+from simulate.loading.sources import Source, load_problem
 from simulate.models.problem import Problem
 from simulate.rare.distribution import Distribution
 from simulate.rare.tails import Pilot, Quantity
-from simulate.spec.loading import Source, load_problem
-from simulate.study import as_study
+from simulate.spec.study import as_study
+from simulate.spec.sweep import Point
 from simulate.sweep.piloting import pilots_of
 
 _SMALLEST_SHOWN = 1e-3  # the quantile at which a curve begins

@@ -19,8 +19,8 @@ from analysis.figures.style import GREY, axes_or_new, colour_bar, key, title
 from analysis.figures.table import require_summary
 from analysis.predictions.equilibrium import over_points, working_theory
 from analysis.questions.closeness import TOLERANCE, furthest
+from simulate.loading.sources import Source, load_problem
 from simulate.models.problem import Problem
-from simulate.spec.loading import Source, load_problem
 from theory.curves import CURVES
 from theory.curves.high_temperature import equipartition
 

@@ -14,8 +14,8 @@ from analysis.figures.style import AS_TEXT, GREY, axes_or_new, key
 from analysis.figures.table import points_of, require_summary
 from analysis.predictions.forecast import RETUNED, forecast_curves
 from analysis.questions.closeness import series_column
+from simulate.loading.sources import Source, load_problem
 from simulate.models.problem import Problem
-from simulate.spec.loading import Source, load_problem
 
 _THEORY = {"rmse": "held_out_rmse", "eps_bayes": "held_out_eps_bayes", "eps_g": "held_out"}
 _IN_DOUBT: Any = {"marker": (6, 2, 0), "markersize": 5, "linestyle": "", "markeredgewidth": 0.5}

@@ -7,8 +7,9 @@ from matplotlib.axes import Axes
 
 from analysis.figures.held_out import short_name
 from analysis.figures.style import AS_TEXT, GREY, axes_or_new, colour_bar, key, legend_below
-from simulate.experiment import Data, Experiment
-from simulate.spec.loading import Source, load_experiment
+from simulate.loading.sources import Source, load_experiment
+from simulate.spec.data import Data
+from simulate.spec.experiment import Spec
 from simulate.store.networks import some_networks
 from simulate.sweep.trajectory import Trajectory
 from simulate.tables.selection import select
@@ -36,7 +37,7 @@ def plot_networks(spec: Source, trajectory: Trajectory, ax: Axes | None = None) 
 
 
 def draw_networks(
-    experiment: Experiment,
+    experiment: Spec,
     students: list[Network],
     examples: tuple[Array, Array] | None,
     ax: Axes | None,

@@ -12,7 +12,7 @@ from analysis.estimates.rows import is_frozen_limit, label_columns, matching, po
 from analysis.figures.names import is_number, setting_label, value_label
 from analysis.figures.style import key
 from analysis.questions.ranking import AXES
-from simulate.study import is_label
+from simulate.spec.study import is_label
 
 _APART = {0: "#D55E00", math.inf: "#CC79A7"}  # a limit must not look like a small or large value
 _STUDENT = ("student.adapt", "student.units")

@@ -11,8 +11,8 @@ from analysis.figures.scales import finish, log_scale
 from analysis.figures.series import colours
 from analysis.figures.style import GREY, axes_or_new, title, twin_axes
 from analysis.questions.closeness import series_column
+from simulate.loading.sources import Source, load_problem
 from simulate.models.problem import Problem
-from simulate.spec.loading import Source, load_problem
 from theory.curves.replica import shares_learnt
 from theory.students.whitening import resolved_modes
 

@@ -20,12 +20,13 @@ from analysis.statistics import widening
 from simulate.common.cores import using_cores
 from simulate.common.progress import if_slow, said_if_slow
 from simulate.costs import cavity_is_quick
-from simulate.experiment import Experiment, Point
+from simulate.loading.sources import Source, load_study
 from simulate.models.model import Model
 from simulate.models.problem import Problem, problem_for
 from simulate.numerics.blas import one_blas_thread
-from simulate.spec.loading import Source, load_study
-from simulate.study import Study
+from simulate.spec.experiment import Spec
+from simulate.spec.study import Study
+from simulate.spec.sweep import Point
 from simulate.sweep.workers import Item, Result, on_each
 from theory.curves import CURVES
 from theory.curves.cavity import FLUCTUATES, LARGE_FLUCTUATION, cavity_fluctuation
@@ -182,7 +183,7 @@ def is_left_out(problem: Problem, name: str) -> bool:
     )
 
 
-def place_on_grid(experiment: Experiment, point: Point) -> dict[str, Any]:
+def place_on_grid(experiment: Spec, point: Point) -> dict[str, Any]:
     """The columns `P`, `T`, `alpha`, `alpha_beta` and `q`."""
     size, temperature = point
     alpha = size / experiment.student.parameters

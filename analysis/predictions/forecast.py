@@ -9,12 +9,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from simulate.experiment import Data, Experiment
 from simulate.models.problem import Problem
 from simulate.numerics.blas import one_blas_thread
+from simulate.spec.data import Data
+from simulate.spec.experiment import Spec
+from simulate.spec.tuned import sample_of
 from simulate.tables.selection import lines_of, select
 from simulate.tasks.ensembles import later_rows
-from simulate.tuning.choosing import sample_of
 from simulate.tuning.growth import Growth, doubt_of, growth_of
 from theory.curves.held_out import ONE_ROW, Forecast, held_out, leave_one_group_out, no_forecast
 from theory.no_answer import NoAnswer
@@ -32,7 +33,7 @@ _COVERED = 0.9  # by the interval of `retuned_rmse`
 _MOST_PRODUCTS = 10**11  # rows × inputs², for a straight line to be fitted
 
 
-def label_unit(experiment: Experiment) -> float:
+def label_unit(experiment: Spec) -> float:
     """What 1 in the labels that are trained on is in the label's own units."""
     return select(experiment.data).label_unit if experiment.data else 1.0
 
@@ -98,7 +99,7 @@ def _grown(now: Forecast, growth: Growth, examples: float) -> Forecast:
 
 @functools.lru_cache(maxsize=16)
 @one_blas_thread()
-def _growth(experiment: Experiment, temperature: float) -> Growth | None:
+def _growth(experiment: Spec, temperature: float) -> Growth | None:
     assert experiment.data
     ridge = temperature / experiment.prior.weights**2
     return growth_of(experiment.scenario.basis, ridge, sample_of(select(experiment.data)))
@@ -107,7 +108,7 @@ def _growth(experiment: Experiment, temperature: float) -> Growth | None:
 def growth_at(problem: Problem, temperature: float) -> Growth | None:
     """Only a tuned network under the kernel prior has a process that describes its table."""
     experiment = problem.experiment
-    if not (experiment.data and experiment.student.tune and experiment.prior.kind):
+    if not (experiment.data and experiment.student.tune and experiment.prior.kind == "kernel"):
         return None
     return None if why_no_forecast(experiment.data) else _growth(experiment, temperature)
 
@@ -152,7 +153,7 @@ def forecast_sizes(data: Data) -> list[int]:
     return [len(select(data).labels) * multiple for multiple in multiples]
 
 
-def rivals_at(experiment: Experiment, examples: int) -> dict[str, Any]:
+def rivals_at(experiment: Spec, examples: int) -> dict[str, Any]:
     """The columns RIVALS, and a note for the ensemble `forward`."""
     data = experiment.data
     found = {"last_value_rmse": math.nan, "forward_note": ""}

@@ -17,11 +17,12 @@ from analysis.predictions.equilibrium import (
 )
 from simulate.common.errors import SpecError
 from simulate.costs import cavity_is_quick
-from simulate.experiment import Experiment, Point
+from simulate.loading.sources import Source, load_study
 from simulate.methods.dynamics import SGD
 from simulate.models.problem import Problem, problem_for
 from simulate.numerics.blas import one_blas_thread
-from simulate.spec.loading import Source, load_study
+from simulate.spec.experiment import Spec
+from simulate.spec.sweep import Point
 from theory.arrays import Array
 from theory.curves.cavity import FLUCTUATES, LARGE_FLUCTUATION
 from theory.curves.prediction import Prediction
@@ -155,16 +156,15 @@ def _on_sets(basis: FixedBasis, course: tuple[Any, ...]) -> dict[str, Any]:
 
 
 def _on_held_out_rows(
-    experiment: Experiment, basis: FixedBasis, course: tuple[Any, ...]
+    experiment: Spec, basis: FixedBasis, course: tuple[Any, ...]
 ) -> dict[str, Any]:
     assert experiment.data
     if experiment.data.groups or not cavity_is_quick(basis, in_time=True):
         reason = "rows of a group are not independent" if experiment.data.groups else TOO_DEAR
         return {"held_out_note": merged_notes({"held_out": reason})}
     found = held_out_in_time(basis, *course)
-    optimism = (experiment.student.tune and experiment.student.optimism) or 1.0
     notes = _by_time({"held_out": _with_doubt(found, basis, course)})
-    return {"held_out": optimism * found.eps_g, "held_out_note": notes}
+    return {"held_out": experiment.student.held_out_factor * found.eps_g, "held_out_note": notes}
 
 
 def _on_line(problem: Problem, point: Point) -> dict[str, Any]:

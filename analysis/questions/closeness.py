@@ -10,10 +10,10 @@ import pandas as pd
 from analysis.estimates.rows import comparable, leading
 from analysis.predictions.equilibrium import caution, over_points, predictions, working_theory
 from analysis.statistics import jackknife
-from simulate.experiment import Experiment
+from simulate.loading.sources import Source, load_problem
 from simulate.models.problem import Problem
 from simulate.numerics.blas import one_blas_thread
-from simulate.spec.loading import Source, load_problem
+from simulate.spec.experiment import Spec
 from simulate.tasks.ensembles import ENSEMBLES
 from theory.curves import CURVES
 from theory.curves.high_temperature import equipartition
@@ -32,7 +32,7 @@ def require_tolerance(tolerance: float) -> None:
         raise ValueError(f"tolerance must be between 0 and 1, not {tolerance}")
 
 
-def series_column(experiment: Experiment) -> str:
+def series_column(experiment: Spec) -> str:
     """What the sweep holds fixed along a learning curve."""
     return "T" if experiment.sweep.temperature else "alpha_beta"
 

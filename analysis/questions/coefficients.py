@@ -5,11 +5,12 @@ import math
 import pandas as pd
 
 from analysis.estimates.rows import label_columns, leading, matching
-from simulate.experiment import Experiment
+from simulate.loading.sources import Source, load_problem
 from simulate.models.problem import Problem, problem_for
-from simulate.spec.loading import Source, load_problem
-from simulate.study import Study
+from simulate.spec.experiment import Spec
+from simulate.spec.study import Study
 from simulate.tasks.ensembles import ENSEMBLES
+from theory.populations.rule import has_closed_forms
 from theory.students.singular import known_rlct
 
 _COLUMNS = [
@@ -76,13 +77,15 @@ def coefficients_by_units(study: Study, summary: pd.DataFrame) -> pd.DataFrame:
     return pd.concat(tables[1:] or tables, ignore_index=True)
 
 
-def _known(experiment: Experiment) -> float:
+def _known(experiment: Spec) -> float:
     student, target = experiment.student, experiment.target
     if not (target and target.units == 1 and target.weights and target.weights[0]):
         return math.nan
-    is_plain = student.basis.plain and not (experiment.inputs or target.kernel or target.scales)
+    is_plain = has_closed_forms(experiment.scenario.distribution, target.rule, student.basis)
     is_alike = student.inputs == 1 and len({*student.widths, *(target.widths or ())}) == 1
     if not (is_plain and is_alike and student.adapt == ("weights", "centres")):
+        return math.nan
+    if experiment.prior.centres_mean != (0,):
         return math.nan
     return known_rlct(
         spare_units=student.units - 1,

@@ -10,8 +10,8 @@ from analysis.estimates.rows import label_columns, leading, matching
 from analysis.questions.closeness import series_column
 from analysis.questions.ranking import ByDrawAndSet, by_point
 from analysis.statistics import average, mean_of, widening
-from simulate.experiment import Experiment
-from simulate.spec.loading import Source, load_study
+from simulate.loading.sources import Source, load_study
+from simulate.spec.experiment import Spec
 from theory.basis import KERNELS
 
 _THEORIES = ("replica", "cavity")
@@ -84,9 +84,9 @@ def _slopes(rows: pd.DataFrame, excess_of: ByDrawAndSet) -> dict[str, Any]:
     }
 
 
-def _limit(experiment: Experiment) -> float:
+def _limit(experiment: Spec) -> float:
     """Eigenvalues fall as i^-(1 + 2ν/p), so P^(p/(2ν + p)) modes are learnt, each at a cost 1/P."""
     if experiment.prior.kind != "kernel" or experiment.data:
         return math.nan
-    smoothness = KERNELS[experiment.student.kernel or "gaussian"].smoothness
+    smoothness = KERNELS[experiment.student.kernel].smoothness
     return 1 / (1 + experiment.student.inputs / (2 * smoothness))

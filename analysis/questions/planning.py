@@ -1,5 +1,6 @@
 """How many examples an error needs: by each theory, and by simulation."""
 
+import dataclasses
 import functools
 import math
 from typing import Any, NamedTuple
@@ -18,12 +19,12 @@ from analysis.predictions.forecast import (
 )
 from simulate.common.errors import SpecError
 from simulate.common.progress import if_slow
-from simulate.experiment import Experiment
+from simulate.loading.sources import Source, load_study
 from simulate.methods import METHODS
 from simulate.models.model import Model
 from simulate.models.problem import Problem, problem_for
 from simulate.numerics.blas import one_blas_thread
-from simulate.spec.loading import Source, load_experiment, load_study
+from simulate.spec.experiment import Spec
 from simulate.sweep.run import run
 from simulate.tasks.ensembles import ENSEMBLES
 from theory.curves import CURVES, planning
@@ -214,7 +215,7 @@ def _never(model: Model) -> dict[str, Any]:
 
 
 def _by_simulation(
-    experiment: Experiment, model: Model, eps_g: float, temperature: float, guess: int
+    experiment: Spec, model: Model, eps_g: float, temperature: float, guess: int
 ) -> dict[str, Any]:
     """Bracket the answer, halve the bracket, and interpolate on log axes.
 
@@ -258,7 +259,7 @@ def _by_simulation(
     }
 
 
-def _measured_in(experiment: Experiment) -> str:
+def _measured_in(experiment: Spec) -> str:
     if not experiment.data:
         return "quenched"
     return "forward" if experiment.data.time else "held_out"
@@ -269,14 +270,19 @@ def _is_narrow(too_few: _Measured, enough: _Measured) -> bool:
     return enough.examples <= max(too_few.examples + 1, power_law * _BRACKET * too_few.examples)
 
 
-def _simulate(experiment: Experiment, size: int, temperature: float, floor: float) -> _Measured:
+def _simulate(experiment: Spec, size: int, temperature: float, floor: float) -> _Measured:
     method = "splitting"
     if experiment.student.adaptive:
         method = min(experiment.sweep.methods, key=lambda name: METHODS[name].rank)
-    sweep = {"examples": size, "temperature": temperature, "methods": method}
-    ensemble = _measured_in(experiment)
-    in_equilibrium = experiment.model_copy(update={"dynamics": None})
-    spec = load_experiment(in_equilibrium, {"sweep": sweep | {"ensembles": ensemble}})
+    sweep = dataclasses.replace(
+        experiment.sweep,
+        examples=(size,),
+        alpha=None,
+        temperature=(temperature,),
+        methods=(method,),
+        ensembles=(_measured_in(experiment),),
+    )
+    spec = dataclasses.replace(experiment, sweep=sweep, dynamics=None)
     row = summarise(spec, run(spec, progress=False)).iloc[0]
     unbounded = row["status"] == "heavy_tail" and math.isnan(row["eps_g"])
     if unbounded or row["eps_g"] == math.inf:

@@ -10,7 +10,7 @@ from scipy.special import stdtr
 from analysis.estimates.rows import KEYS, freshest, label_columns, leading
 from analysis.statistics import Mean, average, freedom_of, mean_of, widening
 from simulate.observables import log_evidence
-from simulate.study import CASE
+from simulate.spec.study import CASE
 from simulate.tasks.ensembles import ENSEMBLES
 from theory.arrays import Array
 

@@ -15,7 +15,7 @@ from analysis.report.results import Results
 from analysis.report.settings import shortened
 from analysis.report.wording import counted, estimate, place, with_error
 from simulate.methods import METHODS
-from simulate.study import as_written, in_words
+from simulate.spec.study import as_written, in_words
 from simulate.tasks.ensembles import ENSEMBLES
 
 _NAMES = {"eps_loo": "Leave-one-out", "eps_waic": "WAIC"}

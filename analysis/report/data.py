@@ -25,9 +25,9 @@ from analysis.report.examples import copies, in_quotes
 from analysis.report.wording import estimate, place, with_error
 from simulate.common.abridged import abridged
 from simulate.common.errors import SpecError
-from simulate.experiment import Data
 from simulate.fitted import FittedNetwork
 from simulate.models.problem import Problem
+from simulate.spec.data import Data
 from simulate.tables.selection import select
 from simulate.tasks.ensembles import FORWARD, later_rows
 

@@ -36,10 +36,10 @@ from analysis.report.wording import (
     time_in_words,
     with_error,
 )
-from simulate.experiment import Point
 from simulate.methods.dynamics import SGD
 from simulate.models.problem import problem_for
-from simulate.study import as_written
+from simulate.spec.study import as_written
+from simulate.spec.sweep import Point
 from simulate.tasks.ensembles import ENSEMBLES
 
 _MOST_LINES = 24

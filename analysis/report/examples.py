@@ -6,8 +6,9 @@ from collections.abc import Iterator
 import pandas as pd
 
 from analysis.report.wording import counted
-from simulate.experiment import Data, Student
-from simulate.study import Study
+from simulate.spec.data import Data
+from simulate.spec.student import Student
+from simulate.spec.study import Study
 from simulate.tables.likely_mistakes import likely_mistakes
 from simulate.tables.selection import as_levels, lines_of, select
 

@@ -1,5 +1,6 @@
 """What the report says of the high-temperature limit."""
 
+import dataclasses
 import math
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -22,8 +23,8 @@ from analysis.report.results import Results
 from analysis.report.singular import coefficients
 from analysis.report.wording import about, counted, percent, place, rough, with_error
 from simulate.models.problem import Problem, problem_for, problem_of
-from simulate.spec.written import FIELDS
-from simulate.study import as_written, in_words
+from simulate.spec.experiment import KEYS
+from simulate.spec.study import as_written, in_words
 from simulate.tasks.ensembles import ENSEMBLES
 from theory.curves.high_temperature import equipartition, high_t_prior
 from theory.curves.planning import high_t_holds_from
@@ -89,11 +90,11 @@ def default_prior(problem: Problem, rows: pd.DataFrame, tolerance: float) -> Ite
     experiment, model = problem
     limit = (rows["high_t"] - rows["eps_0"]).where(rows["T"] > 0)
     effect = ((rows["high_t_prior"] - rows["high_t"]) / limit).abs()
-    is_default = experiment.prior.weights == FIELDS["prior.weights"].default
+    is_default = experiment.prior.weights == KEYS["prior.weights"].default
     if not (is_default and model.basis and effect.max() > tolerance):
         return
-    flat_prior = experiment.prior.model_copy(update={"weights": math.inf})
-    flat = experiment.model_copy(update={"prior": flat_prior})
+    flat_prior = dataclasses.replace(experiment.prior, weights=math.inf)
+    flat = dataclasses.replace(experiment, prior=flat_prior)
     worst = rows.loc[effect.idxmax()]
     column = series_column(experiment)
     curve = worst["ensemble"], worst[column], tolerance

@@ -9,7 +9,7 @@ from analysis.estimates.rows import label_columns
 from analysis.predictions.equilibrium import merged_notes
 from analysis.report.findings import Finding, paragraph
 from analysis.report.tables import theory_notes
-from simulate.study import as_written
+from simulate.spec.study import as_written
 
 _WANTED = {"eps_g": "ε_g", "rmse": "the RMSE on fresh rows"}
 _FORECASTS = {

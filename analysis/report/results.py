@@ -1,5 +1,6 @@
 """The tables that are derived from a run folder's samples and paths."""
 
+import dataclasses
 import os
 import re
 from dataclasses import dataclass, replace
@@ -14,9 +15,9 @@ from analysis.estimates.summary import summarise_study
 from analysis.questions.ranking import best_row
 from simulate.common.errors import RunFolderError
 from simulate.models.problem import Problem, problem_for
+from simulate.spec.study import CASE, Member, Study
 from simulate.store.folder import RunFolder
 from simulate.store.tables import PATHS, SAMPLES
-from simulate.study import CASE, Member, Study
 from simulate.sweep.piloting import pilots_of
 
 # What a spreadsheet would take for a formula. A list of numbers may start with a sign, harmlessly.
@@ -68,7 +69,7 @@ class Results:
         if self.summary.empty or all(each.spec.is_on_line for each in members):
             return None
         idle = [key for key in self.study.keys if key.startswith("dynamics.")]
-        settled = {each.spec.model_copy(update={"dynamics": None}) for each in members}
+        settled = {dataclasses.replace(each.spec, dynamics=None) for each in members}
         if CASE in self.study.keys and len(settled) == self.study.draws:
             idle = self.study.keys
         if not idle:

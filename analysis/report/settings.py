@@ -17,7 +17,7 @@ from analysis.questions.ranking import (
 )
 from analysis.report.findings import Finding, paragraph
 from analysis.report.wording import counted, estimate, place, with_error
-from simulate.study import as_written, in_words
+from simulate.spec.study import as_written, in_words
 
 _MEASURED_ON = {"held_out": " on held-out rows", "forward": " on later rows"}
 _IN_WORDS = {"eps_bayes": "the mean predictor's error", "eps_g": "ε_g"}

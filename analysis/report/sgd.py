@@ -15,11 +15,11 @@ from analysis.report.checks import AGREES
 from analysis.report.findings import Finding, paragraph
 from analysis.report.results import Results
 from analysis.report.wording import about, counted, estimate, place, time_in_words, with_error
-from simulate.experiment import Point
 from simulate.methods.dynamics import SGD
 from simulate.models.problem import Problem, problem_for
 from simulate.numerics.blas import one_blas_thread
-from simulate.study import as_written
+from simulate.spec.study import as_written
+from simulate.spec.sweep import Point
 from simulate.tasks.ensembles import ENSEMBLES
 from theory.curves import CURVES
 

@@ -8,7 +8,7 @@ from analysis.estimates.rows import KEYS, matching
 from analysis.questions.ranking import best_row, conditions, contenders
 from analysis.report.results import Results
 from analysis.report.wording import counted, place
-from simulate.study import CASE, Study, in_words
+from simulate.spec.study import CASE, Study, in_words
 
 _FEW_DRAWS = 10
 _ONE_NETWORK = (

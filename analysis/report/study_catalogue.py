@@ -29,7 +29,7 @@ from analysis.report.catalogue import (
     spectrum,
 )
 from analysis.report.results import Results
-from simulate.study import in_words
+from simulate.spec.study import in_words
 
 _FEWEST_CELLS = 3  # along each side of a map
 

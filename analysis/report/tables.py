@@ -5,7 +5,7 @@ import pandas as pd
 from analysis.estimates.rows import label_columns, leading, point_columns, with_questions
 from analysis.report.wording import counted, estimate, number, place
 from simulate.common.status import STATUSES, Status
-from simulate.study import as_written
+from simulate.spec.study import as_written
 
 _PLACES_NAMED = 3
 

@@ -11,9 +11,11 @@ from analysis.report import checks, criteria, data, examples, limit, settings, s
 from analysis.report.findings import Finding, paragraph
 from analysis.report.results import Results
 from analysis.report.wording import counted, rough, with_error
-from simulate.experiment import Experiment, Student, Target
+from simulate.spec.experiment import Spec
+from simulate.spec.student import Student
+from simulate.spec.study import as_written, in_words
+from simulate.spec.target import Target
 from simulate.store.tables import SAMPLES
-from simulate.study import as_written, in_words
 
 
 def verdict(results: Results, tolerance: float) -> list[Finding]:
@@ -43,7 +45,7 @@ def describe(results: Results) -> str:
     experiment, model = results.problem
     student = experiment.student
     size = f"{_units(student)} in {counted(student.inputs, 'dimension')}"
-    prior = " under the kernel prior" if experiment.prior.kind else ""
+    prior = " under the kernel prior" if experiment.prior.kind == "kernel" else ""
     examples = "are the table's rows, on all of which ε is measured unless it is held out"
     if target := experiment.target:
         noise = f", with noise of standard deviation {target.noise:g}" if target.noise else ""
@@ -65,7 +67,9 @@ def describe(results: Results) -> str:
 
 
 def _units(network: Student | Target) -> str:
-    return counted(network.units or 0, f"{network.kernel} unit" if network.kernel else "unit")
+    return counted(
+        network.units or 0, "unit" if network.kernel == "gaussian" else f"{network.kernel} unit"
+    )
 
 
 def _rule(target: Target) -> str:
@@ -74,7 +78,7 @@ def _rule(target: Target) -> str:
     return f"a network of {_units(target)}" if target.units else "a linear rule"
 
 
-def _inputs(experiment: Experiment) -> str:
+def _inputs(experiment: Spec) -> str:
     """The start of a clause, unless they are the paper's."""
     if not (inputs := experiment.inputs) or experiment.scenario.distribution.standard:
         return ""
@@ -102,7 +106,7 @@ def _on_data(results: Results) -> Iterator[Finding]:
 
 def _on_exponents(results: Results) -> Iterator[Finding]:
     """Under the kernel prior more and more modes are learnt, so a curve is not eq. 18's 1/P."""
-    if not any(member.spec.prior.kind for member in results.study.experiments):
+    if not any(member.spec.prior.kind == "kernel" for member in results.study.experiments):
         return
     found = exponents(results.study, results.samples, results.summary).dropna(axis=1, how="all")
     if found.empty:

@@ -5,7 +5,7 @@ import math
 import pandas as pd
 
 from analysis.estimates.rows import has_heavy_tail
-from simulate.study import in_words, is_label
+from simulate.spec.study import in_words, is_label
 
 
 def with_error(value: float, error: float) -> str:

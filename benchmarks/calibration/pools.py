@@ -23,7 +23,7 @@ from analysis.statistics import standard_error, widening
 from benchmarks.calibration.cases import Case
 from simulate.common.status import Status
 from simulate.models.problem import problem_for
-from simulate.study import Study, as_study
+from simulate.spec.study import Study, as_study
 from simulate.sweep.piloting import pilots_of
 from theory.arrays import Array
 

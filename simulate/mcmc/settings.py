@@ -6,9 +6,26 @@ from typing import Protocol
 class Settings(Protocol):
     """Where a number is None, the driver finds one."""
 
-    steps: int | None  # per chain, after the warm-up
-    warmup: int | None
-    chains: int
-    step_size: float | None
-    precondition: bool  # whether coordinates are scaled to the density, or are the plain ones
-    tempering: bool
+    @property
+    def steps(self) -> int | None:
+        """Of each chain, after the warm-up."""
+
+    @property
+    def warmup(self) -> int | None:
+        """The steps of each chain before those."""
+
+    @property
+    def chains(self) -> int:
+        """How many sample each system."""
+
+    @property
+    def step_size(self) -> float | None:
+        """In the sampler's own coordinates."""
+
+    @property
+    def precondition(self) -> bool:
+        """Whether coordinates are scaled to the density, or are the plain ones."""
+
+    @property
+    def tempering(self) -> bool:
+        """Whether replicas are exchanged along a ladder of temperatures."""

@@ -3,10 +3,11 @@
 from typing import ClassVar
 
 from simulate.common.status import Status
-from simulate.experiment import Experiment, Point
 from simulate.methods.method import ONE_SET_COLUMNS, Columns, Method, Request, Rows
 from simulate.models.model import Offers
 from simulate.models.problem import costs_of
+from simulate.spec.experiment import Spec
+from simulate.spec.sweep import Point
 
 
 class Exact(Method):
@@ -25,5 +26,5 @@ class Exact(Method):
         rows.fill(sound, eps_g_se=0.0, eps_t_se=0.0)
         return rows
 
-    def seconds(self, experiment: Experiment, point: Point) -> float:
+    def seconds(self, experiment: Spec, point: Point) -> float:
         return costs_of(experiment).solving_seconds

@@ -8,10 +8,11 @@ from typing import Any, ClassVar, Literal, NamedTuple
 import numpy as np
 
 from simulate.common.status import Status
-from simulate.experiment import Experiment, Point
 from simulate.models.model import Batch, ClosedForm, Moment, Offers
 from simulate.models.problem import Problem
 from simulate.rare.repeats import Plan
+from simulate.spec.experiment import Spec
+from simulate.spec.sweep import Point
 from simulate.tasks.ensembles import Ensemble
 from simulate.tasks.task import Task
 from theory.arrays import Array
@@ -165,22 +166,22 @@ class Method(ABC):
         """The rows of each set of the batch, which must not depend on the other sets in it."""
 
     @abstractmethod
-    def seconds(self, experiment: Experiment, point: Point) -> float:
+    def seconds(self, experiment: Spec, point: Point) -> float:
         """Roughly how long one set takes, to cut a sweep into blocks by."""
 
-    def steps(self, experiment: Experiment, point: Point) -> float:
+    def steps(self, experiment: Spec, point: Point) -> float:
         """Roughly how many steps one path takes to the last time."""
         return 0.0
 
-    def is_random(self, experiment: Experiment, point: Point) -> bool:
+    def is_random(self, experiment: Spec, point: Point) -> bool:
         """Whether two paths on one set differ."""
         return point.temperature > 0 or experiment.in_time.start == "prior"
 
-    def paths_per_set(self, experiment: Experiment, point: Point) -> int:
+    def paths_per_set(self, experiment: Spec, point: Point) -> int:
         """`sampler.chains`, or one where nothing is random."""
         return experiment.sampler.chains if self.is_random(experiment, point) else 1
 
-    def floats(self, experiment: Experiment, point: Point) -> int:
+    def floats(self, experiment: Spec, point: Point) -> int:
         """How many it holds of one training set, beyond what the model does."""
         return 0
 
@@ -188,10 +189,10 @@ class Method(ABC):
         """The least ε_g that it can show, where its rows are not flagged under that."""
         return 0.0
 
-    def own_freedom(self, experiment: Experiment) -> float:
+    def own_freedom(self, experiment: Spec) -> float:
         """The degrees of freedom in one row's own error."""
         return math.inf
 
-    def advice(self, status: Status, experiment: Experiment) -> str:
+    def advice(self, status: Status, experiment: Spec) -> str:
         """What to change, where its rows have this status."""
         return _ADVICE.get(status, "")

@@ -1,5 +1,6 @@
 """Thermal averages by running a sampler to equilibrium on each set."""
 
+import dataclasses
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -7,7 +8,6 @@ import numpy as np
 
 from simulate.common.status import Status
 from simulate.costs import CALL_SECONDS
-from simulate.experiment import Experiment, Point
 from simulate.mcmc.driver import ThermalAverages, thermalise
 from simulate.mcmc.run import DRAWS
 from simulate.mcmc.samplers.hamiltonian import HMC
@@ -15,6 +15,8 @@ from simulate.mcmc.samplers.sampler import Sampler
 from simulate.methods.method import ONE_SET_COLUMNS, Columns, Method, Request, Rows
 from simulate.models.model import ENERGY, EPS, ORDER_PARAMETERS, Offers, Posterior
 from simulate.models.problem import costs_of
+from simulate.spec.experiment import Spec
+from simulate.spec.sweep import Point
 from theory.arrays import Array
 
 _ORDERED_DRAWS = 64  # of each chain, whose order parameters are averaged
@@ -85,7 +87,7 @@ class Sampling(Method):
         )
         rows.fill(places, eps_g_se=error[:, EPS], eps_t_se=error[:, ENERGY] / point.examples)
         rows.fill(places, **averages.diagnostics)
-        criteria = bool(experiment.sweep.criteria) and request.ensemble.draws_sets
+        criteria = experiment.sweep.criteria and request.ensemble.draws_sets
         rows.fill(places, **posterior.from_one_set(averages, request.stop, criteria=criteria))
         if averages.draws:
             found = posterior.order_parameters(averages.draws.thinned(_ORDERED_DRAWS))
@@ -96,7 +98,7 @@ class Sampling(Method):
             unbiased = thermalise(
                 posterior,
                 HMC,
-                settings.model_copy(update={"step_size": None}),
+                dataclasses.replace(settings, step_size=None),
                 keys=[(*key, "check") for key in keys],
                 stop=request.stop,
             )
@@ -106,7 +108,7 @@ class Sampling(Method):
                 rows.fill(places, **{name: unbiased.diagnostics[name]})
         return averages
 
-    def seconds(self, experiment: Experiment, point: Point) -> float:
+    def seconds(self, experiment: Spec, point: Point) -> float:
         settings = experiment.sampler
         memory = self.sampler.correlation_time(experiment.student.parameters)
         steps = settings.chains * (settings.steps or DRAWS * (1 + memory))
@@ -114,7 +116,7 @@ class Sampling(Method):
         gradients = steps * costs.sampling_effort(settings)
         return CALL_SECONDS + gradients * costs.gradient_seconds(point.examples)
 
-    def advice(self, status: Status, experiment: Experiment) -> str:
+    def advice(self, status: Status, experiment: Spec) -> str:
         if status != Status.UNMIXED:
             return super().advice(status, experiment)
         settings = experiment.sampler

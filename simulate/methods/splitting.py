@@ -6,7 +6,6 @@ from typing import ClassVar
 import numpy as np
 
 from simulate.common.status import Status
-from simulate.experiment import Experiment, Point
 from simulate.methods.exact import Exact
 from simulate.methods.method import Columns, Method, Request, Rows
 from simulate.models.model import ClosedForm, Offers
@@ -14,6 +13,8 @@ from simulate.models.problem import costs_of
 from simulate.numerics.streams import streams
 from simulate.rare.repeats import estimate_means
 from simulate.rare.set_function import set_function
+from simulate.spec.experiment import Spec
+from simulate.spec.sweep import Point
 from simulate.tasks.ensembles import Ensemble
 
 
@@ -48,7 +49,7 @@ class Splitting(Method):
 
         if request.plan and request.plan.plain:
             keys = [(experiment.seed, self.name, *batch.point, batch.sets[at]) for at in sound]
-            criteria = bool(experiment.sweep.criteria)
+            criteria = experiment.sweep.criteria
             function = set_function(
                 model, request.task, batch.point, request.stop, criteria=criteria
             )
@@ -62,5 +63,5 @@ class Splitting(Method):
             rows.fill(sound, **dict.fromkeys(unbounded, math.nan))
         return rows
 
-    def seconds(self, experiment: Experiment, point: Point) -> float:
+    def seconds(self, experiment: Spec, point: Point) -> float:
         return costs_of(experiment).splitting_seconds

@@ -11,11 +11,13 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from simulate.costs import Costs
-from simulate.experiment import Point, SamplerSettings, Scenario
 from simulate.mcmc.chains import Draws
 from simulate.mcmc.driver import ThermalAverages
 from simulate.mcmc.potential import VIRIAL, Density
 from simulate.models.learner import SgdLayout
+from simulate.spec.experiment import Scenario
+from simulate.spec.sampler import SamplerSettings
+from simulate.spec.sweep import Point
 from simulate.tasks.population import DrawablePopulation
 from simulate.tasks.task import Task
 from simulate.tasks.training_sets import GivenSets, TrainingSets

@@ -8,12 +8,12 @@ import cachetools
 
 from simulate.common.progress import said_if_slow
 from simulate.costs import Costs, model_bytes
-from simulate.experiment import Experiment, Scenario
 from simulate.models.adaptive.model import AdaptiveModel
 from simulate.models.fixed.model import FixedModel
 from simulate.models.model import Batch, Findings, Model
 from simulate.numerics.blas import one_blas_thread
-from simulate.study import Member
+from simulate.spec.experiment import Scenario, Spec
+from simulate.spec.study import Member
 from simulate.tables.selection import select
 from simulate.tasks.ensembles import Ensemble
 from simulate.tasks.population import DrawablePopulation
@@ -28,7 +28,7 @@ _KEPT_BYTES, _FEWEST_KEPT = 2**28, 8  # of models
 class Problem(NamedTuple):
     """All that a worker needs to compute samples, and that an analysis needs beside them."""
 
-    experiment: Experiment
+    experiment: Spec
     model: Model
 
     def task(self, ensemble: Ensemble) -> Task:
@@ -44,11 +44,11 @@ class Problem(NamedTuple):
         elif grid:
             task = self.task(ensemble)
             sets = task.sets(experiment.seed, numbers)
-            criteria = bool(experiment.sweep.criteria)
+            criteria = experiment.sweep.criteria
             yield from model.on_sets(task, sets, grid, stop, criteria=criteria)
 
 
-def problem_of(experiment: Experiment, findings: Findings | None = None) -> Problem:
+def problem_of(experiment: Spec, findings: Findings | None = None) -> Problem:
     """With the `Model.findings` of an earlier run, its searches are not made again."""
     return Problem(experiment, _model_of(experiment.scenario, findings or {}))
 
@@ -63,7 +63,7 @@ def kind_of(*, adaptive: bool) -> type[Model]:
     return AdaptiveModel if adaptive else FixedModel
 
 
-def costs_of(experiment: Experiment) -> Costs:
+def costs_of(experiment: Spec) -> Costs:
     """What its student takes to train."""
     student = experiment.student
     return kind_of(adaptive=student.adaptive).costs(student)

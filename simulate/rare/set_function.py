@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from simulate.common.status import Status
-from simulate.experiment import Point
 from simulate.models.model import Model
 from simulate.rare.particles import SetFunction
+from simulate.spec.sweep import Point
 from simulate.tasks.task import Task
 from simulate.tasks.training_sets import GivenSets
 from theory.arrays import Array

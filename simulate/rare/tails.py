@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simulate.experiment import Point
 from simulate.rare.distribution import Distribution
 from simulate.rare.repeats import Plan
 from simulate.rare.survey import LIGHT
+from simulate.spec.sweep import Point
 from theory.arrays import Array
 
 

@@ -1,6 +1,6 @@
-"""The spec as people write it, and how it resolves to an experiment.
+"""A spec: one module for each of its tables, and the `study` that several specs make.
 
-loading -> keys (names and overrides) -> written (each value alone) -> resolve (keys together)
-
-For a study, `varying` does the last two for each of its experiments.
+Each table is a frozen dataclass. Its fields are the keys, and each is declared once, with what may
+be written for it, its default, and the rule that derives it from other keys. A `resolution` works
+those rules out. docs/spec.md describes the keys for users.
 """

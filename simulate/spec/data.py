@@ -1,115 +1,169 @@
-"""The rules of [data]: which columns play which part."""
+"""[data]: a table in place of a target, and which of its columns play which part."""
 
 import logging
-from typing import Any
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal
 
-from simulate.experiment import Data
-from simulate.spec import source
-from simulate.spec.resolution import Resolution, Rule
-from simulate.spec.values import MAX_INPUTS
-from simulate.tables.checks import require_usable
+from pydantic import Field, StrictStr
+
+from simulate.common.limits import MAX_INPUTS
+from simulate.spec import data_source
+from simulate.spec.resolution import Resolution
+from simulate.spec.table import Key, Table, key
+from simulate.spec.values import (
+    SWITCH,
+    Accepts,
+    AnyNumberOf,
+    Column,
+    Columns,
+    Distinct,
+    Finite,
+    Frame,
+    List,
+    Size,
+    Whole,
+    one_of,
+)
+from simulate.tables.checks import Unlearnable, require_learnable
+from simulate.tables.dataset import Dataset
 from simulate.tables.likely_mistakes import likely_mistakes
+from simulate.tables.names import listed
+from simulate.tables.roles import Roles
 from simulate.tables.selection import Selection, select
 
-SELECTION = "data"  # the key of the `Selection`, which is no key of a spec
-
+_COLUMN = Accepts(Column, "the name or position of a column")
+_COLUMNS = Accepts(Columns, "the names or positions of columns")
 log = logging.getLogger(__name__)
 
 
-def only_without_data(rule: Rule) -> Rule:
-    """Make a key of [target] or [inputs] None where there is [data], which refuses it."""
-
-    def resolve(spec: Resolution, key: str) -> Any:
-        if spec.has_table("data") and key in spec.typed:
-            spec.refuse(key, f"[data] takes the place of [{key.split('.')[0]}]; keep one of them")
-        return None if spec.has_table("data") else rule(spec, key)
-
-    return resolve
-
-
-def resolved(spec: Resolution) -> Data:
-    """All of [data], before its columns are checked."""
-    return Data(**{name: spec[f"data.{name}"] for name in Data.model_fields})
-
-
-def _label(spec: Resolution, key: str) -> str:
-    dataset = spec["data.table"]
-    written = spec.written(key)
+def _label(keys: Resolution, name: str) -> str:
+    dataset = keys["data.table"]
+    written = keys.written(name)
     if written is None and len(dataset.names) > 1:
-        spec.refuse(key, f"needed: a name or a position. {source.listed(dataset)}")
-    return source.column(spec, key, 0 if written is None else written)
+        keys.refuse(name, f"needed: a name or a position. {listed(dataset)}")
+    return data_source.column(keys, name, 0 if written is None else written)
 
 
-def _groups_or_time(spec: Resolution, key: str) -> str | None:
-    if spec.written(key) is None:
+def _groups_or_time(keys: Resolution, name: str) -> str | None:
+    if keys.written(name) is None:
         return None
-    name = source.column(spec, key, spec.written(key))
-    if name == spec["data.label"]:
-        spec.refuse(key, "expected a column other than the label")
-    return name
+    column = data_source.column(keys, name, keys.written(name))
+    if column == keys["data.label"]:
+        keys.refuse(name, "expected a column other than the label")
+    return column
 
 
-def _day_first(spec: Resolution, key: str) -> bool | None:
-    if spec.written(key) is not None and not spec["data.time"]:
-        spec.refuse(key, "needs data.time, the column of dates")
-    return spec.written(key)
+def _day_first(keys: Resolution, name: str) -> bool | None:
+    if name in keys.given and not keys["data.time"]:
+        keys.refuse(name, "needs data.time, the column of dates")
+    return keys.written(name)
 
 
-def _named_in(spec: Resolution, key: str) -> list[str]:
-    return [source.column(spec, key, each) for each in spec.written(key) or ()]
+def _named_in(keys: Resolution, name: str) -> list[str]:
+    return [data_source.column(keys, name, each) for each in keys.written(name) or ()]
 
 
-def _inputs(spec: Resolution, key: str) -> tuple[str, ...]:
-    ignored = _named_in(spec, "data.ignore")
-    names = _named_in(spec, key)
-    if spec["data.label"] in names or len(set(names)) < len(names):
-        spec.refuse(key, "expected different columns, none of them the label")
-    if spec.written(key) is None and not spec.written("data.lags"):
-        others = spec["data.label"], spec["data.groups"], spec["data.time"]
-        names = [name for name in spec["data.table"].names if name not in others]
-    if spec.written(key) is None:
-        names += [name for name in _named_in(spec, "data.categories") if name not in names]
-    names = [name for name in names if name not in (*ignored, spec["data.label"])]
-    count = len(names) + len(spec.written("data.lags") or ())
+def _inputs(keys: Resolution, name: str) -> tuple[str, ...]:
+    """Unless they are listed: every other column, or for a series only its categories."""
+    label, lags = keys["data.label"], keys.written("data.lags") or ()
+    columns = _named_in(keys, name)
+    if label in columns or len(set(columns)) < len(columns):
+        keys.refuse(name, "expected different columns, none of them the label")
+    if name not in keys.given:
+        if not lags:
+            others = label, keys["data.groups"], keys["data.time"]
+            columns = [each for each in keys["data.table"].names if each not in others]
+        columns += [each for each in _named_in(keys, "data.categories") if each not in columns]
+    left_out = *_named_in(keys, "data.ignore"), label
+    columns = [each for each in columns if each not in left_out]
+
+    count = len(columns) + len(lags)
     if not count:
-        columns = source.listed(spec["data.table"])
-        spec.refuse(key, f"no input is left; for a time series set data.lags. {columns}")
+        present = listed(keys["data.table"])
+        keys.refuse(name, f"no input is left; for a time series set data.lags. {present}")
     if count > MAX_INPUTS:
-        spec.refuse(key, f"{count:,} inputs; the limit is {MAX_INPUTS:,}")
-    return tuple(names)
+        keys.refuse(name, f"{count:,} inputs; the limit is {MAX_INPUTS:,}")
+    return tuple(columns)
 
 
-def _categories(spec: Resolution, key: str) -> tuple[str, ...] | None:
-    names = _named_in(spec, key)
-    if spec["data.label"] in names:
-        spec.refuse(key, "the label must be a number, as this is regression")
-    return tuple(name for name in spec["data.inputs"] if name in names) or None
+def _categories(keys: Resolution, name: str) -> tuple[str, ...] | None:
+    columns = _named_in(keys, name)
+    if keys["data.label"] in columns:
+        keys.refuse(name, "the label must be a number, as this is regression")
+    return tuple(each for each in keys["data.inputs"] if each in columns) or None
 
 
-def _selection(spec: Resolution, _: str) -> Selection:
-    """The examples, once every column that they use has been checked."""
-    data = resolved(spec)
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Data(Table, Roles):
+    """Examples from a table, in place of a target. `table.frame` is the table as it was read."""
 
-    def checked() -> Selection:
-        require_usable(spec, data)
-        if spec.written("data.table") is not data.table:  # or else they have been said before
-            for sentence in likely_mistakes(data):
-                spec.once(sentence, lambda said=sentence: log.warning("%s", said))  # type: ignore[misc]
-        return select(data)
+    table: Dataset = key(
+        Accepts(Frame, "a pandas DataFrame"), rule=data_source.table, instead_of="data.file"
+    )
+    label: str = key(_COLUMN, rule=_label)
+    inputs: tuple[str, ...] = key(_COLUMNS, rule=_inputs)
+    categories: tuple[str, ...] | None = key(_COLUMNS, rule=_categories)
+    groups: str | None = key(_COLUMN, rule=_groups_or_time)
+    time: str | None = key(_COLUMN, rule=_groups_or_time)
+    day_first: bool | None = key(SWITCH, rule=_day_first)
+    lags: tuple[int, ...] | None = key(
+        Accepts(Distinct[Size], "different whole numbers, each at least 1")
+    )
+    missing: str = key(one_of(["refuse", "drop"]), "refuse")
+    missing_values: tuple[float | str, ...] | None = key(
+        Accepts(AnyNumberOf[StrictStr | Finite], "numbers or texts")
+    )
+    standardise: bool = key(SWITCH, True)
 
-    return spec.once((SELECTION, data, spec.written("data.inputs") is None), checked)
+    file = Key(
+        Accepts(Path, "the path of a text file, a workbook or Parquet"), instead_of="data.table"
+    )
+    header = Key(SWITCH)
+    decimal = Key(Accepts(Literal[".", ","], '"." or ","'))
+    sheet = Key(Accepts(Annotated[str, Field(coerce_numbers_to_str=True)], "the name of a sheet"))
+    ignore = Key(_COLUMNS)
+    ignore_rows = Key(
+        Accepts(AnyNumberOf[Whole], "the numbers of lines or rows, as messages give them")
+    )
+    copies = Key(Accepts(List[tuple[str, Path]], "pairs, as a run folder's spec.toml has them"))
+
+    @staticmethod
+    def why_absent(keys: Resolution) -> str:
+        return "" if keys.has_table("data") else "there is no [data]"
 
 
-RULES: dict[str, Rule] = {
-    "data.table": source.table,
-    "data.label": _label,
-    "data.inputs": _inputs,
-    "data.categories": _categories,
-    "data.groups": _groups_or_time,
-    "data.time": _groups_or_time,
-    "data.day_first": _day_first,
-    SELECTION: _selection,
-    **dict.fromkeys(
-        ["data.lags", "data.missing", "data.missing_values", "data.standardise"], Resolution.written
-    ),
-}
+def replaced_by_data(keys: Resolution, table: str) -> str:
+    """The `why_absent` of the tables that describe examples which are drawn."""
+    if keys.has_table("data"):
+        return f"[data] takes the place of [{table}]; keep one of them"
+    return ""
+
+
+def examples_of(keys: Resolution) -> Selection:
+    """The table's examples, once every column that they use has been checked.
+
+    Examples that are kept were checked when they were first made, so no later check shuts them out.
+    """
+    data = keys.table("data", Data)
+    lists_inputs = "data.inputs" in keys.given
+
+    def check() -> Unlearnable | None:
+        try:
+            require_learnable(data, lists_inputs=lists_inputs)
+        except Unlearnable as fault:
+            return fault
+        return None
+
+    if not keys.kept and (fault := keys.once(("checks", data, lists_inputs), check)):
+        is_in_file = fault.role == "table" and "data.file" in keys.given
+        keys.refuse("data.file" if is_in_file else f"data.{fault.role}", str(fault))
+    return keys.once(("examples", data), lambda: _selected(keys, data))
+
+
+def _selected(keys: Resolution, data: Data) -> Selection:
+    """Each likely mistake is told once, though several experiments of a study may share it."""
+    was_told = keys.written("data.table") is data.table
+    for sentence in () if was_told else likely_mistakes(data):
+        keys.once(sentence, lambda said=sentence: log.warning("%s", said))  # type: ignore[misc]
+    return select(data)

@@ -1,88 +1,126 @@
-"""The rules of [student], and of the kind of prior that goes with its units."""
+"""[student]: the network that is trained."""
 
-from typing import Any
+from dataclasses import dataclass
 
-from simulate.experiment import PLAIN_UNITS
-from simulate.spec.data import SELECTION
-from simulate.spec.inputs import stated_count
-from simulate.spec.layouts import lay_out, layout_of, listed_centres, usual_width
-from simulate.spec.resolution import Resolution, Rule
+from simulate.common.limits import MAX_ADAPTIVE_PARAMETERS, MAX_INPUTS, MAX_UNITS
+from simulate.spec import tuned
+from simulate.spec.data import examples_of
+from simulate.spec.inputs import one_for_each_input, stated_count
+from simulate.spec.layouts import FROM_ROWS, lay_out, layout_of, listed_centres, usual_width
+from simulate.spec.optimism import measured_optimism
+from simulate.spec.resolution import Resolution
+from simulate.spec.table import Table, key
+from simulate.spec.tuned import unless_tuned
+from simulate.spec.values import (
+    CENTRES,
+    SCALES,
+    SWITCH,
+    WIDTHS,
+    Accepts,
+    Numbers,
+    Positive,
+    one_of,
+    some_of,
+    whole,
+)
 from theory.arrays import Array
-from theory.basis import Basis
+from theory.basis import KERNELS, Basis
 
+_PARTS = ("weights", "centres", "widths")
 _NEEDED = "needed, unless the centres are listed"
 
 
-def _inputs(spec: Resolution, key: str) -> int:
-    if spec.has_table("data"):
-        inputs = len(spec[SELECTION].input_names)
-        if spec.written(key) not in (None, inputs):
-            spec.refuse(key, f"the data have {inputs} inputs; remove this key")
+def _inputs(keys: Resolution, name: str) -> int:
+    if keys.has_table("data"):
+        inputs = len(examples_of(keys).input_names)
+        if keys.written(name) not in (None, inputs):
+            keys.refuse(name, f"the data have {inputs} inputs; remove this key")
         return inputs
-    if layout_of(spec, "student.centres"):
-        return stated_count(spec) or spec.refuse(key, _NEEDED)
-    return spec["student.centres"].shape[1]
+    if layout_of(keys, "student.centres"):
+        return stated_count(keys) or keys.refuse(name, _NEEDED)
+    return len(keys["student.centres"][0])
 
 
-def _units(spec: Resolution, key: str) -> int:
+def _units(keys: Resolution, name: str) -> int:
     """As written if the centres are made, unless pivoting stops short of that."""
-    if layout_of(spec, "student.centres") not in ("", "pivoted"):
-        return spec.written(key) or spec.refuse(key, _NEEDED)
-    return len(spec["student.centres"])
+    if layout_of(keys, "student.centres") not in ("", "pivoted"):
+        return keys.written(name) or keys.refuse(name, _NEEDED)
+    return len(keys["student.centres"])
 
 
-def _centres(spec: Resolution, key: str) -> Array:
-    units = spec.written("student.units")
-    if layout := layout_of(spec, key):
-        return lay_out(spec, key, layout, units or spec.refuse("student.units", _NEEDED))
-    inputs = spec["student.inputs"] if spec.has_table("data") else stated_count(spec)
-    return listed_centres(spec, key, units, inputs)
+def _centres(keys: Resolution, name: str) -> Array:
+    layout, units = layout_of(keys, name), keys.written("student.units")
+    if keys["student.tune"] and layout in FROM_ROWS:  # these depend on the scales that are chosen
+        return tuned.choice_of(keys).basis.centres
+    if layout:
+        return lay_out(keys, name, layout, units or keys.refuse("student.units", _NEEDED))
+    inputs = keys["student.inputs"] if keys.has_table("data") else stated_count(keys)
+    return listed_centres(keys, name, units, inputs)
 
 
-def _widths(spec: Resolution, key: str) -> tuple[float, ...]:
-    return spec.one_for_each("student.units", key, spec.written(key) or (usual_width(spec),))
+def _widths(keys: Resolution, name: str) -> Numbers:
+    return keys.one_for_each("student.units", name, keys.written(name) or (usual_width(keys),))
 
 
-def _adapt(spec: Resolution, key: str) -> tuple[str, ...]:
-    return ("weights", *(part for part in ("centres", "widths") if part in spec.written(key)))
+def _adapt(keys: Resolution, name: str) -> tuple[str, ...]:
+    return tuple(part for part in _PARTS if part == "weights" or part in keys.written(name))
 
 
-def _kernel(spec: Resolution, key: str) -> str | None:
-    if (kernel := unless_plain(spec, key)) and spec.adaptive:
-        spec.refuse(key, "units whose centres or widths adapt are Gaussian; remove this key")
-    return kernel
+def _kernel(keys: Resolution, name: str) -> str:
+    if keys.written(name) != "gaussian" and keys.adaptive:
+        keys.refuse(name, "units whose centres or widths adapt are Gaussian; remove this key")
+    return keys.written(name)
 
 
-def unless_plain(spec: Resolution, key: str) -> Any:
-    """A network's `kernel` or `scales`, or None for the paper's, however those were asked for."""
-    written = spec.written(key)
-    if not isinstance(written, tuple):
-        return None if written == PLAIN_UNITS["kernel"] else written
-    scales = spec.one_for_each("student.inputs", key, written)
-    return None if set(scales) == {1.0} else scales
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Student(Table):
+    """The network that is trained. Centres and widths that adapt only start out from these."""
+
+    inputs: int = key(whole(1, MAX_INPUTS), rule=_inputs)
+    units: int = key(whole(1, MAX_UNITS), rule=_units)
+    centres: tuple[Numbers, ...] = key(CENTRES, rule=_centres)
+    widths: Numbers = key(WIDTHS, rule=unless_tuned(_widths), one_for_all=True)
+    adapt: tuple[str, ...] = key(some_of(_PARTS), ("weights",), rule=_adapt)
+    kernel: str = key(one_of(KERNELS), "gaussian", rule=unless_tuned(_kernel))
+    scales: Numbers = key(SCALES, (1.0,), rule=unless_tuned(one_for_each_input), one_for_all=True)
+    tune: bool = key(SWITCH, False, rule=tuned.whether_to_tune)
+    optimism: float | None = key(
+        Accepts(Positive, "a positive number, as a resolved spec has it"), rule=measured_optimism
+    )
+
+    @property
+    def basis(self) -> Basis:
+        """Its units, as an object of `theory`."""
+        return Basis(self.centres, self.widths, kernel=self.kernel, scales=self.scales)
+
+    @property
+    def adaptive(self) -> bool:
+        """Whether more than the weights adapt."""
+        return len(self.adapt) > 1
+
+    @property
+    def held_out_factor(self) -> float:
+        """What simulated held-out errors are multiplied by: the optimism, if it was tuned."""
+        return self.optimism if self.tune and self.optimism else 1.0
+
+    @property
+    def parameters(self) -> int:
+        """q, the number of adapted parameters."""
+        return _count_parameters(self.units, self.inputs, self.adapt)
 
 
-def _prior_kind(spec: Resolution, key: str) -> str | None:
-    if spec.written(key) != "kernel":
-        return None
-    if spec.adaptive:
-        spec.refuse(key, "needs a fixed basis, which adapts only its weights")
-    units = spec["student.centres"], spec["student.widths"]
-    kernel = spec["student.kernel"] or "gaussian"
-    try:
-        Basis(*units, kernel=kernel, scales=spec["student.scales"], prior_kind="kernel")
-    except ValueError as error:
-        spec.refuse(key, str(error))
-    return "kernel"
+def parameters_of(keys: Resolution) -> int:
+    """q, before the rest of the student is resolved."""
+    return _count_parameters(keys["student.units"], keys["student.inputs"], keys["student.adapt"])
 
 
-RULES: dict[str, Rule] = {
-    "student.inputs": _inputs,
-    "student.units": _units,
-    "student.centres": _centres,
-    "student.widths": _widths,
-    "student.adapt": _adapt,
-    "student.kernel": _kernel,
-    "student.scales": unless_plain,
-    "prior.kind": _prior_kind,
-}
+def check_parameters(keys: Resolution) -> None:
+    """Refuse an adaptive network that is too large to sample."""
+    if keys.adaptive and parameters_of(keys) > MAX_ADAPTIVE_PARAMETERS:
+        limit = f"the limit is {MAX_ADAPTIVE_PARAMETERS:,}"
+        keys.refuse("student.adapt", f"{parameters_of(keys):,} parameters; {limit}")
+
+
+def _count_parameters(units: int, inputs: int, adapt: tuple[str, ...]) -> int:
+    """A weight for each unit, and its centre and width where those adapt."""
+    return units * (1 + inputs * ("centres" in adapt) + ("widths" in adapt))

@@ -1,115 +1,182 @@
-"""The rules of [target]. Whatever a network there does not give is the student's."""
+"""[target]: the rule that labels the examples. What a network there lacks is the student's."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
 
 import numpy as np
+from pydantic import Field
 
-from simulate.spec import inputs
+from simulate.common.limits import LARGEST, MAX_UNITS
+from simulate.spec.data import replaced_by_data
+from simulate.spec.inputs import distribution_of, one_for_each_input
 from simulate.spec.layouts import lay_out, layout_of, listed_centres
-from simulate.spec.resolution import Resolution, Rule, only_for_its_kind
-from simulate.spec.student import unless_plain
-from simulate.spec.values import LARGEST
+from simulate.spec.resolution import Resolution
+from simulate.spec.table import Key, Table, key
+from simulate.spec.values import (
+    CENTRES,
+    POSITIVE,
+    SCALES,
+    SWITCH,
+    WIDTHS,
+    Accepts,
+    Coefficients,
+    NonNegative,
+    Numbers,
+    one_of,
+    whole,
+)
 from theory.arrays import Array
+from theory.basis import KERNELS
 from theory.formula import Formula
-from theory.networks import FormulaTarget, parsed_formula
+from theory.networks import FormulaTarget, LinearTarget, Network, Rule, parsed_formula
 from theory.populations.rule import nodes_of, usual_nodes
 
+_COEFFICIENTS = Accepts(Coefficients, '"gaussian" or a list of finite numbers')
+_TEXT = Annotated[str, Field(coerce_numbers_to_str=True)]
+_RBF = ("rbf",)
 _MOST_AT_ONE_NODE = 0.1  # of E[y²]
 _FEWEST_TRIED = 2**16  # inputs, on which a formula must be finite
 
 
-def _kind(spec: Resolution, key: str) -> str:
-    implied = "linear" if "target.gamma" in spec.typed else "rbf"
-    return spec.written(key) or ("formula" if "target.formula" in spec.typed else implied)
+def _kind(keys: Resolution, name: str) -> str:
+    if name not in keys.given and "target.formula" in keys.given:
+        return "formula"
+    if name not in keys.given and "target.gamma" in keys.given:
+        return "linear"
+    return keys.written(name)
 
 
-def _units(spec: Resolution, _: str) -> int:
-    return len(spec["target.centres"])
+def _units(keys: Resolution, _: str) -> int:
+    return len(keys["target.centres"])
 
 
-def _centres(spec: Resolution, key: str) -> Array:
-    layout = layout_of(spec, key)
-    units = spec.written("target.units")
-    if spec.written(key) is None:
-        if units in (None, spec["student.units"]):
-            return spec["student.centres"]
-        if not (layout := layout_of(spec, "student.centres")):
-            listed = spec["student.units"]
-            spec.refuse(
-                "target.units", f"the student lists {listed} centres, so give target.centres"
-            )
+def _centres(keys: Resolution, name: str) -> Any:
+    layout = layout_of(keys, name)
+    units = keys.written("target.units")
+    if name not in keys.given:
+        if units in (None, keys["student.units"]):
+            return keys["student.centres"]
+        layout = layout_of(keys, "student.centres")
+        if not layout:
+            listed = f"the student lists {keys['student.units']} centres"
+            keys.refuse("target.units", f"{listed}, so give target.centres")
     elif layout == "pivoted":
-        spec.refuse(key, 'only a student\'s centres are pivoted; use "inputs"')
+        keys.refuse(name, 'only a student\'s centres are pivoted; use "inputs"')
     if not layout:
-        return listed_centres(spec, key, units, spec["student.inputs"])
+        return listed_centres(keys, name, units, keys["student.inputs"])
     if units is None:
-        weights = spec.written("target.weights")
-        units = len(weights) if isinstance(weights, tuple) else spec["student.units"]
-    return lay_out(spec, key, "inputs" if layout == "pivoted" else layout, units)
+        weights = keys.written("target.weights")
+        units = len(weights) if isinstance(weights, tuple) else keys["student.units"]
+    return lay_out(keys, name, "inputs" if layout == "pivoted" else layout, units)
 
 
-def _widths(spec: Resolution, key: str) -> tuple[float, ...]:
-    widths = spec.written(key)
+def _widths(keys: Resolution, name: str) -> Numbers:
+    widths = keys.written(name)
     if widths is None:
-        widths = spec["student.widths"]
+        widths = keys["student.widths"]
         if len(set(widths)) == 1:
             widths = widths[:1]
-        elif len(widths) != spec["target.units"]:
-            spec.refuse(key, "needed, as the student's differ and are not as many")
-    return spec.one_for_each("target.units", key, widths)
+        elif len(widths) != keys["target.units"]:
+            keys.refuse(name, "needed, as the student's differ and are not as many")
+    return keys.one_for_each("target.units", name, widths)
 
 
-def _own_or_students(spec: Resolution, key: str) -> str | tuple[float, ...] | None:
-    """`kernel`, or `scales`."""
-    if spec.written(key) is None:
-        return spec[key.replace("target.", "student.")]
-    return unless_plain(spec, key)
+def _kernel(keys: Resolution, name: str) -> str:
+    return keys.written(name) or keys["student.kernel"]
 
 
-def _weights(spec: Resolution, key: str) -> tuple[float, ...]:
-    return _coefficients(spec, key, "target.units")
+def _scales(keys: Resolution, name: str) -> Numbers:
+    return one_for_each_input(keys, name) if name in keys.given else keys["student.scales"]
 
 
-def _gamma(spec: Resolution, key: str) -> tuple[float, ...] | None:
-    if spec["target.formula"] and not _parsed(spec).uses("z"):
+def _weights(keys: Resolution, name: str) -> Numbers | Array:
+    return _coefficients(keys, name, "target.units")
+
+
+def _gamma(keys: Resolution, name: str) -> Numbers | Array | None:
+    if keys["target.formula"] and not _parsed(keys).uses("z"):
+        if name in keys.given:
+            keys.refuse(name, "the formula has no z = γ·x/√p; use z in it, or remove this key")
         return None
-    return _coefficients(spec, key, "student.inputs")
+    return _coefficients(keys, name, "student.inputs")
 
 
-def _coefficients(spec: Resolution, key: str, size: str) -> tuple[float, ...]:
-    if spec.written(key) in (None, "gaussian"):
-        return tuple(spec.random(key).normal(size=spec[size]).tolist())
-    return spec.of_length(size, key, spec.written(key))
+def _coefficients(keys: Resolution, name: str, size: str) -> Numbers | Array:
+    if keys.written(name) in (None, "gaussian"):
+        return keys.random(name).normal(size=keys[size])
+    return keys.of_length(size, name, keys.written(name))
 
 
-def _formula(spec: Resolution, key: str) -> str:
-    if spec.written(key) is None:
-        spec.refuse(key, 'needed, as in "tanh(x1 - 2 * x2)"')
-    _parsed(spec)
-    return spec.written(key)
+def _formula(keys: Resolution, name: str) -> str:
+    if name not in keys.given:
+        keys.refuse(name, 'needed, as in "tanh(x1 - 2 * x2)"')
+    _parsed(keys)
+    return keys.written(name)
 
 
-def _parsed(spec: Resolution) -> Formula:
+def _parsed(keys: Resolution) -> Formula:
     try:
-        return parsed_formula(spec.written("target.formula"), spec["student.inputs"], has_z=True)
+        return parsed_formula(keys.written("target.formula"), keys["student.inputs"], has_z=True)
     except ValueError as error:
-        spec.refuse("target.formula", str(error))
+        keys.refuse("target.formula", str(error))
 
 
-def check_formula(spec: Resolution) -> None:
-    """Try it on the inputs. The nodes reach further into their tails than any training set."""
-    if not (text := spec["target.formula"]):
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Target(Table):
+    """The rule that labels the examples. The keys of another `kind` are None."""
+
+    kind: str = key(one_of(["rbf", "linear", "formula"]), "rbf", rule=_kind)
+    formula: str | None = key(
+        Accepts(_TEXT, 'text such as "tanh(x1 - 2 * x2)"'),
+        rule=_formula,
+        kinds=("formula",),
+        implies_kind=True,
+    )
+    units: int | None = key(whole(1, MAX_UNITS), rule=_units, kinds=_RBF)
+    weights: Numbers | None = key(_COEFFICIENTS, rule=_weights, kinds=_RBF)
+    centres: tuple[Numbers, ...] | None = key(CENTRES, rule=_centres, kinds=_RBF)
+    widths: Numbers | None = key(WIDTHS, rule=_widths, kinds=_RBF, one_for_all=True)
+    kernel: str | None = key(one_of(KERNELS), rule=_kernel, kinds=_RBF)
+    scales: Numbers | None = key(SCALES, rule=_scales, kinds=_RBF, one_for_all=True)
+    gamma: Numbers | None = key(_COEFFICIENTS, rule=_gamma, kinds=("linear", "formula"))
+    noise: float = key(Accepts(NonNegative, f"0 or {POSITIVE.description}"), 0.0)
+
+    follow = Key(SWITCH)
+
+    @staticmethod
+    def why_absent(keys: Resolution) -> str:
+        return replaced_by_data(keys, "target")
+
+    @property
+    def rule(self) -> Rule:
+        """The target as an object of `theory`, which can be called on rows of inputs."""
+        if self.formula:
+            return FormulaTarget(self.formula, self.gamma)
+        if self.gamma:
+            return LinearTarget(self.gamma)
+        assert self.weights and self.centres and self.widths and self.kernel
+        return Network(
+            self.weights, self.centres, self.widths, kernel=self.kernel, scales=self.scales
+        )
+
+
+def check_formula(keys: Resolution) -> None:
+    """Refuse a formula that fails on the nodes, which reach further out than any training set."""
+    text = keys["target.formula"]
+    if not text or keys.kept:
         return
-    distribution = inputs.distribution(spec)
-    gamma = spec["target.gamma"]
-    count = spec["inputs.nodes"] or usual_nodes(
-        units=spec["student.units"], inputs=distribution.count, adaptive=spec.adaptive
+    distribution = distribution_of(keys)
+    gamma = keys["target.gamma"]
+    count = keys["inputs.nodes"] or usual_nodes(
+        units=keys["student.units"], inputs=distribution.count, adaptive=keys.adaptive
     )
     count = max(count, min(_FEWEST_TRIED, usual_nodes(units=1, inputs=distribution.count)))
-    problem = spec.once(
+    problem = keys.once(
         (text, gamma, distribution, count),
         lambda: _problem(FormulaTarget(text, gamma), *nodes_of(distribution, count)),
     )
     if problem:
-        spec.refuse("target.formula", problem)
+        keys.refuse("target.formula", problem)
 
 
 def _problem(rule: FormulaTarget, nodes: Array, weights: Array) -> str:
@@ -122,31 +189,20 @@ def _problem(rule: FormulaTarget, nodes: Array, weights: Array) -> str:
         used = [f"{name} = {x[0]:.3g}" for name, x in values.items() if formula.uses(name)]
         return f"at {', '.join(used[:8]) or 'any input'}"
 
-    if not (is_finite := np.isfinite(labels)).all():
+    is_finite = np.isfinite(labels)
+    if not is_finite.all():
         node = np.argmax(np.where(is_finite, 0, weights))  # among the likeliest
         part = formula.part_that_fails(rule.variables(nodes[node, None]))
         return f"{part} is not finite {at(node)}, which the inputs reach"
-    if abs(labels[node := np.abs(labels).argmax()]) > LARGEST:
+    node = np.abs(labels).argmax()
+    if abs(labels[node]) > LARGEST:
         return f"it is {labels[node]:.3g} {at(node)}; the limit is {LARGEST:g}"
     powers = weights * labels**2
-    if powers[node := powers.argmax()] > _MOST_AT_ONE_NODE * powers.sum():
+    node = powers.argmax()
+    if powers[node] > _MOST_AT_ONE_NODE * powers.sum():
         return (
             f"it is {labels[node]:.3g} {at(node)}, and that one of {len(nodes):,} inputs makes "
             f"{powers[node] / powers.sum():.0%} of its mean square. So that is infinite, as near a "
             "pole, or else it needs more inputs.nodes"
         )
     return ""
-
-
-RULES: dict[str, Rule] = {
-    "target.kind": _kind,
-    "target.formula": only_for_its_kind(_formula),
-    "target.units": only_for_its_kind(_units),
-    "target.weights": only_for_its_kind(_weights),
-    "target.centres": only_for_its_kind(_centres),
-    "target.widths": only_for_its_kind(_widths),
-    "target.kernel": only_for_its_kind(_own_or_students),
-    "target.scales": only_for_its_kind(_own_or_students),
-    "target.gamma": only_for_its_kind(_gamma),
-    "target.noise": Resolution.written,
-}

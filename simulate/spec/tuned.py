@@ -9,89 +9,118 @@ import numpy as np
 
 from simulate.common.progress import said_if_slow
 from simulate.numerics.blas import one_blas_thread
-from simulate.spec import data, layouts
-from simulate.spec.data import SELECTION
-from simulate.spec.keys import ALTERNATIVES
-from simulate.spec.resolution import Resolution, Rule
+from simulate.spec import layouts
+from simulate.spec.data import Data, examples_of
+from simulate.spec.resolution import Resolution, Unresolved
+from simulate.spec.table import Rule
+from simulate.tables.selection import Selection
 from simulate.tasks.ensembles import later_rows, other_rows
-from simulate.tuning.choosing import Choice, Recipe, sample_of
+from simulate.tuning.choosing import Choice, Recipe
 from simulate.tuning.placing import pivots, placed
-from simulate.tuning.process import Process
+from simulate.tuning.process import Process, Sample
 from theory.arrays import Array
 from theory.basis import Basis
 
-CHOICE = "choice"  # the key of the `Choice`, which is no key of a spec
 _KERNELS = ("matern32", "matern52")  # a rougher one needs a unit at nearly every row
 FEWEST_ROWS = 10
 _MOST_UNITS, _MOST_OUTPUTS = 1000, 5 * 10**7  # and rows × units
 _UNEXPLAINED = 0.01  # of the noise, the prior variance that the units may leave
+_STRETCHES = 20  # into which a series is cut, to be left out whole
 _OFF_CENTRE = 10  # standard deviations
 _SHARES = (1 / 8, 1 / 4, 1 / 2, 4 / 5, 1, 2, 10)  # of the rows, in the sweep
 _SETS_EFFORT = 4 * 10**9  # sets × units³
-_OF_THE_NETWORK = ("kernel", "scales", "widths", "centres", "units")
 
 log = logging.getLogger(__name__)
 
 
-def _unless_tuned(rule: Rule, chosen: Rule) -> Rule:
-    """A key that `tune` chooses, unless it is given."""
-    return lambda spec, key: (chosen if is_open(spec, key) else rule)(spec, key)
+def unless_tuned(rule: Rule) -> Rule:
+    """The rule of a key that `tune` chooses where it is not given. A choice is made only once."""
+
+    def resolve(keys: Resolution, name: str) -> Any:
+        if not is_open(keys, name):
+            return rule(keys, name)
+        return keys.kept[name] if name in keys.kept else CHOSEN[name](keys, name)
+
+    return resolve
 
 
-def is_open(spec: Resolution, key: str) -> bool:
+def is_open(keys: Resolution, name: str) -> bool:
     """Whether `tune` is to choose this key."""
-    other = dict(ALTERNATIVES).get(key)
-    return bool(spec["student.tune"]) and key not in spec.typed and other not in spec.typed
+    return keys["student.tune"] and not {name, keys.alternative(name)} & keys.given.keys()
 
 
-def _tune(spec: Resolution, key: str) -> bool | None:
-    if spec.written(key) and not spec.has_table("data"):
-        spec.refuse(key, "needs [data], whose rows choose the network")
-    if spec.written(key) and spec.adaptive:
-        spec.refuse(key, "chooses a fixed basis; remove this key or student.adapt")
-    is_given = {"student.units", "student.centres"} & spec.typed.keys()
-    by_default = spec.has_table("data") and not (is_given or spec.adaptive)
-    return (by_default if spec.written(key) is None else spec.written(key)) or None
+def asked(keys: Resolution) -> tuple[Any, ...]:
+    """All that a choice may depend on, under which the experiments of a study share it."""
+    deciding = "student.", "prior.", "sweep.temperature", "sweep.alpha_beta"
+    names = sorted(keys.given.keys() - {"student.optimism"})
+    given = [(name, keys.given[name]) for name in names if name.startswith(deciding)]
+    return examples_of(keys), keys.draw, repr(given)
 
 
-def _width(spec: Resolution) -> float:
+def sample_of(selection: Selection) -> Sample:
+    """In an order that no seed changes. Its blocks are groups, or else stretches of time."""
+    count = len(selection.labels)
+    blocks = selection.groups
+    if blocks is None and selection.times is not None:
+        blocks = np.arange(count) * _STRETCHES // count
+    order = np.random.default_rng(0).permutation(count)
+    return Sample(selection.inputs, selection.labels, blocks).at(order)
+
+
+def whether_to_tune(keys: Resolution, name: str) -> bool:
+    """The rule of `student.tune`."""
+    if keys.written(name) and not keys.has_table("data"):
+        keys.refuse(name, "needs [data], whose rows choose the network")
+    if keys.written(name) and keys.adaptive:
+        keys.refuse(name, "chooses a fixed basis; remove this key or student.adapt")
+    is_given = {"student.units", "student.centres"} & keys.given.keys()
+    by_default = keys.has_table("data") and not (is_given or keys.adaptive)
+    return keys.written(name) if name in keys.given else by_default
+
+
+def _if_given(keys: Resolution, name: str) -> Any:
+    """A key as written, or None in place of its default, which the choice replaces."""
+    return keys.written(name) if name in keys.given else None
+
+
+def _width(keys: Resolution) -> float:
     """With none given, the scales are the lengths themselves."""
-    width, *others = set(spec.written("student.widths") or [1.0])
+    width, *others = set(keys.written("student.widths") or [1.0])
     if others:
-        spec.refuse("student.widths", "student.tune needs units of one width")
+        keys.refuse("student.widths", "student.tune needs units of one width")
     return width
 
 
-def _starts(spec: Resolution) -> tuple[list[Process], Array | None]:
+def _starts(keys: Resolution) -> tuple[list[Process], Array | None]:
     """Where to search from, and which lengths move together: those of a category, or given ones."""
-    selection, scales = spec[SELECTION], spec.written("student.scales")
+    selection, scales = examples_of(keys), _if_given(keys, "student.scales")
     columns, ties = np.unique(selection.columns, return_inverse=True)
     spreads = np.where(selection.is_level, 1.0, selection.inputs.std(axis=0))
     lengths = math.sqrt(len(columns)) * spreads
     if scales:
-        lengths = _width(spec) * np.array(
-            spec.one_for_each("student.inputs", "student.scales", scales)
+        lengths = _width(keys) * np.array(
+            keys.one_for_each("student.inputs", "student.scales", scales)
         )
         ties[:] = 0
-    kernels = [spec.written("student.kernel")] if spec.written("student.kernel") else _KERNELS
-    are_given = scales and spec.written("student.widths")
+    kernels = [keys.written("student.kernel")] if "student.kernel" in keys.given else _KERNELS
+    are_given = scales and keys.written("student.widths")
     return [Process(kernel, lengths) for kernel in kernels], None if are_given else ties
 
 
-def tuned_recipe(spec: Resolution) -> Recipe:
+def tuned_recipe(keys: Resolution) -> Recipe:
     """That which holds the keys that are given."""
-    layout = layouts.layout_of(spec, "student.centres")
-    kind = spec.written("prior.kind") or "kernel"
-    units = spec.written("student.units")
-    most = units or min(_MOST_UNITS, _MOST_OUTPUTS // len(spec[SELECTION].labels))
+    layout = layouts.layout_of(keys, "student.centres")
+    kind = _if_given(keys, "prior.kind") or "kernel"
+    units = keys.written("student.units")
+    most = units or min(_MOST_UNITS, _MOST_OUTPUTS // len(examples_of(keys).labels))
     if layout not in ("", "pivoted") and not units:
-        spec.refuse("student.units", f'needed for centres = "{layout}"; only "pivoted" finds it')
+        keys.refuse("student.units", f'needed for centres = "{layout}"; only "pivoted" finds it')
     if units:
-        layouts.require_enough_rows(spec, units)
+        layouts.require_enough_rows(keys, units)
 
     def build(process: Process, inputs: Array) -> Basis:
         scales = rounded(process.lengths)
-        random = spec.random("student.centres")
+        random = keys.random("student.centres")
         if layout == "pivoted":
             rows = random.permutation(inputs)[: 3 * most]
             candidates = Basis(rows, 1.0, kernel=process.kernel, scales=scales)
@@ -100,53 +129,49 @@ def tuned_recipe(spec: Resolution) -> Recipe:
         elif layout in layouts.FROM_ROWS:
             centres = placed(layout, inputs, min(most, len(inputs)), random, None)
         else:
-            centres = spec["student.centres"]
+            centres = keys["student.centres"]
         return Basis(centres, 1.0, kernel=process.kernel, scales=scales, prior_kind=kind)
 
-    starts, ties = _starts(spec)
+    starts, ties = _starts(keys)
     is_the_process = ties is not None and (layout, kind, units) == ("pivoted", "kernel", None)
     ridge = None
-    if not (is_open(spec, "prior.weights") or is_open(spec, "sweep.temperature")):
-        ridge = given_temperature(spec) / spec.written("prior.weights") ** 2
+    if not (is_open(keys, "prior.weights") or is_open(keys, "sweep.temperature")):
+        ridge = given_temperature(keys) / keys.written("prior.weights") ** 2
     return Recipe(starts=starts, ties=ties, build=build, ridge=ridge, is_the_process=is_the_process)
 
 
-def given_temperature(spec: Resolution) -> float:
+def given_temperature(keys: Resolution) -> float:
     """The middle one of those above 0."""
-    if spec.written("sweep.alpha_beta"):
-        return 1 / geometric_mean(spec.written("sweep.alpha_beta"))
+    if keys.written("sweep.alpha_beta"):
+        return 1 / geometric_mean(keys.written("sweep.alpha_beta"))
     return geometric_mean(
-        [each for each in spec.written("sweep.temperature") or () if each] or [1e-12]
+        [each for each in keys.written("sweep.temperature") or () if each] or [1e-12]
     )
 
 
-def _choice(spec: Resolution, _: str) -> Choice:
-    if (count := len(spec[SELECTION].labels)) < FEWEST_ROWS:
+def choice_of(keys: Resolution) -> Choice:
+    """The tuned network. That is slow, so it is not begun once any key has been refused."""
+    if (count := len(examples_of(keys).labels)) < FEWEST_ROWS:
         advice = "give student.units, sweep.examples and sweep.temperature"
-        spec.refuse(
+        keys.refuse(
             "student.tune", f"{count} examples are too few, and {FEWEST_ROWS} are needed: {advice}"
         )
 
     def choose() -> Choice:
-        labels = spec[SELECTION].labels
+        if keys.problems:
+            raise Unresolved
+        labels = examples_of(keys).labels
         if abs(labels.mean()) > _OFF_CENTRE * labels.std():
             log.warning(
                 "the label lies far from 0, which no unit expects: set data.standardise = true"
             )
         try:
             with one_blas_thread(), said_if_slow("tuning the network"):
-                return tuned_recipe(spec).choose(sample_of(spec[SELECTION]))
+                return tuned_recipe(keys).choose(sample_of(examples_of(keys)))
         except (ArithmeticError, ValueError) as error:
-            spec.refuse("student.tune", f"no network could be chosen, as {error}")
+            keys.refuse("student.tune", f"no network could be chosen, as {error}")
 
-    return spec.once((CHOICE, *asked(spec)), choose)
-
-
-def asked(spec: Resolution) -> tuple[Any, ...]:
-    """All that a choice depends on."""
-    keys = *(f"student.{name}" for name in _OF_THE_NETWORK), "prior.kind", "prior.weights"
-    given = [repr(spec.typed.get(key)) for key in (*keys, "sweep.temperature", "sweep.alpha_beta")]
-    return spec[SELECTION], spec["seed"], spec.draw, spec["student.tune"], *given
+    return keys.once(("choice", *asked(keys)), choose)
 
 
 def rounded(values: Any) -> Any:
@@ -154,73 +179,53 @@ def rounded(values: Any) -> Any:
     return np.vectorize(lambda value: float(f"{value:.4g}"))(values)
 
 
-def _scales(spec: Resolution, _: str) -> tuple[float, ...]:
-    return tuple(spec[CHOICE].basis.scales / _width(spec))
+def _scales(keys: Resolution, _: str) -> tuple[float, ...]:
+    return tuple(choice_of(keys).basis.scales / _width(keys))
 
 
-def _widths(spec: Resolution, _: str) -> tuple[float, ...]:
+def _widths(keys: Resolution, _: str) -> tuple[float, ...]:
     """Where the scales are given, this one number makes them the lengths that were chosen."""
-    scales = spec.written("student.scales")
-    width = spec[CHOICE].basis.scales[0] / scales[0] if scales else 1.0
-    return (float(width),) * spec["student.units"]
+    scales = _if_given(keys, "student.scales")
+    width = choice_of(keys).basis.scales[0] / scales[0] if scales else 1.0
+    return (float(width),) * keys["student.units"]
 
 
-def _weights(spec: Resolution, key: str) -> float:
+def _weights(keys: Resolution, name: str) -> float:
     """With the temperature, it makes the ridge that was chosen."""
-    if spec.written("sweep.temperature") == (0,):
-        spec.refuse(key, "needed, since at T = 0 no ridge can choose it")
-    choice = spec[CHOICE]
-    temperature = choice.noise if is_open(spec, "sweep.temperature") else given_temperature(spec)
+    if keys.written("sweep.temperature") == (0,):
+        keys.refuse(name, "needed, since at T = 0 no ridge can choose it")
+    choice = choice_of(keys)
+    temperature = choice.noise if is_open(keys, "sweep.temperature") else given_temperature(keys)
     return float(rounded(math.sqrt(temperature / choice.ridge)))
 
 
-def _temperature(spec: Resolution, key: str) -> tuple[float]:
-    if spec["prior.weights"] == math.inf:
-        spec.refuse(key, "needed, since under a flat prior no ridge can choose it")
-    return (float(rounded(spec[CHOICE].ridge * spec["prior.weights"] ** 2)),)
+def _temperature(keys: Resolution, name: str) -> tuple[float]:
+    if keys["prior.weights"] == math.inf:
+        keys.refuse(name, "needed, since under a flat prior no ridge can choose it")
+    return (float(rounded(choice_of(keys).ridge * keys["prior.weights"] ** 2)),)
 
 
-def _examples(spec: Resolution, _: str) -> tuple[int, ...]:
+def _examples(keys: Resolution, _: str) -> tuple[int, ...]:
     """No forecast goes beyond groups or a series, and a share of their rows may leave no test."""
-    table, count = data.resolved(spec), len(spec[SELECTION].labels)
+    table, count = keys.table("data", Data), len(examples_of(keys).labels)
     sizes = [max(int(share * count), 1) for share in _SHARES]
     if table.groups or table.time:
-        most = (later_rows if table.time else other_rows)(spec[SELECTION]).most_examples
+        most = (later_rows if table.time else other_rows)(examples_of(keys)).most_examples
         sizes = [int(min(size, most)) for size in sizes if size < count] + [count]
     return tuple(dict.fromkeys(sizes))
 
 
-def _training_sets(spec: Resolution, key: str) -> int:
-    return int(np.clip(_SETS_EFFORT // spec["student.units"] ** 3, 12, spec.written(key)))
+def _training_sets(keys: Resolution, name: str) -> int:
+    return int(np.clip(_SETS_EFFORT // keys["student.units"] ** 3, 12, keys.written(name)))
 
 
-def _centres(plain: Rule) -> Rule:
-    """Those that are placed by the rows depend on the scales, so they are part of the choice."""
-
-    def resolve(spec: Resolution, key: str) -> Array:
-        is_chosen = spec["student.tune"] and layouts.layout_of(spec, key) in layouts.FROM_ROWS
-        return spec[CHOICE].basis.centres if is_chosen else plain(spec, key)
-
-    return resolve
-
-
-def with_tuning(rules: dict[str, Rule]) -> dict[str, Rule]:
-    """The rules of a spec, once `tune` stands in for the keys that are not given."""
-    chosen = {
-        key: _unless_tuned(rules.get(key, Resolution.written), _CHOSEN[key]) for key in _CHOSEN
-    }
-    own = {"student.tune": _tune, CHOICE: _choice}
-    return rules | chosen | own | {"student.centres": _centres(rules["student.centres"])}
-
-
-_CHOSEN: dict[str, Rule] = {
-    "student.kernel": lambda spec, _: spec[CHOICE].basis.kernel,
+CHOSEN: dict[str, Rule] = {
+    "student.kernel": lambda keys, _: choice_of(keys).basis.kernel,
     "student.scales": _scales,
     "student.widths": _widths,
-    "prior.kind": lambda spec, _: "kernel",
+    "prior.kind": lambda keys, _: "kernel",
     "prior.weights": _weights,
     "sweep.temperature": _temperature,
     "sweep.examples": _examples,
     "sweep.training_sets": _training_sets,
-    "sweep.methods": lambda spec, _: ("exact",),
 }

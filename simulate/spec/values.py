@@ -1,7 +1,11 @@
 """The kinds of value in a spec. Each forgives what is unambiguous."""
 
+import functools
 import math
 import os
+import reprlib
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, get_args
 
@@ -12,22 +16,74 @@ from pydantic import (
     Discriminator,
     Field,
     InstanceOf,
+    StrictBool,
     StrictInt,
     StrictStr,
     Tag,
+    TypeAdapter,
+    ValidationError,
 )
 
+from simulate.common.abridged import abridged
+from simulate.common.limits import LARGEST, MAX_EXAMPLES, MAX_INPUTS, MAX_UNITS, SMALLEST
 from simulate.tables.dataset import Dataset
 
-LARGEST, SMALLEST = 1e30, 1e-30  # so that products of a few values stay inside float64
-MAX_INPUTS, MAX_UNITS, MAX_EXAMPLES = 10_000, 4_000, 10**12
-MAX_EXPERIMENTS = 5_000  # in a study
-MAX_TIMES = 1_000
-MAX_PIECES = 100  # of a schedule
 Layout = Literal["inputs", "gaussian", "grid", "pivoted", "kmeans", "rows"]
 LAYOUTS = get_args(Layout)  # the ways to make centres without listing them
 
 Item = TypeVar("Item")
+Numbers = tuple[float, ...]
+
+_LONGEST_TEXT = 300  # that a message quotes
+_SHORT = reprlib.Repr()
+_SHORT.maxother = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Accepts:
+    """What may be written for a key.
+
+    Attributes:
+        annotation: As pydantic reads it.
+        description: It completes "expected ...".
+    """
+
+    annotation: Any
+    description: str
+
+    def read(self, key: str, value: Any) -> Any:
+        """The value in its tidy form. ValueError says what was expected, and where it was not."""
+        try:
+            return self._adapter.validate_python(value)
+        except ValidationError as invalid:
+            error = invalid.errors()[0]
+        entries = [place for place in error["loc"] if isinstance(place, int)]
+        detail = ""
+        if isinstance(value, list) and not entries and error["type"].endswith("_type"):
+            detail = f'; to try several values, put "{key}" under [vary]'
+        elif error["type"] == "value_error":
+            detail = f" ({error['ctx']['error']})"
+        elif entries and isinstance(value, list) and len(value) > 1:
+            detail = f" (entry {entries[0] + 1} has {show(error['input'])})"
+        raise ValueError(f"expected {self.description}{detail}")
+
+    @functools.cached_property
+    def _adapter(self) -> TypeAdapter[Any]:
+        return TypeAdapter(self.annotation)
+
+
+def show(value: Any) -> str:
+    """A value as it would be typed, cut short if long."""
+    if isinstance(value, list | tuple):
+        return f"[{abridged(value, 6, show)}]"
+    if isinstance(value, Mapping):
+        return "{ " + ", ".join(f"{name} = {show(item)}" for name, item in value.items()) + " }"
+    if isinstance(value, pd.DataFrame | pd.Series):
+        return f"a {type(value).__name__}"
+    if isinstance(value, str | os.PathLike):
+        text = str(value)
+        return f'"{text}"' if len(text) <= _LONGEST_TEXT else f'"{text[:_LONGEST_TEXT]} ..."'
+    return str(value).lower() if isinstance(value, bool) else _SHORT.repr(value)
 
 
 def word(text: Any) -> Any:
@@ -41,6 +97,11 @@ def word(text: Any) -> Any:
         .replace("-", "_")
         .replace("k_means", "kmeans")
     )
+
+
+def words_in(value: Any) -> set[str]:
+    """The names in a value that has not been checked yet."""
+    return {word(item) for item in _listed(value) if isinstance(item, str)}
 
 
 def _not_boolean(value: Any) -> Any:
@@ -160,12 +221,41 @@ Start = Annotated[
 ]
 
 
-def name_in(names: Any) -> AfterValidator:
-    """Accept only one of these names."""
+RANGE = f"from {SMALLEST:g} to {LARGEST:g}"
+SWITCH = Accepts(StrictBool, "true or false")
+POSITIVE = Accepts(Positive, f"a positive number, {RANGE}")
+WIDTHS = Accepts(List[Positive], f"a positive number ({RANGE}), or one for each unit")
+SCALES = Accepts(List[Positive], f"a positive number ({RANGE}), or one for each input")
+FOR_EACH_INPUT = Accepts(List[Finite], "a finite number, or one for each input")
+CENTRES = Accepts(
+    Centres,
+    '"inputs", "gaussian", "grid", "pivoted", with data "kmeans" or "rows", a table\'s path, '
+    f"or up to {MAX_UNITS:,} equal rows of finite numbers",
+)
 
+
+def whole(least: int, most: int) -> Accepts:
+    """A whole number in a range, with both its ends."""
+    limited = Annotated[Whole, Field(ge=least, le=most)]
+    return Accepts(limited, f"a whole number from {least} to {most:,}")
+
+
+def one_of(names: Collection[str]) -> Accepts:
+    """One of these names, in any letter case."""
+    return Accepts(_name_in(names), " or ".join(f'"{name}"' for name in names))
+
+
+def some_of(names: Collection[str]) -> Accepts:
+    """A list of different ones of these names."""
+    name = _name_in(names)
+    description = "one or more of " + ", ".join(f'"{name}"' for name in names)
+    return Accepts(Distinct[name], description)  # type: ignore[valid-type]
+
+
+def _name_in(names: Collection[str]) -> Any:
     def check(name: str) -> str:
         if name not in names:
             raise ValueError(f'there is no "{name}"')
         return name
 
-    return AfterValidator(check)
+    return Annotated[str, AsWord, AfterValidator(check)]

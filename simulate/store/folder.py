@@ -19,9 +19,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from simulate.common.errors import RunFolderError
-from simulate.experiment import Experiment
 from simulate.models.problem import Problem, problem_of
 from simulate.rare.tails import Pilots
+from simulate.spec.experiment import Spec
+from simulate.spec.study import Study, as_given, datasets_of
 from simulate.store import files, parts
 from simulate.store.pilots import pilots_table
 from simulate.store.record import (
@@ -36,11 +37,11 @@ from simulate.store.record import (
 from simulate.store.resuming import START_AGAIN, match_stored, with_this_code
 from simulate.store.stored import TABLES, StoredExperiment
 from simulate.store.tables import PATHS, SAMPLES, ResultTable
-from simulate.study import Study, as_given, datasets_of
 from simulate.tables.dataset import STORED_AS, Dataset, stored_names
 
 _DERIVED = ["summary.csv", "by_draw.csv", "dynamics.csv", "report.html"]
-_RESERVED = ("run.json", "spec.toml", *TABLES, *_DERIVED, "figures")
+# Patterns for every name that a run writes.
+_RESERVED = ("run.json", "spec.toml", STORED_AS.replace(".", "*."), *TABLES, *_DERIVED, "figures")
 _PATIENCE = 10.0  # seconds between two writings of a study's findings
 
 
@@ -48,7 +49,7 @@ class _NoRecord(RunFolderError):
     """There is no run.json, or it is damaged."""
 
 
-def load_run(path: str | os.PathLike[str]) -> tuple[Experiment | Study, pd.DataFrame]:
+def load_run(path: str | os.PathLike[str]) -> tuple[Spec | Study, pd.DataFrame]:
     """Read a run folder of any release so far, even while its sweep is running.
 
     Args:
@@ -111,7 +112,7 @@ class RunFolder:
             checksum: (at_hand or {}).get(checksum) or self._stored_data(name, checksum)
             for checksum, name in self._data_files().items()
         }
-        entries = self.record.entries
+        entries = self.record.experiments
         members = [entry.member(tables.get(entry.table_checksum or "")) for entry in entries]
         self._holds(Study(tuple(members), tomllib.loads(self.record.spec), self.path.resolve()))
         return self
@@ -144,7 +145,7 @@ class RunFolder:
         tables = datasets_of(study)
         holds_run = self._holds_a_run(tables, overwrite=overwrite)
         unchanged = holds_run and not overwrite and self.study == study
-        earlier_data = self._data_files().values() if holds_run else [STORED_AS]
+        earlier_data = self._data_files().values() if holds_run else []
         matched = {}
         if holds_run and not overwrite:
             matched = match_stored(self.path, self.stored, study.experiments)
@@ -168,8 +169,7 @@ class RunFolder:
             folder = old.entry.folder if old else next(unused) if member.labels else ""
             kept = old.entry.model_dump(include={"stamp", "findings"}) if old else {}
             entries.append(new_entry(member, source_hash, folder=folder).model_copy(update=kept))
-        self.record = self.record.with_entries(entries, study.to_toml(data_file=STORED_AS))
-        self._update()
+        self._update(experiments=entries, spec=study.to_toml(data_file=STORED_AS))
         self._holds(study)
 
         for checksum, name in self._data_files().items():
@@ -219,7 +219,7 @@ class RunFolder:
 
     def _holds(self, study: Study) -> None:
         self.study = study
-        pairs = zip(self.record.entries, study.experiments, strict=True)
+        pairs = zip(self.record.experiments, study.experiments, strict=True)
         self.stored = [StoredExperiment(self.path, entry, member) for entry, member in pairs]
 
     def _clear(self, derived: list[str]) -> None:
@@ -237,7 +237,9 @@ class RunFolder:
         return [*tables, *inner]
 
     def _data_files(self) -> dict[str, str]:
-        return stored_names(filter(None, (entry.table_checksum for entry in self.record.entries)))
+        return stored_names(
+            filter(None, (entry.table_checksum for entry in self.record.experiments))
+        )
 
     def _stored_data(self, name: str, checksum: str) -> Dataset:
         path = self.path / name
@@ -260,7 +262,7 @@ class RunFolder:
                     raise RunFolderError(
                         f"{reason}, yet there are samples: {START_AGAIN}"
                     ) from None
-            elif taken := [name for name in _RESERVED if (self.path / name).exists()]:
+            elif taken := [path.name for name in _RESERVED for path in self.path.glob(name)]:
                 raise RunFolderError(
                     f"{self.path} is not a run folder, and a run would write over its "
                     f"{', '.join(taken)}: choose another folder"
@@ -270,10 +272,10 @@ class RunFolder:
 
     def _update(self, **changes: Any) -> None:
         if self._findings:
-            entries = self.record.entries.copy()
+            entries = self.record.experiments.copy()
             for place, findings in self._findings.items():
                 entries[place] = entries[place].model_copy(update={"findings": findings})
-            self.record = self.record.with_entries(entries, self.record.spec)
+            changes = {"experiments": entries} | changes
             self._findings = {}
         self.record = self.record.model_copy(update=changes)
         files.write(self.path / "run.json", self.record.encode())

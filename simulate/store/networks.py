@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from simulate.experiment import Scenario, Student
+from simulate.spec.experiment import Scenario
+from simulate.spec.student import Student
 from simulate.store.tables import KEY_FIELDS, RowKey
 from theory.arrays import Array
 from theory.networks import Network

@@ -6,11 +6,11 @@ import json
 import numpy as np
 import pyarrow as pa
 
-from simulate.experiment import Point
 from simulate.rare.distribution import Distribution
 from simulate.rare.repeats import Plan
 from simulate.rare.survey import Level
 from simulate.rare.tails import Pilot, Pilots, Quantity, Tail
+from simulate.spec.sweep import Point
 
 
 def pilots_table(pilots: Pilots, source_hash: str) -> pa.Table:

@@ -2,24 +2,26 @@
 
 The format's number rises only for a change that an earlier release would misread. New keys here,
 new columns and new tables need no new number: what is unknown is kept, and what is missing has a
-default.
+default. `migration` reads the earlier formats.
 """
 
+import dataclasses
 import hashlib
 import json
 import platform
 import tomllib
 from importlib import metadata
-from typing import Any, Self
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from simulate.experiment import Experiment
-from simulate.study import Member, Value
+from simulate.spec.experiment import Spec
+from simulate.spec.study import Member, Value
+from simulate.spec.table import unnest
+from simulate.store.migration import record_of_today
 from simulate.tables.dataset import STORED_AS, Dataset
 
-FORMAT = 2
-_OF_A_SINGLE_RUN = {"spec", "table_checksum", "findings", "stamp"}
+FORMAT = 3
 _LIBRARIES = ("numpy", "numba", "scipy", "pandas", "pyarrow", "python-flint")
 
 
@@ -60,24 +62,18 @@ class Entry(_Extensible):
     def member(self, table: Dataset | None) -> Member:
         """The spec is not resolved again, so no later rule about specs can shut a run out."""
         tables = tomllib.loads(self.spec)
-        if table:
-            del tables["data"]["file"]
-            tables["data"]["table"] = table
-        return Member(Experiment.model_validate(tables), self.setting, self.draw, self.findings)
+        given = tables.pop("origin")["given"]
+        spec = Spec.of(unnest(tables) | {"data.table": table})
+        return Member(
+            dataclasses.replace(spec, given=given), self.setting, self.draw, self.findings
+        )
 
 
 class Record(_Extensible):
-    """What run.json holds, but for its checksum.
-
-    A single run's `Entry` stands in the four fields from `spec` on. For a study, `spec` is the
-    study as it was written, and `experiments` has the entries.
-    """
+    """What run.json holds, but for its checksum. A single run is a study of one experiment."""
 
     format: int = FORMAT
-    spec: str
-    table_checksum: str | None = None
-    findings: dict[str, Any] = {}
-    stamp: str
+    spec: str  # the text of spec.toml
     source_hash: str  # of the code that makes samples
     versions: dict[str, str]
     kept: list[Kept] = []
@@ -86,26 +82,10 @@ class Record(_Extensible):
     experiments: list[Entry] = []
 
     @property
-    def entries(self) -> list[Entry]:
-        """One for each experiment."""
-        return self.experiments or [Entry(**self.model_dump(include=_OF_A_SINGLE_RUN))]
-
-    def with_entries(self, entries: list[Entry], study: str) -> Self:
-        """The record of these experiments, whose spec is the text `study`."""
-        if entries[0].draw is None:  # a single run
-            (entry,) = entries
-            return self.model_copy(
-                update=entry.model_dump(include=_OF_A_SINGLE_RUN) | {"experiments": []}
-            )
-        blank = Entry(spec=study, stamp="").model_dump(include=_OF_A_SINGLE_RUN)
-        return self.model_copy(update=blank | {"experiments": entries})
-
-    @property
     def checksum(self) -> str:
         """Of what gives the samples their meaning."""
-        data = [self.table_checksum] if self.table_checksum else []
-        study = [entry.model_dump() for entry in self.experiments]
-        return _digest(json.dumps([self.spec, self.findings, *data, *study], sort_keys=True))
+        entries = [entry.model_dump() for entry in self.experiments]
+        return _digest(json.dumps([self.spec, *entries], sort_keys=True))
 
     def encode(self) -> bytes:
         """The content of run.json."""
@@ -116,7 +96,7 @@ class Record(_Extensible):
 
 def new_record(source_hash: str) -> Record:
     """That of a folder with no experiments yet."""
-    return Record(spec="", stamp="", source_hash=source_hash, versions=library_versions())
+    return Record(spec="", source_hash=source_hash, versions=library_versions())
 
 
 def new_entry(member: Member, source_hash: str, *, folder: str) -> Entry:
@@ -144,18 +124,15 @@ def decode_record(content: bytes) -> Record:
     if fields["format"] > FORMAT:
         raise NewerFormat(fields["format"])
     checksum = fields.pop("checksum", None)
+    is_earlier = fields["format"] < FORMAT
+    if is_earlier:
+        fields = record_of_today(fields, checksum) | {"format": FORMAT}
     try:
-        record = Record.model_validate(fields | {"format": FORMAT})
-        if not (record.table_checksum or record.experiments):
-            record.entries[0].member(None)  # which must be valid too
+        record = Record.model_validate(fields)
     except ValidationError as invalid:
         error = invalid.errors()[0]
         raise ValueError(f"{'.'.join(map(str, error['loc']))}: {error['msg']}") from None
-    if fields["format"] == 1:
-        intact = record.stamp == _format_1_stamp(record)
-    else:
-        intact = checksum == record.checksum
-    if not intact:
+    if not is_earlier and checksum != record.checksum:
         raise ValueError("what it says of the run has been changed since it was written")
     return record
 
@@ -164,19 +141,6 @@ def library_versions() -> dict[str, str]:
     """Of Python, and of the libraries that samples depend on."""
     versions = {name: metadata.version(name) for name in _LIBRARIES}
     return {"python": platform.python_version()} | versions
-
-
-def _format_1_stamp(record: Record) -> str:
-    """Format 1 had no checksum, but its stamp was a hash of the spec's keys and of the code."""
-
-    def as_tuples(value: Any) -> Any:
-        return tuple(map(as_tuples, value)) if isinstance(value, list) else value
-
-    tables = tomllib.loads(record.spec)
-    keys = {"seed": tables.pop("seed")}
-    for name, table in tables.items():
-        keys |= {f"{name}.{key}": as_tuples(value) for key, value in table.items()}
-    return _digest(repr(keys | {"sweep.training_sets": None, "code": record.source_hash}))
 
 
 def _digest(text: str) -> str:

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from simulate.common.errors import RunFolderError
-from simulate.experiment import Experiment
-from simulate.spec.keys import show
+from simulate.spec.experiment import Spec
+from simulate.spec.study import Member, in_words
+from simulate.spec.values import show
 from simulate.store.record import Kept, Record, library_versions
 from simulate.store.stored import StoredExperiment
 from simulate.store.tables import SAMPLES, only_for
-from simulate.study import Member, in_words
 
 START_AGAIN = "choose another folder, or start again with --overwrite (OVERWRITE=1 in make)"
 
@@ -48,7 +48,7 @@ def match_stored(
     return matched
 
 
-def _meaning(experiment: Experiment, *, sized: bool) -> frozenset[tuple[str, Any]]:
+def _meaning(experiment: Spec, *, sized: bool) -> frozenset[tuple[str, Any]]:
     return frozenset(
         (
             key,

@@ -13,11 +13,11 @@ import pandas as pd
 import pyarrow as pa
 
 from simulate.rare.tails import Pilots
+from simulate.spec.study import Member
 from simulate.store import files, parts
 from simulate.store.pilots import pilots_in
 from simulate.store.record import Entry
 from simulate.store.tables import ResultTable, labelled, tables_of
-from simulate.study import Member
 
 TABLES = ("pilots", "networks", "dynamics", "samples")  # in the order in which parts are written
 _UNLABELLED = ("pilots", "networks")  # which are one part each

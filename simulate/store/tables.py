@@ -1,5 +1,6 @@
 """The tables that methods fill: a row for each set, ensemble, method, P and T, and perhaps time."""
 
+import dataclasses
 import itertools
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -10,11 +11,12 @@ import pandas as pd
 import pyarrow as pa
 
 from simulate.common.status import STATUSES
-from simulate.experiment import Experiment, Point
 from simulate.methods import METHODS
 from simulate.methods.dynamics import PATH_METHODS
 from simulate.methods.method import SHARED_COLUMNS, Columns, Method, Rows
-from simulate.study import Member, is_label
+from simulate.spec.experiment import Spec
+from simulate.spec.study import Member, is_label
+from simulate.spec.sweep import Point
 from simulate.tasks.ensembles import ENSEMBLES
 
 KEY_FIELDS = [
@@ -71,11 +73,11 @@ class ResultTable:
         row = [("set", pa.int64()), ("status", pa.string()), *measured, ("scenario", pa.string())]
         return pa.schema([*KEY_FIELDS, *time, *row])
 
-    def times(self, experiment: Experiment) -> tuple[float, ...]:
+    def times(self, experiment: Spec) -> tuple[float, ...]:
         """As in `Request.times`."""
         return experiment.dynamics.times if self.in_time and experiment.dynamics else ()
 
-    def row_keys(self, experiment: Experiment) -> list[RowKey]:
+    def row_keys(self, experiment: Spec) -> list[RowKey]:
         """What each set has rows for, in their order."""
         settings = experiment.dynamics if self.in_time else experiment.sweep
         return [
@@ -86,14 +88,14 @@ class ResultTable:
             if self.methods[method].applies(ENSEMBLES[ensemble], point)
         ]
 
-    def points(self, experiment: Experiment) -> list[tuple[Any, ...]]:
+    def points(self, experiment: Spec) -> list[tuple[Any, ...]]:
         """The `keys` of each set's rows, in their order."""
         if not self.in_time:
             return list(self.row_keys(experiment))
         pairs = itertools.product(self.row_keys(experiment), self.times(experiment))
         return [(*key, time) for key, time in pairs]
 
-    def conform(self, experiment: Experiment, table: pa.Table, sets: range) -> pa.Table:
+    def conform(self, experiment: Spec, table: pa.Table, sets: range) -> pa.Table:
         """A stored part in today's order, with missing columns added and unknown ones kept, last.
 
         Raises:
@@ -134,18 +136,18 @@ SAMPLES = ResultTable("samples", METHODS, in_time=False)
 PATHS = ResultTable("dynamics", PATH_METHODS, in_time=True)
 
 
-def tables_of(experiment: Experiment) -> list[ResultTable]:
+def tables_of(experiment: Spec) -> list[ResultTable]:
     """Those that each of its sets has rows in."""
     wanted = {SAMPLES: experiment.sweep.methods, PATHS: experiment.dynamics}
     return [layout for layout in wanted if wanted[layout]]
 
 
-def only_for(layout: ResultTable, experiment: Experiment) -> Experiment:
+def only_for(layout: ResultTable, experiment: Spec) -> Spec:
     """Without the work for the other table."""
     if layout is SAMPLES:
-        return experiment.model_copy(update={"dynamics": None})
-    sweep = experiment.sweep.model_copy(update={"methods": (), "criteria": None})
-    return experiment.model_copy(update={"sweep": sweep})
+        return dataclasses.replace(experiment, dynamics=None)
+    sweep = dataclasses.replace(experiment.sweep, methods=(), criteria=False)
+    return dataclasses.replace(experiment, sweep=sweep)
 
 
 def layout_of(rows: pd.DataFrame) -> ResultTable:
@@ -156,7 +158,7 @@ def layout_of(rows: pd.DataFrame) -> ResultTable:
 class TableBuilder:
     """The rows of a block of sets, as they are filled in."""
 
-    def __init__(self, layout: ResultTable, experiment: Experiment, sets: range) -> None:
+    def __init__(self, layout: ResultTable, experiment: Spec, sets: range) -> None:
         self._layout = layout
         self._experiment = experiment
         self._sets = sets

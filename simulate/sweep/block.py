@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import pyarrow as pa
 
-from simulate.experiment import Point
 from simulate.methods.method import Request
 from simulate.models.problem import Problem
 from simulate.numerics.blas import one_blas_thread
 from simulate.rare.repeats import Plan
+from simulate.spec.sweep import Point
 from simulate.store.networks import networks_table, some_networks
 from simulate.store.tables import RowKey, TableBuilder, tables_of
 from simulate.tasks.ensembles import ENSEMBLES

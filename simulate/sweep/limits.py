@@ -7,9 +7,9 @@ import psutil
 
 from simulate.common.errors import SpecError
 from simulate.costs import PILOT_ROWS, ROW_BYTES
-from simulate.experiment import Experiment
 from simulate.mcmc.paths import MOST_STEPS
 from simulate.models.problem import costs_of
+from simulate.spec.experiment import Spec
 from simulate.store.tables import PATHS, tables_of
 from simulate.sweep.shares import Share, seconds_per_set, sizes_drawn
 from simulate.tasks.ensembles import ENSEMBLES
@@ -20,7 +20,7 @@ _MOST_STEPS_IN_ALL = 10**11
 log = logging.getLogger(__name__)
 
 
-def require_feasible(experiments: list[Experiment], *, threads: int) -> None:
+def require_feasible(experiments: list[Spec], *, threads: int) -> None:
     """Raise a SpecError if a run has nothing to simulate, or could not be finished."""
     for experiment in experiments:
         if (most := experiment.sweep.simulate_up_to) and experiment.grid[0].examples > most:
@@ -39,7 +39,7 @@ def warn_if_long(shares: Iterable[Share], *, threads: int) -> None:
         log.warning("this run will take very roughly %s %s", span, where)
 
 
-def _require_memory(experiments: list[Experiment], *, threads: int) -> None:
+def _require_memory(experiments: list[Spec], *, threads: int) -> None:
     """Raise a SpecError that names the key to lower, if a run cannot fit in this machine."""
     rows = sum(
         (each.sweep.training_sets + PILOT_ROWS) * _rows_per_set(each) for each in experiments
@@ -57,7 +57,7 @@ def _require_memory(experiments: list[Experiment], *, threads: int) -> None:
         )
 
 
-def _require_few_steps(experiments: list[Experiment]) -> None:
+def _require_few_steps(experiments: list[Spec]) -> None:
     """Raise a SpecError with the estimate, if a time in [dynamics] needs absurdly many steps."""
     total = seconds = longest = 0.0
     for experiment in experiments:
@@ -92,11 +92,11 @@ def _require_few_steps(experiments: list[Experiment]) -> None:
         )
 
 
-def _rows_per_set(experiment: Experiment) -> int:
+def _rows_per_set(experiment: Spec) -> int:
     return sum(len(layout.points(experiment)) for layout in tables_of(experiment))
 
 
-def _working_memory(experiment: Experiment, threads: int) -> dict[str, int]:
+def _working_memory(experiment: Spec, threads: int) -> dict[str, int]:
     """The bytes that the threads need, by the key that would lower them."""
     sizes = {size for own in sizes_drawn(experiment).values() for size in own}
     floats = costs_of(experiment).working_floats(experiment, sizes)

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from simulate.experiment import Point
 from simulate.methods import METHODS
 from simulate.methods.dynamics import PATH_METHODS
 from simulate.methods.method import Request
@@ -19,6 +18,7 @@ from simulate.rare.plan import make_plan
 from simulate.rare.set_function import set_function
 from simulate.rare.survey import Survey, in_groups, plain_count, plain_normals, survey
 from simulate.rare.tails import Pilot, Pilots, Quantity, Tail, tail_of
+from simulate.spec.sweep import Point
 from simulate.tasks.ensembles import ENSEMBLES, Ensemble
 from simulate.tasks.table import TableExamples
 from simulate.tasks.training_sets import GivenSets
@@ -59,7 +59,7 @@ class _Piloting:
         self._population = self._task.population
         self._shape = self._task.normals_of_a_set(size)
         self._splits = "splitting" in experiment.sweep.methods
-        self._criteria = bool(experiment.sweep.criteria)
+        self._criteria = experiment.sweep.criteria
         has_exact_paths = Offers.CLOSED_FORM in model.offers
         self._times = experiment.dynamics.times if experiment.dynamics and has_exact_paths else ()
         self.quantities = [Quantity(each.name) for each in observables_of(in_time=False)]

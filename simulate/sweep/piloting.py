@@ -10,12 +10,13 @@ import cachetools
 
 from simulate.common.cores import cores
 from simulate.common.progress import if_slow
-from simulate.experiment import Experiment, Point
 from simulate.models.problem import problem_for
 from simulate.observables import OBSERVABLES
 from simulate.rare.tails import Pilot, Pilots
+from simulate.spec.experiment import Spec
+from simulate.spec.study import Study
+from simulate.spec.sweep import Point
 from simulate.store.folder import RunFolder
-from simulate.study import Study
 from simulate.sweep.pilot import run_pilots
 from simulate.sweep.workers import Job, Workers, completed, on_threads, source_hash
 from simulate.tasks.ensembles import ENSEMBLES
@@ -77,7 +78,7 @@ def pilots_of(
     return found
 
 
-def _sites(experiment: Experiment) -> list[tuple[str, Point]]:
+def _sites(experiment: Spec) -> list[tuple[str, Point]]:
     """The slowest come first, so that the workers end together."""
     ensembles = [ENSEMBLES[name] for name in experiment.sweep.ensembles]
     drawing = [ensemble for ensemble in ensembles if ensemble.draws_sets]
@@ -89,7 +90,7 @@ def _ensemble_and_size(site: tuple[str, Point]) -> tuple[str, int]:
     return ensemble, point.examples
 
 
-def _name(experiment: Experiment) -> tuple[object, ...]:
+def _name(experiment: Spec) -> tuple[object, ...]:
     """All that its pilots depend on, but for their sites."""
     splits = "splitting" in experiment.sweep.methods
     return (
@@ -101,13 +102,15 @@ def _name(experiment: Experiment) -> tuple[object, ...]:
     )
 
 
-def _made_by(experiment: Experiment) -> str:
+def _made_by(experiment: Spec) -> str:
     """What a folder's pilots must be marked with. They are run again if it gains [dynamics]."""
     return source_hash() + _in_time(experiment)
 
 
-def _in_time(experiment: Experiment) -> str:
+def _in_time(experiment: Spec) -> str:
     if not experiment.dynamics:
         return ""
-    course = experiment.dynamics.model_dump_json(include={"times", "start", "schedule"})
+    settings = experiment.dynamics
+    schedule = settings.schedule.by_key() if settings.schedule else None
+    course = repr((settings.times, settings.start, schedule))
     return f"-{zlib.crc32(course.encode()):08x}"

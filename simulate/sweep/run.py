@@ -16,12 +16,12 @@ import pyarrow as pa
 from simulate.common.cores import cores
 from simulate.common.errors import SpecError
 from simulate.common.progress import progress_bar
+from simulate.loading.sources import Source, load_study
 from simulate.models.problem import Problem, problem_for
 from simulate.rare.tails import Pilots
-from simulate.spec.loading import Source, load_study
+from simulate.spec.study import Study, in_words
 from simulate.store.folder import RunFolder
 from simulate.store.tables import PATHS, SAMPLES, ResultTable, only_for
-from simulate.study import Study, in_words
 from simulate.sweep import cluster, limits
 from simulate.sweep.block import run_block
 from simulate.sweep.piloting import pilots_of

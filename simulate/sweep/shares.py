@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from simulate.costs import CALL_SECONDS
-from simulate.experiment import Experiment
 from simulate.models.problem import costs_of
+from simulate.spec.experiment import Spec
 from simulate.store.tables import ResultTable, only_for, tables_of
 from simulate.tasks.ensembles import ENSEMBLES, Ensemble
 
@@ -18,7 +18,7 @@ _SHORTEST, _LONGEST = 0.15, 3.0  # seconds in a block
 class Share(NamedTuple):
     """An experiment that fills just some tables, and the ordered ranges of sets that it leaves."""
 
-    experiment: Experiment
+    experiment: Spec
     done: list[range]
 
     @property
@@ -26,7 +26,7 @@ class Share(NamedTuple):
         return self.experiment.sweep.training_sets - sum(map(len, self.done))
 
 
-def shares_of(experiment: Experiment, held: Mapping[ResultTable, Iterable[range]]) -> list[Share]:
+def shares_of(experiment: Spec, held: Mapping[ResultTable, Iterable[range]]) -> list[Share]:
     """What is left to do, given the blocks that each table has.
 
     A set that one table has already, as when a folder gains [dynamics], needs only the other.
@@ -43,9 +43,7 @@ def shares_of(experiment: Experiment, held: Mapping[ResultTable, Iterable[range]
     return shares
 
 
-def blocks_of(
-    experiment: Experiment, done: list[range], *, threads: int, later: int
-) -> list[range]:
+def blocks_of(experiment: Spec, done: list[range], *, threads: int, later: int) -> list[range]:
     """Cut the sets that are not `done` into blocks, for this many local threads, or 0 for others.
 
     A block should be long enough to be worth a file and a call of each kernel, and short enough
@@ -69,7 +67,7 @@ def blocks_of(
     return cut
 
 
-def seconds_per_set(experiment: Experiment) -> float:
+def seconds_per_set(experiment: Spec) -> float:
     """Roughly how long one set takes, by every method and at every point."""
     costs = costs_of(experiment)
     seconds = sum(
@@ -85,7 +83,7 @@ def seconds_per_set(experiment: Experiment) -> float:
     return seconds or CALL_SECONDS
 
 
-def sizes_drawn(experiment: Experiment) -> dict[Ensemble, list[int]]:
+def sizes_drawn(experiment: Spec) -> dict[Ensemble, list[int]]:
     """The increasing P of each ensemble that has training sets."""
     ensembles = (ENSEMBLES[name] for name in experiment.sweep.ensembles)
     return {

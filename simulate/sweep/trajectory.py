@@ -10,8 +10,9 @@ import pyarrow as pa
 from numpy.typing import ArrayLike
 
 from simulate.common.errors import SpecError
+from simulate.common.limits import MAX_EXAMPLES
 from simulate.common.status import STATUSES, Status
-from simulate.experiment import Experiment
+from simulate.loading.sources import Source, load_experiment
 from simulate.mcmc.run import DRAWS
 from simulate.methods import METHODS
 from simulate.methods.method import Request, Rows
@@ -19,8 +20,7 @@ from simulate.methods.sampling import Sampling
 from simulate.models.model import ENERGY, EPS
 from simulate.models.problem import Problem, problem_of
 from simulate.numerics.blas import one_blas_thread
-from simulate.spec.loading import Source, load_experiment
-from simulate.spec.values import MAX_EXAMPLES
+from simulate.spec.experiment import Spec
 from simulate.store.tables import SAMPLES, only_for
 from simulate.sweep.block import run_block
 from simulate.sweep.workers import stoppable_threads
@@ -55,7 +55,7 @@ class Trajectory(_Fields):
         spec: That of this one point.
     """
 
-    spec: Experiment
+    spec: Spec
 
     def _replace(self, **changes: Any) -> Self:
         """As a named tuple's, which would lose the one attribute that is not a field."""

@@ -20,10 +20,14 @@ from theory.compiling.sources import fingerprint
 
 TASKS_PER_THREAD = 2  # so that none waits for its next task
 _TASKS_FOR_AN_EXECUTOR = 256  # whose size is unknown
-_ONLY_FOR_THEORY = [
-    "theory.curves.high_temperature",
-    "theory.curves.node_error",
-    "theory.curves.prediction",
+# What the makers of samples import, though it makes none. A run folder records the resolved spec
+# and its table, however they were made, and a table gives the same examples in every release.
+_MAKES_NO_SAMPLE = [
+    "simulate.common",
+    "simulate.spec",
+    "simulate.store",
+    "simulate.tables",
+    "theory.curves",
     "theory.populations.gaussian.quadrature",
     "theory.students.whitening",
 ]
@@ -143,7 +147,7 @@ def run_remotely(callers_hash: str, problem: bytes, work: bytes, stop: Array) ->
 def source_hash() -> str:
     """Names the code that makes samples and pilots."""
     makers = ["simulate.sweep.block", "simulate.sweep.pilot"]
-    return fingerprint(makers, ignoring=_ONLY_FOR_THEORY)
+    return fingerprint(makers, ignoring=_MAKES_NO_SAMPLE)
 
 
 _unpickle = functools.lru_cache(maxsize=2)(pickle.loads)  # the tasks of two jobs can interleave

@@ -1,16 +1,16 @@
 """What keeps a table from being learnt from, each with its row or column and the key for it."""
 
 import contextlib
+import dataclasses
 
 import numpy as np
 import pandas as pd
 
-from simulate.experiment import Data
-from simulate.spec.resolution import Resolution
-from simulate.spec.source import NAMES_SHOWN, source_key
-from simulate.spec.values import MAX_INPUTS
+from simulate.common.limits import MAX_INPUTS
 from simulate.tables import columns
 from simulate.tables.dates import DayOrMonth, as_dates, in_days, looks_like_dates
+from simulate.tables.names import NAMES_SHOWN
+from simulate.tables.roles import Roles
 from simulate.tables.selection import Unscaled, column_of, unscaled
 from simulate.tables.series import count_steps, usual_step
 
@@ -22,29 +22,44 @@ _DROP = 'set data.missing = "drop" to leave such rows out'
 _IGNORE = "add the column to data.ignore"
 
 
-def require_usable(spec: Resolution, data: Data) -> None:
-    """Refuse a table whose examples could not be made, or would not be what the spec means."""
+class Unlearnable(ValueError):
+    """A table cannot be learnt from as its columns' roles say.
+
+    Attributes:
+        role: The one to change, or "table" for a fault in the table itself.
+    """
+
+    def __init__(self, role: str, advice: str) -> None:
+        super().__init__(advice)
+        self.role = role
+
+
+def require_learnable(data: Roles, *, lists_inputs: bool) -> None:
+    """Raise Unlearnable if a table's examples could not be made, or would not be what is meant.
+
+    Args:
+        lists_inputs: Whether the user named the inputs, so that even an index is meant as one.
+    """
     names = dict.fromkeys(filter(None, [*data.inputs, data.label, data.groups, data.time]))
-    lists_inputs = spec.written("data.inputs") is not None
     problems = [each for name in names if (each := _problem(data, name, lists_inputs))]
     if len(problems) > NAMES_SHOWN:
         problems[NAMES_SHOWN:] = [f"and {len(problems) - NAMES_SHOWN} more"]
     if problems:
-        spec.refuse(source_key(spec), "\n  ".join(problems))
-    _require_few_inputs(spec, data)
-    if data.lags and not data.time and not data.table.lenient and (fault := _disorder(data)):
-        spec.refuse("data.lags", fault)
+        raise Unlearnable("table", "\n  ".join(problems))
+    _require_few_inputs(data)
+    if data.lags and not data.time and (fault := _disorder(data)):
+        raise Unlearnable("lags", fault)
 
     try:
         every = unscaled(data)
     except DayOrMonth as question:
-        spec.refuse("data.time", f"{question} Set data.day_first to true or false")
+        raise Unlearnable("time", f"{question} Set data.day_first to true or false") from None
     except ValueError as error:
-        spec.refuse("data.time", str(error))
-    _require_examples(spec, data, every)
+        raise Unlearnable("time", str(error)) from None
+    _require_examples(data, every)
 
 
-def _problem(data: Data, name: str, lists_inputs: bool) -> str:
+def _problem(data: Roles, name: str, lists_inputs: bool) -> str:
     """What keeps a column from being used; or nothing."""
     table = data.table
     if name not in table.frame:
@@ -69,7 +84,7 @@ def _problem(data: Data, name: str, lists_inputs: bool) -> str:
     return ""
 
 
-def _mend(data: Data, name: str) -> str:
+def _mend(data: Roles, name: str) -> str:
     table = data.table
     advice = "mend it, or name it in data.missing_values or its row in data.ignore_rows, or "
     advice += _IGNORE if name in data.inputs else "choose another column"
@@ -81,7 +96,7 @@ def _mend(data: Data, name: str) -> str:
     return advice
 
 
-def _not_a_category(data: Data, column: pd.Series) -> str:
+def _not_a_category(data: Roles, column: pd.Series) -> str:
     """Text is a category unless it is dates, damaged numbers or names."""
     name = str(column.name)
     if looks_like_dates(column):
@@ -106,52 +121,52 @@ def _is_index(column: pd.Series) -> bool:
     return bool(counts) or columns.has_index_name(str(column.name))
 
 
-def _require_few_inputs(spec: Resolution, data: Data) -> None:
+def _require_few_inputs(data: Roles) -> None:
     inputs = (column_of(data, name) for name in data.inputs)
     widths = (1 if each.dtype == float else each.nunique() for each in inputs)
     count = len(data.lags or ()) + sum(widths)
     rows = len(data.table.frame)
     if count > MAX_INPUTS or rows * count > MAX_TABLE_INPUTS:
-        spec.refuse(
-            "data.lags" if data.lags else "data.categories",
+        raise Unlearnable(
+            "lags" if data.lags else "categories",
             f"{rows:,} rows of {count:,} inputs, with one for each lag and level. The limits are "
             f"{MAX_INPUTS:,} inputs, and {MAX_TABLE_INPUTS:,} for rows × inputs",
         )
 
 
-def _require_examples(spec: Resolution, data: Data, every: Unscaled) -> None:
+def _require_examples(data: Roles, every: Unscaled) -> None:
     examples = every.columns.dropna()
     if data.missing == "refuse" and every.clock.step and len(examples) < len(every.columns):
         lacking = every.columns.index.difference(examples.index)
         more = f", and so do {len(lacking) - 1:,} more" if len(lacking) > 1 else ""
         where = f"{data.table.row_word} {lacking[0]}"
         gap = f"{where} lacks a lag, for a gap in the steps of {every.clock.step.words}{more}"
-        spec.refuse("data.time", f"{gap}: {_DROP}")
+        raise Unlearnable("time", f"{gap}: {_DROP}")
     if len(examples) < _FEWEST_ROWS:
-        key = "data.lags" if data.lags else source_key(spec)
-        spec.refuse(
+        key = "lags" if data.lags else "table"
+        raise Unlearnable(
             key, f"only {len(examples)} complete examples are left; {_FEWEST_ROWS} are needed"
         )
 
     for name, column in examples.items():
-        if _is_constant(column, rounding=0.0 if data.table.lenient else _ROUNDING):
+        if _is_constant(column):
             remedy = "add it to data.ignore" if name in data.inputs else "there is nothing to learn"
-            spec.refuse(source_key(spec), f'the column "{name}" is constant: {remedy}')
+            raise Unlearnable("table", f'the column "{name}" is constant: {remedy}')
     for key, values in ("groups", every.groups), ("time", every.times):
         if getattr(data, key) and values[examples.index].nunique() == 1:
-            spec.refuse(f"data.{key}", "it has one value, so no row could be held out")
+            raise Unlearnable(key, "it has one value, so no row could be held out")
 
 
-def _is_constant(column: pd.Series, *, rounding: float) -> bool:
+def _is_constant(column: pd.Series) -> bool:
     if column.dtype != float:
         return column.nunique() == 1
-    return bool(np.ptp(column) <= rounding * column.abs().max())
+    return bool(np.ptp(column) <= _ROUNDING * column.abs().max())
 
 
-def _disorder(data: Data) -> str:
+def _disorder(data: Roles) -> str:
     """Without data.time lags count rows, so a table's dates must keep step with those."""
     faults = {
-        name: _fault_of_dates(data.model_copy(update={"time": name}), name)
+        name: _fault_of_dates(dataclasses.replace(data, time=name), name)
         for name, column in data.table.frame.items()
         if looks_like_dates(column)
     }
@@ -161,7 +176,7 @@ def _disorder(data: Data) -> str:
     return f'lags count rows, but by the dates in "{name}", {fault}. Set data.time = "{name}"'
 
 
-def _fault_of_dates(data: Data, name: str) -> str:
+def _fault_of_dates(data: Roles, name: str) -> str:
     """Nothing, if they keep step whichever of the day and the month is taken to come first."""
     word, written = data.table.row_word, column_of(data, name)
     groups = column_of(data, data.groups).factorize()[0] if data.groups else 0

@@ -4,7 +4,7 @@ import re
 
 import pandas as pd
 
-from simulate.spec.values import LARGEST
+from simulate.common.limits import LARGEST
 from simulate.tables.dataset import Dataset
 
 _INDEX_NAME = re.compile(r"unnamed: \d+(\.\d+)?|index|level_0|id|unit|#|no\.?|row", re.IGNORECASE)

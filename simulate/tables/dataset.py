@@ -36,8 +36,6 @@ class Dataset:
             index after them, and lacks any that were large and not used.
         aside: The columns of that index which no key names, and which `checksum` leaves out.
         hint: What else may mend its missing values.
-        lenient: Whether it was stored before lags were checked against dates, and constants
-            against rounding. A run on it must still go on.
         keys: The keys of [data] that read it again.
         request: How a spec asked for it, by which `data.copies` names it. A DataFrame has none.
     """
@@ -52,7 +50,6 @@ class Dataset:
     headings: list[str] | None = None
     aside: list[str] = dataclasses.field(default_factory=list)
     hint: str = ""
-    lenient: bool = False
     keys: Mapping[str, Any] = dataclasses.field(default_factory=lambda: {"file": STORED_AS})
     request: str = ""
 
@@ -89,7 +86,9 @@ class Dataset:
         account = (table.schema.metadata or {}).get(ACCOUNT)
         if not account:
             return None
-        return cls(frame=table.to_pandas(), **{"lenient": True} | json.loads(account))
+        stored = json.loads(account)
+        known = {field.name for field in dataclasses.fields(cls)} & stored.keys()
+        return cls(frame=table.to_pandas(), **{name: stored[name] for name in known})
 
     def without_rows(self, numbers: Collection[int]) -> Self:
         """Less the rows of these numbers. A column that they made text stays so."""
@@ -99,6 +98,13 @@ class Dataset:
         keys = {**self.keys, "ignore_rows": [*self.keys.get("ignore_rows", ()), *numbers]}
         passed_over = self.passed_over + skipped
         return dataclasses.replace(self, frame=frame, passed_over=passed_over, keys=keys)
+
+    def with_gaps(self) -> Self:
+        """As a time series, in which an empty line has no value, unless all are spaced alike."""
+        numbers = self.frame.index
+        lines = pd.RangeIndex(numbers[0], numbers[-1] + 1).difference(self.comments)
+        step = np.diff(lines.get_indexer(numbers)).min() if len(numbers) > 1 else 1
+        return dataclasses.replace(self, frame=self.frame.reindex(numbers.union(lines[::step])))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Dataset) and other.checksum == self.checksum

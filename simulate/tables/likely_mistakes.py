@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from simulate.experiment import Data
 from simulate.tables.dates import looks_like_dates
+from simulate.tables.roles import Roles
 from simulate.tables.selection import column_of, lines_of, select
 from theory.arrays import Array
 
@@ -26,7 +26,7 @@ _NEIGHBOURS = 5  # of a row, with itself
 _SHOWN = 6  # warnings of one kind
 
 
-def likely_mistakes(data: Data) -> list[str]:
+def likely_mistakes(data: Roles) -> list[str]:
     """A sentence for each, with its line or column and the key that settles it."""
     named_rows = [*_missing_codes(data), *_totals(data)] or [*_dominant_rows(data)]
     kinds = named_rows, [*_likely_groups(data)], [*_copies(data)], [*_spellings(data)]
@@ -38,13 +38,13 @@ def likely_mistakes(data: Data) -> list[str]:
     return sentences
 
 
-def _numbers(data: Data) -> dict[str, pd.Series]:
+def _numbers(data: Roles) -> dict[str, pd.Series]:
     """The columns of numbers that are used, less their missing values."""
     columns = {name: column_of(data, name) for name in (*data.inputs, data.label)}
     return {name: column.dropna() for name, column in columns.items() if column.dtype == float}
 
 
-def _missing_codes(data: Data) -> Iterator[str]:
+def _missing_codes(data: Roles) -> Iterator[str]:
     found: dict[float, list[pd.Series]] = {}
     for column in _numbers(data).values():
         distinct = np.unique(column)
@@ -73,7 +73,7 @@ def _is_a_code(value: float, count: int, others: Array) -> bool:
     return bool(count > 2 and len(others) >= _FEWEST_ROWS and gap > high - low)
 
 
-def _totals(data: Data) -> Iterator[str]:
+def _totals(data: Roles) -> Iterator[str]:
     """A row that is called a total, or that is the sum of all the others in most columns."""
     frame, numbers = data.table.frame, _numbers(data)
     values = pd.DataFrame(numbers, frame.index)
@@ -93,7 +93,7 @@ def _totals(data: Data) -> Iterator[str]:
         )
 
 
-def _dominant_rows(data: Data) -> Iterator[str]:
+def _dominant_rows(data: Roles) -> Iterator[str]:
     """One that makes a large share of a straight line's error, or of a column's variance."""
     selection = select(data)
     inputs, labels = selection.inputs, selection.labels
@@ -127,7 +127,7 @@ def _dominant_rows(data: Data) -> Iterator[str]:
             )
 
 
-def _likely_groups(data: Data) -> Iterator[str]:
+def _likely_groups(data: Roles) -> Iterator[str]:
     if data.groups:
         return
     lines = lines_of(data)
@@ -147,7 +147,7 @@ def _likely_groups(data: Data) -> Iterator[str]:
             )
 
 
-def _is_grouping(data: Data, column: pd.Series, count: int) -> bool:
+def _is_grouping(data: Roles, column: pd.Series, count: int) -> bool:
     """By its name, or by how alike its rows are. Numbers must also stand in blocks."""
     if _GROUP_NAME.search(str(column.name)):
         return True
@@ -169,7 +169,7 @@ def _share_between(values: pd.Series, groups: pd.Series) -> float:
     return 1 - within / freedom / values.var() if freedom > 0 and values.var() > 0 else 0.0
 
 
-def _copies(data: Data) -> Iterator[str]:
+def _copies(data: Roles) -> Iterator[str]:
     *inputs, label = _numbers(data).values()
     if len(label) < _FEWEST_ROWS or len(select(data).input_names) < 2:
         return
@@ -182,7 +182,7 @@ def _copies(data: Data) -> Iterator[str]:
             )
 
 
-def _spellings(data: Data) -> Iterator[str]:
+def _spellings(data: Roles) -> Iterator[str]:
     for name, levels in select(data).levels.items():
         plain = pd.Series(levels).str.casefold().str.split().str.join(" ")
         if (again := plain.duplicated()).any():

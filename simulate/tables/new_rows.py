@@ -1,5 +1,6 @@
 """The rows of another table, as inputs to a network that was trained on [data]."""
 
+import dataclasses
 import logging
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,12 +10,12 @@ import pandas as pd
 
 from simulate.common.abridged import abridged
 from simulate.common.errors import SpecError
-from simulate.experiment import Data
-from simulate.spec.source import find, folded, listed, with_gaps
 from simulate.tables import columns
 from simulate.tables.dataset import Dataset
 from simulate.tables.dates import DayOrMonth, is_day_first
+from simulate.tables.names import find, folded, listed
 from simulate.tables.reading import Options, read_file, read_frame
+from simulate.tables.roles import Roles
 from simulate.tables.selection import column_of, encoded, select, unscaled
 from theory.arrays import Array
 
@@ -31,7 +32,7 @@ class NewRows(NamedTuple):
     row_word: str
 
 
-def new_rows(trained: Data, source: Any) -> NewRows:
+def new_rows(trained: Roles, source: Any) -> NewRows:
     """From a DataFrame or a path, encoded and standardised as the training rows were."""
     try:
         data = _matched(trained, source)
@@ -49,22 +50,20 @@ def new_rows(trained: Data, source: Any) -> NewRows:
     return NewRows(len(numbers), places, rows.index.to_numpy(), inputs, data.table.row_word)
 
 
-def _inputs(trained: Data, data: Data) -> pd.DataFrame:
+def _inputs(trained: Roles, data: Roles) -> pd.DataFrame:
     """Lags count the steps that they did in training, and dates in doubt are read as those were."""
     if data.lags and not (data.time or data.groups):
-        data = data.model_copy(update={"table": with_gaps(data.table)})
+        data = dataclasses.replace(data, table=data.table.with_gaps())
     try:
         return unscaled(data, select(trained).clock).columns.iloc[:, :-1]
     except DayOrMonth:
         dates = column_of(trained, str(trained.time)).dropna().astype("str")
         if not dates.str.match(r"\d\d?[./-]").any():
             raise
-        return _inputs(
-            trained, data.model_copy(update={"day_first": is_day_first(dates, None, "")})
-        )
+        return _inputs(trained, dataclasses.replace(data, day_first=is_day_first(dates, None, "")))
 
 
-def _matched(trained: Data, source: Any) -> Data:
+def _matched(trained: Roles, source: Any) -> Roles:
     """The same keys on the new table. Only lags need its label, its time and its groups."""
     of_series = (trained.label, trained.time, trained.groups) if trained.lags else ()
     needed = list(dict.fromkeys(filter(None, [*trained.inputs, *of_series])))
@@ -98,13 +97,13 @@ def _matched(trained: Data, source: Any) -> Data:
         first_text=[table.first_text[place] for place in places],
         comments=table.comments,
     )
-    keys = {"table": table, "categories": tuple(select(trained).levels)}
-    return trained.model_copy(
-        update=keys if trained.lags else keys | {"time": None, "groups": None}
-    )
+    changes: dict[str, Any] = {"table": table, "categories": tuple(select(trained).levels)}
+    if not trained.lags:
+        changes |= {"time": None, "groups": None}
+    return dataclasses.replace(trained, **changes)
 
 
-def _read(trained: Data, source: Any, needed: list[str]) -> Dataset:
+def _read(trained: Roles, source: Any, needed: list[str]) -> Dataset:
     known = {*map(folded, needed)}
     levels = {*map(folded, [*select(trained).levels, trained.groups or ""])}
     options = Options(
@@ -122,7 +121,7 @@ def _read(trained: Data, source: Any, needed: list[str]) -> Dataset:
     return read_frame(pd.DataFrame(source), options)
 
 
-def _require_known_values(data: Data, levels: dict[str, list[str]]) -> None:
+def _require_known_values(data: Roles, levels: dict[str, list[str]]) -> None:
     table = data.table
     for name in (*data.inputs, data.label) if data.lags else data.inputs:
         column = column_of(data, name)

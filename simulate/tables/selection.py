@@ -1,21 +1,17 @@
 """From a table's columns to its examples, as the keys of [data] say."""
 
-from __future__ import annotations
-
 import functools
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from simulate.tables.dataset import MISSING
 from simulate.tables.dates import as_dates, in_days
+from simulate.tables.roles import Roles
 from simulate.tables.series import Step, count_steps, earlier, usual_step
 from theory.arrays import Array
-
-if TYPE_CHECKING:
-    from simulate.experiment import Data
 
 
 class Clock(NamedTuple):
@@ -95,7 +91,7 @@ class Unscaled(NamedTuple):
     unlagged: int
 
 
-def column_of(data: Data, name: str) -> pd.Series:
+def column_of(data: Roles, name: str) -> pd.Series:
     """With NaN for each missing value, and as text if it is a category."""
     column = data.table.frame[name]
     codes = data.missing_values or ()
@@ -113,7 +109,7 @@ def as_levels(values: pd.Series) -> pd.Series:
     return values.map(names).astype("str")
 
 
-def unscaled(data: Data, like: Clock | None = None) -> Unscaled:
+def unscaled(data: Roles, like: Clock | None = None) -> Unscaled:
     """By the table's own clock, or `like` that of another.
 
     Raises:
@@ -152,7 +148,7 @@ def unscaled(data: Data, like: Clock | None = None) -> Unscaled:
 
 
 @functools.lru_cache(maxsize=2)
-def select(data: Data) -> Selection:
+def select(data: Roles) -> Selection:
     """Stored runs depend on this, so it must give the same examples in every release.
 
     The inputs of a category are not standardised, which would set a rare level far from all else.
@@ -205,12 +201,12 @@ def encoded(columns: pd.DataFrame, levels: dict[str, list[str]]) -> Array:
     return np.array(parts, dtype=float).T
 
 
-def lines_of(data: Data) -> pd.Index:
+def lines_of(data: Roles) -> pd.Index:
     """Each example's number in its source, which equal tables need not share."""
     return data.table.frame.index[select(data).places]
 
 
-def _changes(data: Data, every: Unscaled) -> pd.Series:
+def _changes(data: Roles, every: Unscaled) -> pd.Series:
     """From the shortest lag, or with no lags from the group's label at the time before."""
     labels = every.columns.iloc[:, -1]
     if data.lags:

@@ -1,4 +1,4 @@
-"""Choosing a network from a table's rows, and measuring how much that flatters it."""
+"""Choosing a network from a table's rows, and measuring how much that overfits them."""
 
 import math
 from collections.abc import Callable
@@ -7,16 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simulate.tables.selection import Selection
 from simulate.tuning.process import MOST_ROWS, Process, Sample, best_process, descend
 from theory.arrays import Array
 from theory.basis import Basis
 from theory.ridge import Ridges
 
-MOST_JUDGED = 20_000  # rows that a ridge is chosen on. In a longer table no choice flatters much
+MOST_JUDGED = 20_000  # rows that a ridge is chosen on. In a longer table no choice overfits much
 _FOLDS = 5
 _ENOUGH_FRESH = 4000  # rows, after which no more folds are needed
-_STRETCHES = 20  # into which a series is cut, to be left out whole
 _RIDGE_FACTORS = 10 ** np.arange(-2, 4.1, 0.5)
 _CLEARLY_BETTER = 0.98  # than the ridge of most evidence, in the held-out error
 
@@ -65,22 +63,12 @@ class Recipe:
         return Choice(process, basis, *_best_ridge(rows.at(slice(MOST_JUDGED)), basis, process))
 
 
-def sample_of(selection: Selection) -> Sample:
-    """In an order that no seed changes. Its blocks are groups, or else stretches of time."""
-    count = len(selection.labels)
-    blocks = selection.groups
-    if blocks is None and selection.times is not None:
-        blocks = np.arange(count) * _STRETCHES // count
-    order = np.random.default_rng(0).permutation(count)
-    return Sample(selection.inputs, selection.labels, blocks).at(order)
-
-
 def optimism(recipe: Recipe, choice: Choice, rows: Sample) -> float:
     """The error on rows that had no part in the choice, over that on rows that had.
 
     The choice is made again without each fifth of the rows: the cross-fitting of Chernozhukov and
     others (2018). Each such network is trained on all rows but one, or all blocks but one. A row
-    is new to one of them and known to the others, so the luck of each network cancels.
+    is new to one of them and known to the others, so each network's own error cancels.
     """
     units = np.arange(len(rows.labels)) if rows.blocks is None else rows.blocks
     folds = np.unique(units, return_inverse=True)[1] % _FOLDS
@@ -94,7 +82,9 @@ def optimism(recipe: Recipe, choice: Choice, rows: Sample) -> float:
         errors.append(np.bincount(folds, _squared_misses(other, rows))[:count])
     new = np.trace(errors)
     known = (np.sum(errors) - new) / (count - 1)
-    return float(1 + (new / known - 1) * (1 - 1 / _FOLDS))  # all the rows flatter that much less
+    return float(
+        1 + (new / known - 1) * (1 - 1 / _FOLDS)
+    )  # all the rows are overfitted that much less
 
 
 def _squared_misses(choice: Choice, rows: Sample) -> Array:

@@ -13,7 +13,7 @@ from analysis.statistics import standard_error
 from benchmarks.calibration.__main__ import cells_of
 from benchmarks.calibration.cases import Case
 from simulate import load_spec
-from simulate.study import as_study
+from simulate.spec.study import as_study
 from tests.support import EXPECTED, SMALL_STUDY, awkward, case, one_unit_truth, reference_eps_g, run
 
 RUNS = 50

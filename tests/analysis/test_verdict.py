@@ -13,7 +13,7 @@ from analysis.report.tables import theory_notes
 from analysis.report.verdict import verdict
 from analysis.report.wording import with_error
 from simulate import load_spec
-from simulate.study import as_study
+from simulate.spec.study import as_study
 from tests.support import awkward, case, run, summary_of
 
 

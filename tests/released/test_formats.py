@@ -17,7 +17,7 @@ from tests.support import ROOT, run, stored_parts
 
 pytestmark = pytest.mark.slow
 
-STUDIES = {"2-study", "2-cases"}
+STUDIES = {"2-study", "2-cases", "2-locked", "2-varied-kernel"}
 FORMATS = sorted({path.name for path in (ROOT / "tests" / "formats").iterdir()} - STUDIES)
 KEYS = ["ensemble", "method", "P", "T", "training_sets"]
 MEANS = ["eps_g", "eps_t", "eps_g_median"]

@@ -166,7 +166,7 @@ def test_a_caller_with_narrower_vectors_gets_the_local_table(tmp_path):
     spec = case("fifty-units", sweep={"methods": ["exact", "langevin"], "training_sets": 8})
     (tmp_path / "in.toml").write_text(spec.to_toml())
     code = (
-        "import pickle, sys; from simulate.spec.loading import load_problem;"
+        "import pickle, sys; from simulate.loading.sources import load_problem;"
         "sys.stdout.buffer.write(pickle.dumps(load_problem('in.toml')))"
     )
     narrow = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}

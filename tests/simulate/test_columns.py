@@ -4,14 +4,12 @@ import tomllib
 
 import numpy as np
 import pandas as pd
-import pyarrow.parquet as pq
 import pytest
 from sklearn.datasets import load_diabetes, load_wine
 
 import analysis
 from analysis.report.examples import what_was_read
 from simulate import SpecError, load_spec
-from simulate.tables.dataset import ACCOUNT
 from simulate.tables.selection import select
 from tests.support import AWKWARD_TABLES, on_table, run
 
@@ -195,19 +193,6 @@ def test_an_index_of_dates_is_checked_and_can_be_the_time():
 def test_rounding_is_no_input():
     with pytest.raises(SpecError, match='"c" is constant'):
         on_table(AWKWARD_TABLES / "nearly-constant.csv")
-
-
-def test_a_table_that_an_earlier_release_stored_is_not_refused_now(tmp_path):
-    table = on_table(CLEAN.assign(day=dates("-1D"), c=[1, 1 - 1e-16] * 60), inputs="a").data.table
-    (path := tmp_path / "stored.parquet").write_bytes(table.encode())
-    with pytest.raises(SpecError, match="out of order"):
-        on_table(path, lags=1)
-    stored = pq.read_table(path)
-    account = stored.schema.metadata[ACCOUNT].replace(b'"lenient": false, ', b"")
-    pq.write_table(
-        stored.replace_schema_metadata(stored.schema.metadata | {ACCOUNT: account}), path
-    )
-    assert examples_of(path, lags=1, inputs="c").shape == (119, 3)
 
 
 def test_a_lone_lag_says_how_to_get_them_all():

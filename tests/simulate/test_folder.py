@@ -17,9 +17,9 @@ from pandas.testing import assert_frame_equal
 import analysis
 import simulate
 from simulate import RunFolderError
+from simulate.spec.study import as_study
 from simulate.store import parts, record
 from simulate.store.folder import RunFolder
-from simulate.study import as_study
 from simulate.sweep import shares
 from simulate.sweep.block import run_block
 from simulate.sweep.workers import source_hash
@@ -269,9 +269,19 @@ def test_an_edited_record_is_refused_as_damaged(tmp_path, name, change):
 
 def test_a_changed_stamp_loses_no_part(stored):
     before = {path.read_bytes() for path in stored_parts(stored)}
-    edit_record(stored, lambda fields: {"stamp": fields["stamp"][:-1] + "x"})
-    assert_same(run(spec_of(), stored), run(spec_of()))
-    assert {path.read_bytes() for path in (stored / "set-aside").iterdir()} == before
+    edit_record(stored, lambda fields: {"experiments": [fields["experiments"][0] | {"stamp": "x"}]})
+    with pytest.raises(RunFolderError, match="damaged"):
+        run(spec_of(), stored)
+    assert {path.read_bytes() for path in stored_parts(stored)} == before
+
+
+@pytest.mark.parametrize("name", ["data-as-read.parquet", "data-as-read-0123.parquet", "spec.toml"])
+@pytest.mark.parametrize("overwrite", [False, True])
+def test_a_folder_that_is_no_run_keeps_any_file_that_a_run_would_write(tmp_path, name, overwrite):
+    (tmp_path / name).write_text("mine")
+    with pytest.raises(RunFolderError, match=name):
+        run(spec_of(), tmp_path, overwrite=overwrite)
+    assert (tmp_path / name).read_text() == "mine"
 
 
 @pytest.mark.parametrize("code", [errno.ENOLCK, errno.ENOSYS])

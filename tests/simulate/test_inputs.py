@@ -58,7 +58,7 @@ def test_sets_given_normals_nodes_and_centres_all_have_the_distribution(inputs, 
     spec = simulate.load_spec(SMALL, TWO | {"inputs": inputs | FEW_NODES, "target.noise": 0.5})
     population = problem_of(spec).model.population
     normals = np.random.default_rng(0).normal(size=(1, 20_000, population.normals_per_example))
-    for x, labels in draw_set(spec, 0, 20_000), *GivenSets(population, normals).examples():
+    for x, labels in draw_set(spec, 0, 20_000), *GivenSets(population, normals).examples(20_000):
         assert stats.kstest(x @ direction, cdf).pvalue > 1e-4
         assert stats.kstest(1.1 * x @ direction, cdf).pvalue < 1e-4
         noise = labels - spec.target.rule(x)
@@ -95,7 +95,7 @@ def test_a_target_takes_the_students_units_unless_it_gives_its_own():
     written = SMALL | {"student": {"units": 4, "kernel": "laplace", "scales": [1, 2]}}
     assert simulate.fixed_basis(written | {"inputs": FEW_NODES}).eps_0 == 0
     own = simulate.load_spec(written, {"target": {"kernel": "gaussian", "scales": 1}})
-    assert (own.target.kernel, own.target.scales) == (None, None)
+    assert (own.target.kernel, own.target.scales) == ("gaussian", (1, 1))
     assert simulate.load_spec(tomllib.loads(own.to_toml())) == own
     assert simulate.load_spec(own, {"student.kernel": "matern32"}).target == own.target
 
@@ -105,7 +105,7 @@ def test_a_target_takes_the_students_units_unless_it_gives_its_own():
     held = simulate.load_spec(
         SMALL | {"student": {"units": 4, "inputs": 2}}, vary | {"target.follow": False}
     )
-    assert [member.spec.target.kernel for member in held.experiments] == [None, None]
+    assert [member.spec.target.kernel for member in held.experiments] == ["gaussian"] * 2
 
 
 def test_a_study_of_inputs_holds_its_target_or_says_so():

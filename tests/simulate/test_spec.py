@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from simulate import Spec, SpecError, load_spec
+from simulate import SpecError, load_spec
+from simulate.loading.resolving import DECLARED
 from simulate.presets import PRESETS
-from simulate.spec.written import FIELDS, WrittenSpec
 from tests.support import case, run
 
 CLEAN = """seed = 3
@@ -146,13 +146,13 @@ JUNK = st.recursive(
 )
 
 
-@pytest.mark.parametrize("key", FIELDS)
+@pytest.mark.parametrize("key", DECLARED)
 @given(value=JUNK)
 def test_any_value_gives_a_sound_spec_or_a_spec_error(key, value):
     try:
         spec = load_spec(BASE, {key: value})
     except SpecError as error:
-        assert all(problem.split()[0].rstrip(":") in FIELDS for problem in error.problems)
+        assert all(problem.split()[0].rstrip(":") in DECLARED for problem in error.problems)
     else:
         assert load_spec(tomllib.loads(spec.to_toml())) == spec
 
@@ -197,21 +197,6 @@ def test_a_sweep_past_the_machines_memory_is_refused_before_any_work(tmp_path, n
     with pytest.raises(SpecError, match=f"GB: lower {key}"):
         run(case(name, sweep=sweep), tmp_path / "run")
     assert not list(tmp_path.iterdir())
-
-
-def test_the_written_spec_keeps_what_the_experiment_resolves():
-    written = WrittenSpec.model_validate(tomllib.loads(PRESETS["realizable"].read_text()))
-    assert (written.student.centres, written.target.centres) == ("gaussian", None)
-    experiment = load_spec("realizable")
-    assert experiment.target.centres == experiment.student.centres
-    assert Spec(**experiment.model_dump()) == experiment
-
-
-def test_an_experiment_of_the_wrong_shape_cannot_be_made():
-    tables = load_spec("realizable").model_dump()
-    tables["student"]["units"] += 1
-    with pytest.raises(ValueError, match="do not match"):
-        Spec(**tables)
 
 
 def test_counts_that_rounding_has_moved_are_whole_numbers():

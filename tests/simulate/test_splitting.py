@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import analysis
-from simulate.experiment import Point
 from simulate.models.problem import problem_of
 from simulate.numerics.streams import streams
 from simulate.rare import particles
@@ -18,6 +17,7 @@ from simulate.rare.plan import _with_levels, make_plan
 from simulate.rare.repeats import estimate_means
 from simulate.rare.survey import plain_count, plain_normals, survey
 from simulate.rare.tails import Quantity
+from simulate.spec.sweep import Point
 from simulate.sweep.pilot import run_pilots
 from tests.support import EXPECTED, GO_ON, case, reference_z, run
 

@@ -76,7 +76,7 @@ def test_a_bad_experiment_is_refused_before_any_work(tmp_path, changes, said):
 
 def test_draws_of_a_spec_with_nothing_to_draw_are_refused():
     with pytest.raises(SpecError, match="nothing is drawn"):
-        load_spec(load_spec("linear"), {"sweep.draws": 2})
+        load_spec(ROOT / "tests" / "reference" / "linear.toml", {"sweep.draws": 2})
 
 
 def test_varying_the_student_moves_the_target_only_when_asked(caplog):

@@ -75,7 +75,7 @@ def test_a_resolved_spec_shows_every_choice_and_is_not_tuned_again(tmp_path, mon
 )
 def test_keys_that_are_given_are_kept_and_the_others_suit_them(given):
     network = simulate.fit(WRITTEN | given)
-    resolved = network.spec.in_full()
+    resolved = network.spec.by_key()
     assert all(resolved[key] == value for key, value in given.items() if value != "kmeans")
     line = LinearRegression().fit(pd.get_dummies(FIELD.drop(columns="crop")), FIELD["crop"])
     misses = line.predict(pd.get_dummies(FRESH.drop(columns="crop"))) - FRESH["crop"]
@@ -84,8 +84,12 @@ def test_keys_that_are_given_are_kept_and_the_others_suit_them(given):
 
 def test_a_spec_that_gives_its_units_is_not_tuned():
     spec = load_spec(WRITTEN | {"student.units": 9, "sweep": {"examples": 9, "temperature": 1}})
-    assert (spec.student.tune, spec.student.kernel, spec.student.scales) == (None,) * 3
-    assert (spec.prior.kind, spec.prior.weights) == (None, 10)
+    assert (spec.student.tune, spec.student.kernel, spec.student.scales) == (
+        False,
+        "gaussian",
+        (1,) * spec.student.inputs,
+    )
+    assert (spec.prior.kind, spec.prior.weights) == ("independent", 10)
 
 
 @pytest.mark.parametrize(

@@ -23,14 +23,15 @@ class _Module(NamedTuple):
 def fingerprint(modules: Iterable[str], *, ignoring: Collection[str] = ()) -> str:
     """A hash of these modules, and of all that they import from their packages or `theory`.
 
-    The modules named in `ignoring` are left out, with whatever only they import.
+    The modules and packages in `ignoring` are left out, with whatever only they import.
     """
     waiting = list(modules)
     packages = {"theory", *(name.partition(".")[0] for name in waiting)}
     found: dict[str, str] = {}
     while waiting:
         name = waiting.pop()
-        if name in found or name in ignoring or name.partition(".")[0] not in packages:
+        is_ignored = any(f"{name}.".startswith(f"{each}.") for each in ignoring)
+        if name in found or is_ignored or name.partition(".")[0] not in packages:
             continue
         if module := _parse(name):
             found[name] = module.syntax

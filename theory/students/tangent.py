@@ -30,12 +30,13 @@ _FROM_THE_HESSIAN = ("high_t", "high_t_prior", "asymptotic")
 class Priors(NamedTuple):
     """The Gaussian priors' standard deviations, or None for what does not adapt.
 
-    The weights and centres have mean 0, and each ln σ has the mean ln `widths`.
+    The weights have mean 0, each centre `centres_mean`, and each ln σ the mean ln `widths`.
     """
 
     weights: float
     centres: float | None
     log_widths: float | None
+    centres_mean: Array
     widths: Array
 
 
@@ -96,7 +97,7 @@ class TangentModel(LinearModel):
         self._scales = self._lay_out(np.abs(amplitudes), reach, 1.0)[self._adapts]
         optimum = self._lay_out(amplitudes, self.centres, np.log(self.widths))
         self.factor = self._root_of_hessian(optimum) * self._deviations
-        from_mean = optimum - self._lay_out(0.0, 0.0, np.log(priors.widths))
+        from_mean = optimum - self._lay_out(0.0, priors.centres_mean, np.log(priors.widths))
         self.goal = self.factor @ (from_mean[self._adapts] / self._deviations)
 
     def features(self, inputs: Array) -> Array:

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simulate.experiment import Experiment, Point, Scenario
 from simulate.models.model import Start
 from simulate.models.problem import population_of
+from simulate.spec.experiment import Scenario, Spec
+from simulate.spec.sweep import Point
 from simulate.tasks.task import Task
 from theory.arrays import Array
 from theory.dynamics.stability import largest_rate
@@ -35,7 +36,7 @@ class _Sample(NamedTuple):
     power: float  # E[y²]
 
 
-def curvature(experiment: Experiment, point: Point) -> Curvature:
+def curvature(experiment: Spec, point: Point) -> Curvature:
     found = _without_prior(experiment.scenario, experiment.in_time.start)
     pull = _pull(experiment, point)
     return Curvature(
@@ -46,7 +47,7 @@ def curvature(experiment: Experiment, point: Point) -> Curvature:
     )
 
 
-def guess_at_largest_rate(experiment: Experiment, point: Point, *, on_sets: bool) -> float:
+def guess_at_largest_rate(experiment: Spec, point: Point, *, on_sets: bool) -> float:
     """Of SGD. Where units move, one may come to make the largest label by itself.
 
     A set is no smoother than a batch of its size, and may hold an example on a narrow unit's peak.
@@ -63,7 +64,7 @@ def guess_at_largest_rate(experiment: Experiment, point: Point, *, on_sets: bool
     return float(1 / (1 / in_weights + in_basis / 2))
 
 
-def _pull(experiment: Experiment, point: Point) -> float:
+def _pull(experiment: Spec, point: Point) -> float:
     prior = experiment.prior
     narrowest = min(filter(None, [prior.weights, prior.centres, prior.log_widths]))
     return point.temperature / (point.examples * narrowest**2)
@@ -107,4 +108,4 @@ def _bending(scenario: Scenario) -> float:
     student = scenario.student
     if not student.adaptive:
         return 0.0
-    return 1 + 1 / (min(student.widths) * min(student.scales or [1.0])) ** 2
+    return 1 + 1 / (min(student.widths) * min(student.scales)) ** 2

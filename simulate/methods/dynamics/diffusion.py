@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from typing import ClassVar
 
 from simulate.common.status import Status
-from simulate.experiment import Experiment, Point
 from simulate.mcmc.coupled import GRADE
 from simulate.mcmc.paths import REACH, LangevinPaths, MetropolisPaths, SamplerPaths, Stage
 from simulate.methods.dynamics.curvature import curvature
@@ -14,6 +13,8 @@ from simulate.methods.dynamics.exact import TOO_LATE
 from simulate.methods.dynamics.stepping import FROZEN, Group, Stepping
 from simulate.methods.method import Request, Rows
 from simulate.models.problem import costs_of
+from simulate.spec.experiment import Spec
+from simulate.spec.sweep import Point
 from theory.schedule import Piece
 
 _METROPOLIS_CLIMB = 0.3  # s |∇U| at the start, at most, where the step is not given
@@ -30,7 +31,7 @@ class Diffusion(Stepping):
     paths: ClassVar[type[SamplerPaths]]
 
     @abstractmethod
-    def step(self, experiment: Experiment, point: Point) -> float:
+    def step(self, experiment: Spec, point: Point) -> float:
         """The longest that one lasts, at a piece's own temperature and before its factor."""
 
     def follow(self, request: Request, group: Group, rows: Rows) -> None:
@@ -58,17 +59,17 @@ class Diffusion(Stepping):
             paths.advance_to(time)
             self.record(request, group, paths, rows, when)
 
-    def stages(self, experiment: Experiment, point: Point) -> Iterator[tuple[float, float, Point]]:
+    def stages(self, experiment: Spec, point: Point) -> Iterator[tuple[float, float, Point]]:
         """Up to the last time: how long each lasts, its step, and its P and T."""
         settings = experiment.in_time
         for piece in settings.factors.until(settings.times[-1]):
             own = _during(piece, point)
             yield piece.end - piece.start, piece.rate * self.step(experiment, own), own
 
-    def step_seconds(self, experiment: Experiment, point: Point) -> float:
+    def step_seconds(self, experiment: Spec, point: Point) -> float:
         return costs_of(experiment).gradient_seconds(point.examples)
 
-    def advice(self, status: Status, experiment: Experiment) -> str:
+    def advice(self, status: Status, experiment: Spec) -> str:
         return _ADVICE.get(status, TOO_LATE)
 
 
@@ -78,10 +79,10 @@ class Langevin(Diffusion):
     paths = LangevinPaths
     reaches_zero_temperature = matches_exact = True
 
-    def step(self, experiment: Experiment, point: Point) -> float:
+    def step(self, experiment: Spec, point: Point) -> float:
         return experiment.in_time.step or math.nan
 
-    def steps(self, experiment: Experiment, point: Point) -> float:
+    def steps(self, experiment: Spec, point: Point) -> float:
         reach = REACH[not experiment.student.adaptive]
         total = 0.0
         for length, step, own in self.stages(experiment, point):
@@ -96,7 +97,7 @@ class Metropolis(Diffusion):
 
     paths = MetropolisPaths
 
-    def step(self, experiment: Experiment, point: Point) -> float:
+    def step(self, experiment: Spec, point: Point) -> float:
         """The given one, or one digit of that at which most proposals are accepted throughout."""
         if step := experiment.in_time.step:
             return step
@@ -105,7 +106,7 @@ class Metropolis(Diffusion):
         squared_slope = 2 * load * found.fastest * found.first_error + found.total  # |∇U|² / load
         return float(f"{_METROPOLIS_CLIMB**2 / (2 * squared_slope):.1g}")
 
-    def steps(self, experiment: Experiment, point: Point) -> float:
+    def steps(self, experiment: Spec, point: Point) -> float:
         return sum(length / step for length, step, _ in self.stages(experiment, point))
 
 

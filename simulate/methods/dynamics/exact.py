@@ -3,10 +3,11 @@
 import numpy as np
 
 from simulate.common.status import Status
-from simulate.experiment import Experiment, Point
 from simulate.methods.method import Method, Request, Rows
 from simulate.models.model import Offers
 from simulate.models.problem import costs_of
+from simulate.spec.experiment import Spec
+from simulate.spec.sweep import Point
 
 TOO_LATE = "float64 cannot resolve the error by this time: stop earlier, or raise T"
 
@@ -26,11 +27,11 @@ class ExactPaths(Method):
             rows.fill_moment(every_set, when, moment, eps_g_se=0.0, eps_t_se=0.0)
         return rows
 
-    def seconds(self, experiment: Experiment, point: Point) -> float:
+    def seconds(self, experiment: Spec, point: Point) -> float:
         """The modes take a few factorisations, and each time some products of them."""
         costs, settings = costs_of(experiment), experiment.in_time
         of_a_time = (20 + len(settings.factors.pieces)) * costs.gradient_seconds(point.examples)
         return 4 * costs.solving_seconds + len(settings.times) * of_a_time
 
-    def advice(self, status: Status, experiment: Experiment) -> str:
+    def advice(self, status: Status, experiment: Spec) -> str:
         return TOO_LATE

@@ -6,7 +6,6 @@ from typing import ClassVar
 import numpy as np
 
 from simulate.common.status import Status
-from simulate.experiment import Experiment, Point
 from simulate.methods.dynamics.curvature import guess_at_largest_rate
 from simulate.methods.dynamics.descent import DescentPaths, Supply, fresh_supply, supply_of_sets
 from simulate.methods.dynamics.exact import TOO_LATE
@@ -14,6 +13,8 @@ from simulate.methods.dynamics.stepping import Group, Stepping
 from simulate.methods.method import Columns, Request, Rows
 from simulate.models.learner import SgdLayout
 from simulate.models.problem import Problem, costs_of
+from simulate.spec.experiment import Spec
+from simulate.spec.sweep import Point
 from simulate.tasks.ensembles import ENSEMBLES
 from theory.arrays import Array
 from theory.dynamics.stability import largest_rate, population_limit, surely_stable
@@ -38,7 +39,7 @@ class StochasticGradient(Stepping):
     }
     reaches_zero_temperature = draws_examples = True
 
-    def rate(self, experiment: Experiment, point: Point) -> float:
+    def rate(self, experiment: Spec, point: Point) -> float:
         """The given one, or one digit of a safe share of the largest."""
         settings = experiment.in_time
         if settings.rate:
@@ -84,19 +85,19 @@ class StochasticGradient(Stepping):
             rows.fill((group.places, when), rate=rate * settings.factors.at(time).rate)
             rows.fill((group.places, when), rate_limit=limits, highest_rate=highest[when])
 
-    def is_random(self, experiment: Experiment, point: Point) -> bool:
+    def is_random(self, experiment: Spec, point: Point) -> bool:
         return True
 
-    def steps(self, experiment: Experiment, point: Point) -> float:
+    def steps(self, experiment: Spec, point: Point) -> float:
         """Each example of a batch counts."""
         settings = experiment.in_time
         counts = settings.factors.steps(self.rate(experiment, point), settings.times[-1])
         return float(sum(counts) * settings.examples_per_step)
 
-    def step_seconds(self, experiment: Experiment, point: Point) -> float:
+    def step_seconds(self, experiment: Spec, point: Point) -> float:
         return costs_of(experiment).sgd_seconds(point.temperature)
 
-    def floats(self, experiment: Experiment, point: Point) -> int:
+    def floats(self, experiment: Spec, point: Point) -> int:
         return point.examples * costs_of(experiment).sgd_floats
 
     def together(self, request: Request) -> int:
@@ -106,7 +107,7 @@ class StochasticGradient(Stepping):
             _FLOATS_TOGETHER // self.floats(request.problem.experiment, request.batch.point), 1
         )
 
-    def advice(self, status: Status, experiment: Experiment) -> str:
+    def advice(self, status: Status, experiment: Spec) -> str:
         return "a path blew up: lower dynamics.rate" if status == Status.DIVERGED else TOO_LATE
 
     def _limits(self, request: Request, supply: Supply, rate: float, count: int) -> Array:
@@ -137,7 +138,7 @@ def _supply(request: Request, group: Group, layout: SgdLayout) -> Supply:
     return supply_of_sets(layout, trained, size)
 
 
-def _highest_rate(experiment: Experiment, rate: float, time: float) -> float:
+def _highest_rate(experiment: Spec, rate: float, time: float) -> float:
     """Of the last step and of any long stretch before it, or 0. A few fast steps leave no tail."""
     schedule = experiment.in_time.factors
     pieces = zip(schedule.pieces, schedule.steps(rate, time), strict=True)
@@ -146,12 +147,12 @@ def _highest_rate(experiment: Experiment, rate: float, time: float) -> float:
     return max([*lasting, taken[-1][0]]) if taken else 0.0
 
 
-def _pull(experiment: Experiment, point: Point) -> float:
+def _pull(experiment: Spec, point: Point) -> float:
     examples, temperature = _at_its_hottest(experiment, point)
     return temperature / examples / experiment.prior.weights**2
 
 
-def _at_its_hottest(experiment: Experiment, point: Point) -> Point:
+def _at_its_hottest(experiment: Spec, point: Point) -> Point:
     """Where the prior pulls hardest."""
     factor = max(piece.temperature for piece in experiment.in_time.factors.pieces)
     return point._replace(temperature=factor * point.temperature)

@@ -7,12 +7,13 @@ import numpy as np
 
 from simulate.common.status import Status
 from simulate.costs import CALL_SECONDS
-from simulate.experiment import Experiment, Point
 from simulate.mcmc.paths import Paths
 from simulate.methods.method import Columns, Method, Request, Rows
 from simulate.models.model import ENERGY, EPS, ORDER_PARAMETERS, Moment, Posterior
 from simulate.models.problem import Problem
 from simulate.numerics.streams import Key, streams
+from simulate.spec.experiment import Spec
+from simulate.spec.sweep import Point
 from theory.arrays import Array
 from theory.populations.population import ROUNDING
 
@@ -72,7 +73,7 @@ class Stepping(Method):
         """Take a group's paths to each time in turn, and `record` them there."""
 
     @abstractmethod
-    def step_seconds(self, experiment: Experiment, point: Point) -> float:
+    def step_seconds(self, experiment: Spec, point: Point) -> float:
         """Roughly how long each of its `steps` takes."""
 
     def together(self, request: Request) -> int:
@@ -116,7 +117,7 @@ class Stepping(Method):
         moment = Moment(status, eps + posterior.eps_offset, energy + posterior.energy_offset)
         rows.fill_moment(group.places, when, moment, **columns)
 
-    def seconds(self, experiment: Experiment, point: Point) -> float:
+    def seconds(self, experiment: Spec, point: Point) -> float:
         steps = self.paths_per_set(experiment, point) * self.steps(experiment, point)
         return CALL_SECONDS * len(experiment.in_time.times) + steps * self.step_seconds(
             experiment, point
@@ -131,5 +132,5 @@ class Stepping(Method):
             else 1e20 * FROZEN
         )
 
-    def own_freedom(self, experiment: Experiment) -> float:
+    def own_freedom(self, experiment: Spec) -> float:
         return max(experiment.sampler.chains - 1, 1)

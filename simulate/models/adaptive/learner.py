@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simulate.experiment import Scenario
 from simulate.models.learner import TILE, SgdLayout
 from simulate.numerics.activations import FAR
 from simulate.numerics.elementary import decay
@@ -22,6 +21,7 @@ from simulate.numerics.lanes import (
     store,
     total,
 )
+from simulate.spec.experiment import Scenario
 from simulate.tasks.population import Examples, room_for
 from theory.arrays import Array
 from theory.compiling.jit import inlined_methods
@@ -96,6 +96,7 @@ def adaptive_layout(scenario: Scenario) -> SgdLayout:
     blank, mean, precision = np.zeros((3, inputs + 2, section))
     blank[1:-1] = FAR
     blank[1:-1, :units] = np.transpose(student.centres)
+    mean[1:-1, :units] = np.array(prior.centres_mean or [0.0])[:, None]
     blank[-1, :units] = mean[-1, :units] = np.log(student.widths)
 
     places = np.arange(blank.size).reshape(blank.shape)[:, :units]

@@ -11,13 +11,15 @@ import numpy as np
 
 from simulate.common.status import Status
 from simulate.costs import AdaptiveCosts
-from simulate.experiment import Point, SamplerSettings, Scenario
 from simulate.models.adaptive.learner import adaptive_layout
 from simulate.models.adaptive.linearised import LinearisedBatch
 from simulate.models.adaptive.posterior import PARTS, AdaptivePosterior, Objective
 from simulate.models.learner import SgdLayout
 from simulate.models.model import Batch, Findings, Model, Offers, Posterior
 from simulate.numerics.blas import one_blas_thread
+from simulate.spec.experiment import Scenario
+from simulate.spec.sampler import SamplerSettings
+from simulate.spec.sweep import Point
 from simulate.tasks.energy import summed_energy
 from simulate.tasks.population import DrawablePopulation
 from simulate.tasks.table import TableExamples
@@ -67,6 +69,7 @@ class AdaptiveModel(Model):
             weights=scenario.prior.weights,
             centres=scenario.prior.centres if "centres" in student.adapt else None,
             log_widths=scenario.prior.log_widths if "widths" in student.adapt else None,
+            centres_mean=np.array(scenario.prior.centres_mean or 0.0),
             widths=np.array(student.widths),
         )
 

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from simulate.experiment import Point, Scenario
 from simulate.mcmc.chains import Draws
 from simulate.mcmc.driver import ThermalAverages
 from simulate.models.adaptive.criteria import criteria_of
@@ -15,6 +14,8 @@ from simulate.models.adaptive.potential import AdaptivePotential
 from simulate.models.model import ENERGY, Posterior, Start
 from simulate.numerics.lanes import matrix
 from simulate.numerics.streams import normals
+from simulate.spec.experiment import Scenario
+from simulate.spec.sweep import Point
 from simulate.tasks.task import ErrorWeights
 from theory.arrays import Array
 from theory.networks import Network
@@ -75,7 +76,9 @@ class AdaptivePosterior(Posterior):
         self._examples = point.examples
         units, inputs = self._student.units, self._student.inputs
         centres, widths = np.array(self._student.centres), np.array(self._student.widths)
-        self._prior_mean = self._position(weights=0.0, centres=0.0, log_widths=np.log(widths))
+        self._prior_mean = self._position(
+            weights=0.0, centres=np.array(prior.centres_mean), log_widths=np.log(widths)
+        )
         self.scales = self._position(
             weights=1.0 if collapsed else prior.weights,
             centres=prior.centres,

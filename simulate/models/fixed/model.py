@@ -9,7 +9,6 @@ import numpy as np
 
 from simulate.common.status import Status
 from simulate.costs import FixedCosts
-from simulate.experiment import Point, SamplerSettings, Scenario
 from simulate.models.fixed import closed_form, gaussian
 from simulate.models.fixed.closed_form import Averages
 from simulate.models.fixed.criteria import Criteria, criteria_of_sets
@@ -29,6 +28,9 @@ from simulate.models.model import (
     Posterior,
     Start,
 )
+from simulate.spec.experiment import Scenario
+from simulate.spec.sampler import SamplerSettings
+from simulate.spec.sweep import Point
 from simulate.tasks.population import DrawablePopulation
 from simulate.tasks.task import ErrorMeasure, ErrorWeights, Task
 from simulate.tasks.training_sets import GivenSets, Sets, TrainingSets
@@ -62,9 +64,9 @@ class FixedModel(Model):
             student.widths,
             population,
             scenario.prior.weights,
-            kernel=student.kernel or "gaussian",
+            kernel=student.kernel,
             scales=student.scales,
-            prior_kind=scenario.prior.kind or "independent",
+            prior_kind=scenario.prior.kind,
         )
         self.expansion = expand(self.basis)
         self.errors = Errors.of_population(self.expansion, self.basis.floor)

@@ -8,7 +8,7 @@ from typing import Any
 
 import tomli_w
 
-from simulate.experiment import Experiment
+from simulate.spec.experiment import Spec
 from simulate.tables.dataset import READING_KEYS, Dataset, stored_names
 
 CASE = "case"  # the column that names one of [cases]
@@ -26,7 +26,7 @@ class Member:
         findings: The `Model.findings` that a run folder holds for it, if it came from one.
     """
 
-    spec: Experiment
+    spec: Spec
     setting: Mapping[str, Value] = field(default_factory=dict)
     draw: int | None = None
     findings: Mapping[str, Any] = field(default_factory=dict, compare=False)
@@ -82,7 +82,8 @@ class Study:
         copies there: that one if all experiments share it, or else those of `data.copies`. A
         DataFrame has no file but such a copy.
         """
-        if isinstance(single := as_given(self), Experiment):
+        single = as_given(self)
+        if isinstance(single, Spec):
             return single.to_toml(data_file=data_file)
         tables = {name: copy.copy(table) for name, table in self._document.items()}
         if "cases" in tables:
@@ -118,12 +119,12 @@ class Study:
         return f"<Study: {len(self.experiments):,} experiments, over {' × '.join(over)}>"
 
 
-def as_study(spec: Experiment | Study) -> Study:
+def as_study(spec: Spec | Study) -> Study:
     """Inside the package, a single experiment is a study of one member, which has no labels."""
     return spec if isinstance(spec, Study) else Study((Member(spec),), {}, Path())
 
 
-def as_given(study: Study) -> Experiment | Study:
+def as_given(study: Study) -> Spec | Study:
     """The inverse of `as_study`, for what is handed to users."""
     first = study.experiments[0]
     return study if first.labels else first.spec

@@ -9,29 +9,32 @@ from pathlib import Path
 from typing import Any
 
 from simulate.common.errors import SpecError
-from simulate.experiment import Experiment
+from simulate.loading import targets
+from simulate.loading.documents import VARY, known_keys
+from simulate.loading.overriding import override
+from simulate.loading.reopening import earlier_in_file, earlier_of, holding, warn_of_surprises
+from simulate.loading.resolving import DECLARED, resolve
+from simulate.loading.varying import expand, is_study
 from simulate.models.problem import Problem, problem_of
 from simulate.presets import PRESETS
-from simulate.spec import following
-from simulate.spec.keys import VARY, known_keys, override
-from simulate.spec.resolution import Resolution
-from simulate.spec.resolve import resolve, start
-from simulate.spec.varying import expand, is_study
-from simulate.study import Study, as_study
+from simulate.spec.experiment import Spec
+from simulate.spec.resolution import SOURCE_KEYS, Resolution
+from simulate.spec.study import Study, as_study
+from simulate.store.migration import spec_file_of_today
 from theory.students.fixed_basis import FixedBasis
 
-Source = str | os.PathLike[str] | Mapping[str, Any] | Experiment | Study
+Source = str | os.PathLike[str] | Mapping[str, Any] | Spec | Study
 
 
-def load_spec(source: Source, overrides: Mapping[str, Any] | None = None) -> Experiment | Study:
+def load_spec(source: Source, overrides: Mapping[str, Any] | None = None) -> Spec | Study:
     """Check a spec and resolve it: draw, read or inherit whatever it does not write out.
 
     Args:
         source: A preset's name, the path of a TOML file, a dict with the same tables, a `Spec` or
             a `Study`.
-        overrides: Keys to replace, by dotted name or in tables. They are applied before
-            resolving, so what is drawn follows them, unless `source` is a `Spec`. Giving a varied
-            key a value takes it out of [vary], and out of every case.
+        overrides: Keys to replace, by dotted name or in tables. Whatever was derived is derived
+            again, though a `Spec` keeps what it drew under a new seed, and its target under a new
+            student. Giving a varied key a value takes it out of [vary], and out of every case.
 
     Returns:
         The resolved `Spec`. With [cases], [vary] or several `sweep.draws`, a `Study` of such specs.
@@ -46,19 +49,21 @@ def load_spec(source: Source, overrides: Mapping[str, Any] | None = None) -> Exp
         >>> len(spec.student.centres), spec.sweep.examples
         (3, (16, 64))
     """
-    if isinstance(source, Experiment | Study) and not overrides:
+    if isinstance(source, Spec | Study) and not overrides:
         return source
-    document, folder = _document(source)
-    typed, unknown = known_keys(document)
-    changes, unknown_changes = known_keys(overrides or {})
+    written, edits, problems = _opened(source)
+    changes, unknown = known_keys(overrides or {})
+    changes = override(edits, changes)
+    if written.earlier:
+        written = written.with_keys({**written.given, **holding(written.earlier, changes)})
     try:
-        spec = _resolve(start(typed, folder), changes)
+        spec = _resolve(written, changes)
     except SpecError as error:
-        raise SpecError(*unknown, *unknown_changes, *error.problems) from None
-    if unknown or unknown_changes:
-        raise SpecError(*unknown, *unknown_changes)
-    if isinstance(source, Experiment) and isinstance(spec, Experiment):
-        following.warn_if_resolved_already(source, spec)
+        raise SpecError(*problems, *unknown, *error.problems) from None
+    if problems or unknown:
+        raise SpecError(*problems, *unknown)
+    if written.earlier and isinstance(spec, Spec):
+        warn_of_surprises(written.earlier, spec, was_edited=bool(edits))
     return spec
 
 
@@ -67,7 +72,7 @@ def load_study(source: Source) -> Study:
     return as_study(load_spec(source))
 
 
-def load_experiment(source: Source, overrides: Mapping[str, Any] | None = None) -> Experiment:
+def load_experiment(source: Source, overrides: Mapping[str, Any] | None = None) -> Spec:
     """`load_spec`, for what can only be about one experiment."""
     if isinstance(spec := load_spec(source, overrides), Study):
         raise SpecError(
@@ -78,15 +83,15 @@ def load_experiment(source: Source, overrides: Mapping[str, Any] | None = None) 
     return spec
 
 
-def load_in_two_steps(source: Source) -> tuple[Experiment, Callable[[], Experiment]]:
+def load_in_two_steps(source: Source) -> tuple[Spec, Callable[[], Spec]]:
     """An experiment whose optimism, which is slow to find, is left at 1; and a call to find it."""
-    document, folder = _document(source)
-    typed, unknown = known_keys(document)
-    if isinstance(source, Experiment) or unknown or is_study(typed):
-        return load_experiment(source), functools.partial(load_experiment, source)
-    whole = start(typed, folder)
+    whole, _, problems = _opened(source)
+    if whole.earlier or problems or is_study(whole.given):
+        spec = load_experiment(source)
+        return spec, lambda: spec
     unmeasured = {"student.optimism": 1.0} if whole.has_table("data") else {}
-    return resolve(whole.with_keys(unmeasured | typed)), functools.partial(resolve, whole)
+    first = resolve(whole.with_keys({**unmeasured, **whole.given}))
+    return first, functools.partial(resolve, whole)
 
 
 def load_problem(source: Source | Problem) -> Problem:
@@ -119,33 +124,53 @@ def fixed_basis(spec: Source) -> FixedBasis:
     return basis
 
 
-def _document(source: Source) -> tuple[Mapping[str, Any], Path]:
+def _opened(source: Source) -> tuple[Resolution, dict[str, Any], list[str]]:
+    """A source's given keys, any that were edited after it was resolved, and its unknown keys."""
+    if isinstance(source, Spec):
+        table = {"data.table": source.data.table} if source.data else {}
+        given = {**source.given, **table}
+        return Resolution(given, DECLARED, Path(), earlier=earlier_of(source)), {}, []
+
+    document, folder = _document(source)
+    origin = document.get("origin")
+    if not (isinstance(origin, Mapping) and origin.keys() & {"given", "checksums"}):
+        given, problems = known_keys(document)
+        return Resolution(given, DECLARED, folder), {}, problems
+
+    written, problems = known_keys({name: document[name] for name in document if name != "origin"})
+    earlier, remaining, edits = earlier_in_file(written, origin)
+    given, unknown = known_keys(remaining)
+    given |= {name: written[name] for name in SOURCE_KEYS if name in written}
+    return Resolution(given, DECLARED, folder, earlier=earlier), edits, problems + unknown
+
+
+def _document(
+    source: str | os.PathLike[str] | Mapping[str, Any] | Study,
+) -> tuple[Mapping[str, Any], Path]:
     """A source's tables, and the folder where their paths start."""
-    if isinstance(source, Experiment):
-        return source.in_full(), Path()
     if isinstance(source, Study):
         return source._document, source._folder
     if isinstance(source, Mapping):
         return source, Path()
     path = Path(source).expanduser()
     path = path if path.is_file() else PRESETS.get(str(source).lower(), path)
-    return _read(path), path.parent
+    return spec_file_of_today(path, _read(path)), path.parent
 
 
-def _resolve(written: Resolution, changes: dict[str, Any]) -> Experiment | Study:
-    typed = override(written.typed, changes)
-    if not is_study(typed):
-        after = following.changed(written, changes)
-        spec: Experiment | Study = resolve(after)
+def _resolve(written: Resolution, changes: dict[str, Any]) -> Spec | Study:
+    given = override(written.given, changes)
+    if not is_study(given):
+        after = targets.changed(written, changes)
+        spec: Spec | Study = resolve(after)
     else:
-        if typed.get("target.follow") is False:  # then the target is that of the student as written
-            followed = following.followed(changes)
+        if given.get("target.follow") is False:  # then the target is that of the student as written
+            followed = targets.followed(changes)
             changes = {key: changes[key] for key in changes if key not in followed} | {
                 VARY + key: [changes[key]] for key in followed
             }
-        after = written.with_keys(override(written.typed, changes))
+        after = written.with_keys(override(written.given, changes))
         spec = expand(after)
-    following.warn_if_target_moves(written, changes, after)
+    targets.warn_if_target_moves(written, changes, after)
     return spec
 
 

@@ -7,16 +7,16 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import pandas as pd
-
 from simulate.common.errors import SpecError
-from simulate.experiment import Experiment
-from simulate.spec.following import before_followed_changes, changed, followed, unasked_move
-from simulate.spec.keys import CASES, VARY, nest, of_a_study, show
+from simulate.common.limits import MAX_EXPERIMENTS
+from simulate.loading.documents import CASES, VARY, of_a_study
+from simulate.loading.resolving import portable, resolve
+from simulate.loading.targets import before_followed_changes, changed, followed, unasked_move
+from simulate.spec.experiment import Spec
 from simulate.spec.resolution import Resolution, Unresolved
-from simulate.spec.resolve import resolve
-from simulate.spec.values import MAX_EXPERIMENTS
-from simulate.study import CASE, Member, Study, Value
+from simulate.spec.study import CASE, Member, Study, Value
+from simulate.spec.table import nest
+from simulate.spec.values import show
 
 MAX_COORDINATES = 5 * 10**7  # experiments × units × inputs
 _FAILURES_TOLD = 12  # settings, after which the rest are not tried
@@ -31,24 +31,24 @@ class _Setting(NamedTuple):
     case: str  # empty if the study has no cases
     values: dict[str, Any]  # of the case's keys and the varied ones
     spec: Resolution
-    experiment: Experiment
+    experiment: Spec
 
     @property
     def draws(self) -> int:
         return self.spec.written("sweep.draws")
 
 
-def is_study(typed: Mapping[str, Any]) -> bool:
+def is_study(given: Mapping[str, Any]) -> bool:
     """Whether these keys ask for more than one experiment."""
-    return typed.get("sweep.draws", 1) != 1 or any(map(of_a_study, typed))
+    return given.get("sweep.draws", 1) != 1 or any(map(of_a_study, given))
 
 
 def expand(written: Resolution) -> Study:
     """Resolve every experiment of a study, or raise a SpecError with what is wrong with any."""
-    typed = written.typed
-    varied = {key.removeprefix(VARY): typed[key] for key in typed if key.startswith(VARY)}
-    cases = typed.get(CASES, {"": {}})
-    base = written.with_keys({key: typed[key] for key in typed if not of_a_study(key)})
+    given = written.given
+    varied = {key.removeprefix(VARY): given[key] for key in given if key.startswith(VARY)}
+    cases = given.get(CASES, {"": {}})
+    base = written.with_keys({key: given[key] for key in given if not of_a_study(key)})
     for name, keys in cases.items():
         if both := keys.keys() & varied.keys():
             raise SpecError(f"cases.{name}: {min(both)} is under [vary] too; keep one of them")
@@ -61,7 +61,7 @@ def expand(written: Resolution) -> Study:
     _require_one_target(base, settings)
 
     columns = {key: _column(key, settings) for key in varied}
-    if CASES in typed:
+    if CASES in given:
         columns = {CASE: [setting.case for setting in settings], **columns}
     for key, values in varied.items():
         if len(set(columns[key])) < len(values):
@@ -72,16 +72,20 @@ def expand(written: Resolution) -> Study:
         labels = {key: column[index] for key, column in columns.items()}
         members.append(Member(setting.experiment, labels, draw=0))
         for draw in range(1, setting.draws):
-            experiment = resolve(changed(base.for_draw(draw), setting.values))
+            experiment = resolve(changed(_in_draw(base, draw), setting.values))
             _require_one_grid(setting.experiment, experiment)
             members.append(Member(experiment, labels, draw))
             any_is_drawn |= experiment != setting.experiment
     if len(members) > len(settings) and not any_is_drawn:
         raise SpecError(
-            "sweep.draws: nothing is drawn, since every centre and weight is given (as in a spec "
-            "that was loaded already, or stored). For more training sets, raise sweep.training_sets"
+            "sweep.draws: nothing is drawn, since every centre and weight is given. For more "
+            "training sets, raise sweep.training_sets"
         )
     return Study(tuple(members), _document(base, settings, varied), base.folder.resolve())
+
+
+def _in_draw(base: Resolution, number: int) -> Resolution:
+    return base.with_keys({**base.given, "origin.draw": base.written("origin.draw") + number})
 
 
 def _first_draws(
@@ -122,7 +126,7 @@ def _require_few(count: int, what: str) -> None:
         raise SpecError(f"vary: {count:,} {what}; a study may have {MAX_EXPERIMENTS:,} experiments")
 
 
-def _require_small(experiment: Experiment, count: int) -> None:
+def _require_small(experiment: Spec, count: int) -> None:
     student = experiment.student
     if count * student.units * student.inputs > MAX_COORDINATES:
         raise SpecError(
@@ -131,7 +135,7 @@ def _require_small(experiment: Experiment, count: int) -> None:
         )
 
 
-def _require_one_grid(first: Experiment, other: Experiment) -> None:
+def _require_one_grid(first: Spec, other: Spec) -> None:
     if other.student.units != first.student.units and other.grid != first.grid:
         raise SpecError(
             f"sweep.draws: pivoting stops at {first.student.units} units in one draw and at "
@@ -188,8 +192,8 @@ def _document(
 ) -> dict[str, Any]:
     """The study's tables as they were written, less what ties them to pandas or to other files."""
     keys = {}
-    for key in base.typed:
-        users = (each.spec for each in settings if key in each.spec.typed.keys() - each.values)
+    for key in base.given:
+        users = (each.spec for each in settings if key in each.spec.given.keys() - each.values)
         with contextlib.suppress(Unresolved):  # a key that every setting replaces may be wrong
             keys[key] = _portable(next(users, base), key, by_path=False)
     cases = {}
@@ -212,4 +216,4 @@ def _portable(spec: Resolution, key: str, *, by_path: bool) -> Any:
         return str(value)
     if isinstance(value, Path) and by_path:
         return str((spec.folder / value.expanduser()).resolve())
-    return spec[key].tolist() if isinstance(value, Path | pd.DataFrame) else spec.typed[key]
+    return portable(spec, key)

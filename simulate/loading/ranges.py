@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import Field, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
-from simulate.experiment import Table
-from simulate.spec.values import MAX_INPUTS, AsWord, Finite, Whole, word
+from simulate.common.limits import MAX_INPUTS
+from simulate.spec.values import AsWord, Finite, Whole, word
 
 _EXPECTED = (
     f"expected a range with `from`, `to` and 2 to {MAX_INPUTS:,} `points`, "
@@ -16,7 +16,7 @@ _EXPECTED = (
 _DIGITS = 12  # so that 0.01 is not 0.010000000000000002, and a finer range repeats its values
 
 
-class _Range(Table):
+class _Range(BaseModel, extra="forbid", defer_build=True):
     start: Finite = Field(alias="from")
     to: Finite
     points: Whole = Field(ge=2, le=MAX_INPUTS)
