@@ -5,7 +5,7 @@ pilot to judge its tail, a label in figures, and a place in the report.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +13,8 @@ import numpy as np
 
 from simulate.models.adaptive.criteria import MOST_PARETO_K
 from simulate.models.problem import Problem
-from simulate.tasks.ensembles import Ensemble
+from simulate.spec.experiment import Spec
+from simulate.tasks.ensembles import ENSEMBLES, Ensemble
 from theory.arrays import Array
 from theory.curves.high_temperature import high_t_prior
 from theory.curves.node_error import NodeErrors
@@ -68,6 +69,7 @@ class Observable:
         rare_draws: Whether rare draws of an unrealizable target can dominate its pooled mean.
         only_if_trusted: Whether a flagged row withholds its mean, and not only its error bar.
         shares_nodes_with: The field of `NodeErrors` that it takes, if not that of its own name.
+        needs: The columns of samples or paths without which it cannot apply.
         note: The summary's column for its `objection`, if it can have one.
         question: What it answers. With one, the report gives it a sentence, a column and a figure.
         caption: Of that figure.
@@ -79,6 +81,11 @@ class Observable:
     in_equilibrium = True
     in_time = quantiles = is_error = unbounded = only_if_trusted = rare_draws = False
     sets_with_spare_units = (0, 0)
+    needs: tuple[str, ...] = ()
+
+    def applies(self, experiment: Spec, columns: Collection[str]) -> bool:
+        """Whether it can have a value for this experiment, whose rows have these columns."""
+        return all(name in columns for name in self.needs)
 
     def values(self, rows: Measured) -> Array:
         """One for each row, or NaN where it does not apply."""
@@ -104,6 +111,10 @@ class Observable:
         """Why these rows of one point give no value at all, if that is so."""
         return ""
 
+    def can_object(self, experiment: Spec) -> bool:
+        """Whether it may have an `objection` for this experiment, and so a `note`."""
+        return False
+
 
 class Generalisation(Observable):
     """The row's `status` is the verdict on this one."""
@@ -127,6 +138,7 @@ class Generalisation(Observable):
 
 class Excess(Generalisation):
     name = "excess"
+    needs = ("excess",)
     label = "excess error"
     symbol = r"\epsilon_g - \epsilon_0"
 
@@ -146,6 +158,7 @@ class Training(Observable):
 
 class MeanPredictor(Observable):
     name = "eps_bayes"
+    needs = ("eps_bayes",)
     label = "error of the mean predictor"
     quantiles = is_error = unbounded = True
     sets_with_spare_units = (20, 50)
@@ -158,6 +171,7 @@ class FreeEnergy(Observable):
     """-T ln Z, which at T = 0 is the least energy."""
 
     name = "free_energy"
+    needs = ("log_z",)
     label = "free energy"
     symbol = "F"
     note = "free_energy_note"
@@ -169,6 +183,9 @@ class FreeEnergy(Observable):
     def own_errors(self, rows: Measured) -> Array:
         return rows["T"] * rows["log_z_se"]
 
+    def can_object(self, experiment: Spec) -> bool:
+        return experiment.student.adaptive
+
     def objection(self, rows: Measured) -> str:
         """Where units move, ln Z comes from a ladder of temperatures that ends at the prior."""
         experiment = rows.problem.experiment
@@ -178,8 +195,7 @@ class FreeEnergy(Observable):
             return "no ladder reaches the prior: set sampler.tempering = true"
         if rows["round_trips"].mean() < _FEWEST_ROUND_TRIPS:
             return "replicas seldom reach the prior: raise sampler.steps"
-        made_before = np.isnan(rows["log_z"]).any() and np.isfinite(rows["eps_g"]).all()
-        return "the samples hold no ln Z: run them again" if made_before else ""
+        return ""
 
 
 class LogEvidence(FreeEnergy):
@@ -188,6 +204,11 @@ class LogEvidence(FreeEnergy):
     name = "log_evidence"
     label = "log evidence"
     symbol = ""
+
+    def applies(self, experiment: Spec, columns: Collection[str]) -> bool:
+        has_sets = any(ENSEMBLES[name].draws_sets for name in experiment.sweep.ensembles)
+        is_proper = experiment.prior.weights < math.inf
+        return has_sets and is_proper and super().applies(experiment, columns)
 
     def values(self, rows: Measured) -> Array:
         applies = rows.ensemble.draws_sets and rows.problem.experiment.prior.weights < math.inf
@@ -201,6 +222,7 @@ class GapFromFewExamples(Observable):
     """From `high_t_prior` to these sets, labelled by the best student."""
 
     name = "gap_kappa"
+    needs = ("excess_clean",)
     label = "gap from few examples"
     shares_nodes_with = "excess"
     unbounded = only_if_trusted = True
@@ -216,6 +238,7 @@ class GapFromMisfit(Observable):
     """From the best student's labels to the real ones."""
 
     name = "gap_t_eff"
+    needs = ("excess_clean",)
     label = "gap from noise and misfit"
     shares_nodes_with = "excess"
     unbounded = only_if_trusted = True
@@ -226,6 +249,7 @@ class GapFromMisfit(Observable):
 
 class Overlap(Observable):
     name = label = "overlap"
+    needs = ("overlap",)
     question = "Have the units found the target's?"
     caption = "The overlap is the mean cosine of matched units."
     in_time = True
@@ -234,6 +258,7 @@ class Overlap(Observable):
 
 class Specialisation(Observable):
     name = label = "specialisation"
+    needs = ("specialisation",)
     question = "Have the units specialised?"
     caption = "It is the overlap less that of unmatched units, and 0 if the units are all alike."
     in_time = True
@@ -259,6 +284,7 @@ class Rlct(Observable):
     """
 
     name = "rlct"
+    needs = ("eps_t_target",)
     label = "learning coefficient"
     symbol = r"\lambda"
     note = "rlct_note"
@@ -280,12 +306,13 @@ class Rlct(Observable):
     def step_biases(self, rows: Measured) -> Array:
         return self.load(rows) * rows["step_bias"]
 
+    def can_object(self, experiment: Spec) -> bool:
+        return not experiment.realizable
+
     def objection(self, rows: Measured) -> str:
-        if not rows.problem.model.realizable:
-            return "no student is known to copy the target, so there is no such coefficient"
-        has_errors = np.isfinite(self.load(rows) * rows["eps_g"]).all()
-        is_missing = has_errors and np.isnan(RLCT.values(rows)).any()
-        return "the samples lack the target's own energy: run them again" if is_missing else ""
+        if rows.problem.model.realizable:
+            return ""
+        return "no student is known to copy the target, so there is no such coefficient"
 
     def load(self, rows: Measured) -> Array:
         """P/T, where the equations apply."""
@@ -306,14 +333,12 @@ class SingularFluctuation(Rlct):
     def own_errors(self, rows: Measured) -> Array:
         return np.full(len(rows["P"]), math.nan)
 
-    def objection(self, rows: Measured) -> str:
-        return "" if rows.problem.model.realizable else super().objection(rows)
-
 
 class Waic(Observable):
     """ε_t + mean Var(e_i)/T. Like leave-one-out, it estimates ε_g + s²/2 from one set alone."""
 
     name = "eps_waic"
+    needs = ("eps_waic",)
     label = "WAIC"
     is_error = True
 
@@ -326,6 +351,9 @@ class LeaveOneOut(Waic):
     label = "leave-one-out error"
     note = "eps_loo_note"
     unbounded = True
+
+    def can_object(self, experiment: Spec) -> bool:
+        return experiment.sweep.criteria
 
     def objection(self, rows: Measured) -> str:
         experiment = rows.problem.experiment
@@ -350,6 +378,9 @@ class Gain(Observable):
     shares_nodes_with = "excess"
     in_equilibrium = False
     in_time = unbounded = only_if_trusted = True
+
+    def applies(self, experiment: Spec, columns: Collection[str]) -> bool:
+        return not experiment.student.adaptive or any(each.temperature for each in experiment.grid)
 
     def values(self, rows: Measured) -> Array:
         return rows["settled"] - rows["eps_g"]

@@ -45,4 +45,3 @@ def quick_figures(monkeypatch, request):
     monkeypatch.setattr("analysis.figures.gaps._MAP_SIZE", 3)
     if not request.node.get_closest_marker("real_figures"):
         monkeypatch.setattr("analysis.report.page.render", sketch)
-        monkeypatch.setattr("analysis.helpers._MOST", 0)

@@ -13,8 +13,7 @@ import analysis
 import simulate
 import theory
 from analysis.cli import main
-from analysis.estimates.dynamics import dynamics_columns
-from analysis.estimates.summary import summary_columns
+from analysis.estimates.columns import every_column
 from simulate.loading.resolving import DECLARED
 from simulate.store.tables import PATHS, SAMPLES
 from tests.support import ROOT
@@ -70,8 +69,8 @@ def test_the_examples_run(page, tmp_path, monkeypatch, capsys):
         ),
         ("data.md", [key for key in DECLARED if key.startswith("data.")]),
         ("dynamics.md", [key for key in DECLARED if key.startswith("dynamics.")]),
-        ("dynamics.md", {*dynamics_columns(), *PATHS.columns} - {*summary_columns()}),
-        ("results.md", [*summary_columns(), *SAMPLES.schema.names]),
+        ("dynamics.md", {*every_column(PATHS), *PATHS.columns} - {*every_column(SAMPLES)}),
+        ("results.md", [*every_column(SAMPLES), *SAMPLES.columns, "set", "scenario"]),
         ("api.md", [*theory.__all__, *simulate.__all__, *analysis.__all__]),
     ],
 )

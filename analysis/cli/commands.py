@@ -1,16 +1,17 @@
 """What each command does. Each imports what it needs, so that bad input is refused at once."""
 
 import contextlib
+import gc
 import os
 import re
 import sys
 import textwrap
+from concurrent.futures import Executor
 from pathlib import Path
 from typing import Any
 
-from analysis import helpers
 from analysis.cli.console import complain
-from simulate.common.cores import cores, using_cores
+from simulate.common.cores import using_cores
 from simulate.common.errors import InputError, SpecError
 from simulate.presets import PRESETS
 
@@ -23,7 +24,7 @@ def dispatch(command: str, options: dict[str, Any]) -> int:
         f.__name__: f for f in (run, theory, report, predict, validate, figures, presets)
     }
     try:
-        helpers.collect_seldom()
+        gc.set_threshold(50_000)  # or, with so many libraries, a tenth of the time goes on garbage
         with using_cores(options.pop("workers", None)):
             status = commands[command](**options)
         print(end="", flush=True)  # so that a broken pipe shows here
@@ -61,16 +62,14 @@ def run(
         name = Path(source).name
     folder = out or str(Path("results", name))
     with contextlib.ExitStack() as stack:
-        stack.enter_context(helpers.processes(cores(), None if no_report else _prepare_to_draw))
         executor = stack.enter_context(connect(scheduler)) if scheduler else None
         simulate.run(
             spec, folder, executor=executor, overwrite=overwrite, keep_samples=keep_samples
         )
-        stack.enter_context(helpers.cluster(executor))
         if no_report:
-            _write_tables(folder)
+            _write_tables(folder, executor)
         else:
-            _write_report(folder, tolerance)
+            _write_report(folder, tolerance, executor)
 
 
 def _load(source: str, label: str | None, changes: Changes) -> Any:
@@ -106,34 +105,27 @@ def predict(folder: str, table: str) -> None:
 
 
 def report(folder: str, tolerance: float | None) -> None:
-    with helpers.processes(cores(), _prepare_to_draw):
-        _write_report(folder, tolerance)
+    _write_report(folder, tolerance, None)
 
 
-def _prepare_to_draw() -> None:
-    """Load the fonts and the backends."""
-    from analysis.figures.style import default_settings, new_axes, render
-
-    with default_settings():
-        render("", new_axes(xlabel="$P$").figure)
-
-
-def _write_tables(folder: str) -> None:
+def _write_tables(folder: str, cluster: Executor | None) -> None:
     from analysis.cli.screen import screenful
     from analysis.report.results import write_tables
+    from simulate.sweep.cluster import local_processes
 
-    results = write_tables(folder)
+    results = write_tables(folder, cluster or local_processes())
     print(screenful([], results.summary), end="")
     print(f"Tables: {', '.join(results.files())} in {folder}. `rbfcurves report` adds the rest")
 
 
-def _write_report(folder: str, tolerance: float | None) -> None:
+def _write_report(folder: str, tolerance: float | None, cluster: Executor | None) -> None:
     from analysis.cli.screen import screenful
     from analysis.questions.closeness import TOLERANCE
     from analysis.report.page import publish_report
+    from simulate.sweep.cluster import local_processes
 
-    summary, findings = publish_report(folder, tolerance or TOLERANCE)
-    print(screenful(findings, summary), end="")
+    results, findings = publish_report(folder, tolerance or TOLERANCE, cluster or local_processes())
+    print(screenful(findings, results.summary), end="")
     print(f"Report: {Path(folder, 'report.html')} has all of it, beside summary.csv and figures/")
 
 
@@ -147,36 +139,53 @@ def theory(
     measure: bool,
     in_time: bool,
 ) -> None:
-    import analysis
-    from analysis.cli.screen import as_text
-    from analysis.predictions.in_time import predicted_stops
-    from analysis.report import examples, plans
-    from analysis.report.results import as_csv
-    from analysis.report.tables import theory_notes
+    from analysis.report import examples
     from simulate.spec.study import as_study
 
     if measure and examples_for is None:
         raise SpecError("--measure needs --examples-for EPS_G; `rbfcurves run` measures a sweep")
-    spec = _load(source, label, changes)
-    if examples_for is not None:
-        table = analysis.examples_needed(spec, **examples_for, measure=measure)
+    study = as_study(_load(source, label, changes))
+    if examples_for is None:
+        _print_theory(study, csv=csv, in_time=in_time)
     else:
-        table = analysis.theory_in_time(spec) if in_time else analysis.theory_table(spec)
+        _print_plans(study, examples_for, csv=csv, measure=measure)
+    if said := examples.notes(study):
+        complain("note: " + " ".join(said))
+
+
+def _print_theory(study: Any, *, csv: bool, in_time: bool) -> None:
+    from analysis.predictions.equilibrium import THEORIES, theory_rows
+    from analysis.predictions.in_time import THEORIES_IN_TIME, predicted_stops, theory_rows_in_time
+    from analysis.predictions.theory import handed_over
+    from analysis.report.results import as_csv
+    from analysis.report.tables import theory_notes
+
+    rows = theory_rows_in_time(study) if in_time else theory_rows(study)
+    table = handed_over(rows, study.keys, THEORIES_IN_TIME if in_time else THEORIES)
     if csv:
         print(as_csv(table), end="")
-    elif examples_for is not None:
-        print("".join(map(as_text, plans.in_brief(table, examples_for))), end="")
+        return
+    hidden = table.columns.str.contains("_eps_t|_eps_bayes|_note|^(?:draws|q|eps_noise)$")
+    shown = table.loc[:, ~hidden].dropna(axis=1, how="all")
+    print(shown.to_string(index=False, na_rep="", float_format="{:.5g}".format))
+    if in_time and len(stops := predicted_stops(study)):
+        print("\nThe best time to stop, which is inf where stopping gains nothing:")
+        print(stops.to_string(index=False, na_rep="unknown", float_format="{:.3g}".format))
+    for note in theory_notes(rows):
+        complain(f"note: {note}")
+
+
+def _print_plans(study: Any, wanted: dict[str, float], *, csv: bool, measure: bool) -> None:
+    from analysis.cli.screen import as_text
+    from analysis.questions.planning import plans_for, with_worded_notes
+    from analysis.report.plans import in_brief
+    from analysis.report.results import as_csv
+
+    plans = plans_for(study, **wanted, measure=measure)
+    if csv:
+        print(as_csv(with_worded_notes(plans)), end="")
     else:
-        hidden = table.columns.str.contains("_eps_t|_eps_bayes|_note|^(?:draws|q|eps_noise)$")
-        shown = table.loc[:, ~hidden].dropna(axis=1, how="all")
-        print(shown.to_string(index=False, na_rep="", float_format="{:.5g}".format))
-        if in_time and len(stops := predicted_stops(spec)):
-            print("\nThe best time to stop, which is inf where stopping gains nothing:")
-            print(stops.to_string(index=False, na_rep="unknown", float_format="{:.3g}".format))
-        for note in theory_notes(table):
-            complain(f"note: {note}")
-    if said := examples.notes(as_study(spec)):
-        complain("note: " + " ".join(said))
+        print("".join(map(as_text, in_brief(plans, wanted))), end="")
 
 
 def validate() -> int:

@@ -29,10 +29,7 @@ def _numbers(summary: pd.DataFrame) -> str:
     points = summary.drop_duplicates(point_columns(summary))
     if len(points) > _MOST_ROWS or is_frozen_limit(summary).all():
         return ""
-    starred = ("cavity", "held_out", "forward")
-    notes = [
-        f"* {note}." for note in theory_notes(summary) if any(name in note for name in starred)
-    ]
+    notes = [f"* {note}." for note in theory_notes(summary, ("cavity", "held_out", "forward"))]
     table = Finding("The errors in equilibrium:", short_table(summary))
     return "".join(map(as_text, [table, *map(Finding, notes)]))
 

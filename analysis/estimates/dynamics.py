@@ -1,44 +1,20 @@
 """The summary of training in time: dynamics.csv."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
-from analysis.estimates.estimator import columns_of, estimate_study
-from analysis.estimates.rows import (
-    error_of_the_sets,
-    has_heavy_tail,
-    is_on_line,
-    label_columns,
-    ranks,
-)
-from analysis.estimates.summary import notes_with_contradictions, summarise_study
-from analysis.predictions.in_time import (
-    NOTES,
-    OF_FRESH_EXAMPLES,
-    OF_SETS,
-    THEORIES,
-    predictions_in_time,
-)
+from analysis.estimates.estimator import Summary, estimate_study
+from analysis.estimates.rows import error_of_the_sets, has_heavy_tail, label_columns, ranks
+from analysis.estimates.summary import noise_trained_on, notes_with_contradictions, summarise_study
 from simulate.loading.sources import Source, load_study
 from simulate.methods import METHODS
 from simulate.rare.tails import Pilots
 from simulate.spec.study import Study
-from simulate.store.tables import PATHS
-from simulate.tasks.ensembles import ENSEMBLES
+from simulate.sweep.workers import Map
 
 _EQUILIBRIUM = {"eps_g": "equilibrium", "eps_g_se": "equilibrium_se", "eps_t": "equilibrium_eps_t"}
-# The order of the columns is promised. Those of later observables and methods follow these.
-_FIRST_COLUMNS = f"""
-    ensemble method P T time eps_g eps_g_se eps_t eps_t_se status high_t_prior equilibrium
-    equilibrium_se equilibrium_eps_t gain gain_se eps_0 excess excess_se alpha alpha_beta
-    training_sets flagged_sets eps_g_median eps_g_q05 eps_g_q25 eps_g_q75 eps_g_q95 overlap
-    overlap_se specialisation specialisation_se z_exact step_bias step_bias_se steps acceptance
-    advice draws draw_share q eps_0_se heavy_tails node_error {" ".join(THEORIES)} theory_note
-    eps_noise
-""".split()
 
 
 def summarise_dynamics(
@@ -70,37 +46,38 @@ def summarise_dynamics(
     if "time" not in paths:
         raise ValueError("these are not paths, which `simulate.run_dynamics` gives")
     study = load_study(spec)
-    if samples is None:
-        return dynamics_table(study, paths, None)
-    return dynamics_table(study, paths, (samples, summarise_study(study, samples).pooled))
+    equilibrium = None if samples is None else (samples, summarise_study(study, samples).pooled)
+    summary = summarise_paths(study, paths, equilibrium)
+    return summary.handed_over(summary.pooled)
 
 
-def dynamics_table(
+def summarise_paths(
     study: Study,
     paths: pd.DataFrame,
     equilibrium: tuple[pd.DataFrame, pd.DataFrame] | None,
     pilots: Sequence[Pilots] | None = None,
-) -> pd.DataFrame:
-    """`summarise_dynamics`, given the samples and their summary."""
-    columns = [*study.keys, *dynamics_columns()]
+    map_: Map = map,
+) -> Summary:
+    """The table of dynamics.csv, as `pooled`, given any samples and their summary."""
     if paths.empty:
-        return pd.DataFrame(columns=columns)
+        return estimate_study(study, paths)
     if equilibrium is None or not (equilibrium[1]["status"] == "ok").any():
-        return _estimates(study, paths, pilots).reindex(columns=columns)
+        summary = estimate_study(study, paths, pilots, map_)
+        return summary._replace(pooled=_finished(summary.pooled))
 
-    samples, summary = equilibrium
+    samples, settled = equilibrium
     point = [*study.keys, "ensemble", "P", "T"]
-    best = _best_in_equilibrium(summary, point)
+    best = _best_in_equilibrium(settled, point)
     paths = with_settled(paths, samples.merge(best.loc[best["paired"], [*point, "method"]]))
-    rows = _estimates(study, paths, pilots).reindex(columns=columns)
+    summary = estimate_study(study, paths, pilots, map_)
+    rows = _finished(summary.pooled)
     beside = rows[point].merge(best, how="left")
     rows[[*_EQUILIBRIUM.values()]] = beside[[*_EQUILIBRIUM]]
-
     # Repeats of `splitting` have sets of their own, so the two errors are independent.
     unpaired = beside["paired"].eq(False) & (rows["status"] == "ok")
     rows.loc[unpaired, "gain"] = rows["equilibrium"] - rows["eps_g"]
     rows.loc[unpaired, "gain_se"] = np.hypot(rows["equilibrium_se"], rows["eps_g_se"])
-    return rows
+    return summary._replace(pooled=rows)
 
 
 def with_settled(paths: pd.DataFrame, samples: pd.DataFrame) -> pd.DataFrame:
@@ -108,11 +85,6 @@ def with_settled(paths: pd.DataFrame, samples: pd.DataFrame) -> pd.DataFrame:
     same_set = [*label_columns(paths), "ensemble", "P", "T", "set"]
     settled = samples[same_set].assign(settled=samples["eps_g"])
     return paths.merge(settled, how="left", on=same_set)
-
-
-def dynamics_columns() -> list[str]:
-    """All that follow the labels."""
-    return list(dict.fromkeys([*_FIRST_COLUMNS, *columns_of(PATHS)]))
 
 
 def _best_in_equilibrium(summary: pd.DataFrame, point: list[str]) -> pd.DataFrame:
@@ -124,28 +96,15 @@ def _best_in_equilibrium(summary: pd.DataFrame, point: list[str]) -> pd.DataFram
     return best[[*point, "method", "paired", *_EQUILIBRIUM]]
 
 
-def _estimates(study: Study, paths: pd.DataFrame, pilots: Sequence[Pilots] | None) -> pd.DataFrame:
-    rows = _with_own_theories(estimate_study(study, paths, predictions_in_time, pilots).pooled)
+def _finished(rows: pd.DataFrame) -> pd.DataFrame:
+    """With the columns that set the measurements against the theories."""
     follows_langevin = rows["method"].isin(["exact", "langevin"])
     theories = rows[["replica", "cavity", "held_out"]].where(follows_langevin, axis=0)
-    rows["theory_note"] = notes_with_contradictions(rows, theories)
-    has_stepped = rows["on_line"].notna() & (rows.get("steps", 0) > 0)
+    has_stepped = rows["on_line"].notna() & (rows["steps"] > 0)
     error = error_of_the_sets(rows["eps_g_se"], rows)
-    rows.loc[has_stepped, "z_exact"] = (rows["eps_g"] - rows["on_line"]) / error.where(error > 0)
-    return rows
-
-
-def _with_own_theories(rows: pd.DataFrame) -> pd.DataFrame:
-    """Less the theories that are about another ensemble or method than the row's."""
-    rows = rows.assign(theory_note="")
-    for own, theories, note in (
-        (rows["ensemble"] == "quenched", OF_SETS, NOTES["quenched"]),
-        (rows["ensemble"] == "held_out", ["held_out"], NOTES["held_out"]),
-        (is_on_line(rows), OF_FRESH_EXAMPLES, NOTES["high_t"]),
-    ):
-        rows.loc[~own, theories] = math.nan
-        rows.loc[own, "theory_note"] = rows[note]
-    held_out = rows["ensemble"].map(lambda name: ENSEMBLES[name].holds_out)
-    rows.loc[held_out, ["eps_0", "eps_0_se", "high_t_prior"]] = math.nan
-    rows.loc[rows["ensemble"] == "high_t", "eps_noise"] = 0.0
-    return rows
+    from_on_line = (rows["eps_g"] - rows["on_line"]) / error.where(error > 0)
+    return rows.copy().assign(
+        eps_noise=noise_trained_on(rows),
+        notes=notes_with_contradictions(rows, theories),
+        z_exact=rows["z_exact"].mask(has_stepped, from_on_line),
+    )

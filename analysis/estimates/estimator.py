@@ -1,46 +1,68 @@
 """The one estimator: of runs and studies, in equilibrium and in time."""
 
-import functools
 import itertools
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from analysis.estimates.checks import Estimate, judge, z_exact
+from analysis.estimates.columns import (
+    QUANTILES,
+    applicable_columns,
+    completed,
+    diagnostics,
+    every_column,
+    theories_of,
+)
 from analysis.estimates.points import Points
 from analysis.estimates.points_builder import PointsBuilder
 from analysis.estimates.provenance import require_own_rows, split_rows
+from analysis.estimates.rows import label_columns
 from analysis.estimates.tails import doubts, pareto_index
-from analysis.helpers import offer
-from analysis.predictions.equilibrium import averaged, labelled
+from analysis.predictions.notes import worded
+from analysis.predictions.theory import averaged, beside, labelled
 from analysis.statistics import average, mean_of, widening
 from simulate.common.progress import if_slow
 from simulate.common.status import STATUSES, Status
-from simulate.models.problem import Problem, problem_for
+from simulate.models.problem import problem_for
 from simulate.observables import EPS_G, EXCESS, Observable, observables_of
 from simulate.rare.tails import Pilots
 from simulate.spec.study import Member, Study
-from simulate.store.tables import ResultTable
+from simulate.store.tables import ResultTable, layout_of
 from simulate.sweep.piloting import pilots_of
+from simulate.sweep.workers import Map
 from theory.arrays import Array
-
-QUANTILES = {"median": 0.5, "q05": 0.05, "q25": 0.25, "q75": 0.75, "q95": 0.95}
-_FEWEST_SHARED = 32  # experiments, which take about as long as a helper does to import the package
 
 
 class Summary(NamedTuple):
     """A row for each point, after its labels: with the draws pooled, and apart.
 
+    The tables have every column, and the theories' `notes` as records.
+
     Attributes:
+        applicable: The columns that can apply to any of the experiments.
         warnings: Each `Model.warning`, with its experiment.
     """
 
     pooled: pd.DataFrame
     by_draw: pd.DataFrame
+    applicable: set[str]
     warnings: list[tuple[Member, str]]
+
+    def handed_over(self, table: pd.DataFrame) -> pd.DataFrame:
+        """One of its tables as users get it: with the columns that apply, and its notes worded.
+
+        No number is lost, even if the rows are of a method that the spec does not name.
+        """
+        has_numbers = table.select_dtypes("number").notna().any()
+        wanted = self.applicable | set(has_numbers.index[has_numbers])
+        wanted |= {f"{name}_se" for name in wanted}
+        columns = [name for name in every_column(layout_of(table)) if name in wanted]
+        in_words = table.assign(theory_note=table["notes"].map(worded).astype("str"))
+        return in_words[[*label_columns(table), *columns]]
 
 
 class _Draw(NamedTuple):
@@ -58,69 +80,75 @@ class _Setting(NamedTuple):
     pooled: pd.DataFrame
     by_draw: pd.DataFrame
     theory: pd.DataFrame
+    applicable: set[str]
     warnings: dict[int, str]
 
 
 def estimate_study(
-    study: Study,
-    table: pd.DataFrame,
-    theory: Callable[[Problem], pd.DataFrame],
-    pilots: Sequence[Pilots] | None = None,
+    study: Study, table: pd.DataFrame, pilots: Sequence[Pilots] | None = None, map_: Map = map
 ) -> Summary:
-    """`estimate` at every point that has rows, beside the theory. There must be some.
+    """`estimate` at every point that has samples or paths, beside the theories that describe it.
 
     Args:
-        theory: Of one experiment, with a row for each P and T, and for paths each time.
         pilots: Those of each of the study's experiments. By default they are found.
+        map_: What works through the settings, as the built-in does.
     """
-    positions = split_rows(study, table)
     members = study.experiments
+    if table.empty:
+        return _without_rows(study, layout_of(table))
+    positions = split_rows(study, table)
     if pilots is None:
         pilots = pilots_of(study, only=positions)
     settings = [
-        list(own) for _, own in itertools.groupby(positions, lambda at: members[at].setting)
+        [_Draw(at, members[at], table.iloc[positions[at]], pilots[at]) for at in places]
+        for _, places in itertools.groupby(positions, lambda at: members[at].setting)
     ]
-    # A table is dear to send, and threads already share the large products of its theory.
-    is_shared = len(positions) >= _FEWEST_SHARED and not members[0].spec.data
-    pending = []
-    for places in settings:
-        draws = [_Draw(at, members[at], table.iloc[positions[at]], pilots[at]) for at in places]
-        work = functools.partial(_estimate_setting, draws, theory)
-        is_the_callers = places is settings[-1] or not is_shared
-        pending.append(work if is_the_callers else offer(work, anywhere=True))
-    order = slice(None, None, -1 if is_shared else 1)
-    found = [result() for result in if_slow(pending[order], "summary", "setting")][order]
+    results = map_(_estimate_setting, settings)
+    found = list(if_slow(results, "summary", "setting", total=len(settings)))
 
     of_draws = pd.concat([each.theory for each in found], ignore_index=True)
     of_settings = averaged(of_draws.assign(member=of_draws.pop("setting")))
     pooled = pd.concat([each.pooled for each in found]).merge(of_settings)
     by_draw = pd.concat([each.by_draw for each in found]).merge(of_draws)
     return Summary(
-        pooled=labelled(pooled, [each.setting for each in members]),
-        by_draw=labelled(by_draw, [each.labels for each in members]),
+        pooled=completed(labelled(pooled, [each.setting for each in members])),
+        by_draw=completed(labelled(by_draw, [each.labels for each in members])),
+        applicable=set().union(*(each.applicable for each in found)),
         warnings=[(members[at], said) for each in found for at, said in each.warnings.items()],
     )
 
 
-def _estimate_setting(draws: list[_Draw], theory: Callable[[Problem], pd.DataFrame]) -> _Setting:
+def _without_rows(study: Study, layout: ResultTable) -> Summary:
+    point = [*layout.keys, "status", "eps_g", "eps_g_se", "advice"]
+    pooled = pd.DataFrame(columns=[*study.keys, *point, "notes"])
+    by_draw = pd.DataFrame(columns=[*study.experiments[0].labels, *point, "notes"])
+    return Summary(completed(pooled), completed(by_draw), set(point), [])
+
+
+def _estimate_setting(draws: list[_Draw]) -> _Setting:
     places = [each.place for each in draws]
     sizes = [len(each.rows) for each in draws]
     rows = pd.concat([each.rows for each in draws])
+    layout = layout_of(rows)
+    kinds = list(rows[["ensemble", "method"]].drop_duplicates().itertuples(index=False, name=None))
     builder = PointsBuilder(rows, draw=np.repeat(np.arange(len(draws)), sizes))
-    theories, warnings = [], {}
+    theories, applicable, warnings = [], set(), {}
     for draw in draws:
         problem = problem_for(draw.member)
         require_own_rows(problem, draw.rows)
         builder.add_draw(problem, draw.pilots)
-        theories.append(theory(problem).assign(member=draw.place, setting=places[0]))
+        theory = beside(problem, theories_of(layout), kinds, layout.times(problem.experiment))
+        applicable |= applicable_columns(problem, layout, theory.columns)
+        theories.append(theory.assign(member=draw.place, setting=places[0]))
         if problem.model.warning:
             warnings[draw.place] = problem.model.warning
+
     points = builder.points()
     pooled = by_draw = estimate(points).assign(member=places[0])
     if len(draws) > 1:
         apart = estimate(points.apart())
         by_draw = apart.assign(member=np.take(places, apart.pop("draw")))
-    return _Setting(pooled, by_draw, pd.concat(theories), warnings)
+    return _Setting(pooled, by_draw, pd.concat(theories), applicable, warnings)
 
 
 def estimate(points: Points) -> pd.DataFrame:
@@ -176,15 +204,6 @@ def estimate(points: Points) -> pd.DataFrame:
     return pd.concat([points.keys, pd.DataFrame(columns)], axis=1)
 
 
-def columns_of(layout: ResultTable) -> Iterator[str]:
-    """Those that its observables and its methods' diagnostics give a summary."""
-    for each in observables_of(in_time=layout.in_time):
-        yield from (each.name, f"{each.name}_se")
-        yield from (f"{each.name}_{level}" for level in QUANTILES if each.quantiles)
-        yield from filter(None, [each.note])
-    yield from (_diagnostic(name, how) for name, how in layout.columns.items() if how)
-
-
 def estimate_of(points: Points, observable: Observable) -> Estimate:
     """Before any verdict. Draws that differ in the scale of ε_g skew every observable."""
     series = points.series[observable]
@@ -227,12 +246,10 @@ def _diagnostics(points: Points) -> dict[str, Array]:
     for name, how in points.layout.columns.items():
         if how and name in points.columns:
             rows = pd.DataFrame(points[name].reshape(len(points.keys), -1))
-            found[_diagnostic(name, how)] = rows.agg(how, axis=1).where(rows.notna().any(axis=1))
+            found[diagnostics(points.layout)[name]] = rows.agg(how, axis=1).where(
+                rows.notna().any(axis=1)
+            )
     return found
-
-
-def _diagnostic(name: str, how: str) -> str:
-    return f"{name}_{how}" if how in ("min", "max") else name
 
 
 def _notes(points: Points) -> dict[str, list[str]]:

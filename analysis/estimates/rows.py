@@ -13,7 +13,7 @@ from simulate.store.tables import layout_of
 from simulate.tasks.ensembles import ENSEMBLES
 
 KEYS = ["ensemble", "method", "P", "T"]
-_DERIVED_FROM = {"ratio": "excess", "learning_coefficient": "excess", "rmse": "eps_bayes"}
+_DERIVED_FROM = {"ratio": "excess", "rmse": "eps_bayes"}
 
 
 def matching(table: pd.DataFrame, labels: pd.Series | Mapping[str, Any]) -> pd.DataFrame:
@@ -87,12 +87,7 @@ def comparable(summary: pd.DataFrame) -> pd.DataFrame:
 
 
 def has_heavy_tail(rows: Any, name: str) -> Any:
-    """Whether rare sets dominate the mean of a column: for a summary's rows, or for one of them.
-
-    The summary.csv of a release without `heavy_tails` judged only the generalisation errors.
-    """
-    if "heavy_tails" not in rows:
-        return (rows["status"] == "heavy_tail") & pd.isna(rows.get(f"{name}_se"))
+    """Whether rare sets dominate a column's mean: for a summary's rows, or for one of them."""
     wanted = _DERIVED_FROM.get(name, name)
     is_among = np.vectorize(lambda names: wanted in str(names).split(", "), otypes=[bool])
     return is_among(rows["heavy_tails"])

@@ -7,8 +7,9 @@ from typing import Any
 
 import pandas as pd
 
+from analysis.estimates.columns import every_column
 from analysis.estimates.summary import summarise_study
-from analysis.predictions.equilibrium import labelled
+from analysis.predictions.theory import labelled
 from simulate.spec.study import Study
 from simulate.store.files import as_text
 from simulate.store.folder import RunFolder
@@ -43,11 +44,14 @@ def load_runs(*folders: Folder | Iterable[Folder]) -> pd.DataFrame:
 
     tables = []
     for folder, run, values in zip(paths, runs, shared, strict=True):
-        summary = summarise_study(run.study, run.rows(SAMPLES), pilots_of(run.study, run)).pooled
+        estimates = summarise_study(run.study, run.rows(SAMPLES), pilots_of(run.study, run))
+        summary = estimates.handed_over(estimates.pooled)
         labels = {key: values.get(key) for key in columns if key not in summary}
         table = labelled(summary.assign(member=0), [{"run": as_text(Path(folder))} | labels])
-        tables.append(table[list(dict.fromkeys(["run", *columns, *summary.columns]))])
-    return pd.concat(tables, ignore_index=True)
+        tables.append(table)
+    joined = pd.concat(tables, ignore_index=True)
+    order = dict.fromkeys(["run", *columns, *every_column(SAMPLES)])
+    return joined[[name for name in order if name in joined]]
 
 
 def _shared_values(study: Study) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from analysis.figures.names import axis_label, setting_label
 from analysis.figures.scales import Abscissa, finish
 from analysis.figures.series import colours, held_values, other_dimensions
 from analysis.figures.style import GREY, axes_or_new, key, title
-from analysis.figures.table import Methods, points_of, require_summary
+from analysis.figures.table import Methods, checked, points_of
 from analysis.figures.theory_lines import Theories, chosen, draw_lines, predicted
 from simulate.observables import OBSERVABLES
 from simulate.store.tables import layout_of
@@ -79,7 +79,7 @@ def plot_curves(
         >>> plot_curves(table, x="T", y="eps_bayes", theories="replica").get_xlabel()
         'temperature $T$'
     """
-    require_summary(summary, x, y, *filter(None, [colour]))
+    summary = checked(summary, x, y, *filter(None, [colour]))
     rows = points_of(summary, y, methods).dropna(subset=x)
     names = chosen(rows, y, theories)
     if theories is None and y == "eps_g" and x in ("P", "alpha", "T"):
@@ -172,7 +172,7 @@ def _draw_theories(
         if "time" in rows or not explained[curve.rows.index].any():  # a faint line guides the eye
             values = curve.along(rows["value"].where((rows["kind"] == "mean") | is_theory))
             ax.plot(values.index, values, color=curve.colour, linewidth=0.6, alpha=0.5)
-    shared = "eps_0" in rows and rows.groupby("place")["eps_0"].nunique().max() == 1
+    shared = rows.groupby("place")["eps_0"].nunique().max() == 1
     if y in ("eps_g", "eps_bayes") and shared:  # a floor for each curve would crowd the figure
         least = pd.DataFrame(lines | {"measured": rows["value"]}).min().min()
         lines["eps_0"] = rows["eps_0"].where(_FLOOR_SHOWN * rows["eps_0"] > max(least, 0))
@@ -184,7 +184,7 @@ def _draw_theories(
 
 def _draw_floors_error(ax: Axes, rows: pd.DataFrame) -> None:
     """A mean of ε₀ over draws has one. That of nodes is seldom large enough to see."""
-    if "eps_0_se" in rows and (rows["eps_0_se"] > _VISIBLE * rows["eps_0"]).any():
+    if (rows["eps_0_se"] > _VISIBLE * rows["eps_0"]).any():
         ends = rows["eps_0"] - rows["eps_0_se"], rows["eps_0"] + rows["eps_0_se"]
         ax.fill_between(rows["place"], *ends, color=GREY, alpha=0.12, linewidth=0)
         key(ax, r"error of $\epsilon_0$", linestyle="-", linewidth=5, alpha=0.15)

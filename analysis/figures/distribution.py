@@ -11,7 +11,7 @@ from analysis.figures.marks import OPEN
 from analysis.figures.scales import finish, log_scale
 from analysis.figures.series import colours, held_fixed
 from analysis.figures.style import GREY, axes_or_new, key, title
-from analysis.figures.table import require_summary
+from analysis.figures.table import checked
 from simulate.loading.sources import Source, load_problem
 from simulate.models.problem import Problem
 from simulate.rare.distribution import Distribution
@@ -39,7 +39,7 @@ def plot_distribution(
             longest tail is drawn. Give it the rows of one T to choose another.
         ax: The Axes to draw on, which are also returned. By default a new figure is made.
     """
-    require_summary(summary, "status")
+    summary = checked(summary, "status")
     if not (found := distributions(load_problem(spec), summary)):
         raise ValueError("the distribution needs a fixed basis, and quenched points with a pilot")
     rows = leading(summary, "quenched").set_index(["P", "T"], drop=False).loc[list(found)]

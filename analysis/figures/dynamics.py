@@ -4,7 +4,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from analysis.figures.curves import plot_curves
-from analysis.figures.table import Methods, require_summary
+from analysis.figures.table import Methods, checked
 from analysis.figures.theory_lines import Theories
 
 _LOWEST = 50  # a theory that falls so many times under every measurement leaves the figure
@@ -30,9 +30,9 @@ def plot_dynamics(
         theories: Names such as "replica", or "all", or [] for none. The default is the best that
             the rows have, the high-T limit, and "equilibrium".
     """
-    require_summary(dynamics, "time")
+    dynamics = checked(dynamics, "time", y)
     if theories is None:
-        has_cavity = "cavity" in dynamics and dynamics["cavity"].notna().any()
+        has_cavity = dynamics["cavity"].notna().any()
         of_sets = "cavity" if has_cavity else "replica"
         theories = [of_sets, "held_out", "on_line", "gradient_flow", "high_t_prior", "equilibrium"]
     ax = plot_curves(dynamics, ax, x="time", y=y, colour=colour, theories=theories, methods=methods)

@@ -16,8 +16,9 @@ from analysis.figures.names import axis_label
 from analysis.figures.scales import finish, log_scale
 from analysis.figures.series import held_values, other_dimensions, through, with_plain_labels
 from analysis.figures.style import GREY, axes_or_new, colour_bar, key, title
-from analysis.figures.table import require_summary
-from analysis.predictions.equilibrium import over_points, working_theory
+from analysis.figures.table import checked
+from analysis.predictions.equilibrium import working_theory
+from analysis.predictions.theory import over_points
 from analysis.questions.closeness import TOLERANCE, furthest
 from simulate.loading.sources import Source, load_problem
 from simulate.models.problem import Problem
@@ -42,7 +43,7 @@ def plot_causes(summary: pd.DataFrame, ax: Axes | None = None) -> Axes:
         summary: From `summarise`, of a run with the method `exact` or `splitting`.
         ax: The Axes to draw on, which are also returned. By default a new figure is made.
     """
-    require_summary(summary, "gap_kappa")
+    summary = checked(summary, "status")
     rows = leading(with_plain_labels(summary), "quenched").dropna(subset=["ratio", "gap_kappa"])
     if rows.empty:
         raise ValueError(
@@ -81,7 +82,7 @@ def plot_gap_map(
         ax: The Axes to draw on, which are also returned. By default a new figure is made.
         tolerance: The |ratio - 1| at which contours are drawn.
     """
-    require_summary(summary, "status")
+    summary = checked(summary, "status")
     basis = load_problem(spec).model.linear
     rows = leading(summary, "quenched").query("T > 0")
     if not basis or rows.empty:

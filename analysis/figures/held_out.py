@@ -11,7 +11,7 @@ from analysis.figures.marks import OPEN, draw_points, explain_points, side_by_si
 from analysis.figures.scales import Abscissa, finish, log_scale
 from analysis.figures.series import colours
 from analysis.figures.style import AS_TEXT, GREY, axes_or_new, key
-from analysis.figures.table import points_of, require_summary
+from analysis.figures.table import checked, points_of
 from analysis.predictions.forecast import RETUNED, forecast_curves
 from analysis.questions.closeness import series_column
 from simulate.loading.sources import Source, load_problem
@@ -38,7 +38,7 @@ def plot_held_out(
         ax: The Axes to draw on, which are also returned. By default a new figure is made.
         column: "rmse" or "eps_bayes" for the mean predictor, or "eps_g" for a network drawn at T.
     """
-    require_summary(summary)
+    summary = checked(summary)
     problem = load_problem(spec)
     if not (data := problem.experiment.data):
         raise ValueError("only a spec with [data] has held-out errors")

@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 
 from analysis.figures.curves import plot_curves
 from analysis.figures.style import axes_or_new, key
-from analysis.figures.table import require_summary
+from analysis.figures.table import checked
 from analysis.figures.theory_lines import Theories
 from analysis.questions.closeness import TOLERANCE
 
@@ -64,7 +64,7 @@ def plot_ratio(
         tolerance: The band's half width.
         theories: Their names. By default, those that explain the points.
     """
-    require_summary(summary)
+    summary = checked(summary)
     ax = axes_or_new(ax)
     ax.axhspan(1 - tolerance, 1 + tolerance, color="0.91", linewidth=0, zorder=0)
     key(ax, rf"eq. 18 $\pm {100 * tolerance:g}\%$", color="0.91", linestyle="-", linewidth=6)
@@ -81,7 +81,7 @@ def plot_collapse(
         ax: The Axes to draw on, which are also returned. By default a new figure is made.
         theories: Their names. By default eq. 18, and the limit with the prior where that differs.
     """
-    require_summary(summary)
+    summary = checked(summary)
     rows = summary[summary["T"] > 0]
     if theories is None:
         ratio = (rows["high_t_prior"] - rows["eps_0"]) / (rows["high_t"] - rows["eps_0"])
@@ -95,17 +95,16 @@ def plot_learning_coefficient(
 ) -> Axes:
     """Plot the learning coefficient `rlct` against P/T, beside the q/2 of eq. 18.
 
-    Where there is none, as for an unrealizable target, it plots (P/T)(ε_g - ε₀).
-
     Args:
         summary: From `summarise`, `load_runs` or `theory_table`, or some of those rows.
         ax: The Axes to draw on, which are also returned. By default a new figure is made.
         theories: Their names.
     """
-    require_summary(summary)
+    summary = checked(summary)
     rows = summary[summary["T"] > 0]
+    if "status" in rows and rows["rlct"].isna().all():
+        raise ValueError("these rows have no rlct, which needs T > 0 and a realizable target")
     rows = rows.assign(**{"P/T": rows["P"] / rows["T"]})
-    y = "rlct" if "rlct" in rows and rows["rlct"].notna().any() else "learning_coefficient"
-    ax = plot_curves(rows, ax, x="P/T", y=y, theories=theories)
+    ax = plot_curves(rows, ax, x="P/T", y="rlct", theories=theories)
     ax.set_ylim(0, 1.1 * ax.get_ylim()[1])
     return ax

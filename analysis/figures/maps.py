@@ -12,7 +12,7 @@ from analysis.figures.names import axis_label, is_number, value_label
 from analysis.figures.scales import name_ticks, plain_log_ticks
 from analysis.figures.series import held_values, other_dimensions
 from analysis.figures.style import axes_or_new, colour_bar, key, legend_below, title
-from analysis.figures.table import points_of, require_summary
+from analysis.figures.table import checked, points_of
 from analysis.questions.ranking import CRITERIA, contenders
 
 _MOST_TICKS = 7
@@ -33,7 +33,7 @@ def plot_map(
         y: Another of those.
         value: Any column of numbers. In a table of theory, one such as "cavity".
     """
-    require_summary(summary, x, y, value)
+    summary = checked(summary, x, y, value)
     if x == y or summary.empty or value not in summary:
         raise ValueError(f"a map needs two different columns, and some rows with {value!r}")
     measured = "status" in summary

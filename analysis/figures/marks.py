@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from analysis.estimates.estimator import QUANTILES
+from analysis.estimates.columns import QUANTILES
 from analysis.estimates.rows import has_heavy_tail
 from analysis.figures.scales import Abscissa
 from analysis.figures.style import GREY, key

@@ -18,7 +18,6 @@ _NAMES = {
     "eps_0": ("least possible error", r"\epsilon_0"),
     "rmse": ("RMSE of the mean predictor", ""),
     "ratio": ("excess error / eq. 18's", ""),
-    "learning_coefficient": ("", r"(P/T)\,(\epsilon_g - \epsilon_0)"),
     "student.units": ("units", "k"),
     "student.inputs": ("inputs", "p"),
     "student.widths": ("width", r"\sigma"),

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from analysis.estimates.estimator import QUANTILES
+from analysis.estimates.columns import QUANTILES, completed
 from analysis.estimates.rows import on_the_population, point_columns, ranks
 from analysis.figures.marks import measurements
 from analysis.figures.series import with_plain_labels
@@ -14,12 +14,12 @@ from analysis.figures.theory_lines import OF_THE_EXCESS, excess_unit
 
 Methods = str | Sequence[str] | None
 
-_PREDICTED = ("eps_g", "eps_t", "eps_bayes", "rmse", *OF_THE_EXCESS)
+_PREDICTED = ("eps_g", "eps_t", "eps_bayes", "rmse", "rlct", *OF_THE_EXCESS)
 _KINDS = {"mean": 0, "median": 1, "lost": 2, "": 3}  # the most telling first
 
 
-def require_summary(table: pd.DataFrame, *columns: str) -> None:
-    """Raise a ValueError unless it is a summary or a table of theory, and has these columns."""
+def checked(table: pd.DataFrame, *columns: str) -> pd.DataFrame:
+    """A summary or a table of theory, `completed`. ValueError unless it has these columns."""
     if not isinstance(table, pd.DataFrame):
         raise TypeError(
             f"expected the DataFrame that `summarise` gives, not {type(table).__name__}"
@@ -34,6 +34,7 @@ def require_summary(table: pd.DataFrame, *columns: str) -> None:
             close = difflib.get_close_matches(str(name), [*map(str, table.columns)], n=1)
             hint = f"; did you mean {close[0]!r}?" if close else ""
             raise ValueError(f"the table has no column {name!r}{hint}")
+    return completed(table)
 
 
 def points_of(table: pd.DataFrame, y: str, methods: Methods) -> pd.DataFrame:
@@ -65,10 +66,7 @@ def points_of(table: pd.DataFrame, y: str, methods: Methods) -> pd.DataFrame:
 
 
 def _with_quantiles(rows: pd.DataFrame, y: str) -> pd.DataFrame:
-    """A summary.csv of release 0.1.0 has the error and most quantiles only for ε_g."""
-    columns = {"excess_se": rows.get("excess_se", rows["eps_g_se"])}
-    for level in QUANTILES:
-        excess = rows.get(f"excess_{level}", rows.get(f"eps_g_{level}", np.nan) - rows["eps_0"])
-        columns[f"{y}_{level}"] = excess * excess_unit(rows, y)
-    rows = rows.assign(**columns)
+    """Those of the excess, in the units of the column `y`."""
+    unit = excess_unit(rows, y)
+    rows = rows.assign(**{f"{y}_{level}": rows[f"excess_{level}"] * unit for level in QUANTILES})
     return rows if y == "excess" else rows[rows["T"] > 0]

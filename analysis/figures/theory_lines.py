@@ -14,7 +14,7 @@ from theory.curves import CURVES
 
 Theories = str | Sequence[str] | None
 
-OF_THE_EXCESS = ("excess", "ratio", "learning_coefficient")
+OF_THE_EXCESS = ("excess", "ratio")
 # By name: its words in the legend, and its line.
 _LOOKS: dict[str, tuple[str, Any]] = {
     "high_t": ("high-$T$ limit (eq. 18)", (0, (3.5, 2))),
@@ -41,9 +41,10 @@ def predicted(rows: pd.DataFrame, y: str, name: str) -> pd.Series:
     column = {"eps_t": f"{name}_eps_t", "eps_bayes": f"{name}_eps_bayes", "rmse": f"{name}_rmse"}
     column |= dict.fromkeys(["eps_g", *OF_THE_EXCESS], name)
     if y in COEFFICIENTS:  # which only eq. 18 has: q/2
-        return predicted(rows, "learning_coefficient", name) * (1 if name == "high_t" else np.nan)
+        load = rows["P"] / rows["T"].where(rows["T"] > 0)
+        return predicted(rows, "excess", name) * (load if name == "high_t" else np.nan)
     if y == "eps_t" and name in _FIT_NO_SET:
-        return predicted(rows, "eps_g", name) + rows.get("eps_noise", 0.0)
+        return predicted(rows, "eps_g", name) + rows["eps_noise"].fillna(0)
     values = rows.get(column.get(y, ""), pd.Series(np.nan, rows.index)).astype(float)
     if y in OF_THE_EXCESS:
         values = (values - rows["eps_0"]) * excess_unit(rows, y)
@@ -56,7 +57,7 @@ def excess_unit(rows: pd.DataFrame, y: str) -> pd.Series | float:
     """What the excess error is multiplied by to give the column `y`."""
     if y == "ratio":
         return 1 / (rows["high_t"] - rows["eps_0"]).where(rows["T"] > 0)
-    return rows["P"] / rows["T"].where(rows["T"] > 0) if y == "learning_coefficient" else 1.0
+    return 1.0
 
 
 def chosen(rows: pd.DataFrame, y: str, theories: Theories) -> list[str]:
@@ -116,8 +117,6 @@ def _dash(style: Any) -> Path:
 
 def _misses(means: pd.DataFrame, y: str, name: str) -> pd.Series:
     """How far a theory lies outside two standard errors, as a share of the value."""
-    error = means["error"].fillna(0)
-    if "draw_share" in means:
-        error = error_of_the_sets(error, means)
+    error = error_of_the_sets(means["error"].fillna(0), means)
     outside = (predicted(means, y, name) - means["value"]).abs() - 2 * error
     return (outside.clip(lower=0) / means["value"].abs()).fillna(np.inf)

@@ -9,13 +9,15 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
+from analysis.predictions.theory import Found, Theory
 from simulate.models.problem import Problem
 from simulate.numerics.blas import one_blas_thread
 from simulate.spec.data import Data
 from simulate.spec.experiment import Spec
+from simulate.spec.sweep import Point
 from simulate.spec.tuned import sample_of
 from simulate.tables.selection import lines_of, select
-from simulate.tasks.ensembles import later_rows
+from simulate.tasks.ensembles import ENSEMBLES, later_rows
 from simulate.tuning.growth import Growth, doubt_of, growth_of
 from theory.curves.held_out import ONE_ROW, Forecast, held_out, leave_one_group_out, no_forecast
 from theory.no_answer import NoAnswer
@@ -23,8 +25,7 @@ from theory.ridge import Ridges
 
 FORECAST = [f"held_out{name}{se}" for name in ("", "_eps_bayes", "_rmse") for se in ("", "_se")]
 RETUNED = ["retuned_rmse", "retuned_rmse_low", "retuned_rmse_high"]
-RIVALS = ["last_value_rmse", "linear_rmse"]
-ONE_SPLIT = "forward: every set is the same split, so their scatter gives no error bar"
+ONE_SPLIT = "every set is the same split, so their scatter gives no error bar"
 _ROUGH = "with so little noise, the forecast can be off twofold"
 _MULTIPLES = (1, 2, 4, 10)
 _WIDEST_STEP = 2.6  # the ratio of neighbouring P on a curve
@@ -45,23 +46,24 @@ def as_rmse(unit: Any, eps: Any, eps_se: Any) -> tuple[Any, Any]:
     return unit * root, unit * eps_se / (root + (root == 0))
 
 
-def forecast_at(problem: Problem, examples: int, temperature: float) -> dict[str, Any]:
-    """The columns FORECAST and RETUNED, and a `held_out_note`. They need data and a fixed basis."""
-    experiment, model = problem
-    if not (experiment.data and model.basis):
-        return dict.fromkeys([*FORECAST, *RETUNED], math.nan) | {"held_out_note": ""}
-    found = on_fresh_rows(problem, examples, temperature)
-    note = found.reason or found.caution
-    if note == ONE_ROW:
+def _held_out_at(problem: Problem, point: Point) -> Found:
+    experiment = problem.experiment
+    assert experiment.data
+    found = on_fresh_rows(problem, *point)
+    reason = found.reason or found.caution
+    if reason == ONE_ROW:
         line = lines_of(experiment.data)[found.largest]
-        note += f" (it is {experiment.data.table.row_word} {line})"
+        reason += f" (it is {experiment.data.table.row_word} {line})"
     rmse = as_rmse(label_unit(experiment), found.eps_bayes, found.eps_bayes_se)
-    values = *found[:4], *rmse, *retuned_at(problem, examples, temperature)
-    return dict(zip([*FORECAST, *RETUNED], values, strict=True)) | {"held_out_note": note}
+    return Found(dict(zip(FORECAST, (*found[:4], *rmse), strict=True)), reason)
+
+
+def _retuned_at(problem: Problem, point: Point) -> Found:
+    return Found(dict(zip(RETUNED, retuned_at(problem, *point), strict=True)))
 
 
 def on_fresh_rows(problem: Problem, examples: float, temperature: float) -> Forecast:
-    """The error of this very network, with what its choice from the rows would hide put back."""
+    """The error of this very network, corrected for its having been chosen from the rows."""
     return _memory(problem)(examples, temperature)
 
 
@@ -106,11 +108,16 @@ def _growth(experiment: Spec, temperature: float) -> Growth | None:
 
 
 def growth_at(problem: Problem, temperature: float) -> Growth | None:
+    """How the error of a tuned network would fall with more rows, if that is known."""
+    return _growth(problem.experiment, temperature) if _has_growth(problem) else None
+
+
+def _has_growth(problem: Problem) -> bool:
     """Only a tuned network under the kernel prior has a process that describes its table."""
     experiment = problem.experiment
     if not (experiment.data and experiment.student.tune and experiment.prior.kind == "kernel"):
-        return None
-    return None if why_no_forecast(experiment.data) else _growth(experiment, temperature)
+        return False
+    return not why_no_forecast(experiment.data)
 
 
 def retuned_at(problem: Problem, examples: float, temperature: float) -> tuple[float, ...]:
@@ -153,15 +160,21 @@ def forecast_sizes(data: Data) -> list[int]:
     return [len(select(data).labels) * multiple for multiple in multiples]
 
 
-def rivals_at(experiment: Spec, examples: int) -> dict[str, Any]:
-    """The columns RIVALS, and a note for the ensemble `forward`."""
-    data = experiment.data
-    found = {"last_value_rmse": math.nan, "forward_note": ""}
-    table = later_rows(select(data)) if data and data.time else None
-    if data and table and examples <= table.most_examples:
-        found["last_value_rmse"] = math.sqrt(table.mean_ahead(select(data).changes ** 2, examples))
-        found["forward_note"] = ONE_SPLIT if len(table.moments(examples)) == 1 else ""
-    return found | {"linear_rmse": straight_line(data) if data else math.nan}
+def _last_value_at(problem: Problem, point: Point) -> Found:
+    """The RMSE of repeating the last value, on the stretches that "forward" is tested on."""
+    assert problem.experiment.data
+    rows = select(problem.experiment.data)
+    task = later_rows(rows)
+    if point.examples > task.most_examples:
+        return Found({"last_value_rmse": math.nan})
+    rmse = math.sqrt(task.mean_ahead(rows.changes**2, point.examples))
+    is_one_split = len(task.moments(point.examples)) == 1
+    return Found({"last_value_rmse": rmse}, ONE_SPLIT if is_one_split else "")
+
+
+def _straight_line_at(problem: Problem, _: Point) -> Found:
+    assert problem.experiment.data
+    return Found({"linear_rmse": straight_line(problem.experiment.data)})
 
 
 @functools.lru_cache(maxsize=8)
@@ -181,9 +194,10 @@ def straight_line(data: Data) -> float:
 
 @functools.lru_cache(maxsize=2)
 def forecast_curves(problem: Problem) -> pd.DataFrame:
-    """Rows of `forecast_at` along each curve of the sweep, close enough in P to be joined.
+    """The columns FORECAST and RETUNED along each curve, close enough in P to be joined.
 
-    The column `curve` holds what is fixed along it: T, or else αβ.
+    The column `curve` holds what is fixed along it: T, or else αβ. `held_out_note` says
+    why a value is missing or doubtful.
     """
     experiment = problem.experiment
     assert experiment.data
@@ -196,5 +210,51 @@ def forecast_curves(problem: Problem) -> pd.DataFrame:
     for value, size in itertools.product(experiment.curves, sorted(sizes)):
         temperature = experiment.temperature_on(value, size)
         row = {"curve": value, "P": size, "T": temperature}
-        rows.append(row | forecast_at(problem, size, temperature))
-    return pd.DataFrame(rows)
+        if problem.model.basis:
+            point = Point(size, temperature)
+            values, reason = _held_out_at(problem, point)
+            row |= {**values, **_retuned_at(problem, point).values, "held_out_note": reason}
+        rows.append(row)
+    table = pd.DataFrame(rows, columns=["curve", "P", "T", *FORECAST, *RETUNED, "held_out_note"])
+    return table.assign(held_out_note=table["held_out_note"].astype("str").fillna(""))
+
+
+def _units_at(problem: Problem, _: Point) -> Found:
+    """What a summary needs to know of the table. These are no columns of its own."""
+    student = problem.experiment.student
+    is_alike = student.held_out_factor == (student.optimism or 1.0)
+    return Found({"label_unit": label_unit(problem.experiment), "is_simulated_alike": is_alike})
+
+
+_OF_INDEPENDENT_ROWS = ("quenched", "held_out")
+THEORIES = (
+    Theory(name="", columns=(), at=_units_at, ensembles=tuple(ENSEMBLES)),
+    Theory(
+        name="held_out",
+        columns=tuple(FORECAST),
+        at=_held_out_at,
+        ensembles=_OF_INDEPENDENT_ROWS,
+        applies=lambda problem: bool(problem.experiment.data and problem.model.basis),
+    ),
+    Theory(
+        name="retuned",
+        columns=tuple(RETUNED),
+        at=_retuned_at,
+        ensembles=_OF_INDEPENDENT_ROWS,
+        applies=_has_growth,
+    ),
+    Theory(
+        name="linear",
+        columns=("linear_rmse",),
+        at=_straight_line_at,
+        ensembles=(*_OF_INDEPENDENT_ROWS, "high_t"),
+        applies=lambda problem: bool(problem.experiment.data),
+    ),
+    Theory(
+        name="forward",
+        columns=("last_value_rmse",),
+        at=_last_value_at,
+        ensembles=("forward",),
+        applies=lambda problem: bool(problem.experiment.data and problem.experiment.data.time),
+    ),
+)

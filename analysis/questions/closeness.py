@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from analysis.estimates.columns import completed
 from analysis.estimates.rows import comparable, leading
-from analysis.predictions.equilibrium import caution, over_points, predictions, working_theory
+from analysis.predictions.equilibrium import THEORIES, caution, working_theory
+from analysis.predictions.theory import beside, over_points
 from analysis.statistics import jackknife
 from simulate.loading.sources import Source, load_problem
 from simulate.models.problem import Problem
@@ -60,6 +62,7 @@ def high_t_onset(
         `theory`, and inf means never. `note` says why a value is missing or doubtful.
     """
     require_tolerance(tolerance)
+    summary = completed(summary)
     problem = load_problem(spec)
     column = series_column(problem.experiment)
     curves = [
@@ -144,9 +147,11 @@ def rank_theories(
         theory would show, from the sampling of the sets alone.
     """
     columns = ["theory", "error", "error_se", "worst", "noise", "points"]
-    rows = leading(summary, "quenched").query("status == 'ok' and excess > 0").set_index(["P", "T"])
-    theory = predictions(load_problem(spec)).set_index(["P", "T"]).loc[rows.index]
-    theory = theory[[f"{name}_excess" for name in CURVES]].replace(math.inf, math.nan)
+    rows = leading(completed(summary), "quenched").query("status == 'ok' and excess > 0")
+    rows = rows.set_index(["P", "T"])
+    theory = beside(load_problem(spec), THEORIES, [("quenched", "")])
+    theory = theory.set_index(["P", "T"]).loc[rows.index]
+    theory = theory.filter([f"{name}_excess" for name in CURVES]).replace(math.inf, math.nan)
     theory = theory.dropna(axis=1, how="all").dropna()
     if theory.empty:
         return pd.DataFrame(columns=columns)

@@ -4,6 +4,7 @@ import math
 
 import pandas as pd
 
+from analysis.estimates.columns import completed
 from analysis.estimates.rows import label_columns, leading, matching
 from simulate.loading.sources import Source, load_problem
 from simulate.models.problem import Problem, problem_for
@@ -36,8 +37,7 @@ def learning_coefficient(spec: Source | Problem, summary: pd.DataFrame) -> pd.Da
         there is no value, as for a target that the student cannot copy, `note` says why.
     """
     experiment, model = load_problem(spec)
-    if "rlct" not in summary:
-        raise ValueError("this summary has no rlct: `summarise` its samples, or report them, again")
+    summary = completed(summary)
     if varied := [name for name in label_columns(summary) if summary[name].nunique() > 1]:
         raise ValueError(f"these rows differ in {varied[0]}: give only those of the spec's setting")
     shared = {"regular": model.free_parameters / 2, "known": _known(experiment), "note": ""}

@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pandas as pd
 
+from analysis.estimates.columns import completed
 from analysis.estimates.rows import freshest, label_columns, leading
 from analysis.questions.ranking import by_point, conditions
 from analysis.statistics import average, mean_of
@@ -31,7 +32,7 @@ def misses(samples: pd.DataFrame, rows: pd.DataFrame, noise: float) -> pd.DataFr
 
     Where it is known, a set's own noise stands for s²/2, since most of the scatter is that.
     """
-    of_noise = samples["eps_t_target"].fillna(noise**2 / 2)
+    of_noise = samples.reindex(columns=["eps_t_target"])["eps_t_target"].fillna(noise**2 / 2)
     truths = by_point(samples.assign(truth=samples["eps_g"] + of_noise), rows, "truth")
     found = {}
     for name in CRITERIA:
@@ -69,7 +70,7 @@ def judge_criteria(samples: pd.DataFrame, summary: pd.DataFrame) -> pd.DataFrame
         >>> judge_criteria(samples, analysis.summarise(study, samples))["share"].tolist()
         [1.0, 1.0, 1.0]
     """
-    rows = with_criteria(summary.reset_index(drop=True))
+    rows = with_criteria(completed(summary).reset_index(drop=True))
     rows = rows[rows["method"].map(lambda name: METHODS[name].one_set_a_row).astype(bool)]
     if rows.empty:
         raise ValueError('these samples have no criteria by set: set sweep.criteria, with "exact"')

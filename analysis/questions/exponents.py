@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from analysis.estimates.columns import completed
 from analysis.estimates.rows import label_columns, leading, matching
 from analysis.questions.closeness import series_column
 from analysis.questions.ranking import ByDrawAndSet, by_point
@@ -47,7 +48,7 @@ def exponents(spec: Source, samples: pd.DataFrame, summary: pd.DataFrame) -> pd.
         0    2048  4096       1.0     1.0
     """
     labels = label_columns(summary)
-    rows = leading(summary.reset_index(drop=True), "quenched")
+    rows = leading(completed(summary).reset_index(drop=True), "quenched")
     excess_of = by_point(samples, rows, "excess")
     found = []
     for member in load_study(spec).experiments:

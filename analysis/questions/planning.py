@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from analysis.estimates.summary import summarise
-from analysis.predictions.equilibrium import caution, is_left_out, joined, labelled
+from analysis.predictions.equilibrium import LEARNING_CURVES, caution
 from analysis.predictions.forecast import (
     as_rmse,
     growth_at,
@@ -17,6 +17,8 @@ from analysis.predictions.forecast import (
     retuned_at,
     why_no_forecast,
 )
+from analysis.predictions.notes import Note
+from analysis.predictions.theory import labelled
 from simulate.common.errors import SpecError
 from simulate.common.progress import if_slow
 from simulate.loading.sources import Source, load_study
@@ -37,7 +39,24 @@ _TESTED_UP_TO = 10
 _BRACKET = 1.15  # the ratio of two P between which a learning curve is taken to be a power law
 
 
-Plans = dict[str, dict[str, Any]]  # by the name of a theory
+class Plan(NamedTuple):
+    """How many examples one theory needs: inf if no number does, and NaN if it cannot say.
+
+    Attributes:
+        reasons: Why there is no number, or what to know of it. Some may be empty.
+    """
+
+    examples: float
+    examples_se: float = math.nan
+    reasons: tuple[str, ...] = ()
+
+    def noting(self, *reasons: str) -> "Plan":
+        """The same, with these reasons before its own."""
+        return self._replace(reasons=(*reasons, *self.reasons))
+
+
+UNKNOWN = Plan(math.nan)
+Plans = dict[str, Plan]  # by the name of a theory
 
 
 class _Measured(NamedTuple):
@@ -69,6 +88,19 @@ def examples_needed(
         "measured" is on held-out rows too. The other rows are for the error on the table itself.
         A study has these rows for each value of each varied key, and for each `draw`.
     """
+    return with_worded_notes(plans_for(spec, eps_g, rmse=rmse, measure=measure))
+
+
+def with_worded_notes(plans: pd.DataFrame) -> pd.DataFrame:
+    """A table of `plans_for`, with a `note` in place of its records."""
+    reasons = ["; ".join(note.reason for note in notes) for notes in plans["notes"]]
+    return plans.drop(columns="notes").assign(note=reasons)
+
+
+def plans_for(
+    spec: Source, eps_g: float | None = None, *, rmse: float | None = None, measure: bool = False
+) -> pd.DataFrame:
+    """`examples_needed`, with its `notes` as records."""
     name, wanted = ("eps_g", eps_g) if rmse is None else ("rmse", rmse)
     if wanted is None or not 0 <= wanted < math.inf:
         raise SpecError(f"{name} = {wanted}: expected a finite number, at least 0")
@@ -87,25 +119,27 @@ def _for_one(problem: Problem, plans: Any, wanted: float, *, measure: bool) -> p
     if not (temperatures := problem.experiment.sweep.temperature):
         raise SpecError("sweep.alpha_beta ties T to P: give sweep.temperature to plan at a fixed T")
     rows = [
-        {"T": temperature, "theory": name} | plan
+        (temperature, name, *plan[:2], tuple(Note(name, each) for each in plan.reasons if each))
         for temperature in sorted(temperatures)
         for name, plan in plans(problem, wanted, temperature).items()
     ]
-    counts = ["examples", "examples_se"] if measure else ["examples"]
-    return pd.DataFrame(rows, columns=["T", "theory", *counts, "note"])
+    table = pd.DataFrame(rows, columns=["T", "theory", "examples", "examples_se", "notes"])
+    return table if measure else table.drop(columns="examples_se")
 
 
 def _for_eps_g(problem: Problem, eps_g: float, temperature: float, *, measure: bool) -> Plans:
     experiment, model = problem
-    names = (
-        [name for name in CURVES if not is_left_out(problem, name)] if model.linear else ["high_t"]
-    )
+    names = [
+        name
+        for name, each in LEARNING_CURVES.items()
+        if each.applies(problem) and each.is_quick(problem)
+    ]
     plans = {name: _by_theory(problem, name, eps_g, temperature) for name in names}
     if experiment.data and model.basis:
         plans["held_out"] = _by_forecast(problem, eps_g, temperature, "eps_g")
     if measure:
-        sizes = [plan["examples"] for plan in plans.values() if plan["examples"] < math.inf]
-        guess = max(sizes[-1] if sizes else 1, model.free_parameters)
+        sizes = [plan.examples for plan in plans.values() if plan.examples < math.inf]
+        guess = max(int(sizes[-1]) if sizes else 1, model.free_parameters)
         plans["measured"] = _by_simulation(experiment, model, eps_g, temperature, guess)
     return plans
 
@@ -121,7 +155,7 @@ def _for_an_rmse(problem: Problem, rmse: float, temperature: float) -> Plans:
     return plans
 
 
-def _by_theory(problem: Problem, name: str, eps_g: float, temperature: float) -> dict[str, Any]:
+def _by_theory(problem: Problem, name: str, eps_g: float, temperature: float) -> Plan:
     model = problem.model
     size = math.inf
     note = ""
@@ -131,26 +165,26 @@ def _by_theory(problem: Problem, name: str, eps_g: float, temperature: float) ->
                 size = planning.examples_needed(basis, eps_g, temperature, CURVES[name])
                 note = caution(name, basis, size, temperature) if size < math.inf else ""
         except NoAnswer as reason:
-            return {"examples": math.nan, "note": str(reason)}
+            return UNKNOWN.noting(str(reason))
     elif eps_g > model.eps_0:
         at_one = equipartition(model.free_parameters, 1, temperature)
         size = math.ceil(at_one / (eps_g - model.eps_0))
     if model.eps_0_se > MOST_NODE_ERROR * abs(eps_g - model.eps_0):
         near = f"eps_0 is {model.eps_0:.4g} ± {model.eps_0_se:.2g}"
-        return {"examples": math.nan, "note": f"{near}, too rough for this: raise inputs.nodes"}
+        return UNKNOWN.noting(f"{near}, too rough for this: raise inputs.nodes")
     if size == math.inf:
         return _never(model)
     if model.population.size < math.inf:
-        notes = "on the table itself, so optimistic for fresh rows", "" if model.basis else note
-        return {"examples": size, "note": "; ".join(filter(None, notes))}
-    return {"examples": size, "note": note and f"{note}: measure it"}
+        optimistic = "on the table itself, so optimistic for fresh rows"
+        return Plan(size).noting(optimistic, "" if model.basis else note)
+    return Plan(size).noting(note and f"{note}: measure it")
 
 
-def _by_forecast(problem: Problem, wanted: float, temperature: float, name: str) -> dict[str, Any]:
+def _by_forecast(problem: Problem, wanted: float, temperature: float, name: str) -> Plan:
     """For this very network, until its `eps_g` or its `eps_bayes` is as wanted."""
     assert problem.experiment.data
     if reason := why_no_forecast(problem.experiment.data):
-        return {"examples": math.nan, "note": reason}
+        return UNKNOWN.noting(reason)
     at = functools.partial(on_fresh_rows, problem, temperature=temperature)
 
     def error_at(examples: int) -> tuple[float, ...]:
@@ -161,20 +195,19 @@ def _by_forecast(problem: Problem, wanted: float, temperature: float, name: str)
         return value - error, value, value + error
 
     plan = _in_a_range(problem, error_at, wanted, "within one standard error")
-    if math.isnan(plan["examples"]):
+    if math.isnan(plan.examples):
         return plan
-    there = at(min(plan["examples"], planning.MAX_EXAMPLES))
+    there = at(min(plan.examples, planning.MAX_EXAMPLES))
     level = (
         there.eps_g
         if name == "eps_g"
         else as_rmse(label_unit(problem.experiment), there.eps_bayes, 0)[0]
     )
     never = f"never reached: the forecast levels off at {level:.4g}"
-    notes = never if plan["examples"] == math.inf else "", plan["note"], there.caution
-    return plan | {"note": joined(*notes)}
+    return plan.noting(never if plan.examples == math.inf else "", there.caution)
 
 
-def _by_retuning(problem: Problem, rmse: float, temperature: float) -> dict[str, Any]:
+def _by_retuning(problem: Problem, rmse: float, temperature: float) -> Plan:
     """The forecast starts at the table's own size, so that is the least answer."""
     size = problem.model.population.size
 
@@ -183,40 +216,40 @@ def _by_retuning(problem: Problem, rmse: float, temperature: float) -> dict[str,
         return low, likely, high
 
     if error_at(1)[1] <= rmse:
-        return {"examples": size, "note": "reached already"}
+        return Plan(size).noting("reached already")
     plan = _in_a_range(problem, error_at, rmse, "with a chance of nine in ten", least=size)
-    if plan["examples"] == math.inf:
+    if plan.examples == math.inf:
         level = error_at(planning.MAX_EXAMPLES)[1]
         never = f"no number of rows is likely to reach it: the noise alone is about {level:.3g}"
-        return plan | {"note": joined(never, plan["note"])}
-    is_far = plan["examples"] > _TESTED_UP_TO * size
+        return plan.noting(never)
+    is_far = plan.examples > _TESTED_UP_TO * size
     doubt = f"that is beyond the {_TESTED_UP_TO} times the rows to which the forecast is tested"
-    return plan | {"note": joined(plan["note"], doubt if is_far else "")}
+    return plan.noting(doubt if is_far else "")
 
 
 def _in_a_range(
     problem: Problem, error_at: Any, wanted: float, how_sure: str, least: float = 1
-) -> dict[str, Any]:
+) -> Plan:
     assert problem.model.basis
     try:
         sizes = planning.fresh_examples_needed(problem.model.basis, error_at, wanted)
     except NoAnswer as reason:
-        return {"examples": math.nan, "note": str(reason)}
+        return UNKNOWN.noting(str(reason))
     fewest, size, most = (max(each, least) for each in sizes)
     span = f"at least {fewest:,.0f}, and perhaps no number is enough"
     if most < math.inf:
         span = f"between {fewest:,.0f} and {most:,.0f}"
     note = f"{how_sure}, it needs {span}" if fewest < math.inf else ""
-    return {"examples": size, "note": note}
+    return Plan(size).noting(note)
 
 
-def _never(model: Model) -> dict[str, Any]:
-    return {"examples": math.inf, "note": f"never reached: eps_0 is {model.eps_0:.4g}"}
+def _never(model: Model) -> Plan:
+    return Plan(math.inf).noting(f"never reached: eps_0 is {model.eps_0:.4g}")
 
 
 def _by_simulation(
     experiment: Spec, model: Model, eps_g: float, temperature: float, guess: int
-) -> dict[str, Any]:
+) -> Plan:
     """Bracket the answer, halve the bracket, and interpolate on log axes.
 
     The search starts at P ≥ q, so that it does not stop short of a peak there.
@@ -231,32 +264,28 @@ def _by_simulation(
     most = min(_MOST_MEASURED, task.most_examples if task else math.inf)
     while not (too_few and enough and _is_narrow(too_few, enough)):
         if too_few and too_few.examples >= most:
-            return {"examples": math.nan, "note": f"more than the {most:,} that can be simulated"}
+            return UNKNOWN.noting(f"more than the {most:,} that can be simulated")
         try:
             size = int(min(size, most))
             found = _simulate(experiment, size, temperature, floor)
         except NoAnswer as reason:
-            return {"examples": math.nan, "note": str(reason)}
+            return UNKNOWN.noting(str(reason))
         too_few, enough = (too_few, found) if found.excess <= allowed else (found, enough)
         if too_few and enough:
             size = max(math.isqrt(too_few.examples * enough.examples), too_few.examples + 1)
         elif enough and size == 1:
-            return {"examples": 1, "note": ""}
+            return Plan(1)
         else:
             size = math.ceil(size * 1.5) if too_few else math.floor(size / 1.5)
 
     if too_few.excess == math.inf or enough.excess <= 0:  # they are neighbours
-        return {"examples": enough.examples, "note": ""}
+        return Plan(enough.examples)
     span = math.log(enough.examples / too_few.examples)
     fall = math.log(too_few.excess / enough.excess)
     share = math.log(too_few.excess / allowed) / fall
     crossing = too_few.examples * math.exp(share * span)
     noise = math.hypot((1 - share) * too_few.relative_error, share * enough.relative_error)
-    return {
-        "examples": math.ceil(crossing),
-        "examples_se": crossing * noise * span / fall,
-        "note": "",
-    }
+    return Plan(math.ceil(crossing), crossing * noise * span / fall)
 
 
 def _measured_in(experiment: Spec) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtr
 
+from analysis.estimates.columns import completed
 from analysis.estimates.rows import KEYS, freshest, label_columns, leading
 from analysis.statistics import Mean, average, freedom_of, mean_of, widening
 from simulate.observables import log_evidence
@@ -92,6 +93,7 @@ def rank_settings(
         >>> rank_settings(samples, analysis.summarise(study, samples))["student.widths"].tolist()
         [4.0, 1.0]
     """
+    summary = completed(summary)
     by = by or main_error(summary)
     if by not in CRITERIA:
         raise ValueError(f"by must be one of {', '.join(CRITERIA)}, not {by!r}")
@@ -116,7 +118,8 @@ def compare(samples: pd.DataFrame, rows: pd.DataFrame, by: str) -> pd.DataFrame:
 
 def by_point(samples: pd.DataFrame, rows: pd.DataFrame, by: str) -> ByDrawAndSet:
     """What gives the samples' values of a column, for any of these rows of their summary."""
-    values = log_evidence(samples) if by == "log_evidence" else samples[by]
+    own = samples.reindex(columns=["P", "T", "log_z", by])  # of which the last two may not apply
+    values = log_evidence(own) if by == "log_evidence" else own[by]
     samples = samples.assign(value=values, draw=samples.get("draw", 0))
     point = [*label_columns(rows), *KEYS]
     groups = samples.groupby(point).indices
@@ -151,7 +154,7 @@ def _compared(values: ByDrawAndSet, rivals: pd.DataFrame, by: str) -> pd.DataFra
         )
         differences = differences / scales
     tested = mean_of(differences, present, drawn=drawn)
-    if by != "log_evidence" and "node_error" in ordered:
+    if by != "log_evidence":
         behind, tested = _with_node_errors(
             ordered["node_error"].fillna(0).to_numpy(), behind, tested
         )

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from analysis.estimates.columns import completed
 from analysis.estimates.rows import KEYS, label_columns
 from analysis.questions.closeness import TOLERANCE, require_tolerance
 
@@ -36,8 +37,9 @@ def stopping_times(dynamics: pd.DataFrame, tolerance: float = TOLERANCE) -> pd.D
         Where they may hide the answer, `best_time` or `settled` is empty.
     """
     require_tolerance(tolerance)
-    if "gain" not in dynamics:
+    if "time" not in dynamics or "status" not in dynamics or "set" in dynamics:
         raise ValueError("expected the table that `summarise_dynamics` gives")
+    dynamics = completed(dynamics)
     keys = [*label_columns(dynamics), *KEYS]
     rows = [
         dict(zip(keys, values, strict=True)) | _settling(path, tolerance) | _best(path)

@@ -2,17 +2,16 @@
 
 import base64
 import contextlib
-import functools
 import logging
 import os
 from collections.abc import Iterator
+from concurrent.futures import Executor
 from typing import NamedTuple
 
 import jinja2
 import pandas as pd
 
 from analysis.figures.style import default_settings, missing_letters, new_axes, render
-from analysis.helpers import offer
 from analysis.questions.closeness import TOLERANCE, require_tolerance
 from analysis.report.catalogue import Entry, catalogue
 from analysis.report.criteria import criteria_figure
@@ -60,17 +59,17 @@ def write_report(folder: str | os.PathLike[str], tolerance: float = TOLERANCE) -
     Raises:
         RunFolderError: It is not a run folder, has no samples yet, or is in use.
     """
-    summary, findings = publish_report(folder, tolerance)
-    return Report(summary, as_paragraphs(findings))
+    results, findings = publish_report(folder, tolerance)
+    return Report(results.estimates.handed_over(results.summary), as_paragraphs(findings))
 
 
 def publish_report(
-    folder: str | os.PathLike[str], tolerance: float
-) -> tuple[pd.DataFrame, list[Finding]]:
+    folder: str | os.PathLike[str], tolerance: float, executor: Executor | None = None
+) -> tuple[Results, list[Finding]]:
     """`write_report`, with the verdict as findings."""
     require_tolerance(tolerance)
     with RunFolder(folder).locked() as run:
-        results = results_of(run)
+        results = results_of(run, executor)
         files = results.files()
         run.add(files)
         with said_if_slow("weighing the results"):
@@ -80,7 +79,7 @@ def publish_report(
         wanted = [e for e in entries if e.telling or f"figures/{e.name}.pdf" in run.record.files]
         files |= _drawn(wanted)
         run.publish(files | {"report.html": _page(run, results, findings, entries, files).encode()})
-    return results.summary, findings
+    return results, findings
 
 
 def _findings(run: RunFolder, results: Results, tolerance: float) -> list[Finding]:
@@ -109,21 +108,17 @@ def _figures(run: RunFolder, results: Results, tolerance: float) -> Iterator[Ent
 
 
 def _drawn(entries: list[Entry]) -> dict[str, bytes]:
-    """The files of the figures. Any helpers save the first while the rest are drawn."""
-    pending = {}
+    """The files of the figures."""
+    files: dict[str, bytes] = {}
     missing: set[str] = set()
     for entry in if_slow(entries, "drawing", "figure"):
         with _left_out_if_it_fails(entry), default_settings():
             figure = entry.draw(ax=new_axes()).figure
             missing |= missing_letters(figure)
-            pending[entry] = offer(functools.partial(render, f"figures/{entry.name}", figure))
+            files |= render(f"figures/{entry.name}", figure)
     if missing:
         letters = abridged(sorted(missing), 8)
         log.warning("the figures' font has no %s, so boxes stand in their place", letters)
-    files: dict[str, bytes] = {}
-    for entry in if_slow([*reversed(pending)], "saving", "figure"):
-        with _left_out_if_it_fails(entry):
-            files |= pending[entry]()
     return files
 
 
@@ -160,7 +155,7 @@ def _page(
 
 
 def _networks(run: RunFolder, results: Results) -> pd.DataFrame | None:
-    """The stored networks, if they can be drawn. A run of format 1 gains them here, once."""
+    """The stored networks, if they can be drawn. A folder that lacks them gains them, once."""
     experiment = results.problem.experiment
     if not experiment.student.adaptive or experiment.student.inputs > 2:
         return None

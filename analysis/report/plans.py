@@ -1,4 +1,4 @@
-"""The answer to how many examples an error needs, from the table of `examples_needed`."""
+"""The answer to how many examples an error needs, from the table of `plans_for`."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 import pandas as pd
 
 from analysis.estimates.rows import label_columns
-from analysis.predictions.equilibrium import merged_notes
+from analysis.predictions.notes import together
 from analysis.report.findings import Finding, paragraph
 from analysis.report.tables import theory_notes
 from simulate.spec.study import as_written
@@ -37,7 +37,7 @@ def _by_theory(plans: pd.DataFrame) -> pd.DataFrame:
     for values, rows in plans.groupby(point, sort=False, dropna=False):
         line = dict(zip(point, map(as_written, values), strict=True))
         for _, plan in rows.iterrows():
-            line[plan["theory"]] = _count(plan) + ("*" if plan["note"] else "")
+            line[plan["theory"]] = _count(plan) + ("*" if plan["notes"] else "")
         lines.append(line)
     return pd.DataFrame(lines).fillna("")
 
@@ -53,10 +53,9 @@ def _count(plan: pd.Series) -> str:
 
 def _notes(plans: pd.DataFrame) -> list[str]:
     """Each is headed by the theories that share it."""
-    parts = plans.assign(note=plans["note"].str.split("; ")).explode("note")
-    sharing = parts.groupby([*label_columns(plans), "T", "note"], sort=False, dropna=False)
-    headed = [
-        rows.assign(theory_note=merged_notes(rows.set_index("theory")["note"].to_dict()))
-        for _, rows in sharing
+    point = [*label_columns(plans), "T"]
+    rows = [
+        own[point].head(1).assign(notes=[together(own["notes"])])
+        for _, own in plans.groupby(point, sort=False, dropna=False)
     ]
-    return theory_notes(pd.concat(headed))
+    return theory_notes(pd.concat(rows))

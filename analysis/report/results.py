@@ -1,14 +1,16 @@
 """The tables that are derived from a run folder's samples and paths."""
 
+import contextlib
 import dataclasses
 import os
 import re
+from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import pandas as pd
 
-from analysis.estimates.dynamics import dynamics_table
+from analysis.estimates.dynamics import summarise_paths
 from analysis.estimates.estimator import Summary
 from analysis.estimates.rows import label_columns, matching
 from analysis.estimates.summary import summarise_study
@@ -18,10 +20,13 @@ from simulate.models.problem import Problem, problem_for
 from simulate.spec.study import CASE, Member, Study
 from simulate.store.folder import RunFolder
 from simulate.store.tables import PATHS, SAMPLES
+from simulate.sweep.cluster import workers_of
 from simulate.sweep.piloting import pilots_of
+from simulate.sweep.workers import Map
 
 # What a spreadsheet would take for a formula. A list of numbers may start with a sign, harmlessly.
 _FORMULA = re.compile(r"^(?=[=+\-@\t\r])(?!-[\d.e+-]*(, [\d.e+-]+)*$)")
+_FEWEST_SHARED = 32  # experiments, which take about as long as a worker does to import the package
 
 
 @dataclass(frozen=True)
@@ -31,8 +36,12 @@ class Results:
     study: Study
     samples: pd.DataFrame
     estimates: Summary
-    dynamics: pd.DataFrame | None = None
+    in_time: Summary | None = None
     paths: pd.DataFrame | None = None
+
+    @property
+    def dynamics(self) -> pd.DataFrame | None:
+        return self.in_time.pooled if self.in_time else None
 
     @property
     def summary(self) -> pd.DataFrame:
@@ -86,16 +95,19 @@ class Results:
             for each in members
             if all(each.setting[key] == held[key] for key in idle)
         )
-        pooled, by_draw, warnings = self.estimates
-        estimates = Summary(kept(pooled), kept(by_draw), warnings)
+        estimates = self.estimates._replace(
+            pooled=kept(self.summary), by_draw=kept(self.estimates.by_draw)
+        )
         return Results(replace(self.study, experiments=members), kept(self.samples), estimates)
 
     def files(self) -> dict[str, bytes]:
         """The CSV files, by name."""
-        tables = {"summary.csv": self.summary, "dynamics.csv": self.dynamics}
+        tables = {"summary.csv": self.estimates.handed_over(self.summary)}
+        if self.in_time:
+            tables["dynamics.csv"] = self.in_time.handed_over(self.in_time.pooled)
         if self.study.draws > 1:
-            tables["by_draw.csv"] = self.estimates.by_draw
-        return {name: as_csv(table).encode() for name, table in tables.items() if table is not None}
+            tables["by_draw.csv"] = self.estimates.handed_over(self.estimates.by_draw)
+        return {name: as_csv(table).encode() for name, table in tables.items()}
 
 
 def as_csv(table: pd.DataFrame) -> str:
@@ -105,28 +117,33 @@ def as_csv(table: pd.DataFrame) -> str:
     return table.assign(**as_text).to_csv(index=False, lineterminator="\n")
 
 
-def results_of(run: RunFolder) -> Results:
-    """Summarise a folder that is open and locked."""
+def results_of(run: RunFolder, executor: Executor | None = None) -> Results:
+    """Summarise a folder that is open and locked. The executor shares a large study's settings."""
     samples = run.rows(SAMPLES)
     paths = run.rows(PATHS)
     if samples.empty and paths.empty:
         raise RunFolderError(f"{run.path} has no samples yet: run the sweep first")
     pilots = pilots_of(run.study, run)
     run.keep_findings()
-    estimates = summarise_study(run.study, samples, pilots)
-    dynamics = None
-    if len(paths):
-        dynamics = dynamics_table(run.study, paths, (samples, estimates.pooled), pilots)
-    return Results(run.study, samples, estimates, dynamics, paths)
+    members = run.study.experiments
+    # A table is slow to send, and threads already share the large products of its theory.
+    is_large = len(members) >= _FEWEST_SHARED and not members[0].spec.data
+    with contextlib.ExitStack() as stack:
+        map_: Map = stack.enter_context(workers_of(executor)).map if executor and is_large else map
+        estimates = summarise_study(run.study, samples, pilots, map_)
+        in_time = None
+        if len(paths):
+            in_time = summarise_paths(run.study, paths, (samples, estimates.pooled), pilots, map_)
+    return Results(run.study, samples, estimates, in_time, paths)
 
 
-def write_tables(folder: str | os.PathLike[str]) -> Results:
+def write_tables(folder: str | os.PathLike[str], executor: Executor | None = None) -> Results:
     """Write only the CSV files.
 
     A page and figures from before stay only if the tables that they show have not changed.
     """
     with RunFolder(folder).locked() as run:
-        results = results_of(run)
+        results = results_of(run, executor)
         files = results.files()
         paths = {run.path / name: content for name, content in files.items()}
         if not all(path.exists() and path.read_bytes() == new for path, new in paths.items()):

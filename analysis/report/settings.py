@@ -88,12 +88,12 @@ def _headline(
         yield (
             f"At {in_words(task.to_dict())}, no setting can be called the best, since only "
             f"{_setting(best, chosen)} has an error bar. There {_IN_WORDS[by]} is "
-            f"{estimate(best, by)}."
+            f"{with_error(best[by], best[f'{by}_se'])}."
         )
         return
     yield (
         f"At {in_words(task.to_dict())}, {_IN_WORDS[by]} is least with {_setting(best, chosen)}, "
-        f"where it is {estimate(best, by)}."
+        f"where it is {with_error(best[by], best[f'{by}_se'])}."
     )
     if len(judged) > 1:
         second = judged.iloc[1]
@@ -129,7 +129,10 @@ def _winner(rivals: pd.DataFrame, by: str, tasks: list[str], chosen: list[str]) 
     if len(judged):
         best = judged.iloc[0]
         ties = judged["tied"].sum() - 1
-        line |= {f"best {', '.join(chosen)}": _values(best, chosen), by: estimate(best, by)}
+        line |= {
+            f"best {', '.join(chosen)}": _values(best, chosen),
+            by: with_error(best[by], best[f"{by}_se"]),
+        }
         line["within the errors"] = counted(ties, "other") if ties else "no other"
         if unjudged := len(rivals) - len(judged):
             line["within the errors"] += f"; {unjudged} not judged"

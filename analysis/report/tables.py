@@ -1,8 +1,11 @@
 """Short tables of results, as text for the terminal and the report."""
 
+from collections.abc import Collection
+
 import pandas as pd
 
 from analysis.estimates.rows import label_columns, leading, point_columns, with_questions
+from analysis.predictions.notes import Notes, phrases
 from analysis.report.wording import counted, estimate, number, place
 from simulate.common.status import STATUSES, Status
 from simulate.spec.study import as_written
@@ -20,12 +23,9 @@ def full_table(summary: pd.DataFrame) -> pd.DataFrame:
     held_out = summary["held_out"].where(summary["ensemble"] == "held_out")
     fullest = "cavity" if summary["cavity"].notna().any() else "asymptotic"
     for name, values in summary[["high_t", fullest]].assign(held_out=held_out).items():
-        noted = (
-            summary["theory_note"].str.contains(rf"\b{name}\b")
-            & values.notna()
-            & (name != "high_t")
-        )
-        table[name] = values.map(number) + noted.map({True: "*", False: ""})
+        is_noted = summary["notes"].map(lambda notes, own=name: own in dict(notes))
+        stars = (is_noted & values.notna() & (name != "high_t")).map({True: "*", False: ""})
+        table[name] = values.map(number) + stars
     table["z_exact"] = summary["z_exact"].map(lambda z: "" if pd.isna(z) else f"{z:+.1f}")
     return table.loc[:, (table != "").any()]
 
@@ -47,11 +47,15 @@ def short_table(summary: pd.DataFrame) -> pd.DataFrame:
     return table.drop(columns="ensemble") if rows["ensemble"].eq("quenched").all() else table
 
 
-def theory_notes(table: pd.DataFrame) -> list[str]:
-    """Each part of a table's `theory_note` once, before the points that it is about."""
+def theory_notes(table: pd.DataFrame, theories: Collection[str] | None = None) -> list[str]:
+    """Each of a table's `notes` once, or those of some theories, before the points it is about."""
+
+    def wanted(notes: Notes) -> list[str]:
+        return phrases(note for note in notes if theories is None or note.theory in theories)
+
     point = [*label_columns(table), *(name for name in ("P", "T", "time") if name in table)]
-    parts = table[point].assign(note=table["theory_note"].str.split("; ")).explode("note")
-    parts = parts[parts["note"] != ""].drop_duplicates()
+    parts = table[point].assign(note=table["notes"].map(wanted)).explode("note")
+    parts = parts.dropna(subset="note").drop_duplicates()
     points = len(table.drop_duplicates(point))
     if points == 1:
         return parts["note"].tolist()

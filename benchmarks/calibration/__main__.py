@@ -10,13 +10,13 @@ import joblib
 import numpy as np
 import pandas as pd
 
-from analysis.estimates.dynamics import dynamics_columns
+from analysis.estimates.columns import every_column
 from analysis.estimates.points import Points
-from analysis.estimates.summary import summary_columns
 from benchmarks.calibration.cases import CASES, Case
 from benchmarks.calibration.pools import Truths, outcomes, pools_of, truths_at
 from benchmarks.calibration.tables import held_out_outcomes
 from simulate.common.cores import cores, using_cores
+from simulate.store.tables import PATHS, SAMPLES
 
 MOST_MISSED = 0.12  # of the runs with an error bar
 MOST_FLAGGED, HOLDS = 0.2, 0.07  # of a kind's runs, where a plain interval misses less often
@@ -25,7 +25,7 @@ _AGAIN = 5  # times the runs, for a cell that is too near a limit to tell
 _CELLS = Path("build", "calibration.csv")
 _THEORY = "the theory of a table"
 # Error bars that are another's: scaled by a constant, or copied from the summary.
-_SAME_AS = {"ratio": "excess", "learning_coefficient": "excess", "equilibrium": "eps_g"}
+_SAME_AS = {"ratio": "excess", "equilibrium": "eps_g"}
 
 
 def cells_of(case: Case, runs: int) -> pd.DataFrame:
@@ -75,7 +75,7 @@ def _lines(cells: pd.DataFrame) -> Iterator[str]:
 
 
 def _uncovered(cells: pd.DataFrame) -> set[str]:
-    columns = {*summary_columns(), *dynamics_columns()}
+    columns = {*every_column(SAMPLES), *every_column(PATHS)}
     with_errors = {name.removesuffix("_se") for name in columns if name.endswith("_se")}
     return {_SAME_AS.get(name, name) for name in with_errors} - {*cells["column"]}
 

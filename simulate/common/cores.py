@@ -3,7 +3,6 @@
 import contextlib
 import contextvars
 from collections.abc import Iterator
-from typing import Any
 
 _chosen_cores = contextvars.ContextVar[int | None]("cores", default=None)
 
@@ -17,16 +16,11 @@ def cores() -> int:
     return joblib.cpu_count()
 
 
-def using_cores(count: int | None) -> contextlib.AbstractContextManager[None]:
-    """Make `cores` give this count, in the calling thread. None leaves it as it is."""
-    return holding(_chosen_cores, count or _chosen_cores.get())
-
-
 @contextlib.contextmanager
-def holding(variable: contextvars.ContextVar[Any], value: object) -> Iterator[None]:
-    """Set a variable for as long as the context lasts."""
-    before = variable.set(value)
+def using_cores(count: int | None) -> Iterator[None]:
+    """Make `cores` give this count, in the calling thread. None leaves it as it is."""
+    before = _chosen_cores.set(count or _chosen_cores.get())
     try:
         yield
     finally:
-        variable.reset(before)
+        _chosen_cores.reset(before)

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Literal, NamedTuple
 import numpy as np
 
 from simulate.common.status import Status
+from simulate.methods.columns import inapplicable_columns
 from simulate.models.model import Batch, ClosedForm, Moment, Offers
 from simulate.models.problem import Problem
 from simulate.rare.repeats import Plan
@@ -17,7 +18,7 @@ from simulate.tasks.ensembles import Ensemble
 from simulate.tasks.task import Task
 from theory.arrays import Array
 
-SHARED_COLUMNS = ("eps_g", "eps_g_se", "eps_t", "eps_t_se", "excess")
+SHARED_COLUMNS = ("eps_g", "eps_g_se", "excess", "eps_t", "eps_t_se")
 ONE_SET_COLUMNS = ("specific_heat", "eps_t_target", "eps_loo", "eps_waic")
 _ADVICE = {
     Status.DIVERGED: "lower sampler.step_size, or use mala or hmc",
@@ -160,6 +161,10 @@ class Method(ABC):
     def applies(self, ensemble: Ensemble, point: Point) -> bool:
         """Whether it has rows in this ensemble at this point."""
         return point.temperature > 0 or self.reaches_zero_temperature
+
+    def columns_for(self, experiment: Spec) -> set[str]:
+        """Those that it can fill for this experiment."""
+        return {*SHARED_COLUMNS, *self.columns} - inapplicable_columns(experiment)
 
     @abstractmethod
     def measure(self, request: Request) -> Rows:

@@ -12,8 +12,9 @@ from simulate.mcmc.driver import ThermalAverages, thermalise
 from simulate.mcmc.run import DRAWS
 from simulate.mcmc.samplers.hamiltonian import HMC
 from simulate.mcmc.samplers.sampler import Sampler
+from simulate.methods.columns import ORDER_PARAMETERS
 from simulate.methods.method import ONE_SET_COLUMNS, Columns, Method, Request, Rows
-from simulate.models.model import ENERGY, EPS, ORDER_PARAMETERS, Offers, Posterior
+from simulate.models.model import ENERGY, EPS, Offers, Posterior
 from simulate.models.problem import costs_of
 from simulate.spec.experiment import Spec
 from simulate.spec.sweep import Point
@@ -30,7 +31,8 @@ class Sampling(Method):
     matches_exact = True
     shorter_steps = "lower sampler.step_size, or use hmc"
     columns: ClassVar[Columns] = {
-        "eps_bayes": None,
+        **dict.fromkeys(["eps_bayes", "log_z", "log_z_se", *ORDER_PARAMETERS, *ONE_SET_COLUMNS]),
+        "pareto_k": "max",
         "acceptance": "mean",
         "ess": "min",
         "r_hat": "max",
@@ -41,9 +43,16 @@ class Sampling(Method):
         "swap_rate": "mean",
         "swap_rate_min": None,
         "round_trips": "mean",
-        **dict.fromkeys(["log_z", "log_z_se", *ORDER_PARAMETERS, *ONE_SET_COLUMNS]),
-        "pareto_k": "max",
     }
+
+    def columns_for(self, experiment: Spec) -> set[str]:
+        """A sampler with no accept-reject test has no acceptance, and off a Gaussian a bias."""
+        columns = super().columns_for(experiment)
+        if self.sampler.adjusted:
+            columns.remove("acceptance")
+        if not (self.sampler.adjusted and experiment.student.adaptive):
+            columns.remove("step_bias")
+        return columns
 
     def measure(self, request: Request) -> Rows:
         rows = Rows(request)

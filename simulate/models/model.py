@@ -32,7 +32,6 @@ from theory.students.linear_model import LinearModel
 # A model's own columns start at WATCHED.
 EPS, ENERGY, WATCHED = VIRIAL + 1, VIRIAL + 2, VIRIAL + 3
 
-ORDER_PARAMETERS = ("overlap", "specialisation")
 Findings = Mapping[str, Any]
 Start = str | tuple[float, ...]  # as in `dynamics.start`
 
@@ -79,7 +78,7 @@ class Posterior(Density):
         return {}
 
     def order_parameters(self, draws: Draws) -> dict[str, Array]:
-        """ORDER_PARAMETERS of one set, over (chain, draw), if its units move towards a target's."""
+        """The overlap and specialisation over (chain, draw), if units move towards a target's."""
         return {}
 
 

@@ -1,5 +1,6 @@
 """A whole spec, resolved: one experiment, with nothing left to draw, inherit or look up."""
 
+import functools
 import hashlib
 import json
 import math
@@ -62,12 +63,6 @@ class Scenario(NamedTuple):
         return (self.inputs.nodes if self.inputs else None) or usual
 
     @property
-    def realizable(self) -> bool:
-        """Whether some student is known to copy the target exactly."""
-        student = self.student
-        return bool(self.target and embed(self.target.rule, student.basis, student.adapt))
-
-    @property
     def fingerprint(self) -> str:
         """A short name for these very numbers. A key at its default has no part in it."""
         values: dict[str, Any] = {}
@@ -122,6 +117,12 @@ class Spec(Table):
         """Its [dynamics], where it is known to have them."""
         assert self.dynamics
         return self.dynamics
+
+    @functools.cached_property
+    def realizable(self) -> bool:
+        """Whether some student is known to copy the target exactly."""
+        student = self.student
+        return bool(self.target and embed(self.target.rule, student.basis, student.adapt))
 
     @property
     def spare_units(self) -> int | None:

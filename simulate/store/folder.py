@@ -220,7 +220,9 @@ class RunFolder:
     def _holds(self, study: Study) -> None:
         self.study = study
         pairs = zip(self.record.experiments, study.experiments, strict=True)
-        self.stored = [StoredExperiment(self.path, entry, member) for entry, member in pairs]
+        specs = [member.spec for member in study.experiments]
+        schemas = {layout.name: layout.schema(specs) for layout in (SAMPLES, PATHS)}
+        self.stored = [StoredExperiment(self.path, *pair, schemas) for pair in pairs]
 
     def _clear(self, derived: list[str]) -> None:
         """Remove what this package wrote, and nothing else."""

@@ -6,7 +6,7 @@ its own. A set is done once both `samples` and any `dynamics` have a part with i
 
 import functools
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 import pandas as pd
@@ -27,9 +27,17 @@ log = logging.getLogger(__name__)
 
 
 class StoredExperiment:
-    """Reads and writes the parts that carry one entry's stamp."""
+    """Reads and writes the parts that carry one entry's stamp.
 
-    def __init__(self, run_folder: Path, entry: Entry, member: Member) -> None:
+    Args:
+        schemas: The whole study's, by the name of a table. All of its parts get every column,
+            since `pandas.read_parquet` takes a folder's columns from the first part.
+    """
+
+    def __init__(
+        self, run_folder: Path, entry: Entry, member: Member, schemas: Mapping[str, pa.Schema]
+    ) -> None:
+        self._schemas = schemas
         self._run_folder = run_folder
         self.entry = entry
         self.member = member
@@ -55,8 +63,8 @@ class StoredExperiment:
     def repaired(self) -> dict[ResultTable, dict[range, pa.Table]]:
         """The `rows` of each table. The folder must be locked.
 
-        Other parts are set aside, drafts are deleted, and the labels are brought up to date in the
-        parts of a study that has gained a key.
+        Other parts are set aside, drafts are deleted, and the parts of a study that has grown gain
+        any new labels and columns.
         """
         for draft in (path for name in TABLES for path in self._folder(name).glob(".sets-*.tmp")):
             draft.unlink()
@@ -74,9 +82,22 @@ class StoredExperiment:
         """Write a part of each of some TABLES, given the sets that it covers and its rows."""
         for name in sorted(tables, key=TABLES.index):
             sets, table = tables[name]
-            table = table if name in _UNLABELLED else labelled(table, self.member.labels)
+            table = table if name in _UNLABELLED else self._as_stored(name, table)
             content = parts.encode(table, self.entry.stamp)
             files.write(self._folder(name) / parts.part_name(sets), content)
+
+    def _as_stored(self, name: str, table: pa.Table) -> pa.Table:
+        if not self.member.labels:
+            return labelled(table, {})
+        empty = self._schemas[name].empty_table()
+        filled = pa.concat_tables([empty, labelled(table, {})], promote_options="default")
+        return labelled(filled, self.member.labels)
+
+    def _is_out_of_date(self, name: str, table: pa.Table) -> bool:
+        first, expected = table[:1], self._as_stored(name, table[:1])
+        if set(first.schema) != set(expected.schema):
+            return True
+        return any(first[label] != expected[label] for label in self.member.labels)
 
     def _whole(self, name: str) -> Iterable[pa.Table]:
         return self._parts(name, lambda table, _: table, repair=False).values()
@@ -104,14 +125,6 @@ class StoredExperiment:
                     action = f"it is now {moved}, and any sets that are missing are computed again"
                 log.warning("%s cannot be used (%s): %s", path, error, action)
             else:
-                if repair and _has_other_labels(table, self.member):
+                if repair and self._is_out_of_date(name, table):
                     self.store({name: (sets, table)})
         return tables
-
-
-def _has_other_labels(table: pa.Table, member: Member) -> bool:
-    first = table[:1]
-    expected = labelled(table[:1], member.labels)
-    if first.schema != expected.schema:
-        return True
-    return any(first[name] != expected[name] for name in member.labels)

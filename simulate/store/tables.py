@@ -57,7 +57,7 @@ class ResultTable:
     @property
     def keys(self) -> list[str]:
         """The columns that say which point a row is of."""
-        return self.schema.names[: self.schema.names.index("set")]
+        return [field.name for field in KEY_FIELDS] + (["time"] if self.in_time else [])
 
     @property
     def columns(self) -> Columns:
@@ -65,11 +65,18 @@ class ResultTable:
         every = [dict.fromkeys(SHARED_COLUMNS), *(each.columns for each in self.methods.values())]
         return {name: shown for columns in every for name, shown in columns.items()}
 
-    @property
-    def schema(self) -> pa.Schema:
-        """Today's columns. A stored part may have fewer, or more."""
+    def methods_of(self, experiment: Spec) -> list[Method]:
+        """Those that fill it for this experiment."""
+        settings = experiment.dynamics if self.in_time else experiment.sweep
+        return [self.methods[name] for name in settings.methods] if settings else []
+
+    def schema(self, experiments: Iterable[Spec]) -> pa.Schema:
+        """The columns that apply to any of these. A stored part may have fewer, or more."""
+        filled = set(SHARED_COLUMNS) - {"excess"}
+        for experiment in experiments:
+            filled.update(*(each.columns_for(experiment) for each in self.methods_of(experiment)))
         time = [("time", pa.float64())] if self.in_time else []
-        measured = [(name, pa.float64()) for name in self.columns]
+        measured = [(name, pa.float64()) for name in self.columns if name in filled]
         row = [("set", pa.int64()), ("status", pa.string()), *measured, ("scenario", pa.string())]
         return pa.schema([*KEY_FIELDS, *time, *row])
 
@@ -79,13 +86,12 @@ class ResultTable:
 
     def row_keys(self, experiment: Spec) -> list[RowKey]:
         """What each set has rows for, in their order."""
-        settings = experiment.dynamics if self.in_time else experiment.sweep
         return [
-            RowKey(ensemble, method, *point)
+            RowKey(ensemble, method.name, *point)
             for ensemble in experiment.sweep.ensembles
-            for method in (settings.methods if settings else ())
+            for method in self.methods_of(experiment)
             for point in experiment.grid_of(ENSEMBLES[ensemble])
-            if self.methods[method].applies(ENSEMBLES[ensemble], point)
+            if method.applies(ENSEMBLES[ensemble], point)
         ]
 
     def points(self, experiment: Spec) -> list[tuple[Any, ...]]:
@@ -96,7 +102,7 @@ class ResultTable:
         return [(*key, time) for key, time in pairs]
 
     def conform(self, experiment: Spec, table: pa.Table, sets: range) -> pa.Table:
-        """A stored part in today's order, with missing columns added and unknown ones kept, last.
+        """A stored part with its rows in today's order, and the name of its scenario.
 
         Raises:
             ValueError: These are not the rows of those sets.
@@ -114,16 +120,18 @@ class ResultTable:
             order = [stored[point] for point in points]
             table = table.take(np.add.outer(len(points) * np.arange(len(sets)), order).ravel())
 
-        for field in (field for field in self.schema if field.name not in names):
-            default = experiment.scenario.fingerprint if field.name == "scenario" else None
-            table = table.append_column(
-                field, pa.repeat(pa.scalar(default, field.type), len(table))
-            )
-        return table.select(list(dict.fromkeys([*self.schema.names, *names])))
+        if "scenario" in names:
+            return table
+        fingerprint = pa.repeat(experiment.scenario.fingerprint, len(table))
+        return table.append_column("scenario", fingerprint)
 
     def concatenate(self, parts: Iterable[tuple[Member, dict[range, pa.Table]]]) -> pd.DataFrame:
-        """The rows of each experiment's blocks, in the order of their sets, and with its labels."""
-        empty = self.schema.empty_table()
+        """The rows of each experiment's blocks, in the order of their sets, and with its labels.
+
+        A column that a part lacks is empty there, and one that is not the `schema`'s comes last.
+        """
+        parts = list(parts)
+        empty = self.schema(member.spec for member, _ in parts).empty_table()
         tables = []
         for member, blocks in parts:
             ordered = [blocks[sets] for sets in sorted(blocks, key=lambda sets: sets.start)]
@@ -165,7 +173,9 @@ class TableBuilder:
         self.places = {key: index for index, key in enumerate(layout.row_keys(experiment))}
         shape = len(sets), len(self.places), len(layout.times(experiment)) or 1
         self._status = np.zeros(shape, dtype=int)
-        self._columns = {name: np.full(shape, np.nan) for name in layout.columns}
+        self._schema = layout.schema([experiment])
+        measured = (name for name in self._schema.names if name in layout.columns)
+        self._columns = {name: np.full(shape, np.nan) for name in measured}
 
     def add(self, key: RowKey, sets: range, rows: Rows) -> None:
         """Take one method's rows for some of the block's sets."""
@@ -173,13 +183,16 @@ class TableBuilder:
         place = slice(first, first + len(sets)), self.places[key]
         self._status[place] = rows.status.reshape(len(sets), -1)
         for name, values in rows.columns.items():
-            self._columns[name][place] = values.reshape(len(sets), -1)
+            if name in self._columns:
+                self._columns[name][place] = values.reshape(len(sets), -1)
+            else:
+                assert np.isnan(values).all(), f"{key.method} fills {name}, but does not declare it"
 
     def table(self) -> pa.Table:
         """The rows, set by set."""
         points = self._layout.points(self._experiment)
         if not points:
-            return self._layout.schema.empty_table()
+            return self._schema.empty_table()
         which_point = np.tile(np.arange(len(points)), len(self._sets))
         arrays = [
             *(pa.array(key).take(which_point) for key in zip(*points, strict=True)),
@@ -188,7 +201,7 @@ class TableBuilder:
             *(column.ravel() for column in self._columns.values()),
             pa.repeat(self._experiment.scenario.fingerprint, len(which_point)),
         ]
-        return pa.table(arrays, schema=self._layout.schema)
+        return pa.table(arrays, schema=self._schema)
 
 
 def labelled(table: pa.Table, labels: Mapping[str, Any]) -> pa.Table:

@@ -1,17 +1,26 @@
-"""Workers on a dask.distributed scheduler."""
+"""Workers in other processes: on this machine, or on a dask.distributed scheduler."""
 
 import contextlib
 import itertools
 import logging
 import pickle
+import signal
 import warnings
 from collections.abc import Iterator
 from concurrent.futures import CancelledError, Executor
 from typing import Any
 
+from simulate.common.cores import cores
 from simulate.common.errors import ClusterError
 from simulate.models.problem import Problem
-from simulate.sweep.workers import TASKS_PER_THREAD, Submit, Workers, source_hash, stop_flag
+from simulate.sweep.workers import (
+    TASKS_PER_THREAD,
+    Submit,
+    Workers,
+    on_executor,
+    source_hash,
+    stop_flag,
+)
 
 _TIMEOUT = 5  # seconds
 
@@ -37,13 +46,29 @@ def connect(address: str) -> Iterator[Executor]:
         yield client.get_executor()
 
 
-def is_dask(executor: Executor) -> bool:
-    """Whether this came from a dask Client's `get_executor`."""
-    return type(executor).__module__.startswith("distributed.")
+def local_processes() -> Executor | None:
+    """A process on each core, for work that holds the GIL. They start when they are first needed.
+
+    They leave Ctrl-C to their caller, and end after a few idle seconds even if that is killed.
+    """
+    from joblib.externals.loky import get_reusable_executor
+
+    if cores() == 1:
+        return None
+    ignore = signal.SIGINT, signal.SIG_IGN
+    return get_reusable_executor(
+        cores(), timeout=_TIMEOUT, initializer=signal.signal, initargs=ignore
+    )
+
+
+def workers_of(executor: Executor) -> contextlib.AbstractContextManager[Workers]:
+    """Those of any executor. One that came from a dask Client can share a problem among tasks."""
+    is_dask = type(executor).__module__.startswith("distributed.")
+    return _on_dask(executor) if is_dask else on_executor(executor)
 
 
 @contextlib.contextmanager
-def on_dask(executor: Any) -> Iterator[Workers]:
+def _on_dask(executor: Any) -> Iterator[Workers]:
     """A problem is sent once, and tasks refer to it. The scheduler need not have this package."""
     from distributed import KilledWorker
 

@@ -26,7 +26,7 @@ from simulate.sweep import cluster, limits
 from simulate.sweep.block import run_block
 from simulate.sweep.piloting import pilots_of
 from simulate.sweep.shares import blocks_of, shares_of
-from simulate.sweep.workers import Job, Workers, completed, on_executor, on_threads, source_hash
+from simulate.sweep.workers import Job, completed, on_threads, source_hash
 
 log = logging.getLogger(__name__)
 
@@ -143,7 +143,9 @@ def _sweep(
         done = [tables[wanted] for tables in held]
         shares = [*map(shares_of, specs, held)]
         limits.warn_if_long(itertools.chain(*shares), threads=threads)
-        pool = stack.enter_context(_workers(threads, executor))
+        pool = stack.enter_context(
+            cluster.workers_of(executor) if executor else on_threads(threads)
+        )
 
         # Pilots that nothing here needs or keeps are left to the summary, unless they can be sent.
         pilots: list[Pilots] = [{} for _ in specs]
@@ -181,9 +183,3 @@ def _sweep(
         if folder and stored < total:
             folder.note_timing(total - stored, time.monotonic() - started)
     return wanted.concatenate(zip(study.experiments, done, strict=True))
-
-
-def _workers(threads: int, executor: Executor | None) -> contextlib.AbstractContextManager[Workers]:
-    if executor is None:
-        return on_threads(threads)
-    return (cluster.on_dask if cluster.is_dask(executor) else on_executor)(executor)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from simulate.common.cores import cores
+from simulate.common.cores import cores, using_cores
 from simulate.common.errors import ClusterError
 from simulate.common.progress import if_slow
 from simulate.models.problem import Problem
@@ -20,6 +20,7 @@ from theory.compiling.sources import fingerprint
 
 TASKS_PER_THREAD = 2  # so that none waits for its next task
 _TASKS_FOR_AN_EXECUTOR = 256  # whose size is unknown
+_ANOTHER_VERSION = "a worker has another version of rbf-learning-curves: install the same"
 # What the makers of samples import, though it makes none. A run folder records the resolved spec
 # and its table, however they were made, and a table gives the same examples in every release.
 _MAKES_NO_SAMPLE = [
@@ -37,13 +38,14 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 Work = Callable[..., Any]  # a pure function that can be pickled, called as work(problem, stop=flag)
 Submit = Callable[[Work], Future[Any]]  # some work on one problem
+Map = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]  # as the built-in is
 
 
 class Job(NamedTuple):
     """The blocks of sets, or the pilots, that one experiment of a run still needs."""
 
     place: int  # among the run's experiments
-    problem: Problem
+    problem: Any  # a `Problem`, or whatever else its work shares
     work: Sequence[Work]
 
 
@@ -53,6 +55,17 @@ class Workers(NamedTuple):
     take: Callable[[Problem], Submit]  # hands a problem over
     capacity: Callable[[], int]  # how many tasks to have submitted at once, which may change
     unpack: Callable[[Any], Any] = pickle.loads  # a task's result, as `run_remotely` gives it
+
+    def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+        """The function of each item, in order. Both are pickled, if the workers are elsewhere."""
+        work = functools.partial(_apply, function, _code_of(function.__module__))
+        jobs = (Job(place, item, [work]) for place, item in enumerate(items))
+        early: dict[int, Result] = {}
+        with contextlib.closing(completed(self, jobs)) as finished:
+            for place in range(len(items)):
+                while place not in early:
+                    early.update([next(finished)])
+                yield early.pop(place)
 
 
 def completed(workers: Workers, jobs: Iterable[Job]) -> Generator[tuple[int, Any], None, None]:
@@ -139,8 +152,23 @@ def run_remotely(callers_hash: str, problem: bytes, work: bytes, stop: Array) ->
     The result is pickled here, since Dask's own format turns named tuples into plain ones.
     """
     if source_hash() != callers_hash:
-        raise ClusterError("a worker has another version of rbf-learning-curves: install the same")
+        raise ClusterError(_ANOTHER_VERSION)
     return pickle.dumps(pickle.loads(work)(_unpickle(problem), stop=stop))
+
+
+def _apply(
+    function: Callable[[Item], Result], callers_code: str, item: Item, stop: Array
+) -> Result:
+    """A worker may make the same samples as its caller, and yet have another such function."""
+    if _code_of(function.__module__) != callers_code:
+        raise ClusterError(_ANOTHER_VERSION)
+    with using_cores(1):
+        return function(item)
+
+
+@functools.cache
+def _code_of(module: str) -> str:
+    return fingerprint([module, "simulate.observables"])
 
 
 @functools.cache

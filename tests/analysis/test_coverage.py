@@ -58,7 +58,7 @@ def test_ok_error_bars_cover_the_truth(size, method):
 def test_every_error_bar_is_the_scatter_of_its_column():
     sweep = {"methods": "exact", "examples": 512, "temperature": 0.1}
     runs = many_runs(case("unrealizable", sweep=sweep), 60)
-    columns = "eps_g eps_t excess ratio learning_coefficient eps_bayes rmse free_energy"
+    columns = "eps_g eps_t excess ratio eps_bayes rmse free_energy"
     for column in *columns.split(), "log_evidence", "gap_kappa", "gap_t_eff":
         assert_errors_are_the_scatter(runs, column)
 

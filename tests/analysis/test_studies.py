@@ -13,7 +13,7 @@ from scipy import stats
 import analysis
 import theory
 from analysis.cli import main
-from analysis.predictions.equilibrium import averaged
+from analysis.predictions.theory import averaged
 from analysis.report.settings import best_settings
 from simulate import fixed_basis, load_spec
 from tests.support import EXPECTED, SMALL_STUDY, awkward, case, draw_set, run, summary_of

@@ -8,10 +8,11 @@ from typing import ClassVar
 from simulate.common.status import Status
 from simulate.mcmc.coupled import GRADE
 from simulate.mcmc.paths import REACH, LangevinPaths, MetropolisPaths, SamplerPaths, Stage
+from simulate.methods.columns import ORDER_PARAMETERS
 from simulate.methods.dynamics.curvature import curvature
 from simulate.methods.dynamics.exact import TOO_LATE
 from simulate.methods.dynamics.stepping import FROZEN, Group, Stepping
-from simulate.methods.method import Request, Rows
+from simulate.methods.method import Columns, Request, Rows
 from simulate.models.problem import costs_of
 from simulate.spec.experiment import Spec
 from simulate.spec.sweep import Point
@@ -76,6 +77,9 @@ class Diffusion(Stepping):
 class Langevin(Diffusion):
     """Its step grows with time until stability bounds it, and its bias is measured."""
 
+    columns: ClassVar[Columns] = Stepping.columns | dict.fromkeys(
+        ["step_bias", *(f"{name}_step_bias" for name in ("eps_t", *ORDER_PARAMETERS))]
+    )
     paths = LangevinPaths
     reaches_zero_temperature = matches_exact = True
 
@@ -95,6 +99,7 @@ class Langevin(Diffusion):
 class Metropolis(Diffusion):
     """A step of standard deviation s lasts s² P / 2T. It is a dynamics of its own."""
 
+    columns: ClassVar[Columns] = Stepping.columns | {"acceptance": "mean"}
     paths = MetropolisPaths
 
     def step(self, experiment: Spec, point: Point) -> float:

@@ -8,8 +8,9 @@ import numpy as np
 from simulate.common.status import Status
 from simulate.costs import CALL_SECONDS
 from simulate.mcmc.paths import Paths
+from simulate.methods.columns import ORDER_PARAMETERS
 from simulate.methods.method import Columns, Method, Request, Rows
-from simulate.models.model import ENERGY, EPS, ORDER_PARAMETERS, Moment, Posterior
+from simulate.models.model import ENERGY, EPS, Moment, Posterior
 from simulate.models.problem import Problem
 from simulate.numerics.streams import Key, streams
 from simulate.spec.experiment import Spec
@@ -46,14 +47,7 @@ class Group(NamedTuple):
 class Stepping(Method):
     """Each set's row is a mean over `sampler.chains` independent paths."""
 
-    columns: ClassVar[Columns] = {
-        "step_bias": None,
-        "eps_t_step_bias": None,
-        "steps": "mean",
-        "acceptance": "mean",
-        **dict.fromkeys(ORDER_PARAMETERS),
-        **dict.fromkeys(f"{name}_step_bias" for name in ORDER_PARAMETERS),
-    }
+    columns: ClassVar[Columns] = {**dict.fromkeys(ORDER_PARAMETERS), "steps": "mean"}
 
     def measure(self, request: Request) -> Rows:
         rows = Rows(request)

@@ -156,7 +156,8 @@ class AdaptivePosterior(Posterior):
         return found
 
     def order_parameters(self, draws: Draws) -> dict[str, Array]:
-        if not (self._target and isinstance(target := self._target.rule, Network)):
+        target = self._target.rule if self._target and self._student.adaptive else None
+        if not isinstance(target, Network):
             return {}
         networks = self._networks(draws)
         centres, widths = networks["centres"], networks["widths"]
