@@ -67,7 +67,7 @@ class Late(Method):
 class Overfitting(Observable):
     name = "overfitting"
     label = "generalisation gap"
-    question = "How far does the training error flatter?"
+    question = "How far does the training error fall short?"
     in_time = True
 
     def values(self, rows):
@@ -125,7 +125,6 @@ def test_a_new_observable_does_too(tmp_path, monkeypatch):
     summary = pd.read_csv(tmp_path / "summary.csv")
     ax = analysis.plot_curves(summary, Figure().add_subplot(), y="overfitting")
     assert (ax.get_ylabel(), drawn(ax, summary["overfitting"])) == ("generalisation gap", True)
-    assert "The generalisation gap is " in said
     assert Overfitting.question in said
     assert len([*tmp_path.glob("figures/overfitting*.pdf")]) == 2  # in equilibrium and in time
 

@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from analysis.estimates.rows import is_of_a_table
-from analysis.figures.marks import OPEN, draw_points, explain_points, side_by_side
+from analysis.figures.marks import OPEN, draw_points, explain_points
 from analysis.figures.names import axis_label, setting_label
 from analysis.figures.scales import Abscissa, finish
 from analysis.figures.series import colours, held_values, other_dimensions
@@ -97,16 +97,10 @@ def plot_curves(
     rows = rows.sort_values("place", kind="stable")
     curves = _split(ax, rows, x, colour, by_method=methods is not None)
 
-    points = pd.concat(
-        [curve.rows[curve.rows["kind"] != ""] for curve in curves], keys=range(len(curves))
-    )
-    if len(points):
-        points["place"] = side_by_side(
-            ax, points.reset_index(drop=True), abscissa, log_y=log_y
-        ).to_numpy()
-        for number, own in points.groupby(level=0):
-            draw_points(ax, own, curves[number].colour, curves[number].marker)
-        explain_points(ax, points)
+    for curve in curves:
+        draw_points(ax, curve.rows, curve.colour, curve.marker)
+    if "status" in rows:
+        explain_points(ax, rows)
     _draw_theories(ax, rows, curves, y, names, log_y=log_y)
     if x in ("P", "alpha", "student.units"):
         _mark_interpolation(ax, curves, x)

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from analysis.figures.marks import OPEN, draw_points, explain_points, side_by_side
-from analysis.figures.scales import Abscissa, finish, log_scale
+from analysis.figures.marks import OPEN, draw_points, explain_points
+from analysis.figures.scales import finish, log_scale
 from analysis.figures.series import colours
 from analysis.figures.style import AS_TEXT, GREY, axes_or_new, key
 from analysis.figures.table import checked, points_of
@@ -106,7 +106,6 @@ def _draw_measured(
 ) -> None:
     if "ensemble" in summary and len(rows := summary[summary["ensemble"] == ensemble]):
         points = points_of(rows, column, None).assign(place=lambda points: points["P"])
-        points["place"] = side_by_side(ax, points, Abscissa("P", points["P"]), log_y=True)
         for fixed, own in points.groupby(held):
             draw_points(ax, own, by_value[fixed], "o")
         key(ax, "simulation", marker="o", **OPEN)

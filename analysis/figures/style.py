@@ -1,6 +1,8 @@
 """The look that the figures share: one column of a journal wide, with the legend underneath."""
 
+import contextlib
 import io
+import logging
 import re
 import textwrap
 import warnings
@@ -19,6 +21,7 @@ from matplotlib.ticker import FixedLocator
 from matplotlib.transforms import ScaledTranslation
 
 from analysis.figures.names import setting_label
+from simulate.common.abridged import abridged
 
 GREY = "0.3"
 AS_TEXT: Any = {"parse_math": False, "usetex": False}  # for what users have named
@@ -30,14 +33,20 @@ _TITLE_LETTERS = 44  # on a line
 _VERBATIM = "verbatim"
 # The legend's measures, in units of its font size.
 _HANDLE, _PAD, _GUTTER, _ROW, _LETTER = 1.7, 0.45, 1.0, 1.42, 0.56
+log = logging.getLogger(__name__)
 
 
 class PaperFigure(Figure):
     """A figure that is saved fit for print, whatever the user's settings."""
 
     def savefig(self, *arguments: Any, **options: Any) -> None:
+        warn_of_missing(missing_letters(self))
+        self.save_quietly(*arguments, **options)
+
+    def save_quietly(self, *arguments: Any, **options: Any) -> None:
+        """`savefig`, with no word of any `missing_letters`."""
         options.setdefault("dpi", _PRINT_DPI)
-        with mpl.rc_context(_TRUE_TYPE):
+        with mpl.rc_context(_TRUE_TYPE), _without_glyph_warnings():
             super().savefig(*arguments, **options)
 
 
@@ -66,12 +75,12 @@ def axes_or_new(ax: Axes | None) -> Axes:
 def render(name: str, figure: Any) -> dict[str, bytes]:
     """The figure as name.png and name.pdf."""
     files = {}
-    with default_settings(), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # see `missing_letters`
+    with default_settings(), _without_glyph_warnings():
         figure.get_layout_engine().execute(figure)
         figure.set_layout_engine(None)  # or each format would redo it
         for kind, metadata in ("png", {"Software": None}), ("pdf", {"CreationDate": None}):
-            figure.savefig(buffer := io.BytesIO(), format=kind, metadata=metadata)
+            buffer = io.BytesIO()
+            figure.save_quietly(buffer, format=kind, metadata=metadata)
             files[f"{name}.{kind}"] = buffer.getvalue()
     return files
 
@@ -81,6 +90,21 @@ def missing_letters(figure: Any) -> set[str]:
     font = font_manager.get_font(font_manager.findfont(font_manager.FontProperties()))
     letters = {letter for ax in figure.axes for text in _texts(ax) for letter in text}
     return {each for each in letters if each.isprintable() and not font.get_char_index(ord(each))}
+
+
+def warn_of_missing(letters: set[str]) -> None:
+    """One warning for all of some `missing_letters`, if there are any."""
+    if letters:
+        shown = abridged(sorted(letters), 8)
+        log.warning("the figures' font has no %s, so boxes stand in their place", shown)
+
+
+@contextlib.contextmanager
+def _without_glyph_warnings() -> Iterator[None]:
+    """Matplotlib gives one for each missing letter, whenever text is measured or drawn."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        yield
 
 
 def _texts(ax: Axes) -> Iterator[str]:
@@ -173,7 +197,8 @@ def _depth_of_names(ax: Axes) -> float:
     """The inches that wrapped or slanted names along the x axis take, beyond those of one line."""
     if not isinstance(ax.xaxis.get_major_locator(), FixedLocator):
         return 0.0
-    tallest = max((name.get_window_extent().height for name in ax.get_xticklabels()), default=0)
+    with _without_glyph_warnings():
+        tallest = max((name.get_window_extent().height for name in ax.get_xticklabels()), default=0)
     return max(tallest / ax.figure.dpi - _font_size(ax) / 72, 0.0)
 
 

@@ -1,5 +1,6 @@
 """The learning coefficient and the singular fluctuation, as far as a sweep has reached them."""
 
+import enum
 import math
 
 import pandas as pd
@@ -20,6 +21,16 @@ _COLUMNS = [
 ]
 _APART = 1.5
 _OF_UNITS = "student.units"
+_SETTLED, _NOTICEABLE = 0.05, 0.01  # drifts, as shares of the value
+
+
+class Drift(enum.Enum):
+    """Whether a learning coefficient still moves as P/T grows."""
+
+    UNKNOWN = enum.auto()  # the sweep has no smaller P/T to compare with
+    CLEAR = enum.auto()
+    SETTLED = enum.auto()
+    HIDDEN = enum.auto()  # none is seen, but the errors are too large to rule one out
 
 
 def learning_coefficient(spec: Source | Problem, summary: pd.DataFrame) -> pd.DataFrame:
@@ -60,6 +71,16 @@ def learning_coefficient(spec: Source | Problem, summary: pd.DataFrame) -> pd.Da
             note = last["rlct_note"] or "no point has an error bar for it"
             rows.append(last[["ensemble", "P", "T"]].to_dict() | shared | {"note": note})
     return pd.DataFrame(rows, columns=_COLUMNS)
+
+
+def drift_of(row: pd.Series) -> Drift:
+    """Judge the drift in a row of `learning_coefficient`, allowing two standard errors."""
+    size, margin = abs(row["drift"]), 2 * row["drift_se"]
+    if math.isnan(size):
+        return Drift.UNKNOWN
+    if size > max(margin, _NOTICEABLE * row["value"]):
+        return Drift.CLEAR
+    return Drift.SETTLED if size + margin < _SETTLED * row["value"] else Drift.HIDDEN
 
 
 def coefficients_by_units(study: Study, summary: pd.DataFrame) -> pd.DataFrame:

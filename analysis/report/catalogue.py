@@ -1,66 +1,65 @@
 """Which figures a run gets, and their captions."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
-from typing import NamedTuple
 
 import pandas as pd
-from matplotlib.axes import Axes
 
-from analysis.estimates.rows import is_of_a_table, leading, on_the_population, with_questions
+from analysis.estimates.rows import leading, on_the_population
 from analysis.figures import gaps
 from analysis.figures import learning_curves as plots
-from analysis.figures.curves import plot_curves
 from analysis.figures.distribution import distributions, plot_distribution
 from analysis.figures.fitted import plot_importances, plot_predictions
 from analysis.figures.held_out import plot_forward, plot_held_out
 from analysis.figures.networks import draw_networks
-from analysis.figures.series import held_fixed
+from analysis.figures.series import held_fixed, without_axes
 from analysis.figures.spectrum import plot_spectrum
 from analysis.predictions.forecast import why_no_forecast
+from analysis.report import slices
 from analysis.report.data import fitted
+from analysis.report.entries import Entry, learning_curves, mean_differs, other_observables
+from analysis.report.results import Results
 from simulate.models.problem import Problem
+from simulate.spec.study import in_words
 from simulate.store.networks import networks_in
 from simulate.tasks.ensembles import ENSEMBLES
 from theory.students.whitening import resolved_modes
 
 _SHOWN_EXAMPLES = 4096  # at most
-_ALIKE = 0.05  # two errors that differ by under this share would give the same figure
-_WHOLE_TABLE = " The whole table includes the rows trained on, so fresh rows do worse."
 _WIDE = 0.5  # the standard deviation of the excess over sets, as a share of its mean
 
 
-class Entry(NamedTuple):
-    """A figure. One that is not `telling` can be drawn, but says nothing that the others do not."""
+def catalogue(results: Results, networks: pd.DataFrame | None, tolerance: float) -> Iterator[Entry]:
+    """Every figure that a run can fill: across its settings, and then of the one in focus.
 
-    name: str
-    question: str
-    caption: str
-    draw: Callable[..., Axes]  # takes ax=
-    telling: bool = True
+    Args:
+        networks: The table of that name, of the experiment in focus.
+    """
+    problem, rows = results.problem, results.rows
+    summary = without_axes(results.summary)
+    keys = slices.varying_keys(summary)
+    labels = results.focus.labels
+    which = "" if results.is_single else f" For {in_words(labels)}."
 
+    def of_the_focus(entries: Iterable[Entry]) -> Iterator[Entry]:
+        return (each._replace(caption=each.caption + which) for each in entries)
 
-def catalogue(
-    problem: Problem, summary: pd.DataFrame, networks: pd.DataFrame | None, tolerance: float
-) -> Iterator[Entry]:
-    """The figures that this summary, and these rows of the table `networks`, can fill."""
-    if problem.experiment.data:
-        yield from held_out_curves(problem, summary)
-    if len(whole := on_the_population(summary)):
+    yield from slices.across_settings(results, summary, keys)
+    if problem.experiment.data and len(rows):
+        yield from of_the_focus(_held_out_curves(problem, rows))
+    whole = on_the_population(summary)
+    if len(whole) and not keys:
         yield from learning_curves(whole, tolerance)
-        yield from _explanations(problem, whole, tolerance)
+        if results.is_single:
+            yield from _explanations(problem, on_the_population(rows), tolerance)
         yield from other_observables(whole)
-    yield from spectrum(problem)
-    if networks is not None:
-        yield from _trained_networks(problem, leading(summary).iloc[0], networks)
+    yield from slices.across_draws(results, summary)
+    yield from of_the_focus(_spectrum(problem))
+    if networks is not None and len(rows):
+        yield from of_the_focus(_trained_networks(problem, leading(rows).iloc[0], networks))
 
 
-def mean_differs(rows: pd.DataFrame) -> bool:
-    """Whether the mean predictor's error is known, and anywhere unlike ε_g."""
-    return bool((rows["eps_bayes"] < (1 - _ALIKE) * rows["eps_g"]).any())
-
-
-def held_out_curves(problem: Problem, summary: pd.DataFrame) -> Iterator[Entry]:
+def _held_out_curves(problem: Problem, summary: pd.DataFrame) -> Iterator[Entry]:
     """The figures of a table's errors on fresh rows."""
     data = problem.experiment.data
     assert data
@@ -73,14 +72,14 @@ def held_out_curves(problem: Problem, summary: pd.DataFrame) -> Iterator[Entry]:
             partial(plot_forward, problem, summary),
         )
     if problem.model.basis:
-        fresh, luck = ("groups", "diamond's bar") if data.groups else ("rows", "band")
+        fresh, error = ("groups", "diamond's bar") if data.groups else ("rows", "band")
         yield Entry(
             "forecast",
             f"How does it do on held-out {fresh}?"
             if why_no_forecast(data)
             else "What would more data buy?",
             f"The mean predictor's error on {fresh} that it was not trained on, in the label's own "
-            f"units. The {luck} is the luck of the table itself, which the points share.",
+            f"units. The {error} is the table's own sampling error, which the points share.",
             partial(plot_held_out, problem, summary),
         )
     if network := fitted(problem):
@@ -109,7 +108,7 @@ def held_out_curves(problem: Problem, summary: pd.DataFrame) -> Iterator[Entry]:
         )
 
 
-def spectrum(problem: Problem) -> Iterator[Entry]:
+def _spectrum(problem: Problem) -> Iterator[Entry]:
     """That of a fixed basis."""
     if (basis := problem.model.basis) and resolved_modes(basis.spectrum, basis.norms).any():
         yield Entry(
@@ -120,71 +119,6 @@ def spectrum(problem: Problem) -> Iterator[Entry]:
             partial(plot_spectrum, problem),
             telling=basis.rank > 1,
         )
-
-
-def learning_curves(summary: pd.DataFrame, tolerance: float) -> Iterator[Entry]:
-    """The figures that need nothing but a summary."""
-    comparable = summary[(summary["T"] > 0) & summary["eps_0"].notna()]
-    x = "P" if summary["P"].nunique() > 1 or summary["T"].nunique() == 1 else "T"
-    against = partial(plot_curves, summary, x=x)
-    is_curve = summary[x].nunique() > 1
-    caveat = _WHOLE_TABLE if is_of_a_table(summary) else ""
-    if len(comparable):
-        yield Entry(
-            "ratio",
-            "How close is eq. 18?",
-            "The measured excess error over eq. 18's. Bars in every figure are one standard error.",
-            partial(plots.plot_ratio, summary, tolerance=tolerance),
-            telling=summary["ratio"].notna().any(),
-        )
-    yield Entry(
-        "generalisation",
-        "How does the generalisation error fall?",
-        "Points are measured, and lines are the theories that explain them." + caveat,
-        against,
-    )
-    if summary["eps_0"].notna().all():
-        yield Entry(
-            "excess",
-            "How fast is the best network approached?",
-            "Lines are the theories that explain the points. Eq. 18 falls as T/P.",
-            partial(against, y="excess"),
-            telling=is_curve and (summary["eps_0"] > _ALIKE * summary["eps_g"]).any(),
-        )
-    if mean_differs(summary):
-        yield Entry(
-            "mean-predictor",
-            "How good is the mean predictor?",
-            "The error of the thermal mean of the output: for a fixed basis, ridge regression."
-            + caveat,
-            partial(against, y="eps_bayes"),
-            telling=is_curve,
-        )
-    yield Entry(
-        "training",
-        "What is the training error?",
-        "In the high-temperature limit it is the generalisation error, plus any noise's s²/2.",
-        partial(against, y="eps_t"),
-        telling=is_curve and ((summary["eps_t"] / summary["eps_g"] - 1).abs() > _ALIKE).any(),
-    )
-    if comparable["T"].nunique() > 1:
-        yield Entry(
-            "collapse",
-            "Do the curves collapse onto the limit?",
-            "In the limit the error depends on αβ alone. At fixed αβ, T grows in step with α.",
-            partial(plots.plot_collapse, leading(summary)),
-            telling=held_fixed(comparable) == "alpha_beta" and summary["P"].nunique() > 1,
-        )
-
-
-def other_observables(rows: pd.DataFrame) -> Iterator[Entry]:
-    """Those that have a question, against P or, if that varies less, against αβ."""
-    x = "P" if rows["P"].nunique() >= rows["alpha_beta"].nunique() else "alpha_beta"
-    for each in with_questions(rows):
-        values = rows[each.name]
-        varies = values.max() - values.min() > _ALIKE * values.abs().max()
-        draw = partial(plot_curves, rows, x=x, y=each.name)
-        yield Entry(each.name, each.question, each.caption, draw, telling=varies)
 
 
 def _explanations(problem: Problem, summary: pd.DataFrame, tolerance: float) -> Iterator[Entry]:
@@ -216,13 +150,12 @@ def _explanations(problem: Problem, summary: pd.DataFrame, tolerance: float) -> 
             partial(plot_distribution, problem, summary),
             telling=max(each.spread for each in found.values()) > _WIDE,
         )
-    if problem.experiment.student.adaptive:
+    if problem.experiment.student.adaptive and summary["rlct"].notna().any():
         yield Entry(
             "learning-coefficient",
             "How many parameters count?",
             "A regular network's learning coefficient tends to q/2, and a singular one's to less.",
             partial(plots.plot_learning_coefficient, summary),
-            telling=summary["rlct"].notna().any(),
         )
 
 

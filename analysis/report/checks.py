@@ -5,8 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 from scipy.special import stdtrit
 
-from analysis.estimates.rows import leading, with_questions
-from analysis.report.wording import counted, estimate, place, span
+from analysis.report.wording import counted
 from simulate.methods import METHODS
 from simulate.tasks.ensembles import ENSEMBLES
 
@@ -15,7 +14,7 @@ AGREES = 4.0  # standard errors, for the largest of many z
 
 
 def samplers(summary: pd.DataFrame) -> Iterator[str]:
-    """Sentences on each sampler's agreement with `exact`, its step's bias and its tempering."""
+    """Sentences on each sampler's agreement with `exact`, and on what it may have missed."""
     if (summary["method"] == "exact").any():
         for method, rows in summary.groupby("method", sort=False):
             if METHODS[str(method)].matches_exact:
@@ -24,28 +23,11 @@ def samplers(summary: pd.DataFrame) -> Iterator[str]:
     if len(biased):
         bound = ((biased["step_bias"].abs() + 2 * biased["step_bias_se"]) / biased["excess"]).max()
         yield f"Where it is ok, Langevin's step bias is at most {100 * bound:.2g}% of the excess."
-    tempered = summary.dropna(subset="swap_rate")
-    if len(tempered):
-        yield (
-            f"Replica exchange used {span(tempered['rungs'].round())} rungs, "
-            f"with swap rates of {span(tempered['swap_rate'].round(2))} "
-            f"and {span(tempered['round_trips'].round())} round trips a set."
-        )
-        if tempered["round_trips"].min() < 1:
-            yield "Where replicas make no round trip, a mode that no chain began in can be missed."
+    if summary["round_trips"].min() < 1:
+        yield "Where replicas make no round trip, a mode that no chain began in can be missed."
     for note in summary["free_energy_note"].dropna().unique():
         if note:
             yield f"There is no free energy or evidence where {note}."
-
-
-def other_observables(summary: pd.DataFrame) -> Iterator[str]:
-    """A sentence on each that has a question, at one setting's least αβ and its greatest."""
-    for observable in with_questions(summary):
-        name = observable.name
-        rows = leading(summary.dropna(subset=f"{name}_se")).sort_values("alpha_beta", kind="stable")
-        ends = rows.iloc[:: max(len(rows) - 1, 1)]
-        said = [f"{estimate(row, name)} at {place(row)}" for _, row in ends.iterrows()]
-        yield f"The {observable.label} is {', and '.join(said)}."
 
 
 def caveats(summary: pd.DataFrame) -> Iterator[str]:

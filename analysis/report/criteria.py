@@ -9,7 +9,7 @@ import pandas as pd
 from analysis.estimates.rows import label_columns, matching
 from analysis.figures.singular import plot_criteria
 from analysis.questions.criteria import CRITERIA, judge_criteria, misses, with_criteria
-from analysis.report.catalogue import Entry
+from analysis.report.entries import Entry
 from analysis.report.findings import Finding, paragraph
 from analysis.report.results import Results
 from analysis.report.settings import shortened

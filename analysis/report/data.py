@@ -20,9 +20,8 @@ from analysis.predictions.forecast import (
     straight_line,
     why_no_forecast,
 )
-from analysis.questions.closeness import series_column
 from analysis.report.examples import copies, in_quotes
-from analysis.report.wording import estimate, place, with_error
+from analysis.report.wording import place, with_error
 from simulate.common.abridged import abridged
 from simulate.common.errors import SpecError
 from simulate.fitted import FittedNetwork
@@ -160,37 +159,6 @@ def what_matters(network: FittedNetwork) -> Iterator[str]:
         yield f"The inputs that move its predictions most, in the label's units, are {first}."
     if idle := [in_quotes(data, name) for name in effects.index[effects < _IDLE * effects.max()]]:
         yield f"It makes almost no use of {abridged(idle, 6)}."
-
-
-def curve_table(problem: Problem, summary: pd.DataFrame) -> tuple[str, pd.DataFrame] | None:
-    """The RMSE at each size, measured and by theory, with a sentence that introduces it."""
-    curves = forecast_curves(problem)
-    held = series_column(problem.experiment)
-    size, data = problem.model.population.size, problem.experiment.data
-    assert data
-    sizes = {*(point.examples for point in problem.experiment.grid), *forecast_sizes(data)}
-    if curves["held_out_rmse"].isna().all():
-        return None
-    measured = leading(summary, "held_out").set_index([held, "P"])
-    lines = []
-    for _, row in curves[curves["P"].isin(sizes)].iterrows():
-        simulated = ""
-        if (row["curve"], row["P"]) in measured.index:
-            simulated = estimate(measured.loc[row["curve"], row["P"]], "rmse")
-        kind = "forecast" if row["P"] > size else _leaving_out(data) if row["P"] == size else ""
-        theory = _rmse(row) + ("*" if row["held_out_note"] else "")
-        if row["held_out_note"] and row["held_out_note"] == why_no_forecast(data):
-            theory = ""
-        if simulated or theory:
-            lines.append((f"{row['T']:.4g}", f"{row['P']:,}", simulated, theory, kind))
-    text = (
-        "The mean predictor's held-out RMSE. A simulated error bar is for this table alone. The "
-        "theory's is the luck of having these rows to test on, which is much the same at every P."
-    )
-    for note in dict.fromkeys(curves["held_out_note"][curves["P"].isin(sizes)]):
-        if note not in ("", why_no_forecast(data)):
-            text += f" A star marks a doubt of the theory: {note}."
-    return text, pd.DataFrame(lines, columns=["T", "P", "simulated", "theory", ""])
 
 
 def _measured_alone(problem: Problem, summary: pd.DataFrame, label: str) -> str:

@@ -21,13 +21,12 @@ from analysis.predictions.in_time import predicted_stop
 from analysis.questions.ranking import compare, contenders
 from analysis.questions.stopping import stopping_times
 from analysis.report import checks
-from analysis.report.catalogue import Entry
+from analysis.report.entries import Entry
 from analysis.report.findings import Finding, paragraph
 from analysis.report.results import Results
 from analysis.report.settings import behind, shortened
 from analysis.report.sgd import sgd_verdict
 from analysis.report.wording import (
-    about,
     counted,
     estimate,
     number,
@@ -269,14 +268,7 @@ def _methods(dynamics: pd.DataFrame) -> Iterator[str]:
             f"In time, langevin {relation} exact (largest |z| {z.max():.1f}) "
             f"at {counted(len(z), 'point')}."
         )
-    if len(langevin):
-        seen = langevin[langevin["step_bias"].abs() > checks.AGREES * langevin["step_bias_se"]]
-        bias = (seen["step_bias"].abs() / seen["eps_g"]).max()
-        yield f"Langevin took up to {about(langevin['steps'].max())} steps a path."
-        if len(seen):
-            yield f"Their bias is up to {100 * bias:.2g}% of the error, and is in the error bars."
-    if len(acceptance := dynamics["acceptance"][dynamics["method"] == "metropolis"].dropna()):
-        yield (
-            f"Metropolis accepted {acceptance.min():.0%} to {acceptance.max():.0%} of its steps. "
-            "It lags behind Langevin by about the share that it refuses."
-        )
+    seen = langevin[langevin["step_bias"].abs() > checks.AGREES * langevin["step_bias_se"]]
+    if len(seen):
+        bias = 100 * (seen["step_bias"].abs() / seen["eps_g"]).max()
+        yield f"Langevin's step bias is up to {bias:.2g}% of the error, and is in the error bars."

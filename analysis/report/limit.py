@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from analysis.estimates.rows import comparable, has_heavy_tail, matching
+from analysis.estimates.rows import comparable, matching
+from analysis.questions.causes import Cause, main_cause, parts_of_the_gap
 from analysis.questions.closeness import (
     IN_PASSING,
     furthest,
@@ -31,14 +32,18 @@ from theory.curves.planning import high_t_holds_from
 from theory.students.linear_model import LinearModel
 
 _SERIES = {"T": "T", "alpha_beta": "αβ"}
-# Each part of the gap: its name in a table, and its place in a sentence after "because".
+# Each cause's name in a table, and its place in a sentence after "because".
 _CAUSES = {
-    "gap_prior": ("the prior", "eq. 18 leaves out the prior on the weights"),
-    "gap_t_eff": (
+    Cause.PRIOR: ("the prior", "eq. 18 leaves out the prior on the weights"),
+    Cause.MISFIT: (
         "noise and misfit",
         "the network also fits whatever in the labels it cannot represent",
     ),
-    "gap_kappa": ("few examples", "so few examples cover the inputs unevenly"),
+    Cause.UNEVEN_EXAMPLES: ("few examples", "so few examples cover the inputs unevenly"),
+    Cause.FREE_DIRECTIONS: (
+        "the prior, in free directions",
+        "the examples leave directions of the weights free, and those keep the prior's variance",
+    ),
 }
 
 
@@ -53,16 +58,18 @@ def in_detail(
     yield from paragraph([*_limits_of_theory(problem), *coefficients(problem, summary)])
 
 
-def against_the_limit(points: pd.DataFrame, tolerance: float, *, on_table: bool) -> Iterator[str]:
+def against_the_limit(results: Results, points: pd.DataFrame, tolerance: float) -> Iterator[str]:
     """How many of these `comparable` rows are close to eq. 18, and which is furthest."""
+    rows = points.dropna(subset="ratio")
+    if rows.empty:
+        needs = "T > 0, a known ε₀ and the status ok"
+        yield f"No point can be compared with the high-temperature limit: that needs {needs}."
+        return
     yield (
         "The high-temperature limit (eq. 18 of Holden & Niranjan) says that training q parameters "
         "on P examples at temperature T leaves an error qT/2P in excess of the best possible."
     )
-    rows = points.dropna(subset="ratio")
-    if rows.empty:
-        yield "No point can be compared with it: that needs T > 0, a known ε₀ and the status ok."
-        return
+    on_table = results.focus.spec.data is not None
     where = "On the whole table, training rows included," if on_table else "Here"
     if not ENSEMBLES[rows["ensemble"].iloc[0]].draws_sets:
         where = "In the high-T ensemble, which trains on no real set of examples,"
@@ -74,11 +81,10 @@ def against_the_limit(points: pd.DataFrame, tolerance: float, *, on_table: bool)
         f"at {close} of {counted(len(rows), 'point')}{others}."
     )
     worst = furthest(rows)
-    reason = ""
-    known = [name for name in _CAUSES if not math.isnan(worst.get(f"{name}_se", worst[name]))]
-    shares = {name: worst[name] / worst["gap"] for name in known if close < len(rows)}
-    if shares and shares[main_cause := max(shares, key=shares.__getitem__)] > 0.5:
-        reason = f", mostly because {_CAUSES[main_cause][1]}"
+    setting = worst[results.study.keys].to_dict()
+    member = next(each for each in results.study.experiments if each.setting == setting)
+    cause = main_cause(problem_for(member), worst) if close < len(rows) else None
+    reason = f", mostly because {_CAUSES[cause][1]}" if cause else ""
     yield (
         f"It is furthest off at {place(worst)}, where the excess is "
         f"{with_error(worst['ratio'], worst['ratio_se'])} times what it predicts{reason}."
@@ -187,10 +193,10 @@ def _causes(problem: Problem, points: pd.DataFrame, tolerance: float) -> Iterato
     needs = _conditions(basis, tolerance)
     limit = equipartition(basis.rank, worst["P"], worst["T"])
     lines = []
-    for name, (label, _) in _CAUSES.items():
-        adds = rough(worst[name] / limit, worst.get(f"{name}_se", 0) / limit)
-        is_heavy = has_heavy_tail(worst, name)
-        lines.append((label, "unknown: a heavy tail" if is_heavy else adds, needs[name]))
+    for part in parts_of_the_gap(problem, worst):
+        adds = rough(part.value / limit, part.error / limit)
+        name = _CAUSES[part.cause][0]
+        lines.append((name, "unknown: a heavy tail" if part.is_heavy else adds, needs[part.cause]))
     text = f"What each cause adds at {place(worst)}, in units of eq. 18's excess."
     if not problem.model.basis:
         text += " The last two are not measured apart for an adaptive network."
@@ -200,17 +206,20 @@ def _causes(problem: Problem, points: pd.DataFrame, tolerance: float) -> Iterato
     yield Finding(text, pd.DataFrame(lines, columns=["cause", "adds", "is negligible for"]))
 
 
-def _conditions(basis: LinearModel, tolerance: float) -> dict[str, str]:
+def _conditions(basis: LinearModel, tolerance: float) -> dict[Cause, str]:
     """Where each cause of the gap is small, for this network."""
     load = high_t_holds_from(basis, lambda _: 1.0, tolerance, high_t_prior)
     prior = f"P/T ≥ {about(load)}" if load < math.inf else "no P/T up to 10¹²"
-    needs = {"gap_prior": "any P/T" if basis.flat else prior}
-    kappa, t_eff = basis.kappa, basis.t_eff
-    if math.isnan(kappa):
-        return needs | {"gap_t_eff": "T ≫ T_eff (unknown)", "gap_kappa": "P ≫ κ (unknown)"}
-    heat = f"T ≫ T_eff = {t_eff:.2g}" if t_eff else "any T"
-    size = f"P ≫ κ = {kappa:.3g}" if not basis.objection("cavity") else "P ≫ κ (unknown)"
-    return needs | {"gap_t_eff": heat, "gap_kappa": size}
+    warm, many = "T ≫ T_eff (unknown)", "P ≫ κ (unknown)"
+    if not math.isnan(basis.kappa):
+        warm = f"T ≫ T_eff = {basis.t_eff:.2g}" if basis.t_eff else "any T"
+        many = many if basis.objection("cavity") else f"P ≫ κ = {basis.kappa:.3g}"
+    return {
+        Cause.PRIOR: "any P/T" if basis.flat else prior,
+        Cause.MISFIT: warm,
+        Cause.UNEVEN_EXAMPLES: many,
+        Cause.FREE_DIRECTIONS: many,
+    }
 
 
 def _ranking(problem: Problem, samples: pd.DataFrame, summary: pd.DataFrame) -> Iterator[Finding]:

@@ -11,20 +11,26 @@ from typing import NamedTuple
 import jinja2
 import pandas as pd
 
-from analysis.figures.style import default_settings, missing_letters, new_axes, render
+from analysis.figures.style import (
+    default_settings,
+    missing_letters,
+    new_axes,
+    render,
+    warn_of_missing,
+)
 from analysis.questions.closeness import TOLERANCE, require_tolerance
-from analysis.report.catalogue import Entry, catalogue
+from analysis.report.catalogue import catalogue
 from analysis.report.criteria import criteria_figure
 from analysis.report.dynamics import dynamics_figures, dynamics_verdict
+from analysis.report.entries import Entry
 from analysis.report.findings import Finding, as_paragraphs
 from analysis.report.results import Results, results_of
-from analysis.report.study_catalogue import study_catalogue
 from analysis.report.tables import full_table, theory_notes
 from analysis.report.verdict import describe, verdict
-from simulate.common.abridged import abridged
 from simulate.common.progress import if_slow, said_if_slow
 from simulate.store.files import as_text
 from simulate.store.folder import RunFolder
+from simulate.store.tables import SAMPLES
 from simulate.sweep.trajectory import retrain_networks
 
 _MOST_ROWS = 500  # of the summary, to show on the page
@@ -99,11 +105,8 @@ def _findings(run: RunFolder, results: Results, tolerance: float) -> list[Findin
 def _figures(run: RunFolder, results: Results, tolerance: float) -> Iterator[Entry]:
     if results.dynamics is not None:
         yield from dynamics_figures(results.dynamics, tolerance)
-    if (settled := results.in_equilibrium) and settled.is_single:
-        yield from catalogue(settled.problem, settled.rows, _networks(run, settled), tolerance)
-    elif settled:
-        yield from study_catalogue(settled, tolerance)
-    if settled:
+    if settled := results.in_equilibrium:
+        yield from catalogue(settled, _networks(run, settled), tolerance)
         yield from criteria_figure(settled)
 
 
@@ -116,9 +119,7 @@ def _drawn(entries: list[Entry]) -> dict[str, bytes]:
             figure = entry.draw(ax=new_axes()).figure
             missing |= missing_letters(figure)
             files |= render(f"figures/{entry.name}", figure)
-    if missing:
-        letters = abridged(sorted(missing), 8)
-        log.warning("the figures' font has no %s, so boxes stand in their place", letters)
+    warn_of_missing(missing)
     return files
 
 
@@ -160,6 +161,8 @@ def _networks(run: RunFolder, results: Results) -> pd.DataFrame | None:
     if not experiment.student.adaptive or experiment.student.inputs > 2:
         return None
     stored = next(each for each in run.stored if each.member.spec == experiment)
+    if not SAMPLES.row_keys(experiment):
+        return None
     if stored.networks() is None:
         stored.store({"networks": retrain_networks(results.problem)})
     return stored.networks()

@@ -1,4 +1,4 @@
-"""What a report says of SGD: its rate, what fresh examples are worth, and its temperature."""
+"""What a report says of SGD on fresh examples: its rate, and what those are worth."""
 
 import math
 from collections.abc import Iterator
@@ -7,45 +7,33 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from analysis.estimates.rows import label_columns, matching
-from analysis.estimates.temperature import Match, matching_temperature
+from analysis.estimates.rows import is_on_line, label_columns, matching
 from analysis.predictions.equilibrium import working_theory
 from analysis.predictions.in_time import on_line_learning
 from analysis.report.checks import AGREES
 from analysis.report.findings import Finding, paragraph
 from analysis.report.results import Results
-from analysis.report.wording import about, counted, estimate, place, time_in_words, with_error
-from simulate.methods.dynamics import SGD
+from analysis.report.wording import about, counted, estimate, place, time_in_words
 from simulate.models.problem import Problem, problem_for
 from simulate.numerics.blas import one_blas_thread
 from simulate.spec.study import as_written
 from simulate.spec.sweep import Point
-from simulate.tasks.ensembles import ENSEMBLES
 from theory.curves import CURVES
 
-_MOST_LINES = 12
 _MOST_UNITS = 40  # for which the best rate is looked for
-_BY = {"exact": "on the same sets", "high_t": "by eq. 18", "high_t_prior": "in the high-T limit"}
 
 
 class _Path(NamedTuple):
-    """The rows of SGD at one point of one setting, in the order of time."""
+    """The rows of on-line SGD at one point of one setting, in the order of time."""
 
     rows: pd.DataFrame
     problem: Problem  # of its first draw
-    by_set: pd.DataFrame  # that draw's, at the time of `end`
 
     @property
     def end(self) -> pd.Series:
         """The last row with an error bar, or else the last."""
         trusted = self.rows[self.rows["status"] == "ok"]
         return (trusted if trusted["steps"].any() else self.rows).iloc[-1]
-
-    @property
-    def own_error(self) -> str:
-        """That of the first draw alone, at the `end`."""
-        errors = self.by_set["eps_g"]
-        return with_error(errors.mean(), errors.sem())
 
     @property
     def batch(self) -> int:
@@ -55,48 +43,27 @@ class _Path(NamedTuple):
     def point(self) -> Point:
         return Point(int(self.end["P"]), float(self.end["T"]))
 
-    @property
-    def is_fresh(self) -> bool:
-        return not ENSEMBLES[self.end["ensemble"]].draws_sets
-
 
 @one_blas_thread()
 def sgd_verdict(results: Results) -> list[Finding]:
-    """Nothing, unless the run has paths of SGD."""
+    """Nothing, unless the run has paths of SGD on fresh examples."""
     paths = list(_paths(results))
-    fresh = [path for path in paths if path.is_fresh]
-    findings = []
-    if fresh:
-        best = min(fresh, key=lambda path: (path.end["status"] != "ok", path.end["eps_g"]))
-        findings += paragraph([*_on_line(best), *_agreement(fresh), *_seen_once(best, results)])
-    if len(fresh) > 1:
+    if not paths:
+        return []
+    best = min(paths, key=lambda path: (path.end["status"] != "ok", path.end["eps_g"]))
+    findings = paragraph([*_on_line(best), *_agreement(paths), *_seen_once(best, results)])
+    if len(paths) > 1:
         text = "SGD on fresh examples, at the last time with an error bar, if any has one:"
-        findings.append(Finding(text, _table(fresh, [*map(_on_line_cells, fresh)])))
-
-    trusted = [path for path in paths if path.end["status"] == "ok" and path.end["steps"] > 0]
-    trusted = sorted(trusted, key=lambda path: path.is_fresh)[:_MOST_LINES]
-    matches = [matching_temperature(path.problem, path.by_set) for path in trusted]
-    if trusted:
-        draws = ["That is for the first draw."] if results.study.draws > 1 else []
-        findings += paragraph([*_temperature(trusted[0], matches[0]), *draws])
-    if len(trusted) > 1:
-        text = "The T at which Gibbs training has SGD's error, and how far SGD's ε_t then is above:"
-        cells = [_temperature_cells(*pair) for pair in zip(trusted, matches, strict=True)]
-        findings.append(Finding(text, _table(trusted, cells)))
+        findings.append(Finding(text, _table(paths, [*map(_on_line_cells, paths)])))
     return findings
 
 
 def _paths(results: Results) -> Iterator[_Path]:
-    assert results.dynamics is not None and results.paths is not None
-    rows = results.dynamics[results.dynamics["method"] == SGD.name].sort_values("time")
-    paths = results.paths[results.paths["method"] == SGD.name]
+    assert results.dynamics is not None
+    rows = results.dynamics[is_on_line(results.dynamics)].sort_values("time")
     for member in (each for each in results.study.experiments if not each.draw):
-        own = matching(rows, member.setting)
-        by_set = matching(paths, member.labels)
-        for _, of_point in own.groupby(["ensemble", "P", "T"]):
-            path = _Path(of_point, problem_for(member), by_set)
-            if len(at_end := matching(by_set, path.end[["ensemble", "P", "T", "time"]])):
-                yield path._replace(by_set=at_end)
+        for _, of_point in matching(rows, member.setting).groupby(["P", "T"]):
+            yield _Path(of_point, problem_for(member))
 
 
 def _on_line(path: _Path) -> Iterator[str]:
@@ -167,37 +134,6 @@ def _seen_once(path: _Path, results: Results) -> Iterator[str]:
         )
 
 
-def _temperature(path: _Path, match: Match) -> Iterator[str]:
-    end = path.end
-    where = place(end, with_point=not path.problem.experiment.is_on_line)
-    where = ", ".join(filter(None, [where, f"t = {time_in_words(end['time'])}"]))
-    if end["ensemble"] != "quenched":
-        where += f", in the {ENSEMBLES[end['ensemble']].label} ensemble"
-    opening = f"Is SGD a temperature? At {where}, its error of {path.own_error}"
-    by = _BY.get(match.by, f"by the {match.by} theory")
-    if math.isnan(match.temperature):
-        yield f"{opening} has no Gibbs training to be compared with."
-    elif match.temperature in (0, math.inf):
-        side = "over" if match.temperature else "under"
-        yield f"{opening} is {side} that of Gibbs training at every T, {by}."
-    else:
-        yield f"{opening} is that of Gibbs training at {_heat(path, match)}, {by}."
-    if math.isfinite(match.eps_t_above_se):
-        verdict = "So it agrees in that too" if match.agrees else "So no one T describes it"
-        yield (
-            f"There its training error is {match.eps_t:.3g}, and SGD's differs from that "
-            f"by {with_error(match.eps_t_above, match.eps_t_above_se)}. {verdict}."
-        )
-
-
-def _heat(path: _Path, match: Match) -> str:
-    """On fresh examples only T/P has a meaning."""
-    if match.temperature in (0, math.inf) or math.isnan(match.temperature):
-        return "none"
-    name, unit = ("T/P", path.end["P"]) if path.is_fresh else ("T", 1)
-    return f"{name} = {with_error(match.temperature / unit, match.temperature_se / unit)}"
-
-
 def _on_line_cells(path: _Path) -> dict[str, str]:
     end = path.end
     cells = {"rate": f"{end['rate']:.3g}", "time": time_in_words(end["time"])}
@@ -206,19 +142,9 @@ def _on_line_cells(path: _Path) -> dict[str, str]:
     return cells | {str(name): f"{value:.3g}" for name, value in theories.items()}
 
 
-def _temperature_cells(path: _Path, match: Match) -> dict[str, str]:
-    cells = {"eps_g": path.own_error, "Gibbs training has it at": _heat(path, match)}
-    if math.isfinite(match.eps_t_above_se):
-        cells["eps_t above by"] = with_error(match.eps_t_above, match.eps_t_above_se)
-        cells["agrees"] = "yes" if match.agrees else "no"
-    return cells
-
-
 def _table(paths: list[_Path], cells: list[dict[str, str]]) -> pd.DataFrame:
     """After the columns that tell the paths apart."""
     ends = pd.DataFrame([path.end for path in paths]).reset_index(drop=True)
-    names = [
-        name for name in (*label_columns(ends), "ensemble", "P", "T") if ends[name].nunique() > 1
-    ]
+    names = [name for name in (*label_columns(ends), "P", "T") if ends[name].nunique() > 1]
     table = ends[names].map(as_written).join(pd.DataFrame(cells).fillna(""))
     return table.drop(columns=["rate"] if "dynamics.rate" in names and "rate" in table else [])

@@ -5,14 +5,30 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from analysis.questions.coefficients import coefficients_by_units, learning_coefficient
+from analysis.questions.coefficients import (
+    Drift,
+    coefficients_by_units,
+    drift_of,
+    learning_coefficient,
+)
 from analysis.report.findings import Finding
 from analysis.report.results import Results
 from analysis.report.wording import place, with_error
 from simulate.models.problem import Problem
 from simulate.tasks.ensembles import ENSEMBLES
 
-_SETTLED = 0.05  # a drift, as a share of the value
+_DRIFTS = {
+    Drift.UNKNOWN: "may drift",
+    Drift.CLEAR: "is still drifting",
+    Drift.SETTLED: "has nearly settled",
+    Drift.HIDDEN: "shows no drift",
+}
+_WHAT_FOLLOWS = {
+    Drift.UNKNOWN: ", which so small a range of P/T cannot show",
+    Drift.CLEAR: ", so its limit needs a larger P/T",
+    Drift.SETTLED: "",
+    Drift.HIDDEN: ", but the errors could hide one",
+}
 _DEPENDS = (
     "With spare units it also depends on the prior, since under a wide one on the centres a unit "
     "can leave the data instead of switching off."
@@ -42,7 +58,7 @@ def coefficients(problem: Problem, summary: pd.DataFrame) -> Iterator[str]:
         )
         if fluctuation := _fluctuation(row):
             yield f"The singular fluctuation is {fluctuation}."
-        yield f"The coefficient {_drift(row)}."
+        yield _sentence_on_drift(row)
     if (experiment.spare_units or 0) > 0:
         yield _DEPENDS
 
@@ -60,7 +76,7 @@ def by_units(results: Results) -> Iterator[Finding]:
             "known": "" if math.isnan(row["known"]) else f"{row['known']:.4g}",
             "q/2": f"{row['regular']:g}",
             "singular_fluctuation": _fluctuation(row),
-            "as P/T grows, it": _drift(row).partition(",")[0].partition(" (")[0],
+            "as P/T grows, it": _DRIFTS[drift_of(row)],
         }
         for _, row in table.iterrows()
     ]
@@ -75,13 +91,8 @@ def _fluctuation(row: pd.Series) -> str:
     return "" if math.isnan(error) else with_error(value, error)
 
 
-def _drift(row: pd.Series) -> str:
-    """It completes "The coefficient ..."."""
-    if math.isnan(row["drift"]):
-        return "may drift, which so small a range of P/T cannot show"
-    moved = f"({with_error(row['drift'], row['drift_se'])} from a smaller P/T)"
-    if abs(row["drift"]) > max(2 * row["drift_se"], _SETTLED / 5 * row["value"]):
-        return f"is still drifting {moved}, so its limit needs a larger P/T"
-    if abs(row["drift"]) + 2 * row["drift_se"] < _SETTLED * row["value"]:
-        return f"has nearly settled {moved}"
-    return f"shows no drift {moved}, but the errors could hide one"
+def _sentence_on_drift(row: pd.Series) -> str:
+    drift = drift_of(row)
+    moved = f" ({with_error(row['drift'], row['drift_se'])} from a smaller P/T)"
+    size = "" if drift is Drift.UNKNOWN else moved
+    return f"The coefficient {_DRIFTS[drift]}{size}{_WHAT_FOLLOWS[drift]}."

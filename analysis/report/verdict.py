@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from analysis.estimates.rows import comparable, matching, on_the_population
+from analysis.estimates.rows import comparable, on_the_population
 from analysis.questions.exponents import exponents
 from analysis.report import checks, criteria, data, examples, limit, settings, singular, study
 from analysis.report.findings import Finding, paragraph
@@ -22,7 +22,6 @@ def verdict(results: Results, tolerance: float) -> list[Finding]:
     """The findings, the most important first."""
     summary = results.summary
     whole = on_the_population(summary)
-    of_the_focus = matching(whole, results.focus.setting)
     return [
         *singular.by_units(results),
         *settings.best_settings(results.samples, summary),
@@ -31,7 +30,6 @@ def verdict(results: Results, tolerance: float) -> list[Finding]:
         *_on_exponents(results),
         *(_on_the_limit(results, whole, tolerance) if len(whole) else []),
         *criteria.against_the_truth(results),
-        *paragraph(checks.other_observables(of_the_focus)),
         *paragraph(study.different_tasks(results.study)),
         *paragraph(study.on_draws(results)),
         *settings.differences(results.samples, summary),
@@ -100,8 +98,6 @@ def _on_data(results: Results) -> Iterator[Finding]:
             yield from paragraph(data.what_matters(network))
         yield from paragraph(examples.warnings(results.study), warns=True)
         yield from paragraph(examples.notes(results.study))
-        if curves := data.curve_table(results.problem, results.rows):
-            yield Finding(*curves)
 
 
 def _on_exponents(results: Results) -> Iterator[Finding]:
@@ -121,11 +117,7 @@ def _on_exponents(results: Results) -> Iterator[Finding]:
         | {name: rough(row[name], 0) for name in theories}
         for place, row in zip(places, curves, strict=True)
     ]
-    yield Finding(
-        f"With {in_words(places[0])}, the excess error falls as P^-b from P = {lines[0]['P']}, "
-        f"with b = {lines[0]['measured']}."
-    )
-    text = "The exponent b, as measured and by theory"
+    text = "The excess error falls as P^-b. This is the exponent b, as measured and by theory"
     if "limit" in theories:
         text += ". The limit is the kernel's, with endless units and examples and a smooth target"
     yield settings.shortened(f"{text}:", pd.DataFrame(lines), "`analysis.exponents` gives them all")
@@ -134,8 +126,7 @@ def _on_exponents(results: Results) -> Iterator[Finding]:
 def _on_the_limit(results: Results, whole: pd.DataFrame, tolerance: float) -> Iterator[Finding]:
     problem = results.problem
     own = on_the_population(results.rows)
-    on_table = problem.experiment.data is not None
-    closeness = limit.against_the_limit(comparable(whole), tolerance, on_table=on_table)
+    closeness = limit.against_the_limit(results, comparable(whole), tolerance)
     if results.is_single:  # first, since it finds all the onsets at once
         details = list(limit.in_detail(problem, results.samples, own, tolerance))
     else:

@@ -62,11 +62,6 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def span(values: pd.Series) -> str:
-    """The least and the largest, or the one value."""
-    return " to ".join(f"{value:g}" for value in sorted({values.min(), values.max()}))
-
-
 def percent(share: float) -> str:
     """0.125 is "12.5%"."""
     return f"{100 * share:.3g}%"

@@ -145,6 +145,10 @@ class Batch:
         """The exact thermal averages."""
         raise NotImplementedError
 
+    def independent_draws(self, streams: Array, count: int) -> tuple[Array, Array, Array]:
+        """Weights from the first set's density, with their ε and E as `ClosedForm` has them."""
+        raise NotImplementedError
+
 
 class Model(ABC):
     """A student and its prior, facing a population.

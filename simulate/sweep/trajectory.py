@@ -1,8 +1,10 @@
 """Training on one set, with the draws kept."""
 
+import dataclasses
 import math
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,13 +17,14 @@ from simulate.common.status import STATUSES, Status
 from simulate.loading.sources import Source, load_experiment
 from simulate.mcmc.run import DRAWS
 from simulate.methods import METHODS
+from simulate.methods.exact import Exact
 from simulate.methods.method import Request, Rows
 from simulate.methods.sampling import Sampling
-from simulate.models.model import ENERGY, EPS
+from simulate.models.model import ENERGY, EPS, Offers
 from simulate.models.problem import Problem, problem_of
 from simulate.numerics.blas import one_blas_thread
+from simulate.numerics.streams import streams
 from simulate.spec.experiment import Spec
-from simulate.store.tables import SAMPLES, only_for
 from simulate.sweep.block import run_block
 from simulate.sweep.workers import stoppable_threads
 from simulate.tables.new_rows import new_rows
@@ -32,16 +35,9 @@ from theory.arrays import Array
 _MAX_RETURNED = 10**7  # numbers in a training set
 
 
-class _Fields(NamedTuple):
-    posterior: dict[str, Array]
-    step: Array
-    averages: dict[str, Any]
-    inputs: Array | None
-    labels: Array | None
-
-
-class Trajectory(_Fields):
-    """What `train` returns: the draws after warm-up, at the temperature asked for.
+@dataclass(frozen=True, repr=False)
+class Trajectory:
+    """What `train` returns: the draws after any warm-up, at the temperature asked for.
 
     Attributes:
         posterior: Arrays over (chain, draw, ...), as ArviZ reads them: `weights`, `energy` (E),
@@ -55,24 +51,25 @@ class Trajectory(_Fields):
         spec: That of this one point.
     """
 
+    posterior: dict[str, Array]
+    step: Array
+    averages: dict[str, Any]
+    inputs: Array | None
+    labels: Array | None
     spec: Spec
-
-    def _replace(self, **changes: Any) -> Self:
-        """As a named tuple's, which would lose the one attribute that is not a field."""
-        changed = super()._replace(**changes)
-        changed.spec = self.spec
-        return changed
 
     @property
     def log_likelihood(self) -> dict[str, Array]:
         """Under "y", ln N(label | output, T) over (chain, draw, example), as `arviz.loo` reads it.
 
         Raises:
-            ValueError: The trajectory holds no `inputs`.
+            ValueError: The trajectory holds no `inputs`, or T = 0.
         """
         if self.inputs is None or self.labels is None:
             raise ValueError("there are no examples: the ensemble has none, or they are too many")
         temperature = self.spec.grid[0].temperature
+        if not temperature:
+            raise ValueError("there is no likelihood at T = 0")
         squares = (self._outputs(self.inputs) - self.labels) ** 2
         return {"y": -squares / (2 * temperature) - math.log(2 * math.pi * temperature) / 2}
 
@@ -129,8 +126,9 @@ def train(
     Args:
         spec: A preset's name, the path of a TOML file, a dict, or a `Spec`. Its grid is not used.
         examples: P.
-        temperature: T, above 0.
-        method: "hmc", "mala", "metropolis" or "langevin".
+        temperature: T. Only "exact" takes 0.
+        method: "hmc", "mala", "metropolis" or "langevin"; or for a fixed basis "exact", whose
+            draws are independent.
         training_set: The set's number, from 0.
         ensemble: "quenched", "high_t" to train on P ε(w), or for a table "held_out" or "forward".
         thin: The number of steps between the draws that are kept.
@@ -148,9 +146,10 @@ def train(
     if ensemble == "high_t":
         sweep["criteria"] = False
     experiment = load_experiment(spec, {"sweep": sweep})
-    if not isinstance(sampling := METHODS[experiment.sweep.methods[0]], Sampling):
-        raise SpecError(f'method = "{sampling.name}": it has no trajectory; choose a sampler')
-    if not temperature:
+    trainer = METHODS[experiment.sweep.methods[0]]
+    if not isinstance(trainer, Sampling | Exact):
+        raise SpecError(f'method = "{trainer.name}": it has no draws; choose a sampler or "exact"')
+    if not (temperature or trainer.reaches_zero_temperature):
         raise SpecError("temperature = 0: a sampler needs T > 0; `run_dynamics` has gradient flow")
     if training_set < 0 or training_set % 1:
         raise SpecError(f"training_set = {training_set}: expected a whole number, at least 0")
@@ -158,52 +157,81 @@ def train(
         raise SpecError(f"thin = {thin}: expected a whole number from 1 to a quarter of the steps")
     with stoppable_threads(1) as (threads, stop):
         sets = range(int(training_set), int(training_set) + 1)
-        work = threads.submit(_train, problem_of(experiment), sampling, sets, int(thin), stop)
+        work = threads.submit(_train, problem_of(experiment), trainer, sets, int(thin), stop)
         return work.result()
 
 
 def retrain_networks(problem: Problem) -> tuple[range, pa.Table]:
-    """The `networks` table of a run that has not stored one, by training on set 0 again."""
+    """The `networks` table of a run that lacks it, by training on set 0 again."""
     grid = problem.experiment.grid
     first = next((point for point in grid if point.temperature), grid[0])
-    changes = {"sweep": {"examples": first.examples, "temperature": first.temperature}}
+    sweep = dataclasses.replace(
+        problem.experiment.sweep,
+        examples=(first.examples,),
+        temperature=(first.temperature,),
+        alpha_beta=None,
+    )
     at_first_point = problem._replace(
-        experiment=only_for(SAMPLES, load_experiment(problem.experiment, changes))
+        experiment=dataclasses.replace(problem.experiment, sweep=sweep, dynamics=None)
     )
     with stoppable_threads(1) as (threads, stop):
         return threads.submit(run_block, at_first_point, range(1), stop).result()["networks"]
 
 
 @one_blas_thread()
-def _train(problem: Problem, method: Sampling, sets: range, thin: int, stop: Array) -> Trajectory:
-    experiment, model = problem
+def _train(
+    problem: Problem, method: Sampling | Exact, sets: range, thin: int, stop: Array
+) -> Trajectory:
+    experiment = problem.experiment
     ensemble = ENSEMBLES[experiment.sweep.ensembles[0]]
     (batch,) = problem.batches(ensemble, sets, stop)
     if batch.status[0] != Status.OK:
         raise ArithmeticError(f"no trajectory: this point is {STATUSES[batch.status[0]]}")
-    request = Request(problem, ensemble, batch, stop)
-    rows = Rows(request)
-    ((places, density),) = batch.posteriors(experiment.sampler)
-    draws = method.sample(request, rows, places, density, keep_every=thin).draws
-    if draws is None:
-        raise ArithmeticError(f"no trajectory: the chains ended as {STATUSES[rows.status[0]]}")
 
-    posterior = (
-        density.parameters(draws)
-        | density.order_parameters(draws)
-        | {
-            "energy": draws.values[..., ENERGY] + density.energy_offset[0],
-            "eps": draws.values[..., EPS] + density.eps_offset[0] + request.eps_offset,
-        }
-    )
-    if model.basis:
-        rows.fill_one_set(places, batch.closed_form())
-    averages: dict[str, Any] = {name: float(values[0]) for name, values in rows.columns.items()}
-    averages["status"] = STATUSES[rows.status[0]]
-    step = np.minimum(thin * np.arange(1, draws.values.shape[1] + 1), int(averages["steps"]))
+    request = Request(problem, ensemble, batch, stop)
+    if isinstance(method, Exact):
+        rows, posterior, step = _independent_draws(request, method, thin)
+    else:
+        rows, posterior, step = _draws_of_chains(request, method, thin)
+    own = method.columns_for(experiment)
+    averages: dict[str, Any] = {"status": STATUSES[rows.status[0]]}
+    averages |= {name: float(values[0]) for name, values in rows.columns.items() if name in own}
+
     inputs = labels = None
     if ensemble.draws_sets and batch.point.examples * experiment.student.inputs <= _MAX_RETURNED:
         inputs, labels = request.task.examples(experiment.seed, sets[0], batch.point.examples)
-    trajectory = Trajectory(posterior, step, averages, inputs, labels)
-    trajectory.spec = experiment
-    return trajectory
+    return Trajectory(posterior, step, averages, inputs, labels, experiment)
+
+
+def _independent_draws(
+    request: Request, method: Exact, thin: int
+) -> tuple[Rows, dict[str, Array], Array]:
+    """As many as a sampler would keep, laid out as chains."""
+    experiment, batch = request.problem.experiment, request.batch
+    chains, count = experiment.sampler.chains, (experiment.sampler.steps or DRAWS) // thin
+    key = experiment.seed, method.name, request.ensemble.name, *batch.point, batch.sets[0]
+    weights, eps, energy = batch.independent_draws(streams([key]), chains * count)
+    posterior = {
+        "weights": weights.reshape(chains, count, -1),
+        "energy": energy.reshape(chains, count),
+        "eps": eps.reshape(chains, count) + request.eps_offset,
+    }
+    return method.measure(request), posterior, thin * np.arange(1, count + 1)
+
+
+def _draws_of_chains(
+    request: Request, method: Sampling, thin: int
+) -> tuple[Rows, dict[str, Array], Array]:
+    experiment, model = request.problem
+    rows = Rows(request)
+    ((places, density),) = request.batch.posteriors(experiment.sampler)
+    draws = method.sample(request, rows, places, density, keep_every=thin).draws
+    if draws is None:
+        raise ArithmeticError(f"no trajectory: the chains ended as {STATUSES[rows.status[0]]}")
+    if Offers.CLOSED_FORM in model.offers:
+        rows.fill_one_set(places, request.batch.closed_form())
+    posterior = density.parameters(draws) | density.order_parameters(draws)
+    posterior["energy"] = draws.values[..., ENERGY] + density.energy_offset[0]
+    posterior["eps"] = draws.values[..., EPS] + density.eps_offset[0] + request.eps_offset
+    steps = thin * np.arange(1, draws.values.shape[1] + 1)
+    return rows, posterior, np.minimum(steps, int(rows.columns["steps"][0]))

@@ -1,5 +1,6 @@
 """Drawing fresh inputs, and labelling them by a rule plus noise."""
 
+import functools
 import math
 from typing import NamedTuple
 
@@ -51,10 +52,11 @@ def examples_of_rule(
     distribution: Inputs, rule: Rule, *, noise: float, student: Basis, nodes: int
 ) -> FreshExamples:
     """A rule's examples: in closed form if this student has one on them, or else over nodes."""
+    on_nodes = functools.partial(RuleExamples, distribution, rule, noise, nodes)
     if has_closed_forms(distribution, rule, student):
         assert isinstance(rule, Target)
-        return GaussianExamples(rule, noise)
-    return RuleExamples(distribution, rule, noise, nodes)
+        return GaussianExamples(rule, noise, on_nodes)
+    return on_nodes()
 
 
 class Placing(NamedTuple):

@@ -3,6 +3,7 @@
 import csv
 import warnings
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
@@ -32,7 +33,7 @@ def test_a_study_may_vary_its_ensembles(tmp_path):
 
 @pytest.mark.failing_figures
 def test_a_figure_that_fails_costs_nothing_else(tmp_path, monkeypatch, caplog):
-    monkeypatch.setattr("analysis.report.study_catalogue.plot_curves", lambda *_, **__: 1 / 0)
+    monkeypatch.setattr("analysis.report.slices.plot_curves", lambda *_, **__: 1 / 0)
     run(load_spec(SMALL_STUDY, {"sweep.draws": 2}), tmp_path)
     analysis.write_report(tmp_path)
     assert "generalisation-by-student-widths is left out" in caplog.text
@@ -40,7 +41,6 @@ def test_a_figure_that_fails_costs_nothing_else(tmp_path, monkeypatch, caplog):
     assert "How much do the draws differ?" in (tmp_path / "report.html").read_text()
 
 
-@pytest.mark.real_figures
 @pytest.mark.slow
 def test_letters_that_the_font_lacks_get_one_plain_warning(tmp_path, caplog):
     inputs = np.random.default_rng(0).normal(size=60)
@@ -79,10 +79,13 @@ def test_a_slice_of_two_keys_says_what_it_holds_and_a_pooled_eps_0_has_its_error
     assert "$k$ = 4" in ax.get_title("left")
 
 
-def test_markers_that_are_moved_sideways_say_so():
-    sweep = {"methods": ["exact", "splitting"], "examples": [64, 256]}
-    summary = summary_of(load_spec(SMALL_STUDY, {"student.widths": 1.5, "sweep": sweep}))
-    assert "sideways" in " ".join(
-        legend_of(analysis.plot_curves(summary, new_axes(), methods="all"))
-    )
-    assert "sideways" not in " ".join(legend_of(analysis.plot_curves(summary, new_axes())))
+def test_cases_in_such_letters_do_too(tmp_path, caplog):
+    cases = {"窄的": {"student.widths": 0.7}, "宽的": {"student.widths": 1.5}}
+    run({**SMALL_STUDY, "vary": {}, "cases": cases}, tmp_path)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        summary = analysis.write_report(tmp_path).summary
+        assert len(caplog.messages) == 1
+        analysis.plot_curves(summary, x="case").figure.savefig(tmp_path / "mine.pdf")
+    assert len(caplog.messages) == 2
+    plt.close("all")

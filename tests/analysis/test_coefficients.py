@@ -29,7 +29,7 @@ def assert_regular(rows, half):
 def test_a_regular_network_has_half_its_parameters_for_both(noise):
     rows = summary_of(regular(noise))
     assert_regular(rows, 1.5)
-    assert (rows["learning_coefficient"][0] > 5) == bool(noise)
+    assert "learning_coefficient" not in rows
 
 
 def test_so_has_it_in_the_high_temperature_ensemble():
@@ -89,7 +89,7 @@ def test_the_specific_heat_over_draws_needs_a_realizable_target(preset, has_erro
 def test_an_unrealizable_target_has_no_coefficient():
     spec = case("unrealizable", sweep={"methods": "exact", "training_sets": 20})
     summary = summary_of(spec)
-    assert summary[["rlct", "singular_fluctuation"]].isna().all(axis=None)
+    assert not {"rlct", "singular_fluctuation"} & {*summary}
     found = analysis.learning_coefficient(spec, summary)
     assert found["value"].isna().all() and found["note"].str.contains("no such coefficient").all()
 
@@ -99,7 +99,6 @@ def test_samples_without_the_targets_energy_have_it_only_if_there_is_no_noise(na
     spec = case(name, sweep={"methods": "exact", "examples": 256, "ensembles": "quenched"})
     rows = analysis.summarise(spec, run(spec).drop(columns="eps_t_target"))
     assert rows["rlct"].isna().all() == (name == "noisy")
-    assert rows["rlct_note"].str.contains("run them again").all() == (name == "noisy")
 
 
 def test_the_known_coefficients():

@@ -169,7 +169,7 @@ def test_an_error_of_zero_is_not_lost_on_a_log_axis():
 def test_theory_prints_full_precision(call):
     status, out, _ = call("theory", REFERENCE / "noisy.toml", "--csv")
     table = pd.read_csv(io.StringIO(out), converters={"cavity": float})
-    assert (status, *table.columns[:6]) == (0, "P", "T", "alpha", "alpha_beta", "eps_0", "high_t")
+    assert (status, *table.columns[:3]) == (0, "P", "T", "eps_0")
     assert list(table["cavity"]) == list(analysis.theory_table(case("noisy"))["cavity"])
 
 

@@ -64,7 +64,6 @@ def test_a_lost_copy_of_the_table_is_named_and_can_be_restored(spec_file, tmp_pa
     assert_frame_equal(simulate.load_run(tmp_path / "run")[1], before)
 
 
-@pytest.mark.real_figures
 @pytest.mark.slow
 def test_the_report_says_what_was_read_and_keeps_names_as_text(spec_file, tmp_path):
     run(spec_file, tmp_path / "run")

@@ -166,7 +166,9 @@ def test_at_a_late_time_exact_is_the_summary(spec, sweep, statuses):
     late = analysis.summarise_dynamics(spec, follow(spec))
     names = [f"{name}{se}" for name in ("eps_g", "eps_t", "excess") for se in ("", "_se")]
     columns = ["P", "T", *names, "status", "eps_g_median", "draws", "draw_share", "eps_0_se"]
-    pd.testing.assert_frame_equal(late[columns], summary[columns], rtol=1e-6, atol=1e-12)
+    pd.testing.assert_frame_equal(
+        late.filter(columns), summary.filter(columns), rtol=1e-6, atol=1e-12
+    )
     assert set(summary["status"]) >= statuses
 
 

@@ -95,12 +95,6 @@ def test_a_figure_fits_a_column_and_marks_what_needs_marking(summary):
     assert np.abs(np.subtract(frozen, cold)).sum() > 0.8
 
 
-def test_points_that_coincide_stand_side_by_side(summary, ax):
-    analysis.plot_generalisation(summary.query("P >= 64 and T < 0.1"), ax)
-    first, second = (bars.lines[0].get_xdata()[-1] for bars in ax.containers)
-    assert 1.01 < max(first / second, second / first) < 1.1
-
-
 def test_zero_has_a_tick_of_its_own_on_a_log_axis(summary, ax):
     analysis.plot_curves(summary.query("P == 256"), ax, x="T")
     assert (ax.get_xscale(), len(ax.containers[0].lines[0].get_xdata())) == ("log", 3)
@@ -148,7 +142,6 @@ def test_a_saved_figure_has_true_type_fonts(summary):
     assert b"/FontFile2" in pdf.getvalue()
 
 
-@pytest.mark.real_figures
 @pytest.mark.slow
 def test_the_report_ignores_the_users_settings(tmp_path):
     run(load_spec(SMALL_STUDY, {"student.widths": 1.5, "sweep.examples": 256}), tmp_path)
@@ -190,3 +183,9 @@ def test_at_one_size_a_curve_in_alpha_beta_is_not_split_by_temperature():
     table = analysis.theory_table(load_spec("linear", {"sweep.examples": 512}))
     ax = analysis.plot_curves(table, x="alpha_beta", theories="cavity")
     assert max(len(line.get_xdata()) for line in ax.lines) == len(table) > 1
+
+
+def test_every_marker_is_at_its_own_value(summary, ax):
+    analysis.plot_curves(summary, ax, methods="all")
+    places = np.concatenate([bars.lines[0].get_xdata() for bars in ax.containers])
+    assert sorted(places) == sorted(summary["P"][summary["status"] == "ok"])

@@ -19,7 +19,7 @@ def test_the_papers_setting_as_a_formula_gives_the_closed_forms(name):
     written = simulate.load_spec(closed, {"target.formula": as_formula(closed.target)})
     found, wanted = summary_of(written), summary_of(closed)
     assert set(found["status"]) == {"ok"}
-    assert wanted[["eps_0_se", "node_error"]].isna().all(axis=None)
+    assert wanted["eps_0_se"].isna().all() and "node_error" not in wanted
     assert ((found["eps_0"] - wanted["eps_0"]).abs() < 4 * found["eps_0_se"]).all()
     assert (found["eps_0_se"] < 1e-3 * found["eps_0"]).all()
     for column in "eps_g", "eps_bayes", "high_t", "high_t_prior":

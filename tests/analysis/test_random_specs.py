@@ -120,7 +120,6 @@ HUGE_ERRORS = {  # beyond 1e100, where the ticks of a log axis overflow
 }
 
 
-@pytest.mark.real_figures
 @pytest.mark.slow
 def test_huge_errors_get_a_true_report(tmp_path):
     check(HUGE_ERRORS, tmp_path)

@@ -1,6 +1,5 @@
 """What is said of SGD, of schedules, and of the theories in time."""
 
-import math
 import re
 
 import numpy as np
@@ -11,7 +10,6 @@ import analysis
 import simulate
 import theory
 from analysis.cli import main
-from analysis.estimates.temperature import matching_temperature
 from analysis.predictions.in_time import on_line_learning
 from simulate.models.problem import problem_of
 from tests.support import REFERENCE, case, follow, run
@@ -20,29 +18,6 @@ from tests.support import REFERENCE, case, follow, run
 def verdict_of(spec, folder):
     run(spec, folder)
     return " ".join(analysis.write_report(folder).verdict)
-
-
-@pytest.mark.parametrize("ensemble", ["quenched", "high_t"])
-def test_gibbs_training_is_given_its_own_temperature_back(ensemble):
-    sweep = {"temperature": 0.07, "training_sets": 100, "ensembles": ensemble}
-    spec = case("in-time", sweep=sweep, dynamics={"methods": "exact", "times": 1e9})
-    match = matching_temperature(problem_of(spec), follow(spec))
-    assert match.temperature == pytest.approx(0.07, rel=2e-3)
-    assert match.agrees == (ensemble == "quenched")
-
-
-def test_of_two_temperatures_with_one_error_the_true_one_is_found():
-    spec = {
-        "student": {"centres": [[-1.0], [0.0], [1.0]]},
-        "target": {"noise": 0.5, "weights": [0.3, -0.3, 0.3]},
-        "prior": {"weights": 0.5},
-        "sweep": {"examples": 16, "temperature": 0.02, "training_sets": 100},
-        "dynamics": {"times": 600, "rate": 0.05, "batch": 8},
-    }
-    problem, paths = problem_of(simulate.load_spec(spec)), follow(spec)
-    match = matching_temperature(problem, paths)
-    assert match.agrees and abs(match.temperature - 0.02) < 4 * match.temperature_se < 0.02
-    assert not matching_temperature(problem, paths.assign(eps_t=0.9 * paths["eps_t"])).agrees
 
 
 @pytest.mark.parametrize(
@@ -60,25 +35,6 @@ def test_awkward_on_line_runs_are_reported(changes, said, tmp_path):
     assert said in found and ("diverged" in found) == ("dynamics.rate" in changes)
 
 
-def test_the_error_of_a_temperature_is_its_scatter_over_seeds():
-    sweep = {"training_sets": 600, "ensembles": "quenched", "examples": 64}
-    spec = case("sgd", sweep=sweep, dynamics={"times": 3000, "rate": 4.0})
-    paths = follow(spec)
-    found = pd.DataFrame(
-        matching_temperature(problem_of(spec), own.assign(eps_t=own["eps_t"] + 0.01))
-        for _, own in paths.groupby(paths["set"] // 20)
-    )
-    for name in "temperature", "eps_t_above":
-        assert 0.65 < found[name].std() / found[f"{name}_se"].mean() < 1.5
-
-
-def test_an_error_that_no_temperature_reaches():
-    spec = case("sgd", sweep={"ensembles": "quenched"}, dynamics={"times": 100, "rate": 0.1})
-    problem, paths = problem_of(spec), follow(spec)
-    assert matching_temperature(problem, paths.assign(eps_g=1e-5)).temperature == 0
-    assert matching_temperature(problem, paths.assign(eps_g=1e3)).temperature == math.inf
-
-
 @pytest.mark.slow
 def test_the_report_on_sgd(tmp_path):
     spec = case("sgd", sweep={"training_sets": 100})
@@ -88,7 +44,7 @@ def test_the_report_on_sgd(tmp_path):
     assert f"settles at {learning.settled(2).eps_g:.3g}," in said
     assert f"best constant rate is {learning.best_rate(1000).rate:.2g}," in said
     assert f"32 examples once each leaves the error {learning.error(2, 32).eps_g:.3g}," in said
-    assert "agrees with the exact mean" in said and "Is SGD a temperature?" in said
+    assert "agrees with the exact mean" in said
     rows = pd.read_csv(tmp_path / "dynamics.csv").groupby("ensemble").count()
     assert rows[["on_line", "cavity"]].to_numpy().tolist() == [[4, 0], [0, 4]]
 
@@ -96,7 +52,7 @@ def test_the_report_on_sgd(tmp_path):
 def test_on_line_learning_is_reported_with_no_word_of_p(tmp_path):
     student = {"inputs": 1, "units": 3}
     spec = {"student": student, "target": {"noise": 0.1}, "dynamics": {"times": [9, 99], "rate": 1}}
-    assert not re.search(r"\bP = ", verdict_of(spec, tmp_path).replace("T/P", ""))
+    assert not re.search(r"\bP = ", verdict_of(spec, tmp_path))
 
 
 def test_schedules_are_compared_on_the_same_sets(tmp_path):

@@ -189,7 +189,14 @@ def test_an_evidence_that_rare_sets_dominate_is_not_ranked():
 
 def test_a_theory_that_one_draw_lacks_has_no_mean_over_the_others():
     draws = pd.DataFrame(
-        {"member": 0, "P": 8, "T": 1.0, "eps_0": [1.0, 2.0], "cavity": [1, np.nan]}
+        {
+            "member": 0,
+            "P": 8,
+            "T": 1.0,
+            "eps_0": [1.0, 2.0],
+            "cavity": [1, np.nan],
+            "notes": [(), ()],
+        }
     )
     (row,) = averaged(draws.assign(eps_0_se=np.nan)).itertuples()
     assert (row.eps_0, np.isnan(row.cavity)) == (1.5, True)

@@ -21,12 +21,9 @@ def study(name, sweep, **tables):
     return spec, samples, analysis.summarise(spec, samples)
 
 
-def test_the_fixed_columns_come_first_and_hold_the_plain_statistics():
+def test_the_answer_comes_first_and_is_the_plain_statistics():
     _, samples, summary = study("unrealizable", {"training_sets": 50})
-    assert " ".join(summary.columns[:20]) == (
-        "ensemble method P T alpha alpha_beta training_sets eps_g eps_g_se eps_g_median "
-        "eps_t eps_t_se status eps_0 high_t high_t_prior asymptotic annealed replica cavity"
-    )
+    assert " ".join(summary.columns[:7]) == "ensemble method P T status eps_g eps_g_se"
     row, sets = summary.iloc[-1], samples.query("P == 512 and T == 1")["eps_g"]
     assert list(row[["eps_g", "eps_g_se", "eps_g_median"]]) == pytest.approx(
         [sets.mean(), sets.sem(), sets.median()]

@@ -3,18 +3,23 @@
 import math
 import re
 
+import numpy as np
 import pytest
 from matplotlib.figure import Figure
 
 import analysis
 from analysis.estimates.summary import summarise_study
+from analysis.predictions.equilibrium import theory_rows
+from analysis.questions.causes import Cause, main_cause
 from analysis.report.results import Results
 from analysis.report.tables import theory_notes
 from analysis.report.verdict import verdict
 from analysis.report.wording import with_error
 from simulate import load_spec
+from simulate.models.problem import problem_of
 from simulate.spec.study import as_study
-from tests.support import awkward, case, run, summary_of
+from tests.support import awkward, case, draw_set, run, summary_of
+from theory.curves.replica import left_to_the_prior
 
 
 def findings_of(spec):
@@ -79,7 +84,7 @@ def test_splitting_leads_and_the_sampler_is_checked_against_exact():
 
 
 def test_a_note_names_the_points_that_it_is_about():
-    table = analysis.theory_table(case("rare-peak", sweep={"examples": [16, 512]}))
+    table = theory_rows(as_study(case("rare-peak", sweep={"examples": [16, 512]})))
     (note,) = theory_notes(table)
     assert note.endswith("(at P = 16, T = 0.001)")
 
@@ -122,3 +127,26 @@ def test_a_mean_contradicts_a_theory_from_either_side(factor):
     samples[["eps_g", "excess"]] *= factor
     (note,) = analysis.summarise(spec, samples)["theory_note"]
     assert bool(re.search("cavity[^;]*contradicts", note)) == (factor != 1)
+
+
+def test_directions_that_the_examples_leave_free_are_the_priors_doing():
+    spec = awkward("free-directions")
+    summary, text, _ = findings_of(spec)
+    problem = problem_of(spec)
+    basis = problem.model.basis
+
+    def in_free_directions(number):
+        free = np.linalg.svd(basis.features(draw_set(spec, number, 10)[0]))[2][10:].T
+        lost = free @ (free.T @ basis.optimal_weights)
+        return np.sum((basis.prior * basis.factor @ free) ** 2) / 2 + basis.error(
+            basis.optimal_weights - lost
+        )
+
+    measured = np.mean([in_free_directions(number) for number in range(200)])
+    assert measured == pytest.approx(summary["excess"][0], rel=0.01)
+    assert left_to_the_prior(basis, 10, 1e-4) == pytest.approx(measured, rel=0.05)
+    assert main_cause(problem, summary.iloc[0]) is Cause.FREE_DIRECTIONS
+    assert "prior's variance" in text
+
+    enough = load_spec(spec, {"sweep.examples": 120})
+    assert main_cause(problem_of(enough), summary_of(enough).iloc[0]) is Cause.UNEVEN_EXAMPLES

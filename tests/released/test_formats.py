@@ -17,7 +17,7 @@ from tests.support import ROOT, run, stored_parts
 
 pytestmark = pytest.mark.slow
 
-STUDIES = {"2-study", "2-cases", "2-locked", "2-varied-kernel"}
+STUDIES = {"2-study", "2-cases", "2-locked", "2-varied-kernel", "3-study"}
 FORMATS = sorted({path.name for path in (ROOT / "tests" / "formats").iterdir()} - STUDIES)
 KEYS = ["ensemble", "method", "P", "T", "training_sets"]
 MEANS = ["eps_g", "eps_t", "eps_g_median"]
@@ -152,3 +152,42 @@ def test_the_stored_networks_are_draws_of_the_sweeps_own_chains(tmp_path):
     assert len(networks) == 24
     assert networks["weight"].iloc[-1] == posterior["weights"][-1, -1, 0]
     assert networks["centre"].iloc[-1] == posterior["centres"][-1, -1, 0]
+
+
+@pytest.mark.parametrize("name", ["2-locked", "2-varied-kernel"])
+def test_a_study_that_its_own_release_could_not_read_opens_and_grows(name, tmp_path):
+    stored = shutil.copytree(ROOT / "tests" / "formats" / name, tmp_path / "run")
+    raw = pd.read_parquet(stored / "samples")
+    study, samples = simulate.load_run(stored)
+    assert study == simulate.load_spec(stored / "spec.toml")
+    assert_frame_equal(samples[raw.columns], raw, check_exact=True)
+    assert list(analysis.write_report(stored).summary["training_sets"]) == [4, 4]
+
+    larger = simulate.load_spec(stored / "spec.toml", {"sweep.training_sets": 5})
+    grown = run(larger, stored, keep_samples=True)
+    assert list(grown["eps_g"]) == pytest.approx(list(run(larger)["eps_g"]))
+    assert len(analysis.summarise(larger, grown)) == 2
+
+
+def test_a_stored_run_keeps_its_prior_on_the_centres():
+    folder = ROOT / "tests" / "formats" / "2-shifted"
+    spec, samples = simulate.load_run(folder)
+    assert (spec.prior.centres, *spec.prior.centres_mean) == pytest.approx((2 * 5**0.5, 0))
+    then = pd.read_csv(folder / "summary.csv")["high_t_prior"]
+    assert list(analysis.summarise(spec, samples)["high_t_prior"]) == pytest.approx(list(then))
+    with pytest.raises(ValueError, match="another student, target or prior"):
+        analysis.summarise(simulate.load_spec(spec, {"prior.centres_mean": 2}), samples)
+
+
+@pytest.mark.parametrize(
+    ("name", "changes"),
+    [
+        ("2-tuned", {"data.missing_values": [0]}),
+        ("2-formula", {"inputs.kind": "gaussian", "inputs.means": 3}),
+    ],
+)
+def test_a_spec_that_does_not_say_what_was_derived_keeps_its_examples(name, changes):
+    folder = ROOT / "tests" / "formats" / name
+    for source in folder / "spec.toml", simulate.load_run(folder)[0]:
+        with pytest.raises(simulate.SpecError, match="does not record"):
+            simulate.load_spec(source, changes)

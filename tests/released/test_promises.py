@@ -55,4 +55,6 @@ def test_a_seed_gives_the_exact_rows_that_it_gave(name):
 
 def test_a_seed_gives_the_centres_draws_and_paths_that_it_gave():
     then = pd.read_csv(HERE / "rows-0.2.0.csv", index_col="name")["value"]
-    pd.testing.assert_series_equal(rows.numbers(), then, rtol=1e-7, atol=1e-20)
+    pd.testing.assert_series_equal(
+        rows.numbers().sort_index(), then.sort_index(), rtol=1e-7, atol=1e-20
+    )

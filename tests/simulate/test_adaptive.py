@@ -1,5 +1,6 @@
 import numba
 import numpy as np
+import pandas as pd
 import pytest
 from arviz_stats.base import array_stats
 
@@ -13,7 +14,18 @@ from simulate.models.adaptive.model import AdaptiveModel
 from simulate.models.model import ENERGY, EPS
 from simulate.models.problem import Problem, population_of
 from simulate.tasks.ensembles import ENSEMBLES
-from tests.support import GO_ON, SAMPLERS, case, pooled, reference_eps_g, reference_z, run
+from tests.support import (
+    GO_ON,
+    SAMPLERS,
+    awkward,
+    case,
+    follow,
+    pooled,
+    reference_eps_g,
+    reference_z,
+    run,
+    summary_of,
+)
 
 BOTH = ["centres", "widths"]
 
@@ -188,3 +200,27 @@ def test_forty_eight_parameters_converge_from_the_target():
 def test_a_temperature_too_low_for_float64_is_flagged():
     spec = case("adaptive-one-unit", sweep={"temperature": 1e-15, "training_sets": 1})
     assert set(run(spec)["status"]) == {"ill_conditioned"}
+
+
+def test_moving_the_inputs_moves_the_prior_on_the_centres_with_them():
+    short = {"sweep.training_sets": 2, "sampler.steps": 400, "student.centres": [[20.0]]}
+    short |= {"dynamics": {"times": [1000], "methods": "sgd", "rate": 0.05}}
+    moved = awkward("shifted-inputs", **short)
+    at_zero = {"inputs.means": 0, "student.centres": [[0.0]], "target.centres": [[0.3]]}
+    plain = awkward("shifted-inputs", **short | at_zero | {"inputs.covariance": 1 + 1e-12})
+    assert (moved.prior.centres, moved.prior.centres_mean) == (2, (20,))
+    here, there = summary_of(plain).iloc[0], summary_of(moved).iloc[0]
+    assert there["high_t_prior"] == pytest.approx(here["high_t_prior"], rel=1e-4)
+    assert there["log_evidence"] == pytest.approx(here["log_evidence"], abs=1)
+    np.testing.assert_allclose(follow(moved)["eps_g"], follow(plain)["eps_g"], rtol=1e-3)
+
+    about_zero = simulate.load_spec(moved, {"prior.centres_mean": 0})
+    assert summary_of(about_zero)["log_evidence"][0] < here["log_evidence"] - 10
+
+
+def test_the_prior_on_the_centres_is_in_a_tables_own_units():
+    x = np.linspace(90, 110, 50)
+    data = {"table": pd.DataFrame({"x": x, "y": np.sin(x)}), "label": "y", "standardise": False}
+    keys = {"student": {"units": 2, "adapt": "centres"}, "sweep": {"examples": 9, "temperature": 1}}
+    prior = simulate.load_spec(keys | {"data": data}).prior
+    assert (prior.centres, *prior.centres_mean) == pytest.approx((2 * x.std(), 100))

@@ -84,7 +84,7 @@ def test_the_slope_of_ln_z_in_one_over_t_is_the_energy():
 def test_without_a_ladder_there_is_no_free_energy_and_a_reason():
     sweep = {"examples": 40, "temperature": 0.2, "training_sets": 2, "methods": "hmc"}
     summary = summary_of(case("adaptive-one-unit", sweep=sweep, sampler={"tempering": False}))
-    assert summary[["free_energy", "log_evidence"]].isna().all(axis=None)
+    assert not {"free_energy", "log_evidence"} & {*summary}
     assert summary["free_energy_note"].str.contains("sampler.tempering").all()
 
 

@@ -1,5 +1,6 @@
 """What one set shows of itself, against brute force and reference values."""
 
+import dataclasses
 import math
 import tracemalloc
 
@@ -119,8 +120,8 @@ def test_splitting_has_the_means_of_exact():
 
 def test_without_the_key_there_is_only_the_specific_heat():
     rows = summary_of(case("noisy", sweep={"methods": "exact", "training_sets": 5}))
-    assert rows["specific_heat"].notna().all() and (rows["eps_loo_note"] == "").all()
-    assert rows[["eps_loo", "eps_waic"]].isna().all(axis=None)
+    assert rows["specific_heat"].notna().all()
+    assert not {"eps_loo", "eps_loo_note", "eps_waic"} & {*rows}
     with pytest.raises(simulate.SpecError, match="no examples to leave out"):
         case("noisy", sweep={"criteria": True, "ensembles": "high_t"})
 
@@ -203,7 +204,9 @@ def test_a_trajectory_has_its_log_likelihood_and_predicts(adapt):
     errors = misses**2 @ weights / (2 * weights.sum())
     assert errors == pytest.approx(trajectory.posterior["eps"], rel=1e-3)
     thinned = {name: draws[:, ::8] for name, draws in trajectory.posterior.items()}
-    assert trajectory._replace(posterior=thinned).log_likelihood["y"] == pytest.approx(logs[:, ::8])
+    assert dataclasses.replace(trajectory, posterior=thinned).log_likelihood["y"] == pytest.approx(
+        logs[:, ::8]
+    )
     assert len(tuple(trajectory)) == 5 and trajectory.averages["eps_loo"] > 0
 
 
@@ -227,4 +230,3 @@ def test_the_reference_values_of_one_spare_unit():
     summary["specific_heat_se"] = samples["specific_heat"].sem()
     assert reference_misses("one-spare-unit", summary).max() < 4
     assert summary["rlct"].item() == pytest.approx(5 / 4, rel=0.05)
-    assert summary["learning_coefficient"].item() > 2

@@ -6,7 +6,7 @@ import pytest
 
 import simulate
 from simulate.models.problem import _model_of
-from tests.support import case, draw_set, precise_moments, run
+from tests.support import awkward, case, draw_set, precise_moments, run, summary_of
 from theory.populations.gaussian import factorisation
 
 FLAT = {"weights": math.inf}
@@ -146,4 +146,49 @@ def test_past_the_limit_of_ball_arithmetic_eps_g_is_still_right(monkeypatch, req
     request.addfinalizer(_model_of.cache_clear)
     rough = exact("wide-units", 100, 0.1)[1]
     np.testing.assert_allclose(rough["eps_g"], certain["eps_g"], rtol=1e-3)
-    assert rough["excess"].isna().all()
+
+
+@pytest.mark.slow
+def test_one_unit_more_than_ball_arithmetic_takes_changes_little():
+    summary = summary_of(awkward("past-400-units"))
+    assert list(summary["status"]) == ["ok", "ok"]
+    assert abs(np.ptp(summary["eps_g"])) < 4 * np.hypot(*summary["eps_g_se"])
+    assert summary["replica"].notna().all()
+
+
+@pytest.mark.parametrize(
+    ("name", "examples", "temperature", "ensemble"),
+    [
+        ("noisy", 12, 0.3, "quenched"),
+        ("noisy", 12, 0.3, "high_t"),
+        ("noisy", 3, 0, "quenched"),
+        ("table", 30, 0.1, "held_out"),
+    ],
+)
+def test_exact_draws_are_independent_and_of_the_gibbs_density(
+    name, examples, temperature, ensemble
+):
+    spec = case(name)
+    trajectory = simulate.train(spec, examples, temperature, "exact", ensemble=ensemble)
+    eps = trajectory.posterior["eps"].ravel()
+    error = eps.std() / len(eps) ** 0.5
+    assert abs(eps.mean() - trajectory.averages["eps_g"]) < 4 * error
+    assert abs(np.corrcoef(eps[1:], eps[:-1])[0, 1]) < 4 / len(eps) ** 0.5
+    if ensemble == "high_t":
+        return
+    misses = trajectory.predict(trajectory.inputs) - trajectory.labels
+    np.testing.assert_allclose(trajectory.posterior["energy"], np.sum(misses**2, -1) / 2, atol=1e-9)
+
+    features, weights = (
+        spec.scenario.basis.features(trajectory.inputs),
+        trajectory.posterior["weights"],
+    )
+    warm = temperature or 1e-12
+    precision = features.T @ features / warm + np.eye(features.shape[1]) / spec.prior.weights**2
+    covariance = np.linalg.inv(precision)
+    deviations = np.sqrt(covariance.diagonal())
+    z = (
+        weights.mean(axis=(0, 1)) - covariance @ features.T @ trajectory.labels / warm
+    ) / deviations
+    assert np.abs(z).max() < 4 / len(eps) ** 0.5
+    np.testing.assert_allclose(weights.std(axis=(0, 1)), deviations, rtol=4 / (2 * len(eps)) ** 0.5)

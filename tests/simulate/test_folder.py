@@ -24,6 +24,7 @@ from simulate.sweep import shares
 from simulate.sweep.block import run_block
 from simulate.sweep.workers import source_hash
 from tests.support import ROOT, case, run, stored_parts
+from theory.compiling import sources
 
 
 def spec_of(sets=6, **tables):
@@ -353,3 +354,22 @@ def test_a_damaged_record_is_refused_until_overwritten(stored):
     with pytest.raises(RunFolderError, match="--overwrite"):
         run(spec_of(), stored)
     assert_same(run(spec_of(), stored, overwrite=True), run(spec_of()))
+
+
+@pytest.mark.parametrize(
+    ("module", "matters"),
+    [
+        ("simulate.tables.dates", False),
+        ("simulate.spec.student", False),
+        ("theory.curves.cavity", False),
+        ("simulate.tasks.rule", True),
+        ("simulate.mcmc.loop", True),
+    ],
+)
+def test_only_code_that_makes_samples_keeps_a_run_from_going_on(monkeypatch, module, matters):
+    before = source_hash()
+    texts = sources.sources_of(module.partition(".")[0])
+    with monkeypatch.context() as edited:
+        edited.setitem(texts, module, texts[module] + b"\nEDITED = 1\n")
+        edited.setattr(sources, "_parse", sources._parse.__wrapped__)
+        assert (source_hash.__wrapped__() != before) == matters

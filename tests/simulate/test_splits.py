@@ -169,7 +169,7 @@ def test_forward_is_the_mean_over_every_moment_beside_the_last_value():
     assert abs(found["eps_bayes"] - np.mean(errors)) < 4 * found["eps_bayes_se"]
     assert found["eps_bayes_se"] == pytest.approx(np.std(errors) / math.sqrt(400), rel=0.25)
     assert found["last_value_rmse"] == pytest.approx(math.sqrt(np.mean(repeated)))
-    assert math.isnan(found["held_out"])
+    assert "held_out" not in found
 
 
 def test_on_a_drifting_series_forward_is_the_error_of_times_beyond_the_table():

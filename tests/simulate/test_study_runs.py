@@ -1,10 +1,12 @@
 """A study is its experiments' own runs, however it was stopped, grown or distributed."""
 
 import json
+import multiprocessing
 import re
 import signal
 import subprocess
 import sys
+from concurrent.futures import ProcessPoolExecutor
 
 import pandas as pd
 import pytest
@@ -13,6 +15,7 @@ from pandas.testing import assert_frame_equal
 
 import analysis
 import simulate
+from analysis.report.results import write_tables
 from simulate import RunFolderError, SpecError, load_spec
 from tests.support import COMMAND, LOOPBACK, REFERENCE, SMALL_STUDY, run, wait_for
 
@@ -113,7 +116,17 @@ def test_a_forecast_far_beyond_a_table_costs_no_simulation():
 
 @pytest.mark.parametrize(("examples", "said"), [(1e11, "very roughly [\\d,]+ hours"), (100, "^$")])
 def test_a_long_run_first_says_about_how_long(monkeypatch, caplog, examples, said):
-    monkeypatch.setattr("simulate.sweep.run._workers", lambda *_: sys.exit())
+    monkeypatch.setattr("simulate.sweep.run.on_threads", lambda *_: sys.exit())
     with pytest.raises(SystemExit):
         run(load_spec("linear", {"sweep": {"examples": examples, "methods": "exact"}}))
     assert re.search(said, caplog.text)
+
+
+@pytest.mark.slow
+def test_a_large_study_has_the_same_tables_on_any_executor(tmp_path):
+    study = load_spec(SMALL_STUDY, {"vary.prior.weights": range(1, 17), "sweep.training_sets": 3})
+    run(study, tmp_path)
+    alone = write_tables(tmp_path).files()
+    with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as executor:
+        assert write_tables(tmp_path, executor).files() == alone
+        assert multiprocessing.active_children()

@@ -178,7 +178,7 @@ def test_tuning_does_not_learn_groups_by_heart():
     assert truth < 0.9 * rmse_on(plain, fresh, "y")
     now = now_of(grouped.spec)
     assert abs(now["held_out_rmse"] - truth) < 4 * now["held_out_rmse_se"]
-    assert math.isnan(now["retuned_rmse"])
+    assert "retuned_rmse" not in now
 
 
 def test_with_a_unit_at_every_row_it_predicts_as_scikit_learns_process():

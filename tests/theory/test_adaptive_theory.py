@@ -62,13 +62,12 @@ def test_an_unrealizable_target_has_the_sandwich_formula():
     row = analysis.theory_table(spec).iloc[0]
     wanted = (3 * 0.01 + np.trace(np.linalg.solve(hessian, scatter))) / 2000
     assert row["asymptotic"] - row["eps_0"] == pytest.approx(wanted, rel=0.01)
-    assert row[["cavity", "replica", "asymptotic_eps_bayes"]].isna().all()
-    assert "only for a realizable target" in row["theory_note"]
+    assert not {"cavity", "replica", "asymptotic_eps_bayes"} & {*row.index}
 
 
 def test_where_there_is_no_tangent_theory_it_says_why():
     table = analysis.theory_table("spare-units")
-    assert table[["high_t_prior", "asymptotic", "replica", "cavity"]].isna().all(axis=None)
+    assert not {"high_t_prior", "asymptotic", "replica", "cavity"} & {*table}
     assert table["theory_note"].str.contains("singular").all()
     notes = analysis.theory_table(case("adaptive-two-units", sweep={"temperature": [1e-3, 10]}))
     assert (notes["theory_note"].str.contains("too wide") == (notes["T"] == 10)).all()

@@ -81,13 +81,15 @@ def test_the_least_eigenvalue_keeps_its_digits():
     np.testing.assert_allclose(np.sort(basis.spectrum.scales**2), expected, rtol=1e-10)
 
 
-def test_past_the_size_limit_there_is_a_reason_and_no_number(monkeypatch):
-    monkeypatch.setattr(factorisation, "MAX_BALL_UNITS", 10)
+def test_past_the_size_limit_nodes_take_over(monkeypatch):
     target, student = draw(1, 4, 2, 1.0), draw(0, 50, 2, 3.0)
+    certain = theory.FixedBasis(student.centres, 3.0, target, prior=1)
+    monkeypatch.setattr(factorisation, "MAX_BALL_UNITS", 10)
     basis = theory.FixedBasis(student.centres, 3.0, target, prior=1)
-    assert np.isnan(basis.eps_0)
-    assert np.isnan(theory.replica(basis, 100, 1).eps_g)
-    assert "ball arithmetic stops" in theory.replica(basis, 100, 1).reason
+    assert basis.population.node_count
+    assert theory.replica(basis, 100, 1).eps_g == pytest.approx(
+        theory.replica(certain, 100, 1).eps_g, rel=1e-4
+    )
     assert basis.error(student.weights) == pytest.approx(
         theory.generalisation_error(student, target), rel=1e-4
     )

@@ -1,9 +1,10 @@
 """What a learning curve returns, and the rules that all curves share."""
 
+import functools
 import inspect
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,17 +17,8 @@ _WITHOUT_PRIOR = ("high_t", "asymptotic")
 Values = Any  # a number, or an array of them
 
 
-class _Fields(NamedTuple):
-    eps_g: Values
-    excess: Values
-    eps_t: Values
-    reason: Any = ""
-
-
-class Prediction(_Fields):
+class Prediction(NamedTuple):
     """What a learning curve gives: numbers for one P and T, and arrays for arrays of them.
-
-    It unpacks as (eps_g, excess, eps_t, reason).
 
     Attributes:
         eps_g: The generalisation error ε_g, averaged over the thermal noise and the training sets.
@@ -36,12 +28,11 @@ class Prediction(_Fields):
         eps_bayes: The error of the mean predictor, which is ε_g without its thermal term.
     """
 
-    eps_bayes: Values = math.nan
-
-    def with_bayes(self, eps_bayes: Values) -> Self:
-        """Set the one attribute that is not a field of the tuple."""
-        self.eps_bayes = eps_bayes
-        return self
+    eps_g: Values
+    excess: Values
+    eps_t: Values
+    reason: Any
+    eps_bayes: Values
 
     def __repr__(self) -> str:
         shown = [
@@ -101,10 +92,8 @@ def curve(formula: Callable[[LinearModel, float, float], Errors]) -> Curve:
         return basis.floor + excess, known_excess, eps_t, "", eps_bayes
 
     def predict(basis: LinearModel, examples: Values, temperature: Values) -> Prediction:
-        *fields, bayes = at_each(
-            lambda *point: at_point(basis, *point), examples, temperature, kinds="dddOd"
-        )
-        return Prediction(*fields).with_bayes(bayes)
+        at_one = functools.partial(at_point, basis)
+        return Prediction(*at_each(at_one, examples, temperature, kinds="dddOd"))
 
     predict.__module__, predict.__doc__ = (
         formula.__module__,

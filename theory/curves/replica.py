@@ -60,6 +60,21 @@ def effective_ridge(basis: LinearModel, examples: float, temperature: float) -> 
     return renormalised_temperature(eigenvalues, examples, ridge)
 
 
+def left_to_the_prior(basis: LinearModel, examples: float, temperature: float) -> float:
+    """The part of `replica`'s excess error that the prior makes, where examples do not reach.
+
+    Each mode keeps a share x / (x + P η) of its prior state, with the prior's variance and its
+    distance from the best weight. The high-T limit has the same with x = T/σ_α², as if even one
+    example told something of every direction.
+    """
+    if basis.flat:
+        return 0.0
+    scales, _, goal = basis.spectrum
+    learnt = shares_learnt(basis, examples, temperature)
+    of_modes = (1 - learnt) ** 2 @ (goal**2 + (basis.prior * scales) ** 2)
+    return float(of_modes / (2 * (1 - learnt @ learnt / examples)))
+
+
 def shares_learnt(basis: LinearModel, examples: float, temperature: float) -> Array:
     """How much of each mode is learnt from P examples at T, in the order of `basis.eigenvalues`.
 

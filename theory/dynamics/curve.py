@@ -74,14 +74,12 @@ def curve_in_time(formula: Callable[[FixedBasis, Course], Errors]) -> InTime:
     """As `curve` does in equilibrium: the result is a `Prediction`, with a reason if it is NaN."""
 
     def predicted(basis: FixedBasis, course: Course) -> tuple[Values, ...]:
-        found = curve(lambda *_: formula(basis, course))(basis, *course[:2])
-        return *found, found.eps_bayes
+        return curve(lambda *_: formula(basis, course))(basis, *course[:2])
 
     as_arrays = over_courses(predicted, kinds="dddOd")
 
     def predict(*arguments: Any, **options: Any) -> Prediction:
-        *fields, bayes = as_arrays(*arguments, **options)
-        return Prediction(*fields).with_bayes(bayes)
+        return Prediction(*as_arrays(*arguments, **options))
 
     predict.__dict__["__signature__"] = inspect.signature(as_arrays).replace(
         return_annotation=Prediction

@@ -161,8 +161,8 @@ class OnLine:
         eps_g = self.basis.floor + excess
         excess = excess + (self.basis.floor - self.basis.eps_0)
         fields = [eps_g, excess, eps_g, reason.astype(object), self.basis.floor + bayes]
-        *fields, bayes = fields if np.ndim(like) else [np.asarray(each).item() for each in fields]
-        return Prediction(*fields).with_bayes(bayes)
+        fields = fields if np.ndim(like) else [np.asarray(each).item() for each in fields]
+        return Prediction(*fields)
 
 
 class _Moments:

@@ -103,6 +103,10 @@ class Population(ABC):
     def likely_centres(self, random: np.random.Generator, count: int) -> Array:
         """At least `count` places, as rows, from which to search for a unit's best centre."""
 
+    def over_nodes(self, basis: Basis) -> "Population | None":
+        """The same examples with their averages taken over nodes, if these are closed forms."""
+        return None
+
     def perfect_student(self, basis: Basis, adapt: Collection[str] = ()) -> Network | None:
         """A network with ε = 0 that differs from this basis only in `adapt`, if one is known."""
         return None

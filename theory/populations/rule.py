@@ -79,10 +79,11 @@ def as_population(target: Target | Population, basis: Basis, noise: float = 0.0)
     """A rule stands for its examples on inputs from N(0, I)."""
     if isinstance(target, Target):
         distribution = GaussianInputs(target.inputs)
-        if has_closed_forms(distribution, target, basis):
-            return GaussianPopulation(target, noise)
         nodes = usual_nodes(units=basis.units, inputs=basis.inputs)
-        return RulePopulation(distribution, target, noise, nodes)
+        on_nodes = functools.partial(RulePopulation, distribution, target, noise, nodes)
+        if has_closed_forms(distribution, target, basis):
+            return GaussianPopulation(target, noise, on_nodes)
+        return on_nodes()
     if not isinstance(target, Population):
         raise TypeError(
             f"target must be a Network or a LinearTarget, not a {type(target).__name__}. To learn "

@@ -84,9 +84,13 @@ class FixedBasis(LinearModel):
         rows = np.column_stack([self.centres, self.widths])
         distinct, self._duplicate_of = np.unique(rows, axis=0, return_inverse=True)
         self.rank = len(distinct)
-        self._moments = moments = self.population.factorise(
-            functions.moved(distinct[:, :-1], distinct[:, -1]), realizable=self.realizable
-        )
+        different = functions.moved(distinct[:, :-1], distinct[:, -1])
+        moments = self.population.factorise(different, realizable=self.realizable)
+        # The overlaps square the condition number, so nodes keep twice the digits that those do.
+        if not moments.certain and (on_nodes := self.population.over_nodes(different)):
+            self.population = on_nodes
+            moments = on_nodes.factorise(different, realizable=self.realizable)
+        self._moments = moments
         self.unit_factor = self._by_unit(moments.factor)
         self.factor = functions.mixed(self.unit_factor)
         self.goal = self.unit_factor @ self._perfect.weights if self._perfect else moments.goal

@@ -3,45 +3,35 @@
 import functools
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from simulate.common.status import Status
 from simulate.costs import FixedCosts
 from simulate.models.fixed import closed_form, gaussian
+from simulate.models.fixed.batch import FixedBatch
 from simulate.models.fixed.closed_form import Averages
 from simulate.models.fixed.criteria import Criteria, criteria_of_sets
 from simulate.models.fixed.expansion import Errors, expand
 from simulate.models.fixed.learner import fixed_layout
-from simulate.models.fixed.potential import Coordinates, QuadraticPosterior
-from simulate.models.fixed.relaxation import averages_in_time
 from simulate.models.fixed.statistics import statistic_of_average, statistics_of_sets
 from simulate.models.learner import SgdLayout
 from simulate.models.model import (
     Batch,
-    ClosedForm,
     Findings,
     Model,
-    Moment,
     Offers,
-    Posterior,
-    Start,
 )
 from simulate.spec.experiment import Scenario
-from simulate.spec.sampler import SamplerSettings
 from simulate.spec.sweep import Point
 from simulate.tasks.population import DrawablePopulation
 from simulate.tasks.task import ErrorMeasure, ErrorWeights, Task
 from simulate.tasks.training_sets import GivenSets, Sets, TrainingSets
 from theory.arrays import Array
 from theory.curves.node_error import NodeErrors, Training, node_errors
-from theory.ornstein_uhlenbeck import Course, first_weights
-from theory.schedule import Schedule
 from theory.students.fixed_basis import FixedBasis
 
 _BATCH_BYTES = 2**23  # of sufficient statistics, so that they stay in the CPU's last cache
-_CHAINS_TOGETHER = 256
 
 
 class FixedModel(Model):
@@ -68,6 +58,8 @@ class FixedModel(Model):
             scales=student.scales,
             prior_kind=scenario.prior.kind,
         )
+        assert isinstance(self.basis.population, DrawablePopulation)
+        self.population = self.basis.population  # which may have given up its closed forms
         self.expansion = expand(self.basis)
         self.errors = Errors.of_population(self.expansion, self.basis.floor)
         self.eps_0, self.eps_offset = self.basis.eps_0, self.basis.floor
@@ -136,7 +128,7 @@ class FixedModel(Model):
         stop: Array,
         *,
         criteria: bool,
-    ) -> Iterator["FixedBatch"]:
+    ) -> Iterator[FixedBatch]:
         reduce = functools.partial(statistics_of_sets, self.basis.functions, self.expansion)
         for trained, measures in task.splits(sets, sorted({point.examples for point in points})):
             statistics = dict(zip(measures, reduce(trained, list(measures), stop), strict=True))
@@ -165,8 +157,8 @@ class FixedModel(Model):
         return Errors.of_rows(statistics, counts)
 
     def _with_criteria(
-        self, batches: list["FixedBatch"], sets: Sets, stop: Array
-    ) -> list["FixedBatch"]:
+        self, batches: list[FixedBatch], sets: Sets, stop: Array
+    ) -> list[FixedBatch]:
         solved = sorted((each for each in batches if each.gaussians), key=lambda each: each.point)
         pairs = [(each.point.examples, each.gaussians) for each in solved if each.gaussians]
         found = (
@@ -195,7 +187,7 @@ class FixedModel(Model):
         error_weights: ErrorWeights,
         errors: Errors | None = None,
         energy_offset: float = 0.0,
-    ) -> "FixedBatch":
+    ) -> FixedBatch:
         """Solve sets with these statistics, whose Ψ have these ranks, and judge each of them.
 
         Args:
@@ -223,13 +215,15 @@ class FixedModel(Model):
             sets=sets,
             status=np.where(resolved, Status.OK, failure),
             infinite=ranks < basis.rank,  # the data miss a direction that the inputs do not
-            model=self,
+            basis=basis,
+            expansion=expansion,
             statistics=statistics,
             errors=errors,
             error_weights=error_weights,
             energy_offset=energy_offset,
             gaussians=gaussians,
             averages=averages,
+            ranks=ranks,
             singular=singular,
         )
 
@@ -251,108 +245,3 @@ class FixedModel(Model):
         floats = sizes * (self.basis.units + 8) ** 2 + rows
         length = max(_BATCH_BYTES // (8 * floats), 1)
         return [numbers[first : first + length] for first in range(0, len(numbers), length)]
-
-
-@dataclass(kw_only=True)
-class FixedBatch(Batch):
-    """Sets as their sufficient statistics, with the Gaussians that those give where T > 0."""
-
-    model: FixedModel
-    statistics: Array
-    errors: Errors
-    error_weights: ErrorWeights
-    energy_offset: float  # a constant of E that the statistics leave out
-    gaussians: gaussian.Gaussians | None
-    averages: Averages
-    singular: Array  # for each set, whether it has no such Gaussian
-    criteria: Criteria | None = None
-
-    def settle_on_the_best_student(self) -> None:
-        """E = P ε at T = 0 has no excess at all, so what a solution leaves is only its rounding."""
-        self.status = np.where(self.status == Status.IMPROPER, Status.IMPROPER, Status.OK)
-        for name in "eps", "eps_clean", "eps_bayes", "energy", "energy_bayes":
-            getattr(self.averages, name)[:] = 0.0
-        self.averages.log_z[:] = -math.inf
-        self.averages.specific_heat[:] = self.model.basis.rank / 2
-
-    def closed_form(self) -> ClosedForm:
-        model, averages, temperature = self.model, self.averages, self.point.temperature
-        clean = closed_form.resolved_clean_excess(model.basis, model.expansion, averages)
-        blank = np.full(len(self.sets), math.nan)
-        left_out, penalty = self.criteria or (blank, blank)
-        residuals = self.statistics[:, :, model.basis.units]  # of the reference
-        return ClosedForm(
-            eps=self._measured(averages.eps, averages.energy),
-            eps_bayes=self._measured(averages.eps_bayes, averages.energy_bayes),
-            energy=averages.energy + self.energy_offset,
-            excess_clean=clean * math.nan if self.error_weights.held_out else clean,
-            log_z=averages.log_z - (self.energy_offset / temperature if temperature else 0.0),
-            specific_heat=averages.specific_heat,
-            target_energy=np.vecdot(residuals, residuals) / 2 if model.realizable else blank,
-            eps_loo=left_out,
-            eps_waic=averages.energy / self.point.examples + penalty,
-        )
-
-    def relaxation(
-        self, start: Start, times: Sequence[float], schedule: Schedule
-    ) -> Iterator[Moment]:
-        basis, expansion = self.model.basis, self.model.expansion
-        first = first_weights(start, units=basis.units, prior=basis.prior)
-        courses = (Course(*self.point, time, basis.prior, *first, schedule) for time in times)
-        for averages in averages_in_time(expansion, self.errors, self.statistics, courses):
-            resolved = closed_form.is_resolved(basis, expansion, averages)
-            yield Moment(
-                status=np.where(resolved, Status.OK, Status.ILL_CONDITIONED),
-                eps=self._measured(averages.eps, averages.energy),
-                energy=averages.energy + self.energy_offset,
-            )
-
-    def posteriors(self, settings: SamplerSettings) -> Iterator[tuple[Array, Posterior]]:
-        sound = np.flatnonzero(self.status == Status.OK)
-        together = max(_CHAINS_TOGETHER // settings.chains, 1)
-        for first in range(0, len(sound), together):
-            places = sound[first : first + together]
-            coordinates = self._coordinates(places, plain=not settings.precondition)
-            posterior = self._posterior(
-                places, coordinates, self.point.temperature, from_target=settings.start == "target"
-            )
-            yield places, posterior
-
-    def plain_posteriors(self, temperature: float, most: int) -> Iterator[tuple[Array, Posterior]]:
-        units = self.model.basis.units
-        for places in np.split(np.arange(len(self.sets)), range(most, len(self.sets), most)):
-            axes = np.broadcast_to(np.eye(units), (len(places), units, units))
-            shifts = Coordinates(origin=np.zeros((len(places), units)), axes=axes, plain=True)
-            yield places, self._posterior(places, shifts, temperature, from_target=False)
-
-    def _measured(self, eps: Array, energy: Array) -> Array:
-        """`ClosedForm.eps`, from ε less its floor, and from E."""
-        if not (weights := self.error_weights).held_out:
-            return eps
-        with np.errstate(invalid="ignore"):  # an unresolved set may hold inf
-            return weights.eps * (self.errors.floor + eps) - weights.energy * energy
-
-    def _posterior(
-        self, places: Array, coordinates: Coordinates, temperature: float, *, from_target: bool
-    ) -> Posterior:
-        return QuadraticPosterior(
-            self.model.expansion.reference,
-            self.errors.at(places),
-            self.statistics[places],
-            coordinates,
-            temperature=temperature,
-            prior=self.model.basis.prior,
-            error_weights=self.error_weights,
-            energy_offset=self.energy_offset,
-            from_target=from_target,
-        )
-
-    def _coordinates(self, places: Array, *, plain: bool) -> Coordinates:
-        """This is all that a sampler takes from the Gaussians. Their mean keeps x small."""
-        assert self.gaussians is not None
-        units = self.model.basis.units
-        if plain:
-            axes = np.broadcast_to(np.eye(units), (len(places), units, units))
-        else:
-            axes = math.sqrt(self.gaussians.temperature) * self.gaussians.root[places, :, :units]
-        return Coordinates(origin=self.gaussians.mean[places, :units], axes=axes, plain=plain)

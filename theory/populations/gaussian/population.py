@@ -1,7 +1,7 @@
 """The paper's setting as a `Population`: Gaussian inputs, units and targets have closed forms."""
 
 import functools
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 
 import numpy as np
 
@@ -23,9 +23,16 @@ from theory.populations.population import (
 
 
 class GaussianPopulation(Population):
-    """Inputs x ~ N(0, I) (eq. 2), with labels rule(x) + noise × N(0, 1). Every basis is `plain`."""
+    """Inputs x ~ N(0, I) (eq. 2), with labels rule(x) + noise × N(0, 1). Every basis is `plain`.
 
-    def __init__(self, rule: Target, noise: float = 0.0) -> None:
+    Args:
+        on_nodes: What makes the same examples over nodes, for a basis that closed forms fail on.
+    """
+
+    def __init__(
+        self, rule: Target, noise: float = 0.0, on_nodes: Callable[[], Population] | None = None
+    ) -> None:
+        self._on_nodes = on_nodes
         self.distribution: Inputs = GaussianInputs(rule.inputs)
         self.rule: Rule = rule
         self._target = rule
@@ -40,6 +47,11 @@ class GaussianPopulation(Population):
 
     def factorise(self, basis: Basis, *, realizable: bool) -> Factorisation:
         return factorisation.factorise(basis.centres, basis.widths, self._terms, realizable)
+
+    def over_nodes(self, basis: Basis) -> Population | None:
+        nodes = self._on_nodes() if self._on_nodes else None
+        has_enough = nodes and nodes.node_count >= nodes.repeats * basis.units
+        return nodes if has_enough else None
 
     def quadratures(self, basis: Basis) -> Iterator[Quadrature]:
         sample = functools.partial(importance_sample, basis.centres, basis.widths)

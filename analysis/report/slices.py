@@ -1,4 +1,4 @@
-"""Which figures a study gets. Each is a slice through its best setting."""
+"""The figures that compare a study's settings or draws. Each is a slice through the best."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -20,26 +20,24 @@ from analysis.figures.series import (
 from analysis.figures.singular import plot_coefficients
 from analysis.questions.coefficients import coefficients_by_units
 from analysis.questions.ranking import best_row, choices, contenders, main_error
-from analysis.report.catalogue import (
-    Entry,
-    held_out_curves,
-    learning_curves,
-    mean_differs,
-    other_observables,
-    spectrum,
-)
+from analysis.report.entries import Entry, mean_differs, other_observables
 from analysis.report.results import Results
-from simulate.spec.study import in_words
 
 _FEWEST_CELLS = 3  # along each side of a map
 
 
-def study_catalogue(results: Results, tolerance: float) -> Iterator[Entry]:
-    """The figures that a study's summary can fill."""
-    summary = without_axes(results.summary)
+def varying_keys(summary: pd.DataFrame) -> list[str]:
+    """The labels in which the settings differ."""
+    rivals = contenders(summary)
+    return [key for key in label_columns(rivals) if rivals[key].nunique() > 1]
+
+
+def across_settings(results: Results, summary: pd.DataFrame, keys: list[str]) -> Iterator[Entry]:
+    """Nothing, unless some `varying_keys` are given."""
+    if not keys:
+        return
     centre = best_row(summary)
     rivals = contenders(summary)
-    keys = [key for key in label_columns(rivals) if rivals[key].nunique() > 1]
     against = [entry for key in keys for entry in _against(key, rivals, centre)]
     order = _other_observables(keys, summary, centre)
     if len(table := coefficients_by_units(results.study, results.summary)):
@@ -55,7 +53,7 @@ def study_catalogue(results: Results, tolerance: float) -> Iterator[Entry]:
     yield from _map(keys, rivals, centre)
 
     size = size_fixed(summary)
-    if keys and summary[size].nunique() > 1:
+    if summary[size].nunique() > 1:
         rows = thinned(through(rivals, centre, size, keys[0]), keys[0], centre)
         yield Entry(
             "generalisation",
@@ -63,9 +61,13 @@ def study_catalogue(results: Results, tolerance: float) -> Iterator[Entry]:
             f"The learning curves for values of {keys[0]}.",
             partial(plot_curves, rows, x=size, colour=keys[0]),
         )
-    elif not keys:
-        yield from learning_curves(summary, tolerance)
+
+
+def across_draws(results: Results, summary: pd.DataFrame) -> Iterator[Entry]:
+    """Nothing, unless there are several draws of a learning curve."""
+    size = size_fixed(summary)
     if results.study.draws > 1 and summary[size].nunique() > 1:
+        centre, rivals = best_row(summary), contenders(summary)
         yield Entry(
             "draws",
             "How much do the draws differ?",
@@ -77,11 +79,6 @@ def study_catalogue(results: Results, tolerance: float) -> Iterator[Entry]:
                 x=size,
             ),
         )
-    of_the_focus = [*spectrum(results.problem)]
-    if results.focus.spec.data and len(results.rows):
-        of_the_focus[:0] = held_out_curves(results.problem, results.rows)
-    for entry in of_the_focus:
-        yield entry._replace(caption=f"{entry.caption} For {in_words(results.focus.labels)}.")
 
 
 def _ratios(keys: list[str], summary: pd.DataFrame, centre: pd.Series) -> Iterator[Entry]:
@@ -135,10 +132,10 @@ def _against(key: str, rivals: pd.DataFrame, centre: pd.Series) -> Iterator[Entr
 def _other_observables(keys: list[str], summary: pd.DataFrame, centre: pd.Series) -> list[Entry]:
     """Over the sweep's grid, for values of the first key."""
     whole = on_the_population(summary)
-    rows = through(whole, centre, size_fixed(summary), held_fixed(summary), *keys[:1])
+    rows = through(whole, centre, size_fixed(summary), held_fixed(summary), keys[0])
     if rows.empty:
         return []
-    return list(other_observables(thinned(rows, keys[0], centre) if keys else rows))
+    return list(other_observables(thinned(rows, keys[0], centre)))
 
 
 def _map(keys: list[str], summary: pd.DataFrame, centre: pd.Series) -> Iterator[Entry]:
