@@ -6,14 +6,15 @@ import pandas as pd
 
 from analysis.predictions import forecast
 from analysis.predictions.theory import (
-    FLOOR,
-    NOISE,
     WHOLE_POPULATION,
     Found,
     Theory,
+    floor,
     handed_over,
+    noise,
     over_draws,
     predictions,
+    theory,
 )
 from simulate.costs import cavity_is_quick
 from simulate.loading.sources import Source, load_study
@@ -123,12 +124,10 @@ def _curve(name: str) -> Theory:
     )
 
 
+@theory("", [], WHOLE_POPULATION, applies=lambda problem: not problem.model.linear)
+def _no_tangent(problem: Problem, _: Point) -> Found:
+    return Found({}, problem.model.why_not_linear)
+
+
 LEARNING_CURVES = {name: _curve(name) for name in CURVES}
-_NO_TANGENT = Theory(
-    name="",
-    columns=(),
-    at=lambda problem, _: Found({}, problem.model.why_not_linear),
-    ensembles=WHOLE_POPULATION,
-    applies=lambda problem: not problem.model.linear,
-)
-THEORIES = (FLOOR, NOISE, *LEARNING_CURVES.values(), _NO_TANGENT, *forecast.THEORIES)
+THEORIES = (floor, noise, *LEARNING_CURVES.values(), _no_tangent, *forecast.THEORIES)

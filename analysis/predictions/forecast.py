@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from analysis.predictions.theory import Found, Theory
+from analysis.predictions.theory import Found, theory
 from simulate.models.problem import Problem
 from simulate.numerics.blas import one_blas_thread
 from simulate.spec.data import Data
@@ -26,6 +26,7 @@ from theory.ridge import Ridges
 FORECAST = [f"held_out{name}{se}" for name in ("", "_eps_bayes", "_rmse") for se in ("", "_se")]
 RETUNED = ["retuned_rmse", "retuned_rmse_low", "retuned_rmse_high"]
 ONE_SPLIT = "every set is the same split, so their scatter gives no error bar"
+_ON_ANY_ROWS = ("quenched", "held_out")  # the ensembles that take rows in no order
 _ROUGH = "with so little noise, the forecast can be off twofold"
 _MULTIPLES = (1, 2, 4, 10)
 _WIDEST_STEP = 2.6  # the ratio of neighbouring P on a curve
@@ -46,7 +47,24 @@ def as_rmse(unit: Any, eps: Any, eps_se: Any) -> tuple[Any, Any]:
     return unit * root, unit * eps_se / (root + (root == 0))
 
 
-def _held_out_at(problem: Problem, point: Point) -> Found:
+def _has_forecast(problem: Problem) -> bool:
+    return bool(problem.experiment.data and problem.model.basis)
+
+
+def _has_growth(problem: Problem) -> bool:
+    """Only a tuned network under the kernel prior has a process that describes its table."""
+    experiment = problem.experiment
+    if not (experiment.data and experiment.student.tune and experiment.prior.kind == "kernel"):
+        return False
+    return not why_no_forecast(experiment.data)
+
+
+def _is_a_series(problem: Problem) -> bool:
+    return bool(problem.experiment.data and problem.experiment.data.time)
+
+
+@theory("held_out", FORECAST, _ON_ANY_ROWS, applies=_has_forecast)
+def _held_out(problem: Problem, point: Point) -> Found:
     experiment = problem.experiment
     assert experiment.data
     found = on_fresh_rows(problem, *point)
@@ -58,7 +76,8 @@ def _held_out_at(problem: Problem, point: Point) -> Found:
     return Found(dict(zip(FORECAST, (*found[:4], *rmse), strict=True)), reason)
 
 
-def _retuned_at(problem: Problem, point: Point) -> Found:
+@theory("retuned", RETUNED, _ON_ANY_ROWS, applies=_has_growth)
+def _retuned(problem: Problem, point: Point) -> Found:
     return Found(dict(zip(RETUNED, retuned_at(problem, *point), strict=True)))
 
 
@@ -112,14 +131,6 @@ def growth_at(problem: Problem, temperature: float) -> Growth | None:
     return _growth(problem.experiment, temperature) if _has_growth(problem) else None
 
 
-def _has_growth(problem: Problem) -> bool:
-    """Only a tuned network under the kernel prior has a process that describes its table."""
-    experiment = problem.experiment
-    if not (experiment.data and experiment.student.tune and experiment.prior.kind == "kernel"):
-        return False
-    return not why_no_forecast(experiment.data)
-
-
 def retuned_at(problem: Problem, examples: float, temperature: float) -> tuple[float, ...]:
     """The columns RETUNED, from the table's own size on. The interval is to cover nine in ten."""
     growth = growth_at(problem, temperature)
@@ -160,7 +171,8 @@ def forecast_sizes(data: Data) -> list[int]:
     return [len(select(data).labels) * multiple for multiple in multiples]
 
 
-def _last_value_at(problem: Problem, point: Point) -> Found:
+@theory("forward", ["last_value_rmse"], ("forward",), applies=_is_a_series)
+def _last_value(problem: Problem, point: Point) -> Found:
     """The RMSE of repeating the last value, on the stretches that "forward" is tested on."""
     assert problem.experiment.data
     rows = select(problem.experiment.data)
@@ -172,7 +184,10 @@ def _last_value_at(problem: Problem, point: Point) -> Found:
     return Found({"last_value_rmse": rmse}, ONE_SPLIT if is_one_split else "")
 
 
-def _straight_line_at(problem: Problem, _: Point) -> Found:
+@theory(
+    "", ["linear_rmse"], (*_ON_ANY_ROWS, "high_t"), applies=lambda problem: problem.experiment.data
+)
+def _straight_line(problem: Problem, _: Point) -> Found:
     assert problem.experiment.data
     return Found({"linear_rmse": straight_line(problem.experiment.data)})
 
@@ -212,49 +227,19 @@ def forecast_curves(problem: Problem) -> pd.DataFrame:
         row = {"curve": value, "P": size, "T": temperature}
         if problem.model.basis:
             point = Point(size, temperature)
-            values, reason = _held_out_at(problem, point)
-            row |= {**values, **_retuned_at(problem, point).values, "held_out_note": reason}
+            values, reason = _held_out.at(problem, point)
+            row |= {**values, **_retuned.at(problem, point).values, "held_out_note": reason}
         rows.append(row)
     table = pd.DataFrame(rows, columns=["curve", "P", "T", *FORECAST, *RETUNED, "held_out_note"])
     return table.assign(held_out_note=table["held_out_note"].astype("str").fillna(""))
 
 
-def _units_at(problem: Problem, _: Point) -> Found:
+@theory("", [], tuple(ENSEMBLES))
+def _units(problem: Problem, _: Point) -> Found:
     """What a summary needs to know of the table. These are no columns of its own."""
     student = problem.experiment.student
     is_alike = student.held_out_factor == (student.optimism or 1.0)
     return Found({"label_unit": label_unit(problem.experiment), "is_simulated_alike": is_alike})
 
 
-_OF_INDEPENDENT_ROWS = ("quenched", "held_out")
-THEORIES = (
-    Theory(name="", columns=(), at=_units_at, ensembles=tuple(ENSEMBLES)),
-    Theory(
-        name="held_out",
-        columns=tuple(FORECAST),
-        at=_held_out_at,
-        ensembles=_OF_INDEPENDENT_ROWS,
-        applies=lambda problem: bool(problem.experiment.data and problem.model.basis),
-    ),
-    Theory(
-        name="retuned",
-        columns=tuple(RETUNED),
-        at=_retuned_at,
-        ensembles=_OF_INDEPENDENT_ROWS,
-        applies=_has_growth,
-    ),
-    Theory(
-        name="linear",
-        columns=("linear_rmse",),
-        at=_straight_line_at,
-        ensembles=(*_OF_INDEPENDENT_ROWS, "high_t"),
-        applies=lambda problem: bool(problem.experiment.data),
-    ),
-    Theory(
-        name="forward",
-        columns=("last_value_rmse",),
-        at=_last_value_at,
-        ensembles=("forward",),
-        applies=lambda problem: bool(problem.experiment.data and problem.experiment.data.time),
-    ),
-)
+THEORIES = (_units, _held_out, _retuned, _straight_line, _last_value)

@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 
 from analysis.predictions.theory import (
-    FLOOR,
-    NOISE,
     WHOLE_POPULATION,
     Found,
-    Theory,
+    floor,
     handed_over,
+    noise,
     over_draws,
     predictions,
+    theory,
 )
 from simulate.common.errors import SpecError
 from simulate.costs import cavity_is_quick
@@ -117,28 +117,45 @@ def on_line_learning(problem: Problem, point: Point) -> OnLine:
     )
 
 
+def _has_basis(problem: Problem) -> bool:
+    return problem.model.basis is not None
+
+
+def _cavity_is_quick(problem: Problem) -> bool:
+    assert problem.model.basis
+    return cavity_is_quick(problem.model.basis, in_time=True)
+
+
+_BY_CAVITY = {"applies": _has_basis, "is_quick": _cavity_is_quick}
+_ON_FRESH_EXAMPLES: Any = {"ensembles": ("high_t",), "method": SGD.name}
+
+
 def _course(problem: Problem, point: Point) -> tuple[Any, ...]:
     """The arguments of a curve in time: the basis, P, T, the times, the start and the schedule."""
     settings = problem.experiment.in_time
     return problem.model.basis, *point, np.array(settings.times), settings.start, settings.factors
 
 
-def _high_t_at(problem: Problem, point: Point) -> Found:
+@theory("high_t_prior", ["high_t_prior"], WHOLE_POPULATION, applies=_has_basis)
+def _high_t(problem: Problem, point: Point) -> Found:
     return Found({"high_t_prior": high_t_in_time(*_course(problem, point)).eps_g})
 
 
-def _replica_at(problem: Problem, point: Point) -> Found:
+@theory("replica", ["replica", "replica_eps_t"], ("quenched",), applies=_has_basis)
+def _replica(problem: Problem, point: Point) -> Found:
     found = replica_in_time(*_course(problem, point))
     return Found({"replica": found.eps_g, "replica_eps_t": found.eps_t}, found.reason)
 
 
-def _cavity_at(problem: Problem, point: Point) -> Found:
+@theory("cavity", ["cavity", "cavity_eps_t"], ("quenched",), **_BY_CAVITY)
+def _cavity(problem: Problem, point: Point) -> Found:
     course = _course(problem, point)
     found = cavity_in_time(*course)
     return Found({"cavity": found.eps_g, "cavity_eps_t": found.eps_t}, _with_doubt(found, course))
 
 
-def _held_out_at(problem: Problem, point: Point) -> Found:
+@theory("held_out", ["held_out"], ("held_out",), **_BY_CAVITY)
+def _held_out(problem: Problem, point: Point) -> Found:
     experiment, model = problem
     assert experiment.data
     if point.examples >= model.population.size:
@@ -156,7 +173,8 @@ def _with_doubt(found: Prediction, course: tuple[Any, ...]) -> Array:
     return np.where((found.reason == "") & is_doubted, FLUCTUATES, found.reason)
 
 
-def _on_line_at(problem: Problem, point: Point) -> Found:
+@theory("on_line", ["on_line", "largest_rate"], **_ON_FRESH_EXAMPLES, applies=_has_basis)
+def _on_line(problem: Problem, point: Point) -> Found:
     settings = problem.experiment.in_time
     rate = SGD.rate(problem.experiment, point)
     found = on_line_learning(problem, point).error(rate, settings.times, settings.factors)
@@ -164,7 +182,13 @@ def _on_line_at(problem: Problem, point: Point) -> Found:
     return Found(values, found.reason)
 
 
-def _gradient_flow_at(problem: Problem, _: Point) -> Found:
+@theory(
+    "gradient_flow",
+    ["gradient_flow"],
+    **_ON_FRESH_EXAMPLES,
+    applies=lambda problem: not _has_basis(problem),
+)
+def _gradient_flow(problem: Problem, _: Point) -> Found:
     if problem.experiment.in_time.start == "prior":
         return Found({"gradient_flow": math.nan}, "each start from the prior has a flow of its own")
     errors = _flow(problem)
@@ -181,62 +205,4 @@ def _flow(problem: Problem) -> Array:
     return gradient_flow(first, model.population, student.adapt, settings.times)
 
 
-def _has_basis(problem: Problem) -> bool:
-    return problem.model.basis is not None
-
-
-def _cavity_is_quick(problem: Problem) -> bool:
-    assert problem.model.basis
-    return cavity_is_quick(problem.model.basis, in_time=True)
-
-
-THEORIES_IN_TIME = (
-    FLOOR,
-    NOISE,
-    Theory(
-        name="high_t_prior",
-        columns=("high_t_prior",),
-        at=_high_t_at,
-        ensembles=WHOLE_POPULATION,
-        applies=_has_basis,
-    ),
-    Theory(
-        name="replica",
-        columns=("replica", "replica_eps_t"),
-        at=_replica_at,
-        ensembles=("quenched",),
-        applies=_has_basis,
-    ),
-    Theory(
-        name="cavity",
-        columns=("cavity", "cavity_eps_t"),
-        at=_cavity_at,
-        ensembles=("quenched",),
-        applies=_has_basis,
-        is_quick=_cavity_is_quick,
-    ),
-    Theory(
-        name="held_out",
-        columns=("held_out",),
-        at=_held_out_at,
-        ensembles=("held_out",),
-        applies=_has_basis,
-        is_quick=_cavity_is_quick,
-    ),
-    Theory(
-        name="on_line",
-        columns=("on_line", "largest_rate"),
-        at=_on_line_at,
-        ensembles=("high_t",),
-        method=SGD.name,
-        applies=_has_basis,
-    ),
-    Theory(
-        name="gradient_flow",
-        columns=("gradient_flow",),
-        at=_gradient_flow_at,
-        ensembles=("high_t",),
-        method=SGD.name,
-        applies=lambda problem: not _has_basis(problem),
-    ),
-)
+THEORIES_IN_TIME = (floor, noise, _high_t, _replica, _cavity, _held_out, _on_line, _gradient_flow)

@@ -60,12 +60,21 @@ class Theory:
     at: Callable[[Problem, Point], Found]
     ensembles: tuple[str, ...]
     method: str = ""
-    applies: Callable[[Problem], bool] = _always
+    applies: Callable[[Problem], object] = _always
     is_quick: Callable[[Problem], bool] = _always
 
     def describes(self, ensemble: str, method: str) -> bool:
         """Whether it belongs beside the rows of this ensemble and method."""
         return ensemble in self.ensembles and self.method in ("", method)
+
+
+def theory(
+    name: str, columns: Sequence[str], ensembles: tuple[str, ...], **others: Any
+) -> Callable[[Callable[[Problem, Point], Found]], Theory]:
+    """Make a `Theory` of the function that gives its values at one point."""
+    return lambda at: Theory(
+        name=name, columns=tuple(columns), at=at, ensembles=ensembles, **others
+    )
 
 
 def predictions(
@@ -156,20 +165,18 @@ def over_points(
         return on_each(theory_at, points, "theory")
 
 
-def _floor(problem: Problem, _: Point) -> Found:
+@theory("", ["eps_0", "eps_0_se"], WHOLE_POPULATION)
+def floor(problem: Problem, _: Point) -> Found:
+    """The least error of any student."""
     model = problem.model
     bound = "eps_0 is the best found, so an upper bound" if model.eps_0_is_bound else ""
     return Found({"eps_0": model.eps_0, "eps_0_se": model.eps_0_se}, bound)
 
 
-FLOOR = Theory(name="", columns=("eps_0", "eps_0_se"), at=_floor, ensembles=WHOLE_POPULATION)
-NOISE = Theory(
-    name="",
-    columns=("eps_noise",),
-    at=lambda problem, _: Found({"eps_noise": problem.model.population.noise**2 / 2}),
-    ensembles=WHOLE_POPULATION,
-    applies=lambda problem: problem.experiment.target is not None,
-)
+@theory("", ["eps_noise"], WHOLE_POPULATION, applies=lambda problem: problem.experiment.target)
+def noise(problem: Problem, _: Point) -> Found:
+    """What the labels' noise adds to the training error."""
+    return Found({"eps_noise": problem.model.population.noise**2 / 2})
 
 
 def _applying(problem: Problem, theories: Iterable[Theory]) -> tuple[Theory, ...]:

@@ -1,31 +1,15 @@
 """What a caller may choose about a run of chains."""
 
-from typing import Protocol
+from dataclasses import dataclass
 
 
-class Settings(Protocol):
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Settings:
     """Where a number is None, the driver finds one."""
 
-    @property
-    def steps(self) -> int | None:
-        """Of each chain, after the warm-up."""
-
-    @property
-    def warmup(self) -> int | None:
-        """The steps of each chain before those."""
-
-    @property
-    def chains(self) -> int:
-        """How many sample each system."""
-
-    @property
-    def step_size(self) -> float | None:
-        """In the sampler's own coordinates."""
-
-    @property
-    def precondition(self) -> bool:
-        """Whether coordinates are scaled to the density, or are the plain ones."""
-
-    @property
-    def tempering(self) -> bool:
-        """Whether replicas are exchanged along a ladder of temperatures."""
+    steps: int | None  # per chain, after the warm-up
+    warmup: int | None
+    chains: int
+    step_size: float | None
+    precondition: bool  # whether coordinates are scaled to the density, or are the plain ones
+    tempering: bool

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from simulate.mcmc.settings import Settings
 from simulate.spec.resolution import Resolution
 from simulate.spec.table import Table, key
 from simulate.spec.values import POSITIVE, SWITCH, one_of, whole
@@ -20,7 +21,7 @@ def _tempering(keys: Resolution, name: str) -> bool:
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class SamplerSettings(Table):
+class SamplerSettings(Table, Settings):
     """How chains are run. A number that is None is found automatically."""
 
     steps: int | None = key(whole(8, 10**15))
