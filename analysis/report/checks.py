@@ -19,10 +19,6 @@ def samplers(summary: pd.DataFrame) -> Iterator[str]:
         for method, rows in summary.groupby("method", sort=False):
             if METHODS[str(method)].matches_exact:
                 yield from _agreement(str(method), rows)
-    biased = summary.dropna(subset=["step_bias", "excess_se"])
-    if len(biased):
-        bound = ((biased["step_bias"].abs() + 2 * biased["step_bias_se"]) / biased["excess"]).max()
-        yield f"Where it is ok, Langevin's step bias is at most {100 * bound:.2g}% of the excess."
     if summary["round_trips"].min() < 1:
         yield "Where replicas make no round trip, a mode that no chain began in can be missed."
     for note in summary["free_energy_note"].dropna().unique():

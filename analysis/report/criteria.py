@@ -13,14 +13,10 @@ from analysis.report.entries import Entry
 from analysis.report.findings import Finding, paragraph
 from analysis.report.results import Results
 from analysis.report.settings import shortened
-from analysis.report.wording import counted, estimate, place, with_error
+from analysis.report.wording import estimate, place, with_error
 from simulate.methods import METHODS
 from simulate.spec.study import as_written, in_words
 from simulate.tasks.ensembles import ENSEMBLES
-
-_NAMES = {"eps_loo": "Leave-one-out", "eps_waic": "WAIC"}
-_CLEAR = 3.0  # standard errors
-_FAR, _VERY_FAR = 0.1, 0.3  # as shares of ε_g
 
 
 def against_the_truth(results: Results) -> Iterator[Finding]:
@@ -33,14 +29,7 @@ def against_the_truth(results: Results) -> Iterator[Finding]:
         f"There is no eps_loo at {place(row)}, where {row['eps_loo_note']}."
         for _, row in rows[rows["eps_loo_note"] != ""].head(1).iterrows()
     ]
-    yield from paragraph(
-        [
-            opening,
-            *_on_a_table(results, rows),
-            *(said for name in CRITERIA for said in _failures(rows, name)),
-            *notes,
-        ]
-    )
+    yield from paragraph([opening, *_on_a_table(results, rows), *notes])
     table = rows[["P", "T"]].map(as_written)
     table["eps_g"] = [estimate(row, "eps_g") for _, row in rows.iterrows()]
     for name in CRITERIA:
@@ -99,32 +88,6 @@ def _of_the_focus(results: Results) -> pd.DataFrame:
         return rows
     noise = results.problem.model.population.noise
     return misses(results.samples, rows, noise).sort_values(["T", "P"])
-
-
-def _failures(rows: pd.DataFrame, name: str) -> Iterator[str]:
-    """A point with no error bar is named too if it is far off, since that is where they fail."""
-    shares = rows[f"{name}_miss"] / rows["eps_g"]
-    is_judged = rows[f"{name}_miss_se"].notna()
-    is_clear = rows[f"{name}_miss"].abs() > _CLEAR * rows[f"{name}_miss_se"]
-    judged = f"{counted(is_judged.sum(), 'point')} with an error bar"
-    if len(failed := shares[is_clear & (shares.abs() > _FAR)]):
-        largest = rows["P"][failed.index].max()
-        yield (
-            f"{_NAMES[name]} is off by over {_FAR:.0%} of ε_g at {len(failed)} of {judged}, "
-            f"up to P = {largest:,}. {_worst(rows, failed)}."
-        )
-    elif is_judged.any():
-        yield f"{_NAMES[name]} is not clearly off by over {_FAR:.0%} of ε_g at the {judged}."
-    if len(others := shares[~is_judged & (shares.abs() > _VERY_FAR)]):
-        yield f"{_NAMES[name]} is far off at {len(others)} with none. {_worst(rows, others)}."
-    elif not is_judged.any():
-        yield f"{_NAMES[name]} cannot be judged, since no point has both error bars."
-
-
-def _worst(rows: pd.DataFrame, shares: pd.Series) -> str:
-    worst = shares.abs().idxmax()
-    side = "high" if shares[worst] > 0 else "low"
-    return f"At {place(rows.loc[worst])} it is too {side} by {abs(shares[worst]):,.0%} of ε_g"
 
 
 def _miss(row: pd.Series, name: str) -> str:

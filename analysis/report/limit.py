@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from analysis.estimates.rows import comparable, matching
+from analysis.estimates.rows import comparable, matching, on_the_population
 from analysis.questions.causes import Cause, main_cause, parts_of_the_gap
 from analysis.questions.closeness import (
     IN_PASSING,
@@ -47,18 +47,23 @@ _CAUSES = {
 }
 
 
-def in_detail(
-    problem: Problem, samples: pd.DataFrame, summary: pd.DataFrame, tolerance: float
-) -> Iterator[Finding]:
-    """For one experiment: from where eq. 18 holds, why it fails, and which theory is closer."""
-    rows = comparable(summary)
-    yield from _onsets(problem, rows, tolerance)
-    yield from _causes(problem, rows, tolerance)
-    yield from _ranking(problem, samples, summary)
-    yield from paragraph([*_limits_of_theory(problem), *coefficients(problem, summary)])
+def findings(results: Results, tolerance: float) -> Iterator[Finding]:
+    """How close eq. 18 is and from where; and of one experiment, why not and what is closer."""
+    whole = on_the_population(results.summary)
+    if whole.empty:
+        return
+    problem, own = results.problem, on_the_population(results.rows)
+    onsets = list(_onsets(results, tolerance))  # first, since it finds them all at once
+    closeness = _against_the_limit(results, comparable(whole), tolerance)
+    yield from paragraph([*closeness, *_default_prior(problem, own, tolerance)])
+    yield from onsets
+    if results.is_single:
+        yield from _causes(problem, comparable(own), tolerance)
+        yield from _ranking(problem, results.samples, own)
+        yield from paragraph([*_limits_of_theory(problem), *coefficients(problem, own)])
 
 
-def against_the_limit(results: Results, points: pd.DataFrame, tolerance: float) -> Iterator[str]:
+def _against_the_limit(results: Results, points: pd.DataFrame, tolerance: float) -> Iterator[str]:
     """How many of these `comparable` rows are close to eq. 18, and which is furthest."""
     rows = points.dropna(subset="ratio")
     if rows.empty:
@@ -91,7 +96,7 @@ def against_the_limit(results: Results, points: pd.DataFrame, tolerance: float) 
     )
 
 
-def default_prior(problem: Problem, rows: pd.DataFrame, tolerance: float) -> Iterator[str]:
+def _default_prior(problem: Problem, rows: pd.DataFrame, tolerance: float) -> Iterator[str]:
     """Where our default prior is itself a cause of the gap, what the paper's wide one gives."""
     experiment, model = problem
     limit = (rows["high_t"] - rows["eps_0"]).where(rows["T"] > 0)
@@ -118,17 +123,17 @@ def default_prior(problem: Problem, rows: pd.DataFrame, tolerance: float) -> Ite
     )
 
 
-def onsets_by_inputs(results: Results, tolerance: float) -> Iterator[Finding]:
-    """For a study that varies its inputs: from where eq. 18 holds on each, and κ and T_eff."""
+def _onsets(results: Results, tolerance: float) -> Iterator[Finding]:
+    """Of the one experiment, or of each that differs from the focus only in its inputs."""
     keys = [key for key in results.study.keys if key.startswith("inputs.")]
     held = {key: value for key, value in results.focus.labels.items() if key not in keys}
     lines = []
-    for member in results.study.experiments if keys else ():
-        rows = matching(results.estimates.by_draw, member.labels)
+    for member in results.study.experiments if keys or results.is_single else ():
+        rows = on_the_population(matching(results.estimates.by_draw, member.labels))
         if len(rows) and held.items() <= member.labels.items():
             problem = problem_for(member)
             setting = {key: as_written(member.setting[key]) for key in keys}
-            if basis := problem.model.linear:
+            if keys and (basis := problem.model.linear):
                 setting |= {"κ": f"{basis.kappa:.3g}", "T_eff": f"{basis.t_eff:.2g}"}
             lines += [setting | line for line in _onset_lines(problem, comparable(rows), tolerance)]
     if lines:
@@ -136,12 +141,6 @@ def onsets_by_inputs(results: Results, tolerance: float) -> Iterator[Finding]:
         where = f", with {in_words(named)}" if named else ""
         text = f"The examples P that eq. 18 needs to stay within {percent(tolerance)}{where}:"
         yield Finding(text, pd.DataFrame(lines).replace("nan", "").fillna(""))
-
-
-def _onsets(problem: Problem, points: pd.DataFrame, tolerance: float) -> Iterator[Finding]:
-    if lines := list(_onset_lines(problem, points, tolerance)):
-        text = f"The examples P that eq. 18 needs to stay within {percent(tolerance)}:"
-        yield Finding(text, pd.DataFrame(lines))
 
 
 def _onset_lines(

@@ -5,18 +5,15 @@ from collections.abc import Iterator
 import pandas as pd
 
 from analysis.estimates.rows import label_columns, matching
-from analysis.figures.series import through
 from analysis.questions.ranking import (
     best_row,
     choices,
-    compare,
     conditions,
-    contenders,
     main_error,
     rank_settings,
 )
 from analysis.report.findings import Finding, paragraph
-from analysis.report.wording import counted, estimate, place, with_error
+from analysis.report.wording import counted, with_error
 from simulate.spec.study import as_written, in_words
 
 _MEASURED_ON = {"held_out": " on held-out rows", "forward": " on later rows"}
@@ -57,27 +54,6 @@ def best_settings(samples: pd.DataFrame, summary: pd.DataFrame) -> Iterator[Find
         yield shortened(text, pd.DataFrame(winners), "`analysis.rank_settings` gives them all")
 
 
-def differences(samples: pd.DataFrame, summary: pd.DataFrame) -> Iterator[Finding]:
-    """For each varied key, the error at each of its values with all else held, and the steps."""
-    by = main_error(summary)
-    centre = best_row(summary)
-    for key in label_columns(summary):
-        rows = through(contenders(summary), centre, key)
-        if rows[key].nunique() < 2 or rows[f"{by}_se"].isna().all():
-            continue
-        rows = compare(samples, rows, by).loc[rows.index]
-        table = pd.DataFrame(
-            {
-                key: [*map(as_written, rows[key])],
-                by: [estimate(row, by) for _, row in rows.iterrows()],
-                "above the least by": [behind(row) for _, row in rows.iterrows()],
-            }
-        )
-        held = place(centre.drop(key)) if rows["P"].nunique() == 1 else f"α = {centre['alpha']:.4g}"
-        text = f"How {_IN_WORDS[by]} depends on {key}, at {held}, with paired errors:"
-        yield shortened(text, table, "summary.csv has them all")
-
-
 def _headline(
     ranks: dict[str, pd.DataFrame], task: pd.Series, chosen: list[str], *, is_pooled: bool
 ) -> Iterator[str]:
@@ -95,25 +71,19 @@ def _headline(
         f"At {in_words(task.to_dict())}, {_IN_WORDS[by]} is least with {_setting(best, chosen)}, "
         f"where it is {with_error(best[by], best[f'{by}_se'])}."
     )
+    if unjudged := len(rivals) - len(judged):
+        yield f"That leaves out {counted(unjudged, 'setting')} with no error bar."
     if len(judged) > 1:
         second = judged.iloc[1]
         margin = with_error(second["behind"], second["behind_se"])
         clear = "a clear margin" + (" in proportion, draw by draw" if is_pooled else "")
         verdict = "which is within the errors" if second["tied"] else clear
         yield f"The runner-up, {_setting(second, chosen)}, is behind by {margin}, {verdict}."
-        if more := judged["tied"][2:].sum():
-            yield f"The best is also within the errors of {counted(more, 'other setting')}."
-    if unjudged := len(rivals) - len(judged):
-        yield f"That leaves out {counted(unjudged, 'setting')} with no error bar."
     for _, by_evidence in others:
-        if (count := by_evidence["behind"].count()) > 1:
+        if by_evidence["behind"].count() == len(rivals):
             picked = _setting(by_evidence.iloc[0], chosen)
-            if picked == _setting(best, chosen):
-                picked = "the same"
-            among = (
-                "" if count == len(rivals) else f", of the {count} for which it has an error bar"
-            )
-            yield f"The evidence picks {picked}{among}."
+            agrees = picked == _setting(best, chosen)
+            yield f"The evidence picks {'the same' if agrees else picked}."
     for key in chosen:
         tried = rivals[key]
         ordered = pd.api.types.is_numeric_dtype(tried) and tried.nunique() > 2

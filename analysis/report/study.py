@@ -4,10 +4,9 @@ from collections.abc import Iterator
 
 from scipy.special import stdtrit
 
-from analysis.estimates.rows import KEYS, matching
-from analysis.questions.ranking import best_row, conditions, contenders
+from analysis.questions.ranking import conditions, contenders
 from analysis.report.results import Results
-from analysis.report.wording import counted, place
+from analysis.report.wording import counted
 from simulate.spec.study import CASE, Study, in_words
 
 _FEW_DRAWS = 10
@@ -70,14 +69,6 @@ def on_draws(results: Results) -> Iterator[str]:
             f"The draws make {shares.median():.0%}{ends} of the variance of ε_g at a typical "
             f"point, and the sets the rest. So for smaller error bars, raise {remedy}."
         )
-    best = best_row(results.summary)
-    own = matching(results.estimates.by_draw, best[[*results.study.keys, *KEYS]])
-    single = own["eps_g"][own["status"] == "ok"]
-    if len(single) > 1:
-        which = (
-            "single draws" if len(single) == len(own) else f"the {len(single)} draws that are ok"
-        )
-        yield f"At {place(best)}, {which} give {single.min():.3g} to {single.max():.3g}."
     if draws < _FEW_DRAWS:
         yield (
             "With so few draws the error bars are rough: "

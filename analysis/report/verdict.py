@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from analysis.estimates.rows import comparable, on_the_population
 from analysis.questions.exponents import exponents
 from analysis.report import checks, criteria, data, examples, limit, settings, singular, study
 from analysis.report.findings import Finding, paragraph
@@ -21,18 +20,16 @@ from simulate.store.tables import SAMPLES
 def verdict(results: Results, tolerance: float) -> list[Finding]:
     """The findings, the most important first."""
     summary = results.summary
-    whole = on_the_population(summary)
     return [
         *singular.by_units(results),
         *settings.best_settings(results.samples, summary),
         *criteria.picks(results),
         *_on_data(results),
         *_on_exponents(results),
-        *(_on_the_limit(results, whole, tolerance) if len(whole) else []),
+        *limit.findings(results, tolerance),
         *criteria.against_the_truth(results),
         *paragraph(study.different_tasks(results.study)),
         *paragraph(study.on_draws(results)),
-        *settings.differences(results.samples, summary),
         *paragraph(checks.samplers(summary)),
         *paragraph([*_unfinished(results), *checks.caveats(summary)], warns=True),
     ]
@@ -121,18 +118,6 @@ def _on_exponents(results: Results) -> Iterator[Finding]:
     if "limit" in theories:
         text += ". The limit is the kernel's, with endless units and examples and a smooth target"
     yield settings.shortened(f"{text}:", pd.DataFrame(lines), "`analysis.exponents` gives them all")
-
-
-def _on_the_limit(results: Results, whole: pd.DataFrame, tolerance: float) -> Iterator[Finding]:
-    problem = results.problem
-    own = on_the_population(results.rows)
-    closeness = limit.against_the_limit(results, comparable(whole), tolerance)
-    if results.is_single:  # first, since it finds all the onsets at once
-        details = list(limit.in_detail(problem, results.samples, own, tolerance))
-    else:
-        details = list(limit.onsets_by_inputs(results, tolerance))
-    yield from paragraph([*closeness, *limit.default_prior(problem, own, tolerance)])
-    yield from details
 
 
 def _unfinished(results: Results) -> Iterator[str]:

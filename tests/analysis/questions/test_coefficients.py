@@ -8,6 +8,7 @@ import pytest
 
 import analysis
 import simulate
+from analysis.questions.criteria import misses
 from analysis.report.singular import coefficients
 from simulate.models.problem import problem_of
 from tests.support import SMALL_STUDY, awkward, case, run, summary_of
@@ -126,23 +127,14 @@ def test_how_often_a_criterion_picks_the_best_is_counted_set_by_set(tmp_path):
     assert (lacking["undecided"] == 0.25).all() and lacking["cost"].isna().all()
 
 
-def test_the_report_says_where_waic_fails(tmp_path):
+def test_waic_is_too_low_with_few_examples_and_right_with_many(tmp_path):
     sweep = {"examples": [12, 1024], "temperature": 0.1, "criteria": True, "methods": "exact"}
-    run(case("noisy", sweep=sweep | {"ensembles": "quenched"}, prior={"weights": 2}), tmp_path)
-    said = " ".join(analysis.write_report(tmp_path).verdict)
-    assert (
-        "WAIC is off by over 10% of ε_g at 1 of 2 points with an error bar, up to P = 12." in said
-    )
-    assert "it is too low by" in said
-
-
-def test_it_says_so_where_the_true_error_has_no_error_bar_too(tmp_path):
-    sweep = {"examples": [9, 1024], "temperature": 0.1, "criteria": True, "methods": "exact"}
-    spec = case("noisy", sweep=sweep | {"ensembles": "quenched"}, prior={"weights": math.inf})
-    run(spec, tmp_path)
-    assert "WAIC is far off at 1 with none. At P = 9" in " ".join(
-        analysis.write_report(tmp_path).verdict
-    )
+    spec = case("noisy", sweep=sweep | {"ensembles": "quenched"}, prior={"weights": 2})
+    samples = run(spec, tmp_path)
+    rows = misses(samples, analysis.summarise(spec, samples), spec.target.noise)
+    few, many = (row for _, row in rows.sort_values("P").iterrows())
+    assert few["eps_waic_miss"] < -max(3 * few["eps_waic_miss_se"], 0.1 * few["eps_g"])
+    assert abs(many["eps_waic_miss"]) < 4 * many["eps_waic_miss_se"] < 0.1 * many["eps_g"]
 
 
 def test_a_criterion_is_judged_only_on_the_settings_that_it_applies_to():
