@@ -22,7 +22,7 @@ EQUILIBRIUM = ["equilibrium", "equilibrium_se", "equilibrium_eps_t"]
 _ERRORS = ("eps_g", "excess", "eps_t", "eps_bayes")
 _ON_THE_GRID = ["alpha", "alpha_beta", "q"]
 _TO_THE_LIMIT = ["ratio", "ratio_se", "gap", "gap_prior"]
-_COUNTS = ["training_sets", "flagged_sets", "draws", "draw_share"]
+_COUNTS = ["training_sets", "flagged_sets", "draws"]
 _UPPER_TAIL = ["tail_index", "largest_share"]
 _OF_STEPS = ["step_bias", "step_bias_se"]
 _VERDICT = ["heavy_tails", "theory_note", "advice"]
@@ -49,6 +49,7 @@ def every_column(layout: ResultTable) -> list[str]:
         *(name for each in others for name in _mean_and_error(each)),
         *(name for each in observables for name in _quantiles(each)),
         *_COUNTS,
+        "draw_share",
         *([] if layout.in_time else _UPPER_TAIL),
         "node_error",
         "z_exact",

@@ -146,6 +146,7 @@ def _estimate_setting(draws: list[_Draw]) -> _Setting:
     points = builder.points()
     pooled = by_draw = estimate(points).assign(member=places[0])
     if len(draws) > 1:
+        applicable.add("draw_share")
         apart = estimate(points.apart())
         by_draw = apart.assign(member=np.take(places, apart.pop("draw")))
     return _Setting(pooled, by_draw, pd.concat(theories), applicable, warnings)

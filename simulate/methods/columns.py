@@ -12,13 +12,14 @@ def inapplicable_columns(experiment: Spec) -> set[str]:
     has_floor = not all(ENSEMBLES[name].holds_out for name in sweep.ensembles)
     has_target_units = bool(target and target.units)
     has_ladder = experiment.sampler.tempering
-    of_order = *ORDER_PARAMETERS, *(f"{name}_step_bias" for name in ORDER_PARAMETERS)
+    is_matched = student.adaptive and has_target_units
     applies = {
         ("excess", "excess_clean", "excess_single"): has_floor,
         ("eps_t_target",): experiment.realizable,
         ("eps_loo", "eps_waic"): sweep.criteria,
         ("pareto_k",): sweep.criteria and student.adaptive,
-        of_order: student.adaptive and has_target_units,
+        ("overlap", "overlap_step_bias"): is_matched,
+        ("specialisation", "specialisation_step_bias"): is_matched and student.units > 1,
         ("log_z",): has_ladder or not student.adaptive,
         ("log_z_se", "rungs", "swap_rate", "swap_rate_min", "round_trips"): has_ladder,
         ("rate_limit",): not student.adaptive,

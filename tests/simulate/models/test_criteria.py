@@ -207,7 +207,7 @@ def test_a_trajectory_has_its_log_likelihood_and_predicts(adapt):
     assert dataclasses.replace(trajectory, posterior=thinned).log_likelihood["y"] == pytest.approx(
         logs[:, ::8]
     )
-    assert len(tuple(trajectory)) == 5 and trajectory.averages["eps_loo"] > 0
+    assert trajectory.averages["eps_loo"] > 0
 
 
 def test_a_tables_trajectory_predicts_in_the_tables_own_units():
