@@ -51,7 +51,7 @@ def test_it_opens_whole(stored, caplog):
     assert not caplog.text
 
 
-@pytest.mark.parametrize("name", ["2-in-time", "2-adaptive-in-time", "2-sgd"])
+@pytest.mark.parametrize("name", ["2-in-time", "2-adaptive-in-time", "2-sgd", "3"])
 def test_paths_open_whole_and_grow(name, tmp_path, caplog):
     stored = shutil.copytree(ROOT / "tests" / "formats" / name, tmp_path / "run")
     point = ["ensemble", "method", "P", "T", "time"]
@@ -65,7 +65,8 @@ def test_paths_open_whole_and_grow(name, tmp_path, caplog):
     command = ["run", str(stored / "spec.toml"), "--out", str(stored), "--keep-samples"]
     assert main([*command, "--no-report"]) == 0
     now = in_order(pd.read_csv(stored / "dynamics.csv"))
-    columns = [*point, *MEANS, "excess", "high_t_prior", "step_bias", "steps", "acceptance"]
+    diagnostics = then.dropna(axis=1, how="all").filter(["step_bias", "steps", "acceptance"])
+    columns = [*point, *MEANS, "excess", "high_t_prior", *diagnostics]
     assert_frame_equal(now[columns], then[columns], rtol=1e-7)
 
     sets = raw["set"].max() + 1
@@ -154,14 +155,16 @@ def test_the_stored_networks_are_draws_of_the_sweeps_own_chains(tmp_path):
     assert networks["centre"].iloc[-1] == posterior["centres"][-1, -1, 0]
 
 
-@pytest.mark.parametrize("name", ["2-locked", "2-varied-kernel"])
-def test_a_study_that_its_own_release_could_not_read_opens_and_grows(name, tmp_path):
+@pytest.mark.parametrize("name", ["2-locked", "2-varied-kernel", "3-study"])
+def test_a_study_that_varies_a_key_to_its_default_opens_whole_and_grows(name, tmp_path):
+    """The release that stored the first two could not read them."""
     stored = shutil.copytree(ROOT / "tests" / "formats" / name, tmp_path / "run")
     raw = pd.read_parquet(stored / "samples")
     study, samples = simulate.load_run(stored)
     assert study == simulate.load_spec(stored / "spec.toml")
     assert_frame_equal(samples[raw.columns], raw, check_exact=True)
-    assert list(analysis.write_report(stored).summary["training_sets"]) == [4, 4]
+    means = raw.groupby(study.keys[0], sort=False)["eps_g"].mean()
+    assert list(analysis.write_report(stored).summary["eps_g"]) == pytest.approx(list(means))
 
     larger = simulate.load_spec(stored / "spec.toml", {"sweep.training_sets": 5})
     grown = run(larger, stored, keep_samples=True)
