@@ -57,6 +57,7 @@ OF_A_TABLE = {
 }
 RULE = {"student.inputs": 2, "student.units": 3, "inputs.nodes": 1024} | SWEEP
 DATA = {"data.table": TABLE, "data.label": "y", "data.missing": "drop", "student.units": 3} | SWEEP
+TUNED = {name: DATA[name] for name in DATA if name not in ("student.units", "sweep.temperature")}
 
 
 def some_keys(choices, most):
@@ -69,8 +70,8 @@ def some_keys(choices, most):
 @st.composite
 def documents(draw, *, studies):
     """A spec's keys, and the choices that suit it."""
-    base, own = draw(st.sampled_from([(RULE, OF_A_RULE), (RULE, OF_A_RULE), (DATA, OF_A_TABLE)]))
-    choices = OF_ANY | own
+    base = draw(st.sampled_from([RULE, RULE, DATA, TUNED]))
+    choices = OF_ANY | (OF_A_RULE if base is RULE else OF_A_TABLE)
     keys = base | draw(some_keys(choices, 5))
     if studies and draw(st.booleans()):
         varied = draw(st.sampled_from(sorted(choices.keys() - {"target.follow", "data.groups"})))
