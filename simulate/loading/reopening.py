@@ -37,9 +37,13 @@ def earlier_in_file(
         The resolution that made it, those of its given keys that are still there, and the keys that
         have been edited or added since.
     """
-    given, checksums = origin.get("given"), origin.get("checksums")
-    if not (isinstance(given, Mapping) and isinstance(checksums, Mapping)):
-        raise SpecError("origin: it is damaged. To take every key as given, delete [origin]")
+    record = {name: origin[name] for name in origin if name != "checksum"}
+    if origin.get("checksum") != checksum_of(record):
+        raise SpecError(
+            "origin: this record has been edited or added to. Make the change in the tables above "
+            "it, or delete it to take every key there as given"
+        )
+    given, checksums = record["given"], record["checksums"]
     values: dict[str, Any] = {}
     edits: dict[str, Any] = {}
     for name, value in written.items():

@@ -133,7 +133,7 @@ def _opened(source: Source) -> tuple[Resolution, dict[str, Any], list[str]]:
 
     document, folder = _document(source)
     origin = document.get("origin")
-    if not (isinstance(origin, Mapping) and origin.keys() & {"given", "checksums"}):
+    if not (isinstance(origin, Mapping) and origin.keys() & {"given", "checksums", "checksum"}):
         given, problems = known_keys(document)
         return Resolution(given, DECLARED, folder), {}, problems
 

@@ -138,6 +138,11 @@ class Spec(Table):
         return is_frozen and bool(self.dynamics and self.dynamics.batch)
 
     @property
+    def is_warm(self) -> bool:
+        """Whether the sweep has any T > 0."""
+        return any(point.temperature for point in self.grid)
+
+    @property
     def grid(self) -> list[Point]:
         """The (P, T) of the sweep, in increasing order."""
         sweep, parameters = self.sweep, self.student.parameters

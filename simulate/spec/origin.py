@@ -15,8 +15,8 @@ from simulate.spec.values import SWITCH, whole
 SEED = whole(0, 2**63 - 1)
 _COMMENT = """
 # The keys that were given. The others above were derived from these, and are derived again if a key
-# of [data], [inputs], [student], [target] or [prior] changes. To take every key above as given,
-# delete from here on.
+# of [data], [inputs], [student], [target] or [prior] changes. Make any edits above. To take every
+# key there as given, delete from here on.
 """
 
 
@@ -55,10 +55,11 @@ def resolved_text(
     checksums = {name: checksum_of(values[name]) for name in values if name not in SOURCE_KEYS}
     if table_checksum:
         checksums["data.table"] = table_checksum
-    record = {"origin": {"given": dict(given), "checksums": checksums}}
-    return tomli_w.dumps(nest(values)) + _COMMENT + tomli_w.dumps(record)
+    record = {"given": dict(given), "checksums": checksums}
+    origin = {"checksum": checksum_of(record), **record}
+    return tomli_w.dumps(nest(values)) + _COMMENT + tomli_w.dumps({"origin": origin})
 
 
 def checksum_of(value: Any) -> str:
     """Eight digits, by which a value that has been edited in a file is noticed."""
-    return f"{zlib.crc32(json.dumps(value, default=str).encode()):08x}"
+    return f"{zlib.crc32(json.dumps(value, default=str, sort_keys=True).encode()):08x}"

@@ -120,7 +120,7 @@ class Resolution:
         """The keys that are not as they were given to the `earlier` resolution."""
         assert self.earlier
         then, now = self.earlier.given, self.given
-        names = [name for name in {**then, **now} if name not in SOURCE_KEYS]
+        names = [name for name in {**now, **then} if name not in SOURCE_KEYS]
         changed = [name for name in names if not _is_same(then.get(name), now.get(name))]
         if self.has_table("data") and self["data.table"].checksum != self.earlier.table_checksum:
             changed.append("data.table")
@@ -179,9 +179,15 @@ class Resolution:
         if reason := self._why_not_applicable(name, key):
             return self.refuse(name, reason) if name in self.given else None
         is_kept = name not in SOURCE_KEYS and name in self.kept
-        if is_kept and (name.startswith(SCENARIO_TABLES) or not self.changed):
+        if is_kept and (self._is_of_the_scenario(name) or not self.changed):
             return self.kept[name]
         return key.rule(self, name) if key.rule else self.written(name)
+
+    def _is_of_the_scenario(self, name: str) -> bool:
+        """The optimism of an untuned network is measured at the sweep's T, and is in no sample."""
+        if name == "student.optimism":
+            return self["student.tune"]
+        return name.startswith(SCENARIO_TABLES)
 
     def _why_not_applicable(self, name: str, key: Key) -> str:
         if reason := key.table.why_absent(self) if key.table else "":

@@ -42,6 +42,11 @@ class Key:
     one_for_all: bool = False
     table: "type[Table] | None" = None
 
+    def __get__(self, instance: object, owner: type) -> Self:
+        if instance is not None:
+            raise AttributeError("this key only says how to read a spec, and is not kept")
+        return self
+
 
 def key(accepts: Accepts, default: Any = None, **others: Any) -> Any:
     """The field of a table for this `Key`."""

@@ -89,9 +89,9 @@ def _is_intact(fields: dict[str, Any], entries: list[dict[str, Any]], checksum: 
 
 
 def _spec_of_today(entry: Mapping[str, Any]) -> str:
-    """Any of its keys may have been given, but for the optimism, which was always measured."""
+    """Any of its keys may have been given."""
     values = _with_real_values(unnest(tomllib.loads(entry["spec"])))
-    given = {name: values[name] for name in values if name not in ("data.file", "student.optimism")}
+    given = {name: values[name] for name in values if name != "data.file"}
     given["origin.recorded"] = False
     return resolved_text(values, given, table_checksum=entry["table_checksum"])
 

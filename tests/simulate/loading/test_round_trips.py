@@ -35,6 +35,7 @@ OF_ANY = {
     "prior.weights": [10, 2],
     "sweep.criteria": [False, True],
     "sweep.examples": [[12], [8, 16]],
+    "sweep.temperature": [[0.1], [50]],
     "sampler.chains": [4, 2],
 }
 OF_A_RULE = {
@@ -177,6 +178,29 @@ def test_a_key_that_is_edited_or_deleted_by_hand_is_heeded(tmp_path):
     text = spec.to_toml().replace("\nnoise = 0.1\n", "\n").replace("weights = 10.0", "weights = 3")
     (tmp_path / "edited.toml").write_text(text)
     assert load_spec(tmp_path / "edited.toml") == load_spec(RULE | {"prior.weights": 3})
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda text: text.replace('"student.units" = 3', '"student.units" = 5'),
+        lambda text: text + "steps = 1000\n",
+    ],
+)
+def test_an_edit_that_lands_in_the_origin_is_refused(tmp_path, edit):
+    (tmp_path / "edited.toml").write_text(edit(load_spec(RULE).to_toml()))
+    with pytest.raises(SpecError, match="origin"):
+        load_spec(tmp_path / "edited.toml")
+
+
+def test_the_optimism_of_placed_centres_follows_the_temperature():
+    spec, hot = load_spec(DATA), {"sweep.temperature": 500}
+    assert load_spec(spec, hot) == load_spec(DATA, hot)
+    assert load_spec(spec, hot).student.optimism != spec.student.optimism
+
+
+def test_a_key_that_is_not_kept_is_no_attribute():
+    assert not hasattr(load_spec(RULE).sweep, "draws")
 
 
 def test_a_check_of_a_later_release_does_not_shut_a_stored_table_out(tmp_path, monkeypatch):

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -45,8 +46,9 @@ def test_it_opens_whole(stored, caplog):
         assert ok.any()
         assert_frame_equal(now[["eps_g_se"]][ok], then[["eps_g_se"]][ok], rtol=1e-9)
     # The causes are drawn from quenched points that are ok, and four sets may no longer make one.
-    no_causes = now.query("ensemble == 'quenched'")["ratio"].isna().all()
-    assert all((stored / name).exists() or (no_causes and "causes" in name) for name in derived)
+    excused = {"causes"} if now.query("ensemble == 'quenched'")["ratio"].isna().all() else set()
+    excused |= set() if spec.realizable else {"learning-coefficient"}
+    assert {Path(name).stem for name in derived if not (stored / name).exists()} <= excused
     assert_frame_equal(simulate.load_run(stored)[1], samples)  # after the report has migrated it
     assert not caplog.text
 
@@ -65,8 +67,8 @@ def test_paths_open_whole_and_grow(name, tmp_path, caplog):
     command = ["run", str(stored / "spec.toml"), "--out", str(stored), "--keep-samples"]
     assert main([*command, "--no-report"]) == 0
     now = in_order(pd.read_csv(stored / "dynamics.csv"))
-    diagnostics = then.dropna(axis=1, how="all").filter(["step_bias", "steps", "acceptance"])
-    columns = [*point, *MEANS, "excess", "high_t_prior", *diagnostics]
+    others = ["excess", "high_t_prior", "step_bias", "steps", "acceptance"]
+    columns = [*point, *MEANS, *then.filter(others).dropna(axis=1, how="all")]
     assert_frame_equal(now[columns], then[columns], rtol=1e-7)
 
     sets = raw["set"].max() + 1
@@ -170,6 +172,12 @@ def test_a_study_that_varies_a_key_to_its_default_opens_whole_and_grows(name, tm
     grown = run(larger, stored, keep_samples=True)
     assert list(grown["eps_g"]) == pytest.approx(list(run(larger)["eps_g"]))
     assert len(analysis.summarise(larger, grown)) == 2
+
+
+def test_a_stored_table_keeps_its_optimism_when_another_key_changes():
+    path = ROOT / "tests" / "formats" / "2-placed" / "spec.toml"
+    changed = simulate.load_spec(path, {"prior.weights": 5})
+    assert changed.student.optimism == simulate.load_spec(path).student.optimism > 1
 
 
 def test_a_stored_run_keeps_its_prior_on_the_centres():
