@@ -208,7 +208,9 @@ class LogEvidence(FreeEnergy):
     def applies(self, experiment: Spec, columns: Collection[str]) -> bool:
         has_sets = any(ENSEMBLES[name].draws_sets for name in experiment.sweep.ensembles)
         is_proper = experiment.prior.weights < math.inf
-        return has_sets and is_proper and super().applies(experiment, columns)
+        return (
+            has_sets and is_proper and experiment.is_warm and super().applies(experiment, columns)
+        )
 
     def values(self, rows: Measured) -> Array:
         applies = rows.ensemble.draws_sets and rows.problem.experiment.prior.weights < math.inf
@@ -290,6 +292,9 @@ class Rlct(Observable):
     note = "rlct_note"
     unbounded = only_if_trusted = True
     sets_with_spare_units = (0, 200)
+
+    def applies(self, experiment: Spec, columns: Collection[str]) -> bool:
+        return experiment.is_warm and super().applies(experiment, columns)
 
     def values(self, rows: Measured) -> Array:
         target = rows.problem.experiment.target
@@ -380,7 +385,7 @@ class Gain(Observable):
     in_time = unbounded = only_if_trusted = True
 
     def applies(self, experiment: Spec, columns: Collection[str]) -> bool:
-        return not experiment.student.adaptive or any(each.temperature for each in experiment.grid)
+        return not experiment.student.adaptive or experiment.is_warm
 
     def values(self, rows: Measured) -> Array:
         return rows["settled"] - rows["eps_g"]
@@ -411,10 +416,10 @@ OBSERVABLES: dict[str, Observable] = {
         EXCESS,
         Training(),
         MeanPredictor(),
-        FreeEnergy(),
-        LogEvidence(),
         GapFromFewExamples(),
         GapFromMisfit(),
+        FreeEnergy(),
+        LogEvidence(),
         Overlap(),
         Specialisation(),
         Gain(),

@@ -56,7 +56,7 @@ def test_the_examples_run(page, tmp_path, monkeypatch, capsys):
     assert capsys.readouterr().out
     if summaries := list(tmp_path.glob("results/*/summary.csv")):
         summary = pd.concat(map(pd.read_csv, summaries))
-        assert not (summary["z_exact"].abs() >= 4).any()
+        assert not (summary.filter(["z_exact"]).abs() >= 4).any(axis=None)
         assert set(summary["status"]) <= {"ok", "heavy_tail"}
 
 
@@ -77,6 +77,12 @@ def test_the_examples_run(page, tmp_path, monkeypatch, capsys):
 def test_every_public_name_is_documented(page, names):
     documented = re.findall(r"`([\w.]+)[`(]", (ROOT / "docs" / page).read_text())
     assert set(names) <= set(documented)
+
+
+def test_the_manual_lists_the_summarys_columns_in_their_order():
+    section = (ROOT / "docs" / "results.md").read_text().split("\n## summary.csv")[1]
+    first_cells = re.findall(r"^\| (.*?) \|", section.split("\n## ")[0], re.MULTILINE)
+    assert re.findall(r"`(\w+)`", " ".join(first_cells)) == every_column(SAMPLES)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

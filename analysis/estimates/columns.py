@@ -83,10 +83,7 @@ def applicable_columns(problem: Problem, layout: ResultTable, of_theories: pd.In
     has_sets = any(ENSEMBLES[name].draws_sets for name in experiment.sweep.ensembles)
     groups = [
         (["rmse", "rmse_se"], "eps_bayes" in columns),
-        (
-            _TO_THE_LIMIT,
-            "high_t" in columns and any(point.temperature for point in experiment.grid),
-        ),
+        (_TO_THE_LIMIT, "high_t" in columns and experiment.is_warm),
         (_UPPER_TAIL, has_sets),
         (["node_error"], model.population.repeats > 1),
         (["z_exact"], is_checked or "on_line" in columns),

@@ -66,9 +66,12 @@ class ResultTable:
         return {name: shown for columns in every for name, shown in columns.items()}
 
     def methods_of(self, experiment: Spec) -> list[Method]:
-        """Those that fill it for this experiment."""
+        """Those that have rows in it for this experiment."""
         settings = experiment.dynamics if self.in_time else experiment.sweep
-        return [self.methods[name] for name in settings.methods] if settings else []
+        asked_for = [self.methods[name] for name in settings.methods] if settings else []
+        ensembles = [ENSEMBLES[name] for name in experiment.sweep.ensembles]
+        points = [(each, point) for each in ensembles for point in experiment.grid_of(each)]
+        return [method for method in asked_for if any(method.applies(*at) for at in points)]
 
     def schema(self, experiments: Iterable[Spec]) -> pa.Schema:
         """The columns that apply to any of these. A stored part may have fewer, or more."""

@@ -6,7 +6,7 @@ import pytest
 import analysis
 from analysis import validation
 from analysis.cli import main
-from simulate.models.fixed import gaussian, model
+from simulate.models.fixed import batch, gaussian, model
 from tests.support import SAMPLERS, case, pooled, reference_z, run, z_against
 
 SOLVE = gaussian.solve
@@ -93,12 +93,12 @@ def test_only_the_raw_examples_show_a_fault_in_the_sufficient_statistics(monkeyp
 
 @pytest.mark.slow
 def test_validate_fails_when_the_chains_are_too_hot(monkeypatch):
-    original = model.QuadraticPosterior
+    original = batch.QuadraticPosterior
 
     def hotter(*given, temperature, **named):
         return original(*given, temperature=1.05 * temperature, **named)
 
-    monkeypatch.setattr(model, "QuadraticPosterior", hotter)
+    monkeypatch.setattr(batch, "QuadraticPosterior", hotter)
     monkeypatch.setattr(validation, "_TARGETS", ["realizable"])
     table = validation.validate()
     assert not table["passed"][table["check"].str.startswith(tuple(SAMPLERS))].any()

@@ -24,6 +24,7 @@ def empty_in(table):
     [
         ("realizable", {"sweep": FEW | {"methods": ["exact", "langevin", "splitting"]}}),
         ("unrealizable", {"sweep": FEW | {"methods": "exact", "criteria": True}}),
+        ("noisy", {"sweep": FEW | {"methods": ["exact", "hmc"], "temperature": 0}}),
         ("noisy", {"sweep": FEW | {"methods": "hmc", "ensembles": "high_t"}}),
         ("uniform-matern", {"sweep": FEW | {"methods": "exact"}, "inputs": {"nodes": 2**14}}),
         ("table", {"sweep": FEW | {"methods": "exact"}}),

@@ -29,7 +29,8 @@ def study():
 def test_each_draw_has_its_own_runs_summary_and_the_pool_is_their_mean(study):
     spec, samples, pooled = study
     by_draw, labels = analysis.summarise(spec, samples, by_draw=True), ["student.widths", "draw"]
-    own = by_draw.query("`student.widths` == 1.5 and draw == 2").drop(columns=labels)
+    own = by_draw.query("`student.widths` == 1.5 and draw == 2")
+    own = own.drop(columns=[*labels, "draw_share"])
     assert_frame_equal(own.reset_index(drop=True), summary_of(spec.experiments[6].spec))
 
     columns, point = ["eps_g", "eps_bayes", "eps_0", "cavity"], ["student.widths", "P"]

@@ -113,7 +113,9 @@ def test_one_unit_matches_the_reference(method):
     samples = run(case("adaptive-one-unit", sweep=sweep | {"methods": method}))
     assert set(samples["status"]) == {"ok"}
     assert reference_z("adaptive-one-unit", samples, "eps_g").abs().max() < 4
-    assert samples["step_bias"].notna().all() == (method == "langevin")
+    assert (
+        samples["step_bias"].notna().all() if method == "langevin" else "step_bias" not in samples
+    )
 
 
 @pytest.mark.slow
