@@ -196,9 +196,12 @@ class FittedNetwork:
         known = np.random.default_rng(0).permutation(self._table.distinct_inputs)[:_MOST_NEIGHBOURS]
         sizes = np.where(self._table.is_level, 1.0, self._table.inputs.std(axis=0))
         neighbours = KDTree(known / sizes)
-        usual = np.quantile(neighbours.query(known / sizes, [2])[0], 0.99)
-        usual = max(usual, 0.25)  # so that a crowded table does not make its own edge far
-        if (is_far := neighbours.query(rows.inputs / sizes)[0] > _FAR * usual).any():
+        is_far = np.zeros(len(rows.inputs), bool)
+        for norm in 2, math.inf:  # among many inputs, the first hardly sees one that is far out
+            usual = np.quantile(neighbours.query(known / sizes, [2], p=norm)[0], 0.99)
+            usual = max(usual, 0.25)  # so that a crowded table does not make its own edge far
+            is_far |= neighbours.query(rows.inputs / sizes, p=norm)[0] > _FAR * usual
+        if is_far.any():
             log.warning(
                 "%s of the %s rows lie far from all that were trained on, first %s. "
                 "Their predictions are extrapolations",
@@ -206,6 +209,10 @@ class FittedNetwork:
                 f"{rows.size:,}",
                 f"{rows.row_word} {rows.lines[is_far.argmax()]}",
             )
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The spec is resolved first, since a resolution that is under way cannot be pickled."""
+        return {"spec": self.spec} | vars(self) | {"_finish": None}
 
     def __repr__(self) -> str:
         units = f"{self._basis.units:,} {self._basis.kernel} units"

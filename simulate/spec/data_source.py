@@ -130,9 +130,9 @@ def _read_file(
         raise ValueError(f'{question} Set data.decimal to "." or ","') from None
     except SeveralSheets as sheets:
         raise ValueError(f"{sheets}; name one in data.sheet") from None
-    if options.header is None and columns.starts_like_pandas_header(found):
-        first = f"{found.row_word} {found.frame.index[0]}"
-        raise ValueError(f"is {first} (0, 1, ...) a header? Set data.header to true or false")
+    names = [each for each in _mentioned(keys, *_COLUMN_KEYS) if isinstance(each, str)]
+    if options.header is None and (doubt := columns.doubt_of_header(found, names)):
+        raise ValueError(f"{doubt} Set data.header to true or false")
     pa.default_memory_pool().release_unused()  # that of the text, which is larger than the numbers
     reading = {"file": str(path.resolve())} | reading | {"header": found.named}
     return dataclasses.replace(found, keys=reading, request=request)

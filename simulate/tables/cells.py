@@ -1,5 +1,6 @@
 """A sheet of cells, as delimited text and workbooks both become, and the limits on its size."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import pandas as pd
@@ -18,6 +19,8 @@ class Sheet(NamedTuple):
         typed: The cells that the file itself holds as numbers, and NaN for the others.
         quoted_row_names: Whether rows start with a quoted number, as R writes them.
         hint: As in a `Dataset`.
+        empty_rows: The numbers of the rows that were written with only empty cells.
+        continued: Those of the lines on which a quoted cell goes on.
     """
 
     cells: pd.DataFrame
@@ -26,6 +29,8 @@ class Sheet(NamedTuple):
     typed: pd.DataFrame | None = None
     quoted_row_names: bool = False
     hint: str = ""
+    empty_rows: Sequence[int] = ()
+    continued: Sequence[int] = ()
 
 
 def require_within_limits(rows: int, columns: int, size: int = 0) -> None:

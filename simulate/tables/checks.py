@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -47,8 +48,8 @@ def require_learnable(data: Roles, *, lists_inputs: bool) -> None:
     if problems:
         raise Unlearnable("table", "\n  ".join(problems))
     _require_few_inputs(data)
-    if data.lags and not data.time and (fault := _disorder(data)):
-        raise Unlearnable("lags", fault)
+    if found := disorder(data):
+        raise Unlearnable("lags", f'{found.fault}. Set data.time = "{found.column}"')
 
     try:
         every = unscaled(data)
@@ -163,17 +164,26 @@ def _is_constant(column: pd.Series) -> bool:
     return bool(np.ptp(column) <= _ROUNDING * column.abs().max())
 
 
-def _disorder(data: Roles) -> str:
+class Disorder(NamedTuple):
+    """A column of dates, and how it fails to keep step with the rows."""
+
+    column: str
+    fault: str
+
+
+def disorder(data: Roles) -> Disorder | None:
     """Without data.time lags count rows, so a table's dates must keep step with those."""
+    if data.time or not data.lags:
+        return None
     faults = {
         name: _fault_of_dates(dataclasses.replace(data, time=name), name)
         for name, column in data.table.frame.items()
         if looks_like_dates(column)
     }
     if not faults or not all(faults.values()):
-        return ""
+        return None
     name, fault = next(iter(faults.items()))
-    return f'lags count rows, but by the dates in "{name}", {fault}. Set data.time = "{name}"'
+    return Disorder(name, f'lags count rows, but by the dates in "{name}", {fault}')
 
 
 def _fault_of_dates(data: Roles, name: str) -> str:

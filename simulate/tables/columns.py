@@ -1,9 +1,11 @@
 """What can be said of a dataset's columns, whether they hold examples or centres."""
 
 import re
+from collections.abc import Collection
 
 import pandas as pd
 
+from simulate.common.abridged import abridged
 from simulate.common.limits import LARGEST
 from simulate.tables.dataset import Dataset
 
@@ -25,6 +27,21 @@ def starts_like_pandas_header(table: Dataset) -> bool:
     """Whether its first row of values is 0, 1, ..., which is also how pandas names columns."""
     first = table.frame.iloc[0].tolist()
     return not table.named and len(table.frame) > 1 and first == [*range(len(first))]
+
+
+def doubt_of_header(table: Dataset, asked_for: Collection[str] = ()) -> str:
+    """A question, if its first row of values counts the columns or has a name that is asked for."""
+    first = table.frame.iloc[0].tolist()
+    if table.named or len(table.frame) == 1 or not all(isinstance(cell, float) for cell in first):
+        return ""
+    counts = starts_like_pandas_header(table) or (
+        first[1:] and first == [*range(1, len(first) + 1)]
+    )
+    cells = [f"{cell:g}" for cell in first]
+    are_names = all(map(str.isdigit, cells)) and len({*cells}) == len(cells)
+    if counts or (are_names and {*cells} & {*asked_for}):
+        return f"is {table.row_word} {table.frame.index[0]} ({abridged(cells, 4)}) a header?"
+    return ""
 
 
 def not_numbers(table: Dataset, place: int, column: pd.Series) -> str:

@@ -31,7 +31,9 @@ class Dataset:
         named: Whether it had a header. If not, the columns are "0", "1", ...
         passed_over: A phrase for each title or comment that is not part of the table.
         first_text: For each column, the number of the first row that makes it text, or None.
-        comments: The numbers of the lines that are comments.
+        comments: The numbers of the lines that are comments, or on which a quoted cell goes on.
+        empty_rows: Those of the rows under its header that were written with only empty cells.
+        decimal: The decimal mark that it was read with, if that was given or its cells showed it.
         headings: The columns that positions count, if they are not those of `frame`. That has an
             index after them, and lacks any that were large and not used.
         aside: The columns of that index which no key names, and which `checksum` leaves out.
@@ -47,6 +49,8 @@ class Dataset:
     passed_over: list[str]
     first_text: list[int | None]
     comments: list[int] = dataclasses.field(default_factory=list)
+    empty_rows: list[int] = dataclasses.field(default_factory=list)
+    decimal: str | None = None
     headings: list[str] | None = None
     aside: list[str] = dataclasses.field(default_factory=list)
     hint: str = ""
@@ -73,7 +77,8 @@ class Dataset:
 
     def encode(self) -> bytes:
         """A Parquet file that pandas can read, and that `decode` restores whole."""
-        names = {field.name for field in dataclasses.fields(self)} - {"frame", "keys", "request"}
+        not_kept = {"frame", "keys", "request", "empty_rows"}
+        names = {field.name for field in dataclasses.fields(self)} - not_kept
         account = json.dumps({name: getattr(self, name) for name in sorted(names)})
         table, buffer = pa.Table.from_pandas(self.frame), io.BytesIO()
         table = table.replace_schema_metadata(table.schema.metadata | {ACCOUNT: account})
@@ -105,6 +110,11 @@ class Dataset:
         lines = pd.RangeIndex(numbers[0], numbers[-1] + 1).difference(self.comments)
         step = np.diff(lines.get_indexer(numbers)).min() if len(numbers) > 1 else 1
         return dataclasses.replace(self, frame=self.frame.reindex(numbers.union(lines[::step])))
+
+    def with_every_row(self) -> Self:
+        """With its gaps, and with the empty rows before its first values and after its last."""
+        frame = self.with_gaps().frame
+        return dataclasses.replace(self, frame=frame.reindex(frame.index.union(self.empty_rows)))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Dataset) and other.checksum == self.checksum

@@ -9,9 +9,14 @@ from simulate.tables.dataset import MISSING
 
 _DAY_AND_MONTH = r"^(?:[A-Za-z]+,? )?(\d{1,2})[./-] ?(\d{1,2})[./-] ?(?:\d{4}|\d\d)\b"
 # A year or a whole date, without which a parser would fill in today's.
-_HAS_A_YEAR = r"\b[12]\d{3}(?:\b|[QM]\d|\d{4})|\b\d{1,2}[./ -]\w+[./ -]\d\d\b"
+_HAS_A_YEAR = r"(?:\b|\d[A-Za-z]{3})[12]\d{3}(?:\b|[QM]\d|\d{4})|\b\d{1,2}[./ -]\w+[./ -]\d\d\b"
 _IN_DIGITS = {"%Y%m%d": (18_000_101, 22_001_231), "%Y%m": (180_001, 220_012)}
-_RESPELT = {r"^(Q\d)[ -]?(\d{4})$": r"\2\1", r"^(\d{4})M(\d\d?)$": r"\1-\2"}
+_RESPELT = {
+    r"^(Q\d)[ -]?(\d{4})$": r"\2\1",
+    r"^(\d{4})M(\d\d?)$": r"\1-\2",
+    # After the name of a zone, dateutil would reverse the offset's sign, as POSIX does.
+    r"(:[\d.]+(?: ?[AaPp][Mm])?) ?[A-Z]{3,5} ?([-+]\d)": r"\1 \2",
+}
 _SAMPLE = 50
 
 
@@ -50,7 +55,10 @@ def as_dates(column: pd.Series, *, day_first: bool | None, row_word: str) -> pd.
     dates = _parsed(written, is_day_first(written, day_first, row_word))
     if (wrong := dates.isna() | ~written.str.contains(_HAS_A_YEAR)).any():
         cell = f'{row_word} {wrong.idxmax()}: "{written[wrong.idxmax()]}"'
-        raise ValueError(f"{cell} is neither a number nor a date with its year, as 2020-01-31 is")
+        raise ValueError(
+            f"{cell} is neither a number nor a date with its year, as 2020-01-31 is. "
+            "Any zone must be UTC or an offset, such as -05:00"
+        )
     if not written.str.contains(r"\d{4}").any() and _is_year_in_doubt(written, dates):
         first = f'{row_word} {written.index[0]}: "{written.iloc[0]}"'
         raise ValueError(f"{first}: with two digits these years are in doubt. Write them in full")

@@ -34,22 +34,29 @@ def sheet_of_text(path: Path, decimal: str | None) -> cells.Sheet:
     content = _as_utf8(path)
     separator = _separator(content[:_BYTES_TOGETHER], decimal)
     quoted_row_names = bool(re.search(rb'\n"\d+"[^"]*\Z', content[-_BYTES_TOGETHER:]))
-    records = _records(content, separator)
+    empty_rows: list[int] = []
+    continued: list[int] = []
+    records = _records(content, separator, empty_rows, continued)
     del content  # so that it is freed with the last record
     pieces = []
     widths: dict[int, int] = {}
     while some := dict(itertools.islice(records, _ROWS_TOGETHER)):
         widths |= {number: len(record) for number, record in some.items()}
-        cells.require_within_limits(len(widths), max(map(len, some.values())))
         columns = itertools.zip_longest(*some.values(), fillvalue="")
         stripped = [pc.utf8_trim_whitespace(pa.array(each, pa.large_string())) for each in columns]
         pieces.append(pa.table(stripped, [*map(str, range(len(stripped)))]))
     if not pieces:
         raise ValueError("it has no rows of numbers")
-    cells.require_within_limits(len(widths), max(widths.values()))
     text = pa.concat_tables(pieces, promote_options="default").to_pandas().fillna("")
     text = text.rename(columns=int).set_axis([*widths])
-    return cells.Sheet(text, "line", pd.Series(widths), None, quoted_row_names)
+    return cells.Sheet(
+        text,
+        "line",
+        pd.Series(widths),
+        quoted_row_names=quoted_row_names,
+        empty_rows=empty_rows,
+        continued=continued,
+    )
 
 
 def _only_member(path: Path) -> IO[bytes]:
@@ -69,44 +76,61 @@ def _as_utf8(path: Path) -> bytes:
         while block := stream.read(_BYTES_TOGETHER):
             size, lines = size + len(block), lines + block.count(b"\n")
             cells.require_within_limits(lines // _LINES_IN_A_ROW, 1, size)
+            if len(block) == _BYTES_TOGETHER and b"\n" not in block and b"\r" not in block:
+                raise ValueError(
+                    f"line {lines + 1} is over {len(block):,} bytes, which is the limit"
+                )
     from bs4 import UnicodeDammit  # slow to import
 
     with opener(path) as stream:
-        text = UnicodeDammit(stream.read(), user_encodings=["utf-8", "windows-1252"]).unicode_markup
-    content = (text or "").encode()
+        decoded = UnicodeDammit(stream.read(), user_encodings=["utf-8", "windows-1252"])
+    content = (decoded.unicode_markup or "").encode()
     if (place := content.find(0)) >= 0:
         line = content.count(b"\n", 0, place) + 1
         raise ValueError(f"line {line} has a zero byte, so it is not text: save it as CSV or xlsx")
+    if content and decoded.contains_replacement_characters:
+        raise ValueError("its encoding is not UTF-8, UTF-16 or Windows-1252: save it as UTF-8")
     return content
 
 
 def _parsed(content: bytes, separator: str) -> Iterator[tuple[range, list[str]]]:
-    """Each record that is not blank, after the numbers of its lines."""
+    """Each record, after the numbers of its lines."""
     if separator == _SPACES and (b"\t" in content or b"\xa0" in content):  # outside quotes
         content = re.sub(rb'((?:"[^"]*")+)|\t|\xc2\xa0', rb"\1 ", content)
     csv.field_size_limit(cells.MAX_BYTES)
     lines = io.TextIOWrapper(io.BytesIO(content), "utf-8", errors="ignore")
     reader, first = csv.reader(lines, delimiter=separator, skipinitialspace=True), 1
     for record in reader:
-        if any(map(str.strip, record)):
-            ends_in_spaces = separator == _SPACES and not record[-1]
-            yield range(first, reader.line_num + 1), record[:-1] if ends_in_spaces else record
+        ends_in_spaces = separator == _SPACES and len(record) > 1 and not record[-1]
+        yield range(first, reader.line_num + 1), record[:-1] if ends_in_spaces else record
         first = reader.line_num + 1
 
 
-def _records(content: bytes, separator: str) -> Iterator[tuple[int, list[str]]]:
-    """An inch mark can open a quotation, which then swallows the rows up to the next one."""
-    width = 0
+def _records(
+    content: bytes, separator: str, empty_rows: list[int], continued: list[int]
+) -> Iterator[tuple[int, list[str]]]:
+    """Those that hold anything, under their first lines. The lists are filled as in a `Sheet`."""
+    count = width = widest = 0
     for lines, record in _parsed(content, separator):
         if len(lines) > 1:
-            apart = [line.split(separator) for line in separator.join(record).split("\n")]
-            if sum(len(row) in (width, len(record)) and _digits([row]) > 0 for row in apart) > 1:
-                raise ValueError(
-                    f"line {lines[0]} opens a quotation that runs over rows, to line {lines[-1]}: "
-                    'is its " an inch mark? Remove it, or save the table as xlsx'
-                )
-        width = len(record)
-        yield lines[0], record
+            _require_no_swallowed_rows(lines, record, separator, width)
+            continued += lines[1:]
+        if any(map(str.strip, record)):
+            count, width, widest = count + 1, len(record), max(widest, len(record))
+            cells.require_within_limits(count, widest)
+            yield lines[0], record
+        elif record and len(record) >= width:
+            empty_rows.append(lines[0])
+
+
+def _require_no_swallowed_rows(lines: range, record: list[str], separator: str, width: int) -> None:
+    """An inch mark can open a quotation, which then swallows the rows up to the next one."""
+    apart = [line.split(separator) for line in separator.join(record).split("\n")]
+    if sum(len(row) in (width, len(record)) and _digits([row]) > 0 for row in apart) > 1:
+        raise ValueError(
+            f"line {lines[0]} opens a quotation that runs over rows, to line {lines[-1]}: "
+            'is its " an inch mark? Remove it, or save the table as xlsx'
+        )
 
 
 def _separator(start: bytes, decimal: str | None) -> str:
@@ -135,8 +159,8 @@ def _separator(start: bytes, decimal: str | None) -> str:
 
 def _sample(start: bytes, separator: str) -> tuple[list[str], Rows]:
     """What may be the header, and the later rows with digits, since titles can hold anything."""
-    records = itertools.islice(_parsed(start, separator), cells.SAMPLE_ROWS)
-    every = [[cell.strip() for cell in record] for _, record in records]
+    records = ([cell.strip() for cell in record] for _, record in _parsed(start, separator))
+    every = list(itertools.islice(filter(any, records), cells.SAMPLE_ROWS))
     rows = [row for row in every if not row[0].startswith("#") and re.search(r"\d", "".join(row))]
     rows = (rows or every)[len(rows or every) // 2 :]
     names = [row for row in every if len(row) == _width(rows) and not _digits([row])]

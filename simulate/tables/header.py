@@ -24,6 +24,7 @@ class Body(NamedTuple):
     named: bool
     passed_over: list[str]
     comments: list[int]
+    empty_rows: list[int]
 
 
 def find_body(sheet: Sheet, *, header: bool | None, is_name: Callable[[str], bool]) -> Body:
@@ -57,7 +58,9 @@ def find_body(sheet: Sheet, *, header: bool | None, is_name: Callable[[str], boo
     kept = [place for place, name in enumerate(names) if name or (body[place] != "").any()]
     blank = "Unnamed: {}" if at is not None else "{}"  # as pandas would name them
     names = [" ".join(names[old].split()) or blank.format(new) for new, old in enumerate(kept)]
-    return Body(body[kept], names, at is not None, phrases, [*comments])
+    empty_rows = [number for number in sheet.empty_rows if number > (at or body.index[0])]
+    no_rows = [*comments, *sheet.continued]
+    return Body(body[kept], names, at is not None, phrases, no_rows, empty_rows)
 
 
 class _Layout:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import logging
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,9 +12,10 @@ import pandas as pd
 from simulate.common.abridged import abridged
 from simulate.common.errors import SpecError
 from simulate.tables import columns
+from simulate.tables.checks import disorder
 from simulate.tables.dataset import Dataset
 from simulate.tables.dates import DayOrMonth, is_day_first
-from simulate.tables.names import find, folded, listed
+from simulate.tables.names import find, listed
 from simulate.tables.reading import Options, read_file, read_frame
 from simulate.tables.roles import Roles
 from simulate.tables.selection import column_of, encoded, select, unscaled
@@ -37,12 +39,14 @@ def new_rows(trained: Roles, source: Any) -> NewRows:
     try:
         data = _matched(trained, source)
         _require_known_values(data, select(trained).levels)
+        data = dataclasses.replace(data, table=data.table.with_every_row())
+        if found := disorder(data):
+            raise ValueError(f"{found.fault}. Put them in order, with a row for every step")
         rows = _inputs(trained, data).dropna()
     except (ValueError, OSError) as error:
         raise SpecError(f"the rows to predict: {error}") from None
 
     table, numbers = select(trained), data.table.frame.index
-    rows = rows[rows.index.isin(numbers)]
     if lacking := len(numbers) - len(rows):
         log.warning("%s rows lack a value or a lag, and have no prediction", f"{lacking:,}")
     inputs = (encoded(rows, table.levels) - table.origins[:-1]) / table.units[:-1]
@@ -52,8 +56,6 @@ def new_rows(trained: Roles, source: Any) -> NewRows:
 
 def _inputs(trained: Roles, data: Roles) -> pd.DataFrame:
     """Lags count the steps that they did in training, and dates in doubt are read as those were."""
-    if data.lags and not (data.time or data.groups):
-        data = dataclasses.replace(data, table=data.table.with_gaps())
     try:
         return unscaled(data, select(trained).clock).columns.iloc[:, :-1]
     except DayOrMonth:
@@ -74,12 +76,12 @@ def _matched(trained: Roles, source: Any) -> Roles:
             f"the network's table had no header, so it needs all {len(trained.table.names)} "
             f"columns in place, and has {len(names)}. The label's cells may be empty"
         )
-    if not trained.table.named and table.named and not all(name in names for name in needed):
-        names = [*map(str, range(len(names)))]  # as its columns have no names, by position
+    names = _as_trained(trained.table, names, needed)
     found = {name: find(name, names) for name in needed}
     if absent := [f'"{name}"' for name in needed if found[name] is None]:
-        present = listed(table) if table.named else "It needs a header with their names"
-        raise ValueError(f"there is no column {abridged(absent, 12)}. {present}")
+        raise ValueError(f"there is no column {abridged(absent, 12)}. {listed(table)}")
+    if repeated := [name for name in found.values() if names.count(str(name)) > 1]:
+        raise ValueError(f'more than one column is named "{repeated[0]}"; rename them')
 
     if table.passed_over:
         log.warning(
@@ -88,15 +90,13 @@ def _matched(trained: Roles, source: Any) -> Roles:
         )
     places = [names.index(name) for name in filter(None, found.values())]
     frame = table.frame.iloc[:, places].set_axis(needed, axis=1)
-    table = Dataset(
-        frame=frame if trained.lags else frame.assign(**{trained.label: np.nan}),
-        source=table.source,
-        row_word=table.row_word,
-        named=True,
-        passed_over=[],
-        first_text=[table.first_text[place] for place in places],
-        comments=table.comments,
-    )
+    if trained.lags:  # other columns may hold dates, which show if the rows are out of step
+        others = table.frame.set_axis(names, axis=1).drop(columns=[*found.values()])
+        frame = frame.join(others.loc[:, ~others.columns.duplicated()])
+    else:
+        frame = frame.assign(**{trained.label: np.nan})
+    first_text = [table.first_text[place] for place in places]
+    table = dataclasses.replace(table, frame=frame, first_text=first_text, headings=None, aside=[])
     changes: dict[str, Any] = {"table": table, "categories": tuple(select(trained).levels)}
     if not trained.lags:
         changes |= {"time": None, "groups": None}
@@ -104,21 +104,38 @@ def _matched(trained: Roles, source: Any) -> Roles:
 
 
 def _read(trained: Roles, source: Any, needed: list[str]) -> Dataset:
-    known = {*map(folded, needed)}
-    levels = {*map(folded, [*select(trained).levels, trained.groups or ""])}
+    """With the header, the decimal mark and the columns of text that the network's table had."""
+    table = trained.table
+
+    def like(trained_names: Collection[str]) -> Callable[[list[str]], list[str]]:
+        """What finds these columns among the new table's names."""
+
+        def found(names: list[str]) -> list[str]:
+            pairs = zip(names, _as_trained(table, names, needed), strict=False)
+            return [name for name, own in pairs if find(own, [*trained_names])]
+
+        return found
+
     options = Options(
-        decimal=trained.table.keys.get("decimal"),
+        header=table.named or None,
+        usual_decimal=table.decimal,
         codes=[each for each in trained.missing_values or () if isinstance(each, str)],
-        is_name=lambda cell: folded(cell) in known and trained.table.named,
-        levels=lambda names: [name for name in names if folded(name) in levels],
+        is_name=lambda cell: table.named and bool(find(cell, needed)),
+        used=like(needed),
+        levels=like([trained.groups] if trained.groups else []),
+        texts=like([name for name in needed if table.frame[name].dtype != float]),
     )
-    if isinstance(source, str | Path):
-        table = read_file(Path(source).expanduser(), options)
-        if not trained.table.named and columns.starts_like_pandas_header(table):
-            first = f"{table.row_word} {table.frame.index[0]}"
-            raise ValueError(f"is {first} (0, 1, ...) a header? Remove it, or add one of words")
-        return table
-    return read_frame(pd.DataFrame(source), options)
+    if not isinstance(source, str | Path):
+        return read_frame(pd.DataFrame(source), options)
+    new = read_file(Path(source).expanduser(), options)
+    if question := columns.doubt_of_header(new):
+        raise ValueError(f"{question} Remove it, or add one of words")
+    return new
+
+
+def _as_trained(trained: Dataset, names: list[str], needed: list[str]) -> list[str]:
+    """The new table's names; or, since a table with no header has none, the columns' positions."""
+    return names if trained.named or {*needed} <= {*names} else [*map(str, range(len(names)))]
 
 
 def _require_known_values(data: Roles, levels: dict[str, list[str]]) -> None:

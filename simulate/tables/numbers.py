@@ -41,34 +41,38 @@ def text_and_typed(cells: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     return text, cells.where(typed).astype(float)
 
 
+def unread(
+    cells: pd.DataFrame, typed: pd.DataFrame | None, codes: Collection[str]
+) -> list[pd.Series]:
+    """Each column's text that is still to be parsed: all but `typed` numbers and `codes`."""
+    text = cells if typed is None else cells.mask(typed.notna().to_numpy(), "")
+    return [column.mask(column.isin(codes), "") if codes else column for _, column in text.items()]
+
+
 def to_numbers(
     cells: pd.DataFrame,
     typed: pd.DataFrame | None,
     *,
-    decimal: str | None,
+    decimal: str,
     codes: Collection[str],
     levels: Collection[int],
-    row_word: str,
+    texts: Collection[int],
 ) -> tuple[pd.DataFrame, list[int | None]]:
     """Each column as floats or else as it was, and the number of its first row of text.
 
     A `typed` number is never parsed, and `codes` are further marks for no value. The columns at
-    the places `levels` stay text if numbers would merge some of their cells, such as 1.1 and 1.10.
+    the places `texts` stay text. So do those at `levels`, if numbers would merge some of their
+    cells, such as 1.1 and 1.10.
     """
-    unread = cells if typed is None else cells.mask(typed.notna().to_numpy(), "")
-    columns = [
-        column.mask(column.isin(codes), "") if codes else column for _, column in unread.items()
-    ]
-    decimal = decimal or _decimal_mark(columns, row_word)
     converted, first_text = [], []
-    for place, column in enumerate(columns):
+    for place, column in enumerate(unread(cells, typed, codes)):
         is_text = ~column.str.fullmatch(_PLAIN[decimal])
         if is_text.any():
             written, column = column, _tidy(_with_plain_minus(column), decimal)
             is_text = column.isna() & ~written.str.fullmatch(MISSING)
         first_text.append(int(is_text.idxmax()) if is_text.any() else None)
         converted.append(cells.iloc[:, place])
-        if not is_text.any():  # Arrow's parser rounds correctly, and is quick
+        if not (is_text.any() or place in texts):  # Arrow's parser rounds correctly, and is quick
             column = column.str.replace(",", ".") if decimal == "," else column
             floats = column.astype("double[pyarrow]").astype(float)
             floats = floats if typed is None else floats.fillna(typed.iloc[:, place])
@@ -89,14 +93,20 @@ def _tidy(column: pd.Series, decimal: str) -> pd.Series:
     return column.where(column.str.fullmatch(_PLAIN[decimal]), spelt)
 
 
-def _decimal_mark(columns: list[pd.Series], row_word: str) -> str:
-    """The mark that most cells need. A cell like 1,234 needs neither, and may be a thousand."""
+def decimal_mark(columns: list[pd.Series], row_word: str, usual: str | None) -> str | None:
+    """The mark that most cells need, if any has one. 1,234 needs neither, and may be a thousand.
+
+    Args:
+        usual: The mark to take unless some cell needs the other.
+    """
     may_group = any(map(_has_points_beside_hundreds, columns))
-    if not (may_group or any(column.str.contains(",", regex=False).any() for column in columns)):
-        return "."
+    if not (may_group or usual == "," or _any_has(columns, ",")):
+        return "." if _any_has(columns, ".") else usual
     cells = _with_plain_minus(pd.concat(column[column.str.contains("[.,]")] for column in columns))
     reads = {mark: cells.str.fullmatch(f"{_PLAIN[mark]}|{_GROUPED[mark]}") for mark in ".,"}
     needing = {mark: cells[reads[mark] & ~reads[_OTHER_MARK[mark]]] for mark in ".,"}
+    if usual and needing[_OTHER_MARK[usual]].empty:
+        return usual
     decimal = "," if len(needing[","]) > len(needing["."]) else "."
     other = _OTHER_MARK[decimal]
     either = cells[reads["."] & reads[","]]
@@ -112,6 +122,10 @@ def _decimal_mark(columns: list[pd.Series], row_word: str) -> str:
             raise Ambiguous(f"{clash}: does it group thousands?", "both marks")
         raise Ambiguous(f"{cell}: is that a decimal comma, or thousands?", "thousands")
     return decimal
+
+
+def _any_has(columns: list[pd.Series], mark: str) -> bool:
+    return any(column.str.contains(mark, regex=False).any() for column in columns)
 
 
 def _has_points_beside_hundreds(column: pd.Series) -> bool:

@@ -17,7 +17,7 @@ from simulate.tables.cells import MAX_ROWS, require_within_limits
 from simulate.tables.dataset import Dataset, without_rows
 from simulate.tables.delimited import sheet_of_text
 from simulate.tables.header import find_body
-from simulate.tables.numbers import text_and_typed, to_numbers
+from simulate.tables.numbers import decimal_mark, text_and_typed, to_numbers, unread
 
 _DAMAGE = pa.ArrowException, CalamineError, zipfile.BadZipFile, lzma.LZMAError, zlib.error, EOFError
 
@@ -26,20 +26,24 @@ class Options(NamedTuple):
     """What is known of a table before it is read. docs/data.md has the keys of these names.
 
     Attributes:
+        usual_decimal: Without `decimal`, the mark to take where the cells allow it.
         codes: Text that stands for a missing value, beyond the usual marks.
         is_name: Whether a cell is a name that a column is expected to have.
         used: From the names of all columns, those that are needed.
         levels: Likewise, those of groups and categories.
+        texts: Likewise, those that are text even if all their cells could be numbers.
     """
 
     header: bool | None = None
     decimal: str | None = None
     sheet: str | None = None
     ignore_rows: Collection[int] = ()
+    usual_decimal: str | None = None
     codes: Collection[str] = ()
     is_name: Callable[[str], bool] = lambda cell: False
     used: Callable[[list[str]], Collection[str]] = list
     levels: Callable[[list[str]], Collection[str]] = lambda names: ()
+    texts: Callable[[list[str]], Collection[str]] = lambda names: ()
 
 
 def read_file(path: Path, options: Options) -> Dataset:
@@ -56,7 +60,7 @@ def read_file(path: Path, options: Options) -> Dataset:
         if workbooks.is_workbook(path):
             sheet = workbooks.sheet_of_workbook(path, options.sheet)
         else:
-            sheet = sheet_of_text(path, options.decimal)
+            sheet = sheet_of_text(path, options.decimal or options.usual_decimal)
     except _DAMAGE as error:
         raise ValueError(f"it cannot be read as a {suffix or 'Parquet'} file ({error})") from None
 
@@ -64,13 +68,20 @@ def read_file(path: Path, options: Options) -> Dataset:
     body = find_body(sheet._replace(cells=cells), header=options.header, is_name=options.is_name)
     _require_few_enough(body.cells)
     typed = None if sheet.typed is None else sheet.typed.loc[body.cells.index, body.cells.columns]
+    levels, texts = options.levels(body.names), options.texts(body.names)
+    decimal = options.decimal
+    if not decimal:
+        numeric = {*options.used(body.names)} - {*levels, *texts}
+        columns = zip(body.names, unread(body.cells, typed, options.codes), strict=True)
+        judged = [column for name, column in columns if name in numeric]
+        decimal = decimal_mark(judged, sheet.row_word, options.usual_decimal)
     frame, first_text = to_numbers(
         body.cells,
         typed,
-        decimal=options.decimal,
+        decimal=decimal or ".",
         codes=options.codes,
-        levels=[*map(body.names.index, options.levels(body.names))],
-        row_word=sheet.row_word,
+        levels=[*map(body.names.index, levels)],
+        texts=[*map(body.names.index, texts)],
     )
     return Dataset(
         frame=frame.set_axis(body.names, axis=1),
@@ -80,6 +91,8 @@ def read_file(path: Path, options: Options) -> Dataset:
         passed_over=body.passed_over + skipped,
         first_text=first_text,
         comments=body.comments,
+        empty_rows=body.empty_rows,
+        decimal=decimal,
         hint=sheet.hint,
     )
 
@@ -96,19 +109,19 @@ def read_frame(frame: pd.DataFrame, options: Options, source: str = "a DataFrame
     if whole.empty or frame.empty:
         raise ValueError("it has no rows of numbers")
     names = [" ".join(str(name).split()) for name in whole.columns]
-    levels = options.levels(names)
+    levels, texts = options.levels(names), options.texts(names)
     columns, first_text = [], []
     for name, column in whole.set_axis(names, axis=1).items():
         first = None
-        if column.dtype.kind in ("bf" if name in levels else "biuf"):
+        if column.dtype.kind in ("f" if name in texts else "bf" if name in levels else "biuf"):
             column = column.astype(float)
         else:
             read, (first,) = to_numbers(
                 *text_and_typed(column.astype(object).to_frame()),
-                decimal=options.decimal or ".",
+                decimal=options.decimal or options.usual_decimal or ".",
                 codes=options.codes,
                 levels=[0] if name in levels else [],
-                row_word="row",
+                texts=[0] if name in texts else [],
             )
             column = read.iloc[:, 0]
         columns.append(column)
@@ -120,6 +133,7 @@ def read_frame(frame: pd.DataFrame, options: Options, source: str = "a DataFrame
         named=True,
         passed_over=skipped,
         first_text=first_text,
+        decimal=options.decimal,
         headings=names[: frame.shape[1]],
         aside=names[frame.shape[1] :],
     )

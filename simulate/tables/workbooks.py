@@ -17,7 +17,9 @@ from simulate.tables.numbers import text_and_typed
 _SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _CELL = rb'<c [^>]*?\br="([A-Z]+)(\d+)"'
 _ERROR = re.compile(_CELL + rb'[^>]* t="e"')
-_UNCOMPUTED = re.compile(_CELL + rb'(?![^>]* t="str")[^>]*><f[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>')
+_FORMULA = _CELL + rb'(?![^>]* t="str")[^>]*><f[^<]*(?:</f>)?'
+_WITH_NO_VALUE = re.compile(_FORMULA + rb"(?:<v ?/>|<v></v>)?</c>")
+_WITH_NO_VALUE_BUT_0 = re.compile(_FORMULA + rb"(?:<v ?/>|<v>0?</v>)?</c>")
 
 
 class SeveralSheets(ValueError):
@@ -43,7 +45,13 @@ def sheet_of_workbook(path: Path, name: str | None) -> Sheet:
         errors, uncomputed = _blanks(path, name) if is_xml else ([], [])
         sheet = book.get_sheet_by_name(name)
         require_within_limits(sheet.height, sheet.width)
-        rows = enumerate(sheet.to_python(skip_empty_area=False), 1)
+        try:
+            rows = enumerate(sheet.to_python(skip_empty_area=False), 1)
+        except OverflowError:
+            raise ValueError(
+                "a cell is formatted as a date or a duration, and is too large for one: "
+                "format it as a number"
+            ) from None
         found = {n: [*map(_plain, row)] for n, row in rows if row.count("") < len(row)}
     if not is_xml and all(row[-1] == "" for row in found.values()):  # so errors widened the sheet
         errors = [(number, len(row) - 1) for number, row in found.items()]
@@ -59,7 +67,9 @@ def sheet_of_workbook(path: Path, name: str | None) -> Sheet:
     if uncomputed:
         hint = f"{len(uncomputed):,} formulas, from row {uncomputed[0][0]}, were never computed: "
         hint += "open the workbook in a spreadsheet and save it"
-    return Sheet(text, "row", pd.Series(text.shape[1], text.index), typed, hint=hint)
+    widths = pd.Series(text.shape[1], text.index)
+    empty_rows = sorted({*range(1, max(found))} - {*text.index})
+    return Sheet(text, "row", widths, typed, hint=hint, empty_rows=empty_rows)
 
 
 def _is_used(book: CalamineWorkbook, title: str) -> bool:
@@ -94,4 +104,7 @@ def _blanks(path: Path, name: str) -> list[list[tuple[int, int]]]:
     if last := re.match(_CELL, xml[xml.rfind(b"<c ", 0, last_value) : last_value]):
         row, column = place(*last.groups())
         require_within_limits(row, column + 1)  # calamine would make room for every cell up to it
-    return [[place(*found) for found in kind.findall(xml)] for kind in (_ERROR, _UNCOMPUTED)]
+    # XlsxWriter stores 0 for each formula, and asks whatever opens the workbook to compute them.
+    asks = any(each.get("fullCalcOnLoad") in ("1", "true") for each in book.findall("{*}calcPr"))
+    uncomputed = _WITH_NO_VALUE_BUT_0 if asks else _WITH_NO_VALUE
+    return [[place(*found) for found in kind.findall(xml)] for kind in (_ERROR, uncomputed)]

@@ -68,11 +68,47 @@ def test_every_row_is_read_as_it_was_written(name, data, shape, first):
         ("formula-rows.xlsx", {}, "no value on row 22, .*60 formulas, from row 22, were never"),
         ("error-column.xlsx", {"label": -1}, 'the column "2" has no value on row 1'),
         ("far-cell.xlsx", {}, 'its sheets are "data", "notes"'),
+        ("never-computed.xlsx", {}, "10 formulas, from row 2, were never computed"),
+        ("huge-duration.xlsx", {}, "formatted as a date or a duration"),
     ],
 )
 def test_what_cannot_be_read_whole_is_named(name, data, message):
     with pytest.raises(SpecError, match=message):
         on_table(AWKWARD_TABLES / name, **data)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "levels"), [("cp850", ["grün", "grön"]), ("shift-jis", ["広島", "仙台"])]
+)
+def test_an_encoding_that_would_lose_letters_is_refused(tmp_path, encoding, levels):
+    FRAME.assign(c=levels * 15).to_csv(tmp_path / "t.csv", index=False, encoding=encoding)
+    with pytest.raises(SpecError, match="its encoding"):
+        on_table(tmp_path / "t.csv")
+
+
+@pytest.mark.parametrize(("names", "label"), [([1, 2, 3], -1), ([7, 2, 5], "2")])
+def test_a_header_of_digits_is_asked_about(tmp_path, names, label):
+    FRAME.set_axis(names, axis=1).to_csv(tmp_path / "t.csv", index=False)
+    with pytest.raises(SpecError, match=r"is line 1 .* a header"):
+        on_table(tmp_path / "t.csv", label=label)
+    assert frame_of(tmp_path / "t.csv", label=label, header=True)["2"].equals(FRAME["b"])
+
+
+def test_an_ignored_column_has_no_say_in_the_decimal_mark(tmp_path):
+    table = FRAME.assign(note=["7.521", "see above"] * 15)
+    table.to_csv(tmp_path / "t.csv", index=False, sep=";", decimal=",")
+    assert frame_of(tmp_path / "t.csv", ignore="note").equals(table)
+
+
+@pytest.mark.parametrize(
+    ("line", "count", "message"),
+    [(b"1," * 2**22, 1, "line 1 is over"), (b"1," * 20_000 + b"\n", 9, "reaches 1 rows")],
+    ids=["long", "wide"],
+)
+def test_a_line_past_the_limits_is_refused_at_once(tmp_path, line, count, message):
+    (tmp_path / "t.csv.gz").write_bytes(gzip.compress(line * count))
+    with pytest.raises(SpecError, match=message):
+        on_table(tmp_path / "t.csv.gz")
 
 
 @pytest.mark.parametrize("name", ["degrees-cp1252.txt", "degrees-utf8.txt"])
