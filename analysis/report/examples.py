@@ -18,8 +18,9 @@ _NAMED = 12  # of a longer list, the rest are only counted
 
 def warnings(study: Study) -> list[str]:
     """The `likely_mistakes` of any data in a study, each once."""
-    every = dict.fromkeys(member.spec.data for member in study.experiments)
-    return list(dict.fromkeys(each for data in every if data for each in likely_mistakes(data)))
+    given = {each.spec.data: each.spec.given for each in study.experiments if each.spec.data}
+    mistakes = (mistake for data in given for mistake in likely_mistakes(data, given[data]))
+    return list(dict.fromkeys(mistake.sentence for mistake in mistakes))
 
 
 def notes(study: Study) -> list[str]:

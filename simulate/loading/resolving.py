@@ -38,9 +38,15 @@ def resolve(keys: Resolution) -> Spec:
             check(keys)
     if keys.problems:
         raise SpecError(*keys.problems.values())
-    own = [name for name in keys.given if name not in (*SOURCE_KEYS, "sweep.draws")]
+    # An empty `data.ignore_rows` reads nothing differently, and says that no row is a total.
+    used_up = [name for name in (*SOURCE_KEYS, "sweep.draws") if not _is_empty(keys, name)]
+    own = [name for name in keys.given if name not in used_up]
     given = {name: portable(keys, name) for name in own}
     return dataclasses.replace(Spec.of(values), given=given)
+
+
+def _is_empty(keys: Resolution, name: str) -> bool:
+    return isinstance(written := keys.written(name), tuple) and not written
 
 
 def portable(keys: Resolution, name: str) -> Any:

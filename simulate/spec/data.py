@@ -1,5 +1,6 @@
 """[data]: a table in place of a target, and which of its columns play which part."""
 
+import functools
 import logging
 from dataclasses import dataclass
 from pathlib import Path
@@ -34,6 +35,8 @@ from simulate.tables.selection import Selection, select
 
 _COLUMN = Accepts(Column, "the name or position of a column")
 _COLUMNS = Accepts(Columns, "the names or positions of columns")
+_COLUMN_OR_NONE = Accepts(Column | tuple[()], "the name or position of a column, or [] for none")
+_SETTLING_KEYS = ("data.missing_values", "data.ignore_rows", "data.groups")
 log = logging.getLogger(__name__)
 
 
@@ -46,7 +49,7 @@ def _label(keys: Resolution, name: str) -> str:
 
 
 def _groups_or_time(keys: Resolution, name: str) -> str | None:
-    if keys.written(name) is None:
+    if keys.written(name) in (None, ()):
         return None
     column = data_source.column(keys, name, keys.written(name))
     if column == keys["data.label"]:
@@ -104,7 +107,7 @@ class Data(Table, Roles):
     label: str = key(_COLUMN, rule=_label)
     inputs: tuple[str, ...] = key(_COLUMNS, rule=_inputs)
     categories: tuple[str, ...] | None = key(_COLUMNS, rule=_categories)
-    groups: str | None = key(_COLUMN, rule=_groups_or_time)
+    groups: str | None = key(_COLUMN_OR_NONE, rule=_groups_or_time)
     time: str | None = key(_COLUMN, rule=_groups_or_time)
     day_first: bool | None = key(SWITCH, rule=_day_first)
     lags: tuple[int, ...] | None = key(
@@ -112,7 +115,8 @@ class Data(Table, Roles):
     )
     missing: str = key(one_of(["refuse", "drop"]), "refuse")
     missing_values: tuple[float | str, ...] | None = key(
-        Accepts(AnyNumberOf[StrictStr | Finite], "numbers or texts")
+        Accepts(AnyNumberOf[StrictStr | Finite], "numbers or texts"),
+        rule=lambda keys, name: keys.written(name) or None,
     )
     standardise: bool = key(SWITCH, True)
 
@@ -158,12 +162,23 @@ def examples_of(keys: Resolution) -> Selection:
     if not keys.kept and (fault := keys.once(("checks", data, lists_inputs), check)):
         is_in_file = fault.role == "table" and "data.file" in keys.given
         keys.refuse("data.file" if is_in_file else f"data.{fault.role}", str(fault))
-    return keys.once(("examples", data), lambda: _selected(keys, data))
+    _heed_likely_mistakes(keys, data)
+    return keys.once(("examples", data), lambda: select(data))
 
 
-def _selected(keys: Resolution, data: Data) -> Selection:
-    """Each likely mistake is told once, though several experiments of a study may share it."""
-    was_told = keys.written("data.table") is data.table
-    for sentence in () if was_told else likely_mistakes(data):
-        keys.once(sentence, lambda said=sentence: log.warning("%s", said))  # type: ignore[misc]
-    return select(data)
+def _heed_likely_mistakes(keys: Resolution, data: Data) -> None:
+    """Refuse those that have a key which is not given, and warn of the others once in a study."""
+    was_accepted = keys.earlier and not any(name.startswith("data.") for name in keys.changed)
+    if was_accepted and keys.written("data.table") is data.table:  # and so was warned of
+        return
+    settling = {name: keys.written(name) for name in _SETTLING_KEYS if name in keys.given}
+    mistakes = keys.once(
+        ("mistakes", data, *settling.items()), lambda: likely_mistakes(data, settling)
+    )
+    for name in () if was_accepted else _SETTLING_KEYS:
+        sentences = [mistake.sentence for mistake in mistakes if mistake.key == name]
+        if sentences and name not in settling:
+            sentences.append(f"If the table is meant as it is, set {name} = [].")
+            keys.refuse(name, " ".join(sentences))
+    for mistake in mistakes:
+        keys.once(mistake.sentence, functools.partial(log.warning, "%s", mistake.sentence))

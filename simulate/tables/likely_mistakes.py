@@ -1,7 +1,8 @@
 """What in a table is probably not as its owner meant. Nothing is changed or dropped for it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -26,16 +27,35 @@ _NEIGHBOURS = 5  # of a row, with itself
 _SHOWN = 6  # warnings of one kind
 
 
-def likely_mistakes(data: Roles) -> list[str]:
-    """A sentence for each, with its line or column and the key that settles it."""
-    named_rows = [*_missing_codes(data), *_totals(data)] or [*_dominant_rows(data)]
-    kinds = named_rows, [*_likely_groups(data)], [*_copies(data)], [*_spellings(data)]
-    sentences = []
-    for kind in kinds:
-        sentences += kind[:_SHOWN]
-        if len(kind) > _SHOWN:
-            sentences.append(f"There are {len(kind) - _SHOWN:,} more warnings of that kind.")
-    return sentences
+class Mistake(NamedTuple):
+    """A sentence with its line or column, and with what would mend it.
+
+    Attributes:
+        key: That which must be given before any work, if the mistake would make the errors wrong.
+    """
+
+    sentence: str
+    key: str = ""
+
+
+def likely_mistakes(data: Roles, given: Mapping[str, Any]) -> list[Mistake]:
+    """But for those whose key is `given` as an empty list, which says that the table is right."""
+    codes, totals = [*_missing_codes(data)], [*_totals(data)]
+    kinds = [
+        ("data.missing_values", codes),
+        ("data.ignore_rows", totals),
+        ("", [] if codes or totals else [*_dominant_rows(data)]),
+        ("data.groups", [*_likely_groups(data)]),
+        ("", [*_copies(data)]),
+        ("", [*_spellings(data)]),
+    ]
+    mistakes = []
+    for key, sentences in kinds:
+        if len(sentences) > _SHOWN:
+            sentences[_SHOWN:] = [f"There are {len(sentences) - _SHOWN:,} more of that kind."]
+        if given.get(key) not in ([], ()):
+            mistakes += [Mistake(sentence, key) for sentence in sentences]
+    return mistakes
 
 
 def _numbers(data: Roles) -> dict[str, pd.Series]:
@@ -137,13 +157,10 @@ def _likely_groups(data: Roles) -> Iterator[str]:
             continue
         column = whole[lines]
         if 3 <= (count := column.nunique()) <= len(lines) / 2 and _is_grouping(data, column, count):
-            otherwise = (
-                "; if not, list it in data.categories" if name in select(data).levels else ""
-            )
             yield (
                 f'The column "{name}" looks like groups: {count:,} of them in {len(lines):,} rows. '
                 f'If fresh data would come from new ones, set data.groups = "{name}", or held-out '
-                f"errors will be optimistic{otherwise}."
+                "errors will be optimistic."
             )
 
 

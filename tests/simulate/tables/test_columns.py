@@ -8,8 +8,10 @@ import pytest
 from sklearn.datasets import load_diabetes, load_wine
 
 import analysis
-from analysis.report.examples import what_was_read
+import simulate
+from analysis.report.examples import warnings, what_was_read
 from simulate import SpecError, load_spec
+from simulate.spec.study import as_study
 from simulate.tables.selection import select
 from tests.support import AWKWARD_TABLES, on_table, run
 
@@ -211,7 +213,7 @@ BLOCKS = np.repeat(np.arange(12), 10)
 
 
 @pytest.mark.parametrize(
-    ("source", "data", "warning", "remedy"),
+    ("source", "data", "refusal", "remedy"),
     [
         (
             "missing-code.csv",
@@ -219,7 +221,12 @@ BLOCKS = np.repeat(np.arange(12), 10)
             '-9999 stands apart in the column "a", first on line 7',
             {"missing_values": -9999, "missing": "drop"},
         ),
-        (changed(3, b=999), {}, r"data.missing_values = \[999\]", {"ignore_rows": 3}),
+        (
+            changed(3, b=999),
+            {},
+            r"data.missing_values = \[999\]",
+            {"missing_values": 999, "missing": "drop"},
+        ),
         (
             changed([3, 9, 12], a=-200).assign(
                 a=lambda t: t["a"].where(t["a"] < -9, 1000 + 200 * t["a"].abs())
@@ -235,23 +242,55 @@ BLOCKS = np.repeat(np.arange(12), 10)
             {"ignore_rows": 202},
         ),
         (changed(120, **CLEAN.sum()), {}, "Row 120 looks like a total", {"ignore_rows": 120}),
-        (changed(17, y=25), {}, r"Row 17 alone makes .*ignore_rows = \[17\]", {"ignore_rows": 17}),
-        (changed(17, a=250.5), {}, 'Row 17 alone .* the variance of "a"', {"ignore_rows": 17}),
         ("subjects.csv", {}, 'groups: 20 of them.*data.groups = "subject"', {"groups": "subject"}),
         ("subjects.csv", {"ignore": "subject"}, "looks like groups", {"groups": "subject"}),
         (CLEAN.assign(PatientID=BLOCKS), {}, '"PatientID" looks like', {"groups": "PatientID"}),
         (CLEAN.assign(n=BLOCKS, age=np.cos(BLOCKS)), {}, '"n" looks like', {"groups": "n"}),
-        (CLEAN.assign(f=32 + 1.8 * CLEAN["y"].round(1)), {}, '"f" nearly copies', {"ignore": "f"}),
-        (CLEAN.assign(c=["Yes", "yes", "no"] * 40), {}, 'both "Yes" and "yes"', {"ignore": "c"}),
     ],
 )
-def test_a_warning_names_the_place_and_its_key_settles_it(caplog, source, data, warning, remedy):
+def test_what_would_make_the_errors_wrong_needs_its_key(caplog, source, data, refusal, remedy):
     source = AWKWARD_TABLES / source if isinstance(source, str) else source
-    spec = on_table(source, **data)
+    with pytest.raises(SpecError, match=refusal):
+        on_table(source, **data)
+    on_table(source, **data | remedy)
+    assert caplog.messages == []
+
+    spec = on_table(source, **data | {next(iter(remedy)): []})
+    assert len(select(spec.data).labels) == len(spec.data.table.frame)
+    assert not caplog.messages and not warnings(as_study(spec))
+    assert simulate.load_spec(spec, {"data.standardise": False}).data.table == spec.data.table
+
+
+def test_a_key_that_leaves_a_likely_code_in_place_gets_a_warning(caplog):
+    on_table(changed(3, b=999), missing_values="n.d.")
+    assert "999 stands apart" in caplog.text
+
+
+def test_a_run_that_was_stored_before_the_question_goes_on(tmp_path, monkeypatch):
+    with monkeypatch.context() as earlier_release:
+        earlier_release.setattr("simulate.spec.data.likely_mistakes", lambda *_: [])
+        spec = on_table(CLEAN.assign(PatientID=BLOCKS))
+        run(simulate.load_spec(spec, {"sweep": {"training_sets": 2, "methods": "exact"}}), tmp_path)
+    assert simulate.load_spec(tmp_path / "spec.toml", {"prior.weights": 2}).data == spec.data
+    settled = on_table(CLEAN.assign(PatientID=BLOCKS), groups=[], missing_values=[], ignore_rows=[])
+    assert settled == spec
+
+
+@pytest.mark.parametrize(
+    ("source", "warning", "remedy"),
+    [
+        (changed(17, y=25), r"Row 17 alone makes .*ignore_rows = \[17\]", {"ignore_rows": 17}),
+        (changed(17, a=250.5), 'Row 17 alone .* the variance of "a"', {"ignore_rows": 17}),
+        (CLEAN.assign(f=32 + 1.8 * CLEAN["y"].round(1)), '"f" nearly copies', {"ignore": "f"}),
+        (CLEAN.assign(c=["Yes", "yes", "no"] * 40), 'both "Yes" and "yes"', {"ignore": "c"}),
+    ],
+)
+def test_a_warning_names_the_place_and_its_key_settles_it(caplog, source, warning, remedy):
+    spec = on_table(source)
     assert len(select(spec.data).labels) == len(spec.data.table.frame)
     assert pd.Series(caplog.messages).str.contains(warning).tolist() == [True]
     caplog.clear()
-    on_table(source, **data | remedy)
+    on_table(source, **remedy)
     assert caplog.messages == []
 
 
@@ -273,5 +312,5 @@ def test_plain_tables_raise_no_warning(caplog):
 
 
 def test_the_note_on_a_dominant_row_names_it():
-    spec = on_table(AWKWARD_TABLES / "totals-row.xlsx", ignore="plot")
+    spec = on_table(AWKWARD_TABLES / "totals-row.xlsx", ignore="plot", ignore_rows=[])
     assert "(it is row 202)" in analysis.theory_table(spec)["theory_note"].item()
