@@ -3,8 +3,11 @@
 import contextlib
 import itertools
 import logging
+import os
 import pickle
 import signal
+import threading
+import time
 import warnings
 from collections.abc import Iterator
 from concurrent.futures import CancelledError, Executor
@@ -22,7 +25,7 @@ from simulate.sweep.workers import (
     stop_flag,
 )
 
-_TIMEOUT = 5  # seconds
+_TIMEOUT, _POLL = 5, 0.2  # seconds
 
 log = logging.getLogger(__name__)
 
@@ -47,18 +50,26 @@ def connect(address: str) -> Iterator[Executor]:
 
 
 def local_processes() -> Executor | None:
-    """A process on each core, for work that holds the GIL. They start when they are first needed.
-
-    They leave Ctrl-C to their caller, and end after a few idle seconds even if that is killed.
-    """
+    """A process on each core, for work that holds the GIL. They start when first needed."""
     from joblib.externals.loky import get_reusable_executor
 
     if cores() == 1:
         return None
-    ignore = signal.SIGINT, signal.SIG_IGN
     return get_reusable_executor(
-        cores(), timeout=_TIMEOUT, initializer=signal.signal, initargs=ignore
+        cores(), timeout=_TIMEOUT, initializer=_serve, initargs=(os.getpid(),)
     )
+
+
+def _serve(caller: int) -> None:
+    """Leave Ctrl-C to the caller, and end when it does, even with a result that nobody reads."""
+
+    def watch() -> None:
+        while os.getppid() == caller:
+            time.sleep(_POLL)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def workers_of(executor: Executor) -> contextlib.AbstractContextManager[Workers]:

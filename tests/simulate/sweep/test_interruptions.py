@@ -4,12 +4,14 @@ import contextlib
 import resource
 import signal
 import subprocess
+import sys
 
 import pandas as pd
 import psutil
 import pytest
 from pandas.testing import assert_frame_equal
 
+from simulate.common.cores import cores
 from tests.support import COMMAND, case, rbfcurves, run, stored_parts, wait_for
 
 SWEEP = {"methods": "metropolis", "examples": 64, "training_sets": 40}
@@ -81,3 +83,22 @@ def test_a_write_that_fails_is_explained_and_leaves_no_part(tmp_path):
     assert "run the same command again" in done.stderr
     assert "Traceback" not in done.stderr
     assert not list(tmp_path.glob("run/*/*"))
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(cores() == 1, reason="one core starts no other process")
+def test_local_processes_end_with_their_caller_even_when_busy():
+    """They hold its output open, so `run` returns only once they have ended."""
+    code = """
+import os, time
+from simulate.sweep.cluster import local_processes
+pool = local_processes()
+print(pool.submit(os.getpid).result(), flush=True)
+pool.submit(time.sleep, 600)
+time.sleep(1)
+os._exit(0)
+"""
+    done = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, timeout=120, check=True
+    )
+    assert int(done.stdout)
