@@ -121,7 +121,7 @@ def test_a_stored_formula_is_never_run(tmp_path):
     run(case("correlated-tanh", sweep=sweep, inputs={"nodes": 2**10}), tmp_path / "run")
     trap = f"open('{tmp_path / 'ran'}', 'w')"
     for path in tmp_path / "run" / "spec.toml", tmp_path / "run" / "run.json":
-        path.write_text(path.read_text().replace("tanh(x1 - 2 * x2)", trap))
+        path.write_text(path.read_text().replace("tanh(x1 - 2 * x2)", trap, 1))
     with pytest.raises(simulate.SpecError, match='"open" at character 1 is unknown'):
         simulate.load_spec(tmp_path / "run" / "spec.toml")
     with pytest.raises(simulate.RunFolderError):

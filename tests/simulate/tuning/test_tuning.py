@@ -173,7 +173,7 @@ def test_tuning_does_not_learn_groups_by_heart():
         return pd.DataFrame({"who": who, "x": x, "y": y})
 
     data, fresh = {"table": patients(40, 0), "label": "y", "inputs": "x"}, patients(2000, 1)
-    grouped, plain = (simulate.fit({"data": data | keys}) for keys in ({"groups": "who"}, {}))
+    grouped, plain = (simulate.fit({"data": data | {"groups": own}}) for own in ("who", []))
     truth = rmse_on(grouped, fresh, "y")
     assert truth < 0.9 * rmse_on(plain, fresh, "y")
     now = now_of(grouped.spec)
