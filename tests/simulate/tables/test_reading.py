@@ -343,7 +343,8 @@ def test_oversize_files_are_refused_and_unused_columns_are_passed_within_2_gb(tm
     notes = pa.DictionaryArray.from_arrays(np.zeros(len(table), "int32"), ["x" * 100_000])
     wordy = pa.table(table).add_column(0, "note", notes)
     pq.write_table(wordy, tmp_path / "wordy.parquet", store_schema=False)
-    (tmp_path / "bomb.csv.gz").write_bytes(gzip.compress(b"1" * 10**7) * 1000)
+    (tmp_path / "bomb.csv.gz").write_bytes(gzip.compress(b"1" * 10**6 + b"\n") * 10_000)
+    (tmp_path / "one-line.csv.gz").write_bytes(gzip.compress(b"1" * 10**7) * 130)
     (tmp_path / "tall.csv.gz").write_bytes(gzip.compress(b"1,2\n" * 10**6) * 400)
     cases = [
         ({"file": "XFD1048576.xlsx"}, "1,048,576 rows of up to 16,384 cells"),
@@ -352,6 +353,7 @@ def test_oversize_files_are_refused_and_unused_columns_are_passed_within_2_gb(tm
         ({"file": "wordy.parquet", "ignore": 0, "label": 2}, "read (100000, 2)"),
         ({"file": "wordy.parquet"}, "over 2,000,000,000 bytes"),
         ({"file": "bomb.csv.gz"}, "over 2,000,000,000 bytes"),
+        ({"file": "one-line.csv.gz"}, "line 1 is over 4,194,304 bytes"),
         ({"file": "tall.csv.gz"}, "The limits are 2,000,000 rows"),
     ]
     asked = "\n".join(repr({"label": "y"} | data) for data, _ in cases)
