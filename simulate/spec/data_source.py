@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from simulate.spec.resolution import Resolution
-from simulate.tables import columns
+from simulate.tables import columns, parquet
 from simulate.tables.dataset import READING_KEYS, Dataset
 from simulate.tables.generated import mackey_glass
 from simulate.tables.names import find, folded, listed
@@ -131,7 +131,8 @@ def _read_file(
     except SeveralSheets as sheets:
         raise ValueError(f"{sheets}; name one in data.sheet") from None
     names = [each for each in _mentioned(keys, *_COLUMN_KEYS) if isinstance(each, str)]
-    if options.header is None and (doubt := columns.doubt_of_header(found, names)):
+    is_settled = options.header is not None or path.suffix in parquet.SUFFIXES  # as a run's copy is
+    if not is_settled and (doubt := columns.doubt_of_header(found, names)):
         raise ValueError(f"{doubt} Set data.header to true or false")
     pa.default_memory_pool().release_unused()  # that of the text, which is larger than the numbers
     reading = {"file": str(path.resolve())} | reading | {"header": found.named}

@@ -23,7 +23,7 @@ from hypothesis import strategies as st
 from analysis.report.examples import what_was_read
 from simulate import SpecError, load_spec
 from simulate.tables.reading import Options, read_file
-from tests.support import AWKWARD_TABLES, on_table
+from tests.support import AWKWARD_TABLES, on_table, run
 
 FRAME = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 3)).round(6), columns=[*"aby"])
 
@@ -92,6 +92,15 @@ def test_a_header_of_digits_is_asked_about(tmp_path, names, label):
     with pytest.raises(SpecError, match=r"is line 1 .* a header"):
         on_table(tmp_path / "t.csv", label=label)
     assert frame_of(tmp_path / "t.csv", label=label, header=True)["2"].equals(FRAME["b"])
+
+
+@pytest.mark.parametrize("first", [[0, 1, 2], [1, 2, 3], [7, 2, 5]])
+def test_a_runs_own_copy_is_not_asked_about_its_header_again(tmp_path, first):
+    np.savetxt(tmp_path / "t.csv", [first, *FRAME.to_numpy()], delimiter=",")
+    spec = on_table(tmp_path / "t.csv", label=-1, header=False)
+    spec = load_spec(spec, {"sweep": {"methods": "exact", "training_sets": 1}})
+    run(spec, tmp_path / "run")
+    assert load_spec(tmp_path / "run" / "spec.toml") == spec
 
 
 def test_an_ignored_column_has_no_say_in_the_decimal_mark(tmp_path):
