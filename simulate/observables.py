@@ -14,7 +14,7 @@ import numpy as np
 from simulate.models.adaptive.criteria import MOST_PARETO_K
 from simulate.models.problem import Problem
 from simulate.spec.experiment import Spec
-from simulate.tasks.ensembles import ENSEMBLES, Ensemble
+from simulate.tasks.ensembles import Ensemble
 from theory.arrays import Array
 from theory.curves.high_temperature import high_t_prior
 from theory.curves.node_error import NodeErrors
@@ -206,11 +206,9 @@ class LogEvidence(FreeEnergy):
     symbol = ""
 
     def applies(self, experiment: Spec, columns: Collection[str]) -> bool:
-        has_sets = any(ENSEMBLES[name].draws_sets for name in experiment.sweep.ensembles)
+        has_likelihood = experiment.draws_sets and experiment.is_warm
         is_proper = experiment.prior.weights < math.inf
-        return (
-            has_sets and is_proper and experiment.is_warm and super().applies(experiment, columns)
-        )
+        return has_likelihood and is_proper and super().applies(experiment, columns)
 
     def values(self, rows: Measured) -> Array:
         applies = rows.ensemble.draws_sets and rows.problem.experiment.prior.weights < math.inf

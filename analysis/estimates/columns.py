@@ -15,7 +15,6 @@ from analysis.predictions.theory import Theory
 from simulate.models.problem import Problem
 from simulate.observables import Observable, observables_of
 from simulate.store.tables import SAMPLES, ResultTable, layout_of
-from simulate.tasks.ensembles import ENSEMBLES
 
 QUANTILES = {"median": 0.5, "q05": 0.05, "q25": 0.25, "q75": 0.75, "q95": 0.95}
 EQUILIBRIUM = ["equilibrium", "equilibrium_se", "equilibrium_eps_t"]
@@ -80,11 +79,10 @@ def applicable_columns(problem: Problem, layout: ResultTable, of_theories: pd.In
 
     has_exact = any(method.name == "exact" for method in methods)
     is_checked = has_exact and any(method.matches_exact for method in methods)
-    has_sets = any(ENSEMBLES[name].draws_sets for name in experiment.sweep.ensembles)
     groups = [
         (["rmse", "rmse_se"], "eps_bayes" in columns),
         (_TO_THE_LIMIT, "high_t" in columns and experiment.is_warm),
-        (_UPPER_TAIL, has_sets),
+        (_UPPER_TAIL, experiment.draws_sets),
         (["node_error"], model.population.repeats > 1),
         (["z_exact"], is_checked or "on_line" in columns),
         (_OF_STEPS, "step_bias" in measured),

@@ -20,7 +20,7 @@ from simulate.spec.sweep import Point, Sweep, examples_at
 from simulate.spec.table import Table, key, table, unnest
 from simulate.spec.target import Target
 from simulate.tables.selection import select
-from simulate.tasks.ensembles import Ensemble
+from simulate.tasks.ensembles import ENSEMBLES, Ensemble
 from simulate.tasks.held_out import HeldOut
 from theory.basis import Basis
 from theory.inputs import Inputs
@@ -136,6 +136,11 @@ class Spec(Table):
         """Whether all that it does is to learn from fresh examples at T = 0, where P is nothing."""
         is_frozen = self.sweep.ensembles == ("high_t",) and self.sweep.temperature == (0,)
         return is_frozen and bool(self.dynamics and self.dynamics.batch)
+
+    @property
+    def draws_sets(self) -> bool:
+        """Whether any of the sweep's ensembles trains on sets of examples."""
+        return any(ENSEMBLES[name].draws_sets for name in self.sweep.ensembles)
 
     @property
     def is_warm(self) -> bool:

@@ -89,10 +89,11 @@ class ResultTable:
 
     def row_keys(self, experiment: Spec) -> list[RowKey]:
         """What each set has rows for, in their order."""
+        methods = self.methods_of(experiment)
         return [
             RowKey(ensemble, method.name, *point)
             for ensemble in experiment.sweep.ensembles
-            for method in self.methods_of(experiment)
+            for method in methods
             for point in experiment.grid_of(ENSEMBLES[ensemble])
             if method.applies(ENSEMBLES[ensemble], point)
         ]

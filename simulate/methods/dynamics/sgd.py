@@ -15,7 +15,6 @@ from simulate.models.learner import SgdLayout
 from simulate.models.problem import Problem, costs_of
 from simulate.spec.experiment import Spec
 from simulate.spec.sweep import Point
-from simulate.tasks.ensembles import ENSEMBLES
 from theory.arrays import Array
 from theory.dynamics.stability import largest_rate, population_limit, surely_stable
 
@@ -44,7 +43,7 @@ class StochasticGradient(Stepping):
         settings = experiment.in_time
         if settings.rate:
             return settings.rate
-        on_sets = any(ENSEMBLES[name].draws_sets for name in experiment.sweep.ensembles)
+        on_sets = experiment.draws_sets
         hottest = _at_its_hottest(experiment, point)
         largest = guess_at_largest_rate(experiment, hottest, on_sets=on_sets)
         fastest = max(piece.rate for piece in settings.factors.pieces)
