@@ -12,7 +12,7 @@ PRESETS := $(basename $(notdir $(wildcard simulate/presets/*.toml)))
 GALLERY := unrealizable/excess unrealizable/ratio unrealizable/gap-map realizable/causes \
 	linear/training high-t/collapse adaptive/ratio adaptive/networks \
 	double-descent/generalisation double-descent/distribution \
-	spare-units/learning-coefficient spare-units/networks mackey-glass/forecast \
+	spare-units/learning-coefficient spare-units/networks mackey-glass/forward \
 	width/generalisation-by-student-widths model-size/generalisation-by-student-units \
 	early-stopping/generalisation-in-time plateau/generalisation-in-time \
 	plateau/specialisation-in-time specialisation/specialisation anisotropy/ratio \
@@ -71,7 +71,7 @@ accuracy: $(VENV)/.has-base ## measure how near the cavity and tangent theories 
 	$(BIN)/python -m benchmarks.accuracy $(ARGS)
 	$(BIN)/python -m benchmarks.tangent
 
-forecast: $(VENV)/.has-base ## measure how well a small table forecasts the error at ten times its rows
+forecast: $(VENV)/.has-base ## measure how true a table's error is, and its forecast at ten times the rows
 	$(BIN)/python -m benchmarks.forecast $(ARGS)
 
 pins: ## write constraints.txt again from pyproject.toml; needs uv

@@ -90,7 +90,7 @@ def many_units_case() -> dict[str, Any]:
     table = friedman(9568, seed=0)[["x0", "x1", "x2", "x3", "y"]]
     return {
         "data": {"table": table, "label": "y"},
-        "student": {"units": 1000, "centres": "rows", "widths": 2.0, "optimism": 1},
+        "student": {"units": 1000, "centres": "rows", "widths": 2.0},
         "prior": {"weights": 10.0},
         "sweep": {"examples": 4000, "temperature": 0.1, "training_sets": 16},
     }

@@ -1,8 +1,8 @@
-"""How well a small table forecasts ten times its rows: python -m benchmarks.forecast
+"""How true a table's error and its forecast are: python -m benchmarks.forecast
 
-A table is 300 rows of a large population, and the truth is measured on the other rows. The forecast
-for one network is tried with centres from other inputs, with k-means on the table's own, and with
-tuning. That for a network that is tuned again is tried from 150 rows.
+A tuned network is tried on the tables of `troubles` and `populations`, against fresh rows. The
+forecast for one network goes from 300 rows of a population to 3,000, with centres from other inputs
+and with k-means on the table's own.
 """
 
 import argparse
@@ -16,13 +16,14 @@ from tqdm import tqdm
 
 import analysis
 import simulate
-from benchmarks.populations import POPULATIONS, UNSEEN
+from benchmarks import claims
+from benchmarks.populations import POPULATIONS
 
-_ROWS, _ROWS_TO_RETUNE, _TIMES = 300, 150, 10
+_ROWS, _TIMES = 300, 10
 _FITTED_SHARES = np.array([1 / 4, 1 / 3, 0.43, 0.57, 0.73, 0.9])
 _UNITS = {"Friedman 1": 50, "Mackey-Glass": 40, "Long tails": 30}
 _TEMPERATURE = 0.1
-_WAYS = {"other inputs": "Centres from other inputs", "k-means": "k-means", "tuning": "Tuning"}
+_WAYS = {"other inputs": "Centres from other inputs", "k-means": "k-means"}
 
 
 def power_law(spec: simulate.Spec, rows: int) -> float:
@@ -74,8 +75,7 @@ def one_network(population: pd.DataFrame, units: int, way: str, number: int) -> 
     table = _drawn(population, _ROWS, number)
     rows, others, fresh = table[:_ROWS], table[_ROWS : 2 * _ROWS], table[2 * _ROWS :]
     written: dict[str, Any] = {"data": _data(rows), "sweep": {"examples": _TIMES * _ROWS}}
-    if way != "tuning":
-        written |= {"seed": number, "student.units": units, "sweep.temperature": _TEMPERATURE}
+    written |= {"seed": number, "student.units": units, "sweep.temperature": _TEMPERATURE}
     if way == "other inputs":
         written["student.centres"] = simulate.load_spec(
             written, {"data.table": others}
@@ -88,28 +88,6 @@ def one_network(population: pd.DataFrame, units: int, way: str, number: int) -> 
         "power law": power_law(spec, _ROWS) / truth - 1,
         "covered": abs(found["held_out_eps_bayes"] - truth) <= 2 * found["held_out_eps_bayes_se"],
     }
-
-
-def retuned_truth(population: pd.DataFrame) -> float:
-    """The RMSE, in the population's own units, of networks that are tuned on ten times the rows."""
-    size, fresh = _TIMES * _ROWS_TO_RETUNE, population.sample(frac=1, random_state=0)
-    squares = []
-    for first in range(0, 3 * size, size):
-        network = simulate.fit({"data": {"table": fresh[first : first + size], "label": "y"}})
-        squares.append((network.predict(fresh[-5000:]) - fresh["y"][-5000:]) ** 2)
-    return float(np.sqrt(np.mean(squares)))
-
-
-def retuned(population: pd.DataFrame, truth: float, number: int) -> dict[str, Any]:
-    """Each forecast's miss in the logarithm of the RMSE, and whether our interval covers."""
-    rows = population.sample(_ROWS_TO_RETUNE, random_state=1000 + number)
-    sizes = [_ROWS_TO_RETUNE, _TIMES * _ROWS_TO_RETUNE]
-    spec = simulate.load_spec({"data": {"table": rows, "label": "y"}, "sweep": {"examples": sizes}})
-    now, later = analysis.theory_table(spec).itertuples()
-    fitted = rows["y"].std(ddof=0) * np.sqrt(2 * power_law(spec, _ROWS_TO_RETUNE))
-    forecasts = {"ours": later.retuned_rmse, "power law": fitted, "error now": now.held_out_rmse}
-    covered = later.retuned_rmse_low <= truth <= later.retuned_rmse_high
-    return {way: np.log(value / truth) for way, value in forecasts.items()} | {"covered": covered}
 
 
 def _print(heading: str, found: dict[str, list[dict[str, Any]]], form: str) -> None:
@@ -129,24 +107,18 @@ def _print(heading: str, found: dict[str, list[dict[str, Any]]], form: str) -> N
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tables", "--pilots", type=int, default=40, help="of each population")
-    parser.add_argument("--only", choices=[*_WAYS, "retuning"], nargs="*")
+    parser.add_argument("--only", choices=[*_WAYS, "tuned"], nargs="*")
     asked = parser.parse_args()
     logging.disable(logging.WARNING)  # of the far rows that long tails have
-    numbers, wanted = range(asked.tables), asked.only or [*_WAYS, "retuning"]
+    numbers, wanted = range(asked.tables), asked.only or [*_WAYS, "tuned"]
     for way in (each for each in _WAYS if each in wanted):
         found = {}
         for name, units in _UNITS.items():
             population = POPULATIONS[name]()
             found[name] = [one_network(population, units, way, n) for n in tqdm(numbers, name)]
         _print(_WAYS[way], found, ".1%")
-    if "retuning" in wanted:
-        found = {}
-        for name, make in (POPULATIONS | UNSEEN).items():
-            population = make()
-            truth = retuned_truth(population)
-            own = [retuned(population, truth, n) for n in tqdm(numbers[: len(numbers) // 2], name)]
-            found[name + "*" * (name in UNSEEN)] = own
-        _print("Tuned again", found, ".2f")
+    if "tuned" in wanted:
+        claims.print_table(asked.tables)
 
 
 if __name__ == "__main__":

@@ -112,7 +112,10 @@ def table_features() -> tuple[Any, Any]:
 
 
 def _table_spec() -> simulate.Spec:
-    return simulate.load_spec(cases.table_case(cases.TABLE_ROWS))
+    """Its centres are listed, since the peer gets one set of features ready-made."""
+    written = cases.table_case(cases.TABLE_ROWS)
+    centres = simulate.load_spec(written).student.centres
+    return simulate.load_spec(written, {"student.centres": centres})
 
 
 def adaptive_set() -> tuple[Any, Any]:
@@ -125,7 +128,7 @@ def adaptive_set() -> tuple[Any, Any]:
 
 def first_posterior(spec: simulate.Spec) -> Posterior:
     """The density of set 0, at the grid's first point."""
-    batch = next(problem_of(spec).batches(ENSEMBLES["quenched"], range(1), np.zeros(1, bool)))
+    _, batch = next(problem_of(spec).batches(ENSEMBLES["quenched"], range(1), np.zeros(1, bool)))
     ((_, posterior),) = batch.posteriors(spec.sampler)
     return posterior
 

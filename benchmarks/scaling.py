@@ -61,8 +61,6 @@ _GROWTH: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
     "Criteria, 10 × P": (_BASE, _CRITERIA | {"sweep.examples": [1280, 5120]}),
     "SGD": (_BASE, _SGD),
     "SGD, 10 × steps": (_BASE, _SGD | {"dynamics.times": [100, 1000, 10_000]}),
-    "Tuned, 300 rows": ({}, {"rows": 300}),
-    "Tuned, 3,000 rows": ({}, {"rows": 3000}),
     "Adaptive": (cases.ADAPTIVE, _ADAPTIVE),
     "Adaptive, 10 × P": (cases.ADAPTIVE, _ADAPTIVE | {"sweep.examples": 10_240}),
     "Adaptive, 10 × steps": (cases.ADAPTIVE, _ADAPTIVE | {"sampler.steps": 2000}),

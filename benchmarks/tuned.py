@@ -1,6 +1,7 @@
 """A tuned network beside scikit-learn's Gaussian process: python -m benchmarks.tuned TABLE LABEL
 
-Both are measured on the same ten folds, and the process starts each from its best on the first.
+Both are measured on the same ten folds, which keep copies of a row together. The process starts
+each from its best on the first.
 Above 5,000 rows there is one split, and the process is tuned on 2,000 of its training rows.
 """
 
@@ -14,9 +15,11 @@ import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 from sklearn.linear_model import LinearRegression
-from sklearn.model_selection import KFold
+from sklearn.model_selection import GroupKFold
+from sklearn.preprocessing import scale
 
 import simulate
+from simulate.numerics.copies import originals
 from simulate.tables.selection import select
 
 _MOST_FOR_TEN_FOLDS, _MOST_TUNED = 5000, 2000
@@ -37,22 +40,25 @@ def gaussian_process(inputs: Any, labels: Any, start: Any = None) -> GaussianPro
 
 def compare(inputs: Any, labels: Any) -> dict[str, float]:
     """Each way's RMSE, the share of labels in our 95% intervals, and the seconds of one fit."""
-    table = pd.DataFrame(inputs).assign(y=labels)
-    folds = [*KFold(10, shuffle=True, random_state=0).split(inputs)]
+    scaled = scale(inputs)
+    folds = [
+        *GroupKFold(10, shuffle=True, random_state=0).split(
+            inputs, groups=originals(inputs, labels)
+        )
+    ]
     rows = []
     first = None
     for trained, tested in folds if len(labels) <= _MOST_FOR_TEN_FOLDS else folds[:1]:
         start = time.perf_counter()
-        data = {"table": table.iloc[trained], "label": "y", "inputs": [*range(inputs.shape[1])]}
-        network = simulate.fit({"data": data})
+        network = simulate.RBFRegressor().fit(inputs[trained], labels[trained])
         seconds = time.perf_counter() - start
-        mean, sd = network.predict(table.iloc[tested], return_std=True)
+        mean, sd = network.predict(inputs[tested], return_std=True)
         found = {"ours": mean}
         found["line"] = (
             LinearRegression().fit(inputs[trained], labels[trained]).predict(inputs[tested])
         )
-        process = gaussian_process(inputs[trained], labels[trained], first)
-        found["process"] = process.predict(inputs[tested])
+        process = gaussian_process(scaled[trained], labels[trained], first)
+        found["process"] = process.predict(scaled[tested])
         first = first or process.kernel_
         misses = pd.DataFrame(found).sub(labels[tested], axis=0)
         rows.append((misses**2).assign(covered=misses["ours"].abs() < 1.96 * sd, seconds=seconds))
@@ -67,9 +73,8 @@ def main() -> None:
     parser.add_argument("--ignore", nargs="*", default=[])
     asked = parser.parse_args()
     data = {"file": asked.table, "label": asked.label, "ignore": asked.ignore, "missing": "drop"}
-    plain = {"student": {"units": 1}, "sweep": {"examples": 1, "temperature": 1}}
-    table = select(simulate.load_spec({"data": data} | plain).data)
-    print(pd.Series(compare(table.inputs, table.label_unit * table.labels)).to_string())
+    table = select(simulate.load_spec({"data": data | {"standardise": False}}).data)
+    print(pd.Series(compare(table.inputs, table.labels)).to_string())
 
 
 if __name__ == "__main__":

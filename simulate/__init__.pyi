@@ -12,3 +12,4 @@ from .sweep.run import run_dynamics as run_dynamics
 from .sweep.trajectory import Trajectory as Trajectory
 from .sweep.trajectory import train as train
 from .tables.generated import make_table as make_table
+from .tuning.regressor import RBFRegressor as RBFRegressor

@@ -25,11 +25,6 @@ def require_same_inputs(first: int, second: int) -> None:
         raise ValueError(f"the numbers of inputs differ: {first} and {second}")
 
 
-def squared_distances(left: Array, right: Array) -> Array:
-    """|left_i - right_j|², from differences so that close points keep their digits."""
-    return sum(np.subtract.outer(u, v) ** 2 for u, v in zip(left.T, right.T, strict=True))  # type: ignore[return-value]
-
-
 def in_pieces(*arrays: Array) -> Iterator[tuple[Array, ...]]:
     """A few rows of each at a time, so that no array has an entry for every row and unit."""
     for first in range(0, len(arrays[0]), _ROWS_TOGETHER):

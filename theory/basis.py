@@ -5,10 +5,11 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+import scipy  # whose slow parts then load when they are first used
 from numpy.typing import ArrayLike
 from scipy.linalg import lapack, solve_triangular
 
-from theory.arrays import Array, as_finite, require_same_inputs, squared_distances
+from theory.arrays import Array, as_finite, require_same_inputs
 from theory.formula import Formula
 
 PRIOR_KINDS = ("independent", "kernel")
@@ -102,7 +103,8 @@ class Basis:
         """r², with a row for each row of inputs and a column for each unit."""
         rows = as_finite("inputs", inputs, dimensions=2)
         require_same_inputs(rows.shape[1], self.inputs)
-        return squared_distances(rows / self.scales, self.centres / self.scales) / self.widths**2
+        pair = rows / self.scales, self.centres / self.scales
+        return scipy.spatial.distance.cdist(*pair, "sqeuclidean") / self.widths**2
 
     def outputs(self, inputs: ArrayLike) -> Array:
         """φ, likewise."""

@@ -16,6 +16,7 @@ from scipy.special import erf
 from theory.arrays import Array
 from theory.compiling.sources import syntax_tree
 
+_TOGETHER = 2**15  # values, whose every step then stays in the processor's cache
 MAX_CHARACTERS = 2_000
 FUNCTIONS: dict[str, Callable[..., Array]] = {
     "sin": np.sin,
@@ -82,7 +83,13 @@ class Formula:
 
     def __call__(self, values: Mapping[str, Array]) -> Array:
         """Its value, given an array for each variable."""
-        return self._results(values)[self.result]
+        shape = next(iter(values.values())).shape
+        flat = {name: values[name].ravel() for name in values}
+        result = np.empty(math.prod(shape))
+        for first in range(0, len(result), _TOGETHER):
+            piece = slice(first, first + _TOGETHER)
+            result[piece] = self._results({name: flat[name][piece] for name in flat})[self.result]
+        return result.reshape(shape)
 
     def uses(self, variable: str) -> bool:
         return Step(variable) in self.steps

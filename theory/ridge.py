@@ -1,14 +1,17 @@
 """Ridge regression on a table, and what it predicts for rows that it was not trained on."""
 
-from collections.abc import Iterator
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from theory.arrays import Array
 
+LINE_RIDGE = 1e-8  # for each row, so that a straight line has an answer for a level of one row
 _LEAST_KEPT = 1e-10  # it is 1 less a leverage, so below this it is mostly rounding
 _LEAST_RIDGE = 1e-12  # of the largest eigenvalue, which is about what rounding adds to the others
+_ALONE = "one row or group alone fixes some weights"
 
 
 class LeftOut(NamedTuple):
@@ -58,8 +61,32 @@ class Ridges:
         residuals = self._labels - self._modes @ (self._pull / curvatures)
         return leave_out(self._modes / np.sqrt(curvatures), residuals, self._groups)
 
+    def best_of(self, ridges: Sequence[float], margin: float = 1.0) -> tuple[float, LeftOut]:
+        """The ridge with the least error on rows that are left out, and what `left_out` gives.
+
+        Args:
+            margin: Another ridge's squared error must be under this share of the first one's.
+        """
+        found = {}
+        for ridge in ridges:
+            with contextlib.suppress(FloatingPointError):
+                found[ridge] = self.left_out(ridge)
+        if not found:
+            raise FloatingPointError(_ALONE)
+        errors = {ridge: np.mean(found[ridge].residuals ** 2) for ridge in found}
+        best = min(errors, key=lambda ridge: errors[ridge] * (margin if ridge == ridges[0] else 1))
+        return best, found[best]
+
     def _curvatures(self, ridge: float) -> Array:
         return np.abs(self._eigenvalues) + self.in_effect(ridge)
+
+
+def straight_line(inputs: Array, labels: Array) -> Callable[[Array], Array]:
+    """What predicts by least squares on all the inputs, and a constant."""
+    origins, units = inputs.mean(axis=0), np.where(np.ptp(inputs, axis=0), inputs.std(axis=0), 1.0)
+    fits = Ridges((inputs - origins) / units, labels - labels.mean(), None)
+    slopes = fits.weights(LINE_RIDGE * len(labels)) / units
+    return lambda rows: labels.mean() + (rows - origins) @ slopes
 
 
 def leave_out(roots: Array, residuals: Array, groups: Array | None) -> LeftOut:
@@ -80,7 +107,7 @@ def leave_out(roots: Array, residuals: Array, groups: Array | None) -> LeftOut:
             modes, scales, _ = np.linalg.svd(own, full_matrices=False)
             shares = scales**2
         if not (1 - shares).min() > _LEAST_KEPT:
-            raise FloatingPointError("one row or group alone fixes some weights")
+            raise FloatingPointError(_ALONE)
         gains = (shares / (1 - shares))[:, None]
         found.residuals[rows] += np.vecdot(modes, gains * (residuals[rows][:, None] @ modes))
         found.leverages[rows] = np.vecdot(modes**2, gains)

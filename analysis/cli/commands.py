@@ -12,7 +12,7 @@ from typing import Any
 
 from analysis.cli.console import complain
 from simulate.common.cores import using_cores
-from simulate.common.errors import InputError, SpecError
+from simulate.common.errors import InputError, RunFolderError, SpecError
 from simulate.presets import PRESETS
 
 Changes = list[tuple[str, Any]]
@@ -93,10 +93,10 @@ def predict(folder: str, table: str) -> None:
     import pandas as pd
 
     import simulate
-    from simulate.spec.study import as_given
-    from simulate.store.folder import RunFolder
 
-    network = simulate.fit(as_given(RunFolder(folder).open().study))
+    if not Path(folder).expanduser().is_dir():  # which `fit` would take for a spec
+        raise RunFolderError(f"{folder} is not a run folder: it has no run.json")
+    network = simulate.fit(folder)
     mean, sd = network.predict(table, return_std=True)
     print(
         pd.DataFrame({"prediction": mean, "sd": sd}).to_csv(index=False, lineterminator="\n"),
@@ -109,23 +109,23 @@ def report(folder: str, tolerance: float | None) -> None:
 
 
 def _write_tables(folder: str, cluster: Executor | None) -> None:
-    from analysis.cli.screen import screenful
+    from analysis.cli.screen import numbers_of, screenful
     from analysis.report.results import write_tables
     from simulate.sweep.cluster import local_processes
 
     results = write_tables(folder, cluster or local_processes())
-    print(screenful([], results.summary), end="")
+    print(screenful([], numbers_of(results, brief=False)), end="")
     print(f"Tables: {', '.join(results.files())} in {folder}. `rbfcurves report` adds the rest")
 
 
 def _write_report(folder: str, tolerance: float | None, cluster: Executor | None) -> None:
-    from analysis.cli.screen import screenful
+    from analysis.cli.screen import numbers_of, screenful
     from analysis.questions.closeness import TOLERANCE
     from analysis.report.page import publish_report
     from simulate.sweep.cluster import local_processes
 
     results, findings = publish_report(folder, tolerance or TOLERANCE, cluster or local_processes())
-    print(screenful(findings, results.summary), end="")
+    print(screenful(findings, numbers_of(results, brief=True)), end="")
     print(f"Report: {Path(folder, 'report.html')} has all of it, beside summary.csv and figures/")
 
 
@@ -145,7 +145,9 @@ def theory(
     if measure and examples_for is None:
         raise SpecError("--measure needs --examples-for EPS_G; `rbfcurves run` measures a sweep")
     study = as_study(_load(source, label, changes))
-    if examples_for is None:
+    if examples_for is None and study.is_tuned and not in_time:
+        _print_tuned(study, csv=csv)
+    elif examples_for is None:
         _print_theory(study, csv=csv, in_time=in_time)
     else:
         _print_plans(study, examples_for, csv=csv, measure=measure)
@@ -153,12 +155,21 @@ def theory(
         complain("note: " + " ".join(said))
 
 
+def _print_tuned(study: Any, *, csv: bool) -> None:
+    from analysis.predictions.tuned import on_the_sweep
+    from analysis.report.findings import aligned
+    from analysis.report.tables import as_csv
+    from analysis.report.tuned import in_brief
+
+    table = on_the_sweep(study)
+    print(as_csv(table) if csv else f"{aligned(in_brief(table))}\n", end="")
+
+
 def _print_theory(study: Any, *, csv: bool, in_time: bool) -> None:
     from analysis.predictions.equilibrium import THEORIES, theory_rows
     from analysis.predictions.in_time import THEORIES_IN_TIME, predicted_stops, theory_rows_in_time
     from analysis.predictions.theory import handed_over
-    from analysis.report.results import as_csv
-    from analysis.report.tables import theory_notes
+    from analysis.report.tables import as_csv, theory_notes
 
     rows = theory_rows_in_time(study) if in_time else theory_rows(study)
     table = handed_over(rows, study.keys, THEORIES_IN_TIME if in_time else THEORIES)
@@ -179,7 +190,7 @@ def _print_plans(study: Any, wanted: dict[str, float], *, csv: bool, measure: bo
     from analysis.cli.screen import as_text
     from analysis.questions.planning import plans_for, with_worded_notes
     from analysis.report.plans import in_brief
-    from analysis.report.results import as_csv
+    from analysis.report.tables import as_csv
 
     plans = plans_for(study, **wanted, measure=measure)
     if csv:

@@ -2,19 +2,19 @@
 
 import textwrap
 
-import pandas as pd
-
 from analysis.estimates.rows import is_frozen_limit, point_columns
 from analysis.report.findings import Finding, aligned
+from analysis.report.results import Results
 from analysis.report.tables import short_table, theory_notes
+from analysis.report.tuned import TunedResults, in_brief
 
 _LINES, _WIDTH = 32, 100
 _MOST_ROWS = 12  # of the summary
 
 
-def screenful(findings: list[Finding], summary: pd.DataFrame) -> str:
+def screenful(findings: list[Finding], numbers: str) -> str:
     """The first finding and every warning, and then whichever others fit, in their own order."""
-    blocks = [*map(as_text, findings), _numbers(summary)]
+    blocks = [*map(as_text, findings), numbers]
     shown = {place for place, each in enumerate(findings) if place == 0 or each.warns}
     if findings and _height(blocks[0]) > _LINES / 2:
         blocks[0] = as_text(Finding(findings[0].text))
@@ -24,8 +24,15 @@ def screenful(findings: list[Finding], summary: pd.DataFrame) -> str:
     return "".join(blocks[place] for place in sorted(shown))
 
 
-def _numbers(summary: pd.DataFrame) -> str:
-    """Nothing for many points, or for on-line learning, whose equilibrium is just ε₀."""
+def numbers_of(results: Results | TunedResults, *, brief: bool) -> str:
+    """Nothing for many points, or for on-line learning, whose equilibrium is just ε₀.
+
+    Args:
+        brief: Whether a verdict is printed too, which has all the numbers that a tuned table needs.
+    """
+    summary = results.summary
+    if isinstance(results, TunedResults):
+        return "" if brief else as_text(Finding("The errors:", in_brief(summary)))
     points = summary.drop_duplicates(point_columns(summary))
     if len(points) > _MOST_ROWS or is_frozen_limit(summary).all():
         return ""

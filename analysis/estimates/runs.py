@@ -10,6 +10,7 @@ import pandas as pd
 from analysis.estimates.columns import every_column
 from analysis.estimates.summary import summarise_study
 from analysis.predictions.theory import labelled
+from analysis.predictions.tuned import summarise_tuned
 from simulate.spec.study import Study
 from simulate.store.files import as_text
 from simulate.store.folder import RunFolder
@@ -44,14 +45,20 @@ def load_runs(*folders: Folder | Iterable[Folder]) -> pd.DataFrame:
 
     tables = []
     for folder, run, values in zip(paths, runs, shared, strict=True):
-        estimates = summarise_study(run.study, run.rows(SAMPLES), pilots_of(run.study, run))
-        summary = estimates.handed_over(estimates.pooled)
+        summary = _summary_of(run)
         labels = {key: values.get(key) for key in columns if key not in summary}
         table = labelled(summary.assign(member=0), [{"run": as_text(Path(folder))} | labels])
         tables.append(table)
     joined = pd.concat(tables, ignore_index=True)
-    order = dict.fromkeys(["run", *columns, *every_column(SAMPLES)])
+    order = dict.fromkeys(["run", *columns, *every_column(SAMPLES), *joined])
     return joined[[name for name in order if name in joined]]
+
+
+def _summary_of(run: RunFolder) -> pd.DataFrame:
+    if run.study.is_tuned:
+        return summarise_tuned(run.study, run.samples())
+    estimates = summarise_study(run.study, run.samples(), pilots_of(run.study, run))
+    return estimates.handed_over(estimates.pooled)
 
 
 def _shared_values(study: Study) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from analysis.estimates.rows import error_of_the_sets, has_heavy_tail, point_col
 from analysis.predictions.equilibrium import FINITE_SETS
 from analysis.predictions.forecast import as_rmse
 from analysis.predictions.notes import Note, Notes
+from analysis.predictions.tuned import summarise_tuned
 from simulate.loading.sources import Source, load_study
 from simulate.rare.tails import Pilots
 from simulate.spec.study import Study
@@ -35,6 +36,7 @@ def summarise(spec: Source, samples: pd.DataFrame, *, by_draw: bool = False) -> 
         standard error of ε_g = ⟨⟨ε⟩⟩. Any other mean can be trusted if it has its own `_se`.
         `ratio` is (ε_g - ε₀) / (qT/2P), which is 1 where eq. 18 holds.
         It has the columns that can apply to the spec, and docs/results.md lists them all.
+        A tuned table has a row per `ensemble` and `P`, with its RMSE beside the baselines.
 
     Raises:
         ValueError: The samples repeat a set, or come from another student, target, prior or grid.
@@ -48,7 +50,10 @@ def summarise(spec: Source, samples: pd.DataFrame, *, by_draw: bool = False) -> 
              P status  ratio  ratio_se
         0  256     ok  1.024     0.003
     """
-    summary = summarise_study(load_study(spec), samples)
+    study = load_study(spec)
+    if study.is_tuned:
+        return summarise_tuned(study, samples)
+    summary = summarise_study(study, samples)
     return summary.handed_over(summary.by_draw if by_draw else summary.pooled)
 
 
@@ -67,8 +72,8 @@ def summarise_study(
 def _finished(rows: pd.DataFrame) -> pd.DataFrame:
     """With the columns that set the measurements against the theories."""
     rmse, rmse_se = as_rmse(rows["label_unit"], rows["eps_bayes"], rows["eps_bayes_se"])
-    is_alike = (rows["ensemble"] == "held_out") & rows["is_simulated_alike"]
-    theories = rows[FINITE_SETS].assign(held_out=rows["held_out"].where(is_alike))
+    is_held_out = rows["ensemble"] == "held_out"
+    theories = rows[FINITE_SETS].assign(held_out=rows["held_out"].where(is_held_out))
     return rows.copy().assign(
         rmse=rmse,
         rmse_se=rmse_se,

@@ -1,6 +1,5 @@
 """The learning curve of a table on rows that were not trained on, with its forecast."""
 
-import textwrap
 from typing import Any
 
 import numpy as np
@@ -8,20 +7,20 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from analysis.figures.marks import OPEN, draw_points, explain_points
+from analysis.figures.names import short_name
 from analysis.figures.scales import finish, log_scale
 from analysis.figures.series import colours
 from analysis.figures.style import AS_TEXT, GREY, axes_or_new, key
 from analysis.figures.table import checked, points_of
-from analysis.predictions.forecast import RETUNED, forecast_curves
+from analysis.figures.tuned import plot_tuned_curve
+from analysis.predictions.forecast import forecast_curves
 from analysis.questions.closeness import series_column
-from simulate.loading.sources import Source, load_problem
+from simulate.loading.sources import Source, load_experiment, load_problem
 from simulate.models.problem import Problem
 
 _THEORY = {"rmse": "held_out_rmse", "eps_bayes": "held_out_eps_bayes", "eps_g": "held_out"}
 _IN_DOUBT: Any = {"marker": (6, 2, 0), "markersize": 5, "linestyle": "", "markeredgewidth": 0.5}
 _ONE_POINT: Any = {"marker": "D", "markersize": 3, "linestyle": ""}
-_RETUNED: Any = {"linestyle": "-.", "linewidth": 0.8}
-_LONGEST_NAME = 20
 
 
 def plot_held_out(
@@ -38,8 +37,11 @@ def plot_held_out(
         ax: The Axes to draw on, which are also returned. By default a new figure is made.
         column: "rmse" or "eps_bayes" for the mean predictor, or "eps_g" for a network drawn at T.
     """
+    experiment = spec.experiment if isinstance(spec, Problem) else load_experiment(spec)
+    if experiment.student.tune and column == "rmse":
+        return plot_tuned_curve(experiment, summary, axes_or_new(ax))
+    problem = load_problem(spec if isinstance(spec, Problem) else experiment)
     summary = checked(summary)
-    problem = load_problem(spec)
     if not (data := problem.experiment.data):
         raise ValueError("only a spec with [data] has held-out errors")
     if column not in _THEORY:
@@ -68,11 +70,6 @@ def plot_held_out(
             if value[part].count() > 1:
                 ax.plot(curve["P"][part], value[part], color=colour, linestyle=style, linewidth=0.8)
                 key(ax, label, linestyle=style, linewidth=0.8)
-        if column == "rmse" and curve["retuned_rmse"].notna().any():
-            likely, *interval = (curve[name] for name in RETUNED)
-            ax.plot(curve["P"], likely, color=colour, **_RETUNED)
-            ax.plot(curve["P"], np.transpose(interval), color=colour, linewidth=0.3)
-            key(ax, "tuned again, and its 90% range", **_RETUNED)
         key(ax, "sampling error of the table", linestyle="-", linewidth=6, alpha=0.2)
         if (doubtful := (curve["held_out_note"] != "") & value.notna()).any():
             ax.plot(curve["P"][doubtful], value[doubtful], color=colour, **_IN_DOUBT)
@@ -110,11 +107,3 @@ def _draw_measured(
             draw_points(ax, own, by_value[fixed], "o")
         key(ax, "simulation", marker="o", **OPEN)
         explain_points(ax, points)
-
-
-def short_name(column: str) -> str:
-    """A column's name, as much of it as fits beside an axis."""
-    if column.isdecimal():
-        return f"column {column}"
-    first, *rest = textwrap.wrap(column, _LONGEST_NAME) or ["the label"]
-    return f"{first}..." if rest else first

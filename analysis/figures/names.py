@@ -1,5 +1,6 @@
 """What columns and their values are called on an axis and in a legend."""
 
+import textwrap
 from numbers import Real
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from simulate.observables import OBSERVABLES
 
+_LONGEST_NAME = 20  # of a table's column, beside an axis
 # By column, unless it is an observable's: its words, and its symbol.
 _NAMES = {
     "P": ("training examples", "P"),
@@ -65,3 +67,11 @@ def setting_label(values: dict[str, Any]) -> tuple[str, bool]:
 def _spelt_out(column: str) -> str:
     short = column.removeprefix("student.").replace("inputs.covariance", "covariance")
     return short.replace(".", " ").replace("_", " ")
+
+
+def short_name(column: str) -> str:
+    """A column's name, as much of it as fits beside an axis."""
+    if column.isdecimal():
+        return f"column {column}"
+    first, *rest = textwrap.wrap(column, _LONGEST_NAME) or ["the label"]
+    return f"{first}..." if rest else first

@@ -16,6 +16,7 @@ from analysis.predictions.theory import (
     predictions,
     theory,
 )
+from analysis.predictions.tuned import on_the_sweep
 from simulate.costs import cavity_is_quick
 from simulate.loading.sources import Source, load_study
 from simulate.models.problem import Problem
@@ -45,7 +46,8 @@ def theory_table(spec: Source) -> pd.DataFrame:
         `held_out_rmse` are the mean predictor's errors there, each with its `_se`. P may be above
         the table's rows, and they are then a forecast. A study has these rows for each value of
         each varied key, averaged over its `draws`. `eps_0_se` holds their scatter, and the error
-        of the nodes where ε₀ has no closed form.
+        of the nodes where ε₀ has no closed form. A tuned table has no theory apart from its folds,
+        so those are run, and it gets the rows that `summarise` would give.
 
     Example:
         >>> theory_table("realizable").query("P == 32 and T == 1")[["high_t", "cavity"]].round(3)
@@ -53,6 +55,8 @@ def theory_table(spec: Source) -> pd.DataFrame:
         3   0.125   0.111
     """
     study = load_study(spec)
+    if study.is_tuned:
+        return on_the_sweep(study)
     return handed_over(theory_rows(study), study.keys, THEORIES)
 
 
@@ -104,14 +108,6 @@ def _has_curve(name: str, problem: Problem) -> bool:
     return bool(model.linear and not model.linear.objection(name))
 
 
-def _is_quick(name: str, problem: Problem) -> bool:
-    """Only for a tuned network, whose error on its own table matters little, is one left out."""
-    experiment, model = problem
-    if name == "cavity" and experiment.student.tune and model.basis:
-        return cavity_is_quick(model.basis, in_time=False)
-    return True
-
-
 def _curve(name: str) -> Theory:
     of_sets = name in FINITE_SETS
     return Theory(
@@ -120,7 +116,6 @@ def _curve(name: str) -> Theory:
         at=functools.partial(_curve_at, name),
         ensembles=("quenched",) if of_sets else WHOLE_POPULATION,
         applies=functools.partial(_has_curve, name),
-        is_quick=functools.partial(_is_quick, name),
     )
 
 

@@ -26,6 +26,8 @@ from simulate.models.problem import Problem, problem_for
 from simulate.numerics.blas import one_blas_thread
 from simulate.spec.study import Study
 from simulate.spec.sweep import Point
+from simulate.tables.selection import select
+from simulate.tasks.folds import blocks_of
 from theory.arrays import Array
 from theory.curves.cavity import FLUCTUATES, LARGE_FLUCTUATION
 from theory.curves.prediction import Prediction
@@ -160,12 +162,14 @@ def _held_out(problem: Problem, point: Point) -> Found:
     assert experiment.data
     if point.examples >= model.population.size:
         return Found({"held_out": math.nan})
-    if experiment.data.groups:
-        return Found({"held_out": math.nan}, "rows of a group are not independent")
+    rows = select(experiment.data)
+    if len(np.unique(blocks_of(rows))) < len(rows.labels):
+        return Found({"held_out": math.nan}, "rows of a group, and copies, are not independent")
+    if experiment.student.layout:
+        return Found({"held_out": math.nan}, "it needs centres that are listed, and not placed")
     course = _course(problem, point)
     found = held_out_in_time(*course)
-    errors = experiment.student.held_out_factor * found.eps_g
-    return Found({"held_out": errors}, _with_doubt(found, course))
+    return Found({"held_out": found.eps_g}, _with_doubt(found, course))
 
 
 def _with_doubt(found: Prediction, course: tuple[Any, ...]) -> Array:

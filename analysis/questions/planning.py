@@ -8,13 +8,12 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from analysis.estimates.summary import summarise
+from analysis.predictions import tuned
 from analysis.predictions.equilibrium import LEARNING_CURVES, caution
 from analysis.predictions.forecast import (
     as_rmse,
-    growth_at,
     label_unit,
     on_fresh_rows,
-    retuned_at,
     why_no_forecast,
 )
 from analysis.predictions.notes import Note
@@ -25,8 +24,11 @@ from simulate.loading.sources import Source, load_study
 from simulate.methods import METHODS
 from simulate.models.model import Model
 from simulate.models.problem import Problem, problem_for
+from simulate.models.tuned import measured_sizes
 from simulate.numerics.blas import one_blas_thread
 from simulate.spec.experiment import Spec
+from simulate.spec.study import Study
+from simulate.spec.tuned import NO_GIBBS
 from simulate.sweep.run import run
 from simulate.tasks.ensembles import ENSEMBLES
 from theory.curves import CURVES, planning
@@ -74,8 +76,8 @@ def examples_needed(
         spec: A preset's name, the path of a TOML file, a dict, a `Spec` or a `Study`.
         eps_g: The generalisation error to reach.
         rmse: In its place, with [data] and a fixed basis: the mean predictor's RMSE on fresh rows,
-            in the label's own units. The rows are then "held_out" for this very network, and for
-            a tuned one "retuned" too, each with a range in its `note`.
+            in the label's own units. The row is then "held_out" for a network of these units,
+            or "retuned" for one that is tuned again, with a range in its `note`.
         measure: Also find the answer by simulating about six values of P at each T, with the spec's
             `training_sets`. A fixed basis uses `splitting`. Nothing is stored.
 
@@ -107,7 +109,10 @@ def plans_for(
     if rmse is not None and (eps_g is not None or measure):
         raise SpecError("rmse: give it alone, with no eps_g and nothing to measure")
     plans = _for_an_rmse if rmse is not None else functools.partial(_for_eps_g, measure=measure)
-    members = load_study(spec).experiments
+    study = load_study(spec)
+    if study.is_tuned:
+        return _for_tuned(study, rmse)
+    members = study.experiments
     tables = [
         _for_one(problem_for(member), plans, wanted, measure=measure).assign(member=place)
         for place, member in enumerate(if_slow(members, "planning", "experiment"))
@@ -129,11 +134,7 @@ def _for_one(problem: Problem, plans: Any, wanted: float, *, measure: bool) -> p
 
 def _for_eps_g(problem: Problem, eps_g: float, temperature: float, *, measure: bool) -> Plans:
     experiment, model = problem
-    names = [
-        name
-        for name, each in LEARNING_CURVES.items()
-        if each.applies(problem) and each.is_quick(problem)
-    ]
+    names = [name for name, each in LEARNING_CURVES.items() if each.applies(problem)]
     plans = {name: _by_theory(problem, name, eps_g, temperature) for name in names}
     if experiment.data and model.basis:
         plans["held_out"] = _by_forecast(problem, eps_g, temperature, "eps_g")
@@ -149,10 +150,7 @@ def _for_an_rmse(problem: Problem, rmse: float, temperature: float) -> Plans:
     if not (experiment.data and model.basis):
         raise SpecError("rmse: that needs [data] and a fixed basis; give eps_g")
     eps_bayes = (rmse / label_unit(experiment)) ** 2 / 2
-    plans = {"held_out": _by_forecast(problem, eps_bayes, temperature, "eps_bayes")}
-    if growth_at(problem, temperature):
-        plans["retuned"] = _by_retuning(problem, rmse, temperature)
-    return plans
+    return {"held_out": _by_forecast(problem, eps_bayes, temperature, "eps_bayes")}
 
 
 def _by_theory(problem: Problem, name: str, eps_g: float, temperature: float) -> Plan:
@@ -182,7 +180,7 @@ def _by_theory(problem: Problem, name: str, eps_g: float, temperature: float) ->
 
 def _by_forecast(problem: Problem, wanted: float, temperature: float, name: str) -> Plan:
     """For this very network, until its `eps_g` or its `eps_bayes` is as wanted."""
-    assert problem.experiment.data
+    assert problem.experiment.data and problem.model.basis
     if reason := why_no_forecast(problem.experiment.data):
         return UNKNOWN.noting(reason)
     at = functools.partial(on_fresh_rows, problem, temperature=temperature)
@@ -194,7 +192,7 @@ def _by_forecast(problem: Problem, wanted: float, temperature: float, name: str)
             raise NoAnswer(f"at P = {examples}: {found.reason}")
         return value - error, value, value + error
 
-    plan = _in_a_range(problem, error_at, wanted, "within one standard error")
+    plan = _in_a_range(problem.model.basis.rank, error_at, wanted, "within one standard error")
     if math.isnan(plan.examples):
         return plan
     there = at(min(plan.examples, planning.MAX_EXAMPLES))
@@ -207,19 +205,39 @@ def _by_forecast(problem: Problem, wanted: float, temperature: float, name: str)
     return plan.noting(never if plan.examples == math.inf else "", there.caution)
 
 
-def _by_retuning(problem: Problem, rmse: float, temperature: float) -> Plan:
+def _for_tuned(study: Study, rmse: float | None) -> pd.DataFrame:
+    if rmse is None:
+        raise SpecError(f"eps_g: {NO_GIBBS}; give the error as an RMSE, as in rmse=4.5")
+    rows = []
+    for place, member in enumerate(study.experiments):
+        plan = _by_retuning(member.spec, rmse)
+        notes = tuple(Note("retuned", each) for each in plan.reasons if each)
+        rows.append(
+            {"theory": "retuned", "examples": plan.examples, "notes": notes, "member": place}
+        )
+    return labelled(pd.DataFrame(rows), [member.labels for member in study.experiments])
+
+
+def _by_retuning(spec: Spec, rmse: float) -> Plan:
     """The forecast starts at the table's own size, so that is the least answer."""
-    size = problem.model.population.size
+    if reason := tuned.why_no_forecast(spec):
+        return UNKNOWN.noting(reason)
+    size = measured_sizes(spec)[-1]
+    at_its_size = dataclasses.replace(spec, sweep=dataclasses.replace(spec.sweep, examples=(size,)))
+    forecast = tuned.forecast_of(spec, run(at_its_size))
+    assert forecast
+    if math.isnan(forecast.rmse_se):
+        return UNKNOWN.noting("the error now has no error bar, so a forecast has no range")
 
     def error_at(examples: int) -> tuple[float, ...]:
-        likely, low, high = retuned_at(problem, max(examples, size), temperature)
+        likely, low, high = forecast.with_range(max(examples, size))
         return low, likely, high
 
-    if error_at(1)[1] <= rmse:
+    if forecast.likely(size) <= rmse:
         return Plan(size).noting("reached already")
-    plan = _in_a_range(problem, error_at, rmse, "with a chance of nine in ten", least=size)
+    plan = _in_a_range(size, error_at, rmse, "with a chance of nine in ten", least=size)
     if plan.examples == math.inf:
-        level = error_at(planning.MAX_EXAMPLES)[1]
+        level = forecast.likely(planning.MAX_EXAMPLES)
         never = f"no number of rows is likely to reach it: the noise alone is about {level:.3g}"
         return plan.noting(never)
     is_far = plan.examples > _TESTED_UP_TO * size
@@ -227,12 +245,9 @@ def _by_retuning(problem: Problem, rmse: float, temperature: float) -> Plan:
     return plan.noting(doubt if is_far else "")
 
 
-def _in_a_range(
-    problem: Problem, error_at: Any, wanted: float, how_sure: str, least: float = 1
-) -> Plan:
-    assert problem.model.basis
+def _in_a_range(peak: int, error_at: Any, wanted: float, how_sure: str, least: float = 1) -> Plan:
     try:
-        sizes = planning.fresh_examples_needed(problem.model.basis, error_at, wanted)
+        sizes = planning.fresh_examples_needed(peak, error_at, wanted)
     except NoAnswer as reason:
         return UNKNOWN.noting(str(reason))
     fewest, size, most = (max(each, least) for each in sizes)
@@ -291,7 +306,7 @@ def _by_simulation(
 def _measured_in(experiment: Spec) -> str:
     if not experiment.data:
         return "quenched"
-    return "forward" if experiment.data.time else "held_out"
+    return "forward" if experiment.data.is_a_series else "held_out"
 
 
 def _is_narrow(too_few: _Measured, enough: _Measured) -> bool:

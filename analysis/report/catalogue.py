@@ -9,15 +9,21 @@ from analysis.estimates.rows import leading, on_the_population
 from analysis.figures import gaps
 from analysis.figures import learning_curves as plots
 from analysis.figures.distribution import distributions, plot_distribution
-from analysis.figures.fitted import plot_importances, plot_predictions
+from analysis.figures.fitted import plot_predictions
 from analysis.figures.held_out import plot_forward, plot_held_out
 from analysis.figures.networks import draw_networks
 from analysis.figures.series import held_fixed, without_axes
 from analysis.figures.spectrum import plot_spectrum
-from analysis.predictions.forecast import why_no_forecast
+from analysis.predictions.forecast import has_forecast, why_no_forecast
 from analysis.report import slices
 from analysis.report.data import fitted
-from analysis.report.entries import Entry, learning_curves, mean_differs, other_observables
+from analysis.report.entries import (
+    Entry,
+    inputs_figure,
+    learning_curves,
+    mean_differs,
+    other_observables,
+)
 from analysis.report.results import Results
 from simulate.models.problem import Problem
 from simulate.spec.study import in_words
@@ -71,7 +77,7 @@ def _held_out_curves(problem: Problem, summary: pd.DataFrame) -> Iterator[Entry]
             "in the label's own units. The bars cover only the choice of moment in this series.",
             partial(plot_forward, problem, summary),
         )
-    if problem.model.basis:
+    if has_forecast(problem):
         fresh, error = ("groups", "diamond's bar") if data.groups else ("rows", "band")
         yield Entry(
             "forecast",
@@ -86,19 +92,12 @@ def _held_out_curves(problem: Problem, summary: pd.DataFrame) -> Iterator[Entry]
         yield Entry(
             "predictions",
             "How close are its predictions?",
-            "Each label against the prediction of a network that was not trained on it, nor on its "
-            "group. The network's units and scales were chosen with it.",
-            partial(plot_predictions, network),
+            "Each label against the prediction of a network that it had no part in.",
+            partial(plot_predictions, network.held_out_predictions(), data.label),
+            telling=has_forecast(problem),
         )
-        yield Entry(
-            "inputs",
-            "Which inputs matter?",
-            "How far predictions move when one input is shuffled, in the label's own units. Inputs "
-            "that go together can stand in for each other.",
-            partial(plot_importances, network),
-            telling=len(network.importances) > 1,
-        )
-    if problem.model.basis or (summary["ensemble"] == "held_out").any():
+        yield inputs_figure(network)
+    if has_forecast(problem) or (summary["ensemble"] == "held_out").any():
         yield Entry(
             "held-out",
             "How does a network trained at T do on fresh rows?",

@@ -78,7 +78,7 @@ def _on_a_table(results: Results, rows: pd.DataFrame) -> Iterator[str]:
     data, ensemble = results.focus.spec.data, ENSEMBLES[rows["ensemble"].iloc[0]]
     if data and ensemble.holds_out:
         yield f"Here ε_g is that of the {ensemble.label} ensemble."
-        if data.groups or data.time:
+        if data.groups or data.is_a_series:
             yield "Both take the rows to be independent, which these are not, so they can be low."
 
 

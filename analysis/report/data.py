@@ -10,19 +10,17 @@ import pandas as pd
 
 from analysis.estimates.rows import leading
 from analysis.predictions.forecast import (
-    RETUNED,
     as_rmse,
-    beats_the_mean,
     forecast_curves,
     forecast_sizes,
-    growth_at,
+    forward_tasks,
+    holds_out_any_rows,
     label_unit,
     straight_line,
     why_no_forecast,
 )
-from analysis.report.examples import copies, in_quotes
+from analysis.report.examples import in_quotes
 from analysis.report.wording import place, with_error
-from simulate.common.abridged import abridged
 from simulate.common.errors import SpecError
 from simulate.fitted import FittedNetwork
 from simulate.models.problem import Problem
@@ -30,8 +28,6 @@ from simulate.spec.data import Data
 from simulate.tables.selection import select
 from simulate.tasks.ensembles import FORWARD, later_rows
 
-_IDLE = 0.02  # of the largest effect
-_MANY_COPIES = 0.05  # as a share of the rows
 _LITTLE = 0.05  # as a share of the RMSE
 
 
@@ -48,7 +44,8 @@ def in_the_future(problem: Problem, summary: pd.DataFrame) -> Iterator[str]:
     roomy = rows[rows["P"] <= max(table.rows_listed - table.ahead, rows["P"].min())]
     name = "eps_bayes" if rows["eps_bayes_median"].notna().all() else "eps_g"
     best = roomy[roomy["P"] == roomy["P"].max()].sort_values(name).iloc[0]
-    unit, moments = label_unit(problem.experiment), table.moments(best["P"])
+    unit, tasks = label_unit(problem.experiment), forward_tasks(problem.experiment, best["P"])
+    moments = np.concatenate([task.moments(best["P"]) for task in tasks])
     rmse, error = as_rmse(unit, best[name], best[f"{name}_se"])
     low, high = unit * np.sqrt(2 * best[[f"{name}_q05", f"{name}_q95"]].to_numpy(float))
 
@@ -83,13 +80,15 @@ def opening(problem: Problem, summary: pd.DataFrame) -> Iterator[str]:
     """The error on fresh data now, beside that of simpler rules, and what more rows would buy."""
     data = problem.experiment.data
     assert data
+    if not holds_out_any_rows(problem):
+        return
     if (best := best_now(problem)) is None:
         yield _measured_alone(problem, summary, _label(data))
         return
     choice = ""
     if len(problem.experiment.curves) > 1:
         choice = f" at T = {best['T']:.4g}, the best of the sweep"
-    fresh = "new groups" if data.groups else "rows among them" if data.time else "fresh data"
+    fresh = "new groups" if data.groups else "rows among them" if data.is_a_series else "fresh data"
     counting = ", and the error bar counts groups" if data.groups else ""
     yield (
         f"Trained on all {best['P']:,} examples{choice}, the network predicts "
@@ -98,8 +97,6 @@ def opening(problem: Problem, summary: pd.DataFrame) -> Iterator[str]:
     )
     if note := best["held_out_note"]:
         yield f"Note that {note}."
-    if (share := copies(data) / best["P"]) > _MANY_COPIES:
-        yield f"That is optimistic if the {share:.0%} of rows that repeat another are mere copies."
     line = straight_line(data)
     rival = f", and a straight line {line:.4g}" if math.isfinite(line) else ""
     better = ", which is better" if line < best["held_out_rmse"] else ""
@@ -109,15 +106,7 @@ def opening(problem: Problem, summary: pd.DataFrame) -> Iterator[str]:
         return
     curve = forecast_curves(problem).query("curve == @best.curve").set_index("P", drop=False)
     twice, most = curve.loc[2 * best["P"]], curve.loc[forecast_sizes(data)[-1]]
-    if growth := growth_at(problem, best["T"]):
-        yield (
-            f"Tuned again on twice the rows, it would have about {_retuned(twice)}, and on ten "
-            f"times the rows {_retuned(most)}. Those ranges hold about nine times in ten."
-        )
-        noise = best["held_out_rmse"] * math.sqrt(growth.retuned(math.inf))
-        doubt = "" if beats_the_mean(problem, best["T"]) else ", but may be all of the error"
-        yield f"The noise, which no model removes, is estimated at {noise:.3g}{doubt}."
-    yield from _for_this_network(best, twice, most, is_tuned=bool(growth))
+    yield from _for_this_network(best, twice, most)
 
 
 def best_now(problem: Problem) -> pd.Series | None:
@@ -127,9 +116,7 @@ def best_now(problem: Problem) -> pd.Series | None:
     return curves.loc[curves["held_out_rmse"][is_now].idxmin()] if is_now.any() else None
 
 
-def _for_this_network(
-    now: pd.Series, twice: pd.Series, most: pd.Series, *, is_tuned: bool
-) -> Iterator[str]:
+def _for_this_network(now: pd.Series, twice: pd.Series, most: pd.Series) -> Iterator[str]:
     if not math.isfinite(most["held_out_rmse"]):
         yield f"There is no forecast for {most['P']:,} examples: {most['held_out_note']}."
         return
@@ -141,24 +128,8 @@ def _for_this_network(
     )
     if most["held_out_note"] not in ("", now["held_out_note"]):
         yield f"That forecast is doubtful: {most['held_out_note']}."
-    elif 0 <= gain < _LITTLE and not is_tuned:
+    elif 0 <= gain < _LITTLE:
         yield "So more rows would buy these units little, though they might help a tuned network."
-
-
-def _retuned(row: pd.Series) -> str:
-    return "{:.3g} (from {:.3g} to {:.3g})".format(*row[RETUNED])
-
-
-def what_matters(network: FittedNetwork) -> Iterator[str]:
-    """The inputs that move the predictions most, and those that hardly do."""
-    data, effects = network.data, network.importances
-    if len(effects) > 1:
-        first = ", ".join(
-            f"{in_quotes(data, name)} ({size:.3g})" for name, size in effects[:3].items()
-        )
-        yield f"The inputs that move its predictions most, in the label's units, are {first}."
-    if idle := [in_quotes(data, name) for name in effects.index[effects < _IDLE * effects.max()]]:
-        yield f"It makes almost no use of {abridged(idle, 6)}."
 
 
 def _measured_alone(problem: Problem, summary: pd.DataFrame, label: str) -> str:
@@ -178,9 +149,10 @@ def _measured_alone(problem: Problem, summary: pd.DataFrame, label: str) -> str:
 @functools.lru_cache(maxsize=1)
 def fitted(problem: Problem) -> FittedNetwork | None:
     """The network that the report opens with, if there is one."""
-    if problem.model.basis and (best := best_now(problem)) is not None:
+    best = best_now(problem)
+    if best is not None or (problem.model.basis and not holds_out_any_rows(problem)):
         with contextlib.suppress(SpecError):  # one row alone fixes some weights
-            return FittedNetwork(problem.experiment, best["T"])
+            return FittedNetwork(problem.experiment, None if best is None else best["T"])
     return None
 
 

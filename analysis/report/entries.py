@@ -10,7 +10,9 @@ from matplotlib.axes import Axes
 from analysis.estimates.rows import is_of_a_table, leading, with_questions
 from analysis.figures import learning_curves as plots
 from analysis.figures.curves import plot_curves
+from analysis.figures.fitted import plot_importances
 from analysis.figures.series import held_fixed
+from simulate.fitted import FittedNetwork
 
 _ALIKE = 0.05  # two errors that differ by under this share would give the same figure
 _WHOLE_TABLE = " The whole table includes the rows trained on, so fresh rows do worse."
@@ -24,6 +26,18 @@ class Entry(NamedTuple):
     caption: str
     draw: Callable[..., Axes]  # takes ax=
     telling: bool = True
+
+
+def inputs_figure(network: FittedNetwork, which: str = "") -> Entry:
+    """That of a table's network, with a sentence on `which` experiment it is of."""
+    return Entry(
+        "inputs",
+        "Which inputs matter?",
+        "How far predictions move when one input is shuffled, in the label's own units. Inputs "
+        f"that go together can stand in for each other.{which}",
+        partial(plot_importances, network),
+        telling=len(network.importances) > 1,
+    )
 
 
 def mean_differs(rows: pd.DataFrame) -> bool:

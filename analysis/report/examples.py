@@ -1,18 +1,18 @@
-"""What was read from a table, and why its held-out errors may be optimistic."""
+"""What was read from a table, and which of its inputs matter."""
 
 import itertools
 from collections.abc import Iterator
 
-import pandas as pd
-
 from analysis.report.wording import counted
+from simulate.common.abridged import abridged
+from simulate.fitted import FittedNetwork
 from simulate.spec.data import Data
-from simulate.spec.student import Student
 from simulate.spec.study import Study
 from simulate.tables.likely_mistakes import likely_mistakes
 from simulate.tables.selection import as_levels, lines_of, select
+from simulate.tasks.folds import count_copies
 
-_NOTICEABLE = 0.03  # units per row
+_IDLE = 0.02  # of the largest effect
 _NAMED = 12  # of a longer list, the rest are only counted
 
 
@@ -24,18 +24,13 @@ def warnings(study: Study) -> list[str]:
 
 
 def notes(study: Study) -> list[str]:
-    """The sentences of `what_was_read` and `optimistic`, each once, for any data in a study."""
-    largest: dict[Data, Student] = {}
-    for spec in sorted(
-        (each.spec for each in study.experiments), key=lambda spec: spec.student.units
-    ):
-        if spec.data:
-            largest[spec.data] = spec.student
-    said = [(*what_was_read(data), *optimistic(data, student)) for data, student in largest.items()]
+    """The sentences of `what_was_read`, each once, for any data in a study."""
+    specs = {each.spec.data: each.spec for each in study.experiments if each.spec.data}
+    said = (what_was_read(data, is_tuned=spec.student.tune) for data, spec in specs.items())
     return list(dict.fromkeys(itertools.chain(*said)))
 
 
-def what_was_read(data: Data) -> Iterator[str]:
+def what_was_read(data: Data, *, is_tuned: bool = False) -> Iterator[str]:
     """The rows, the inputs and the label, and all that was left out."""
     table = data.table
     selection = select(data)
@@ -55,7 +50,7 @@ def what_was_read(data: Data) -> Iterator[str]:
             f"The category {in_quotes(data, name)} is encoded as an input of 0 or 1 for each of "
             f"its {len(levels):,} levels: {shown}."
         )
-    if data.standardise:
+    if data.standardise and not is_tuned:
         each = "Each other column" if selection.levels else "Each"
         yield f"{each} is standardised, and T, widths, the prior and every ε are in those units."
     if data.groups and selection.groups is not None:
@@ -67,6 +62,8 @@ def what_was_read(data: Data) -> Iterator[str]:
         first, last = as_levels(table.frame[data.time][lines_of(data)[[0, -1]]])
         order = f"in order of {in_quotes(data, data.time)}, from {first} to {last}"
         yield f"The examples are put {order}{steps}."
+    if copies := count_copies(selection):
+        yield f"Copies of other examples make up {copies:,} of them, and are held out with those."
     yield from _left_out(data)
 
 
@@ -89,45 +86,16 @@ def _left_out(data: Data) -> Iterator[str]:
         yield f"That gives {examples}, having dropped {' and '.join(lost)}."
 
 
-def optimistic(data: Data, student: Student) -> Iterator[str]:
-    """Why held-out rows may be more like the training rows than fresh data would be."""
-    selection = select(data)
-    if repeated := copies(data):
-        yield (
-            f"Exact repeats of an earlier example make up {repeated:,} of the "
-            f"{len(selection.labels):,}. If those are copies and not fresh measurements, held-out "
-            "errors are optimistic, since a row's copy may have been trained on."
+def what_matters(network: FittedNetwork) -> Iterator[str]:
+    """The inputs that move the predictions most, and those that hardly do."""
+    data, effects = network.data, network.importances
+    if len(effects) > 1:
+        first = ", ".join(
+            f"{in_quotes(data, name)} ({size:.3g})" for name, size in effects[:3].items()
         )
-    if student.optimism:
-        chosen, which = "The network was tuned on", "Every held-out error includes"
-        if not student.tune:
-            chosen, which = "The centres were placed by", "The theory, but not the simulation, has"
-        yield (
-            f"{chosen} these rows. Choosing again without each fifth of them shows that the RMSE "
-            f"on fresh rows is {student.optimism**0.5:.3f} times as large. {which} that factor."
-        )
-    elif (share := student.units / len(selection.labels)) > _NOTICEABLE and not student.tune:
-        yield (
-            "If the centres were placed by these rows, then they suit the "
-            "held-out rows better than fresh ones. That can lower the RMSE by up to about "
-            f"{min(share, 1) / 2:.0%}, half the units per row, which no error bar includes."
-        )
-    if data.time:
-        yield "Later rows too had a part in standardising, and in placing any centres."
-    if data.lags or data.time:
-        remedy = 'the ensemble "forward" measures' if data.time else "data.time would measure"
-        yield (
-            "Held-out rows lie among the training rows in time. So their errors, and the error "
-            f"bars, are optimistic for the series' future, which {remedy}."
-        )
-
-
-def copies(data: Data) -> int:
-    """How many examples repeat an earlier one exactly."""
-    selection = select(data)
-    if len(selection.distinct_inputs) == len(selection.labels):
-        return 0
-    return int(pd.DataFrame(selection.inputs).assign(label=selection.labels).duplicated().sum())
+        yield f"The inputs that move its predictions most, in the label's units, are {first}."
+    if idle := [in_quotes(data, name) for name in effects.index[effects < _IDLE * effects.max()]]:
+        yield f"It makes almost no use of {abridged(idle, 6)}."
 
 
 def in_quotes(data: Data, name: str) -> str:

@@ -6,7 +6,7 @@ import logging
 import os
 from collections.abc import Iterator
 from concurrent.futures import Executor
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jinja2
 import pandas as pd
@@ -26,6 +26,7 @@ from analysis.report.entries import Entry
 from analysis.report.findings import Finding, as_paragraphs
 from analysis.report.results import Results, results_of
 from analysis.report.tables import full_table, theory_notes
+from analysis.report.tuned import TunedResults, in_brief
 from analysis.report.verdict import describe, verdict
 from simulate.common.progress import if_slow, said_if_slow
 from simulate.store.files import as_text
@@ -66,12 +67,15 @@ def write_report(folder: str | os.PathLike[str], tolerance: float = TOLERANCE) -
         RunFolderError: It is not a run folder, has no samples yet, or is in use.
     """
     results, findings = publish_report(folder, tolerance)
-    return Report(results.estimates.handed_over(results.summary), as_paragraphs(findings))
+    summary = results.summary
+    if isinstance(results, Results):
+        summary = results.estimates.handed_over(summary)
+    return Report(summary, as_paragraphs(findings))
 
 
 def publish_report(
     folder: str | os.PathLike[str], tolerance: float, executor: Executor | None = None
-) -> tuple[Results, list[Finding]]:
+) -> tuple[Results | TunedResults, list[Finding]]:
     """`write_report`, with the verdict as findings."""
     require_tolerance(tolerance)
     with RunFolder(folder).locked() as run:
@@ -88,10 +92,13 @@ def publish_report(
     return results, findings
 
 
-def _findings(run: RunFolder, results: Results, tolerance: float) -> list[Finding]:
-    findings = [] if results.dynamics is None else dynamics_verdict(results, tolerance)
-    if results.in_equilibrium:
-        findings += verdict(results.in_equilibrium, tolerance)
+def _findings(run: RunFolder, results: Results | TunedResults, tolerance: float) -> list[Finding]:
+    if isinstance(results, TunedResults):
+        findings = results.findings()
+    else:
+        findings = [] if results.dynamics is None else dynamics_verdict(results, tolerance)
+        if results.in_equilibrium:
+            findings += verdict(results.in_equilibrium, tolerance)
     if run.record.kept:
         count = run.record.kept[-1].sets
         findings.append(
@@ -102,7 +109,10 @@ def _findings(run: RunFolder, results: Results, tolerance: float) -> list[Findin
     return findings
 
 
-def _figures(run: RunFolder, results: Results, tolerance: float) -> Iterator[Entry]:
+def _figures(run: RunFolder, results: Results | TunedResults, tolerance: float) -> Iterator[Entry]:
+    if isinstance(results, TunedResults):
+        yield from results.figures()
+        return
     if results.dynamics is not None:
         yield from dynamics_figures(results.dynamics, tolerance)
     if settled := results.in_equilibrium:
@@ -133,26 +143,35 @@ def _left_out_if_it_fails(entry: Entry) -> Iterator[None]:
 
 def _page(
     run: RunFolder,
-    results: Results,
+    results: Results | TunedResults,
     findings: list[Finding],
     entries: list[Entry],
     files: dict[str, bytes],
 ) -> str:
-    summary = results.summary
     images = {entry: files.get(f"figures/{entry.name}.png") for entry in entries if entry.telling}
     pages = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
     return pages.get_template("report.html.jinja").render(
         name=as_text(run.path.resolve().name),
-        description=describe(results),
         findings=findings,
         figures=[(entry, base64.b64encode(png).decode()) for entry, png in images.items() if png],
-        table=full_table(summary.head(_MOST_ROWS)) if len(summary) else None,
-        has_data=results.focus.spec.data is not None,
-        has_dynamics=results.dynamics is not None,
-        rows=len(summary),
-        notes=theory_notes(summary),
+        rows=len(results.summary),
         spec=run.record.spec,
+        **_numbers(results),
     )
+
+
+def _numbers(results: Results | TunedResults) -> dict[str, Any]:
+    """What the page ends with."""
+    summary = results.summary
+    if isinstance(results, TunedResults):
+        return {"choices": results.choices(), "table": in_brief(summary.head(_MOST_ROWS))}
+    return {
+        "description": describe(results),
+        "table": full_table(summary.head(_MOST_ROWS)) if len(summary) else None,
+        "has_data": results.focus.spec.data is not None,
+        "has_dynamics": results.dynamics is not None,
+        "notes": theory_notes(summary),
+    }
 
 
 def _networks(run: RunFolder, results: Results) -> pd.DataFrame | None:

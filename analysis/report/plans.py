@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 
+import numpy as np
 import pandas as pd
 
 from analysis.estimates.rows import label_columns
@@ -13,8 +14,8 @@ from simulate.spec.study import as_written
 
 _WANTED = {"eps_g": "ε_g", "rmse": "the RMSE on fresh rows"}
 _FORECASTS = {
-    "held_out": "held_out is for fresh rows, if this very network is trained on more of them.",
-    "retuned": "retuned is for a network that is tuned again on them.",
+    "held_out": "held_out is for fresh rows, if a network of these units is trained on more.",
+    "retuned": "retuned is for a network that is tuned again on more rows.",
 }
 
 
@@ -31,11 +32,17 @@ def in_brief(plans: pd.DataFrame, wanted: Mapping[str, float]) -> Iterator[Findi
     yield from (Finding(f"* {note}.") for note in _notes(plans))
 
 
+def _by_point(plans: pd.DataFrame) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
+    """For each setting and any T, those columns as one row, and the plans."""
+    point = plans.filter([*label_columns(plans), "T"])
+    numbers = plans.groupby([np.zeros(len(plans)), *point], sort=False, dropna=False).ngroup()
+    return ((point[numbers == n].head(1), rows) for n, rows in plans.groupby(numbers))
+
+
 def _by_theory(plans: pd.DataFrame) -> pd.DataFrame:
-    point = [*label_columns(plans), "T"]
     lines = []
-    for values, rows in plans.groupby(point, sort=False, dropna=False):
-        line = dict(zip(point, map(as_written, values), strict=True))
+    for point, rows in _by_point(plans):
+        line = {name: as_written(column.iloc[0]) for name, column in point.items()}
         for _, plan in rows.iterrows():
             line[plan["theory"]] = _count(plan) + ("*" if plan["notes"] else "")
         lines.append(line)
@@ -53,9 +60,5 @@ def _count(plan: pd.Series) -> str:
 
 def _notes(plans: pd.DataFrame) -> list[str]:
     """Each is headed by the theories that share it."""
-    point = [*label_columns(plans), "T"]
-    rows = [
-        own[point].head(1).assign(notes=[together(own["notes"])])
-        for _, own in plans.groupby(point, sort=False, dropna=False)
-    ]
+    rows = [point.assign(notes=[together(own["notes"])]) for point, own in _by_point(plans)]
     return theory_notes(pd.concat(rows))

@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import os
-import re
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,20 +11,20 @@ import pandas as pd
 
 from analysis.estimates.dynamics import summarise_paths
 from analysis.estimates.estimator import Summary
-from analysis.estimates.rows import label_columns, matching
+from analysis.estimates.rows import matching
 from analysis.estimates.summary import summarise_study
 from analysis.questions.ranking import best_row
+from analysis.report.tables import as_csv
+from analysis.report.tuned import TunedResults
 from simulate.common.errors import RunFolderError
 from simulate.models.problem import Problem, problem_for
 from simulate.spec.study import CASE, Member, Study
 from simulate.store.folder import RunFolder
-from simulate.store.tables import PATHS, SAMPLES
+from simulate.store.tables import PATHS
 from simulate.sweep.cluster import workers_of
 from simulate.sweep.piloting import pilots_of
 from simulate.sweep.workers import Map
 
-# What a spreadsheet would take for a formula. A list of numbers may start with a sign, harmlessly.
-_FORMULA = re.compile(r"^(?=[=+\-@\t\r])(?!-[\d.e+-]*(, [\d.e+-]+)*$)")
 _FEWEST_SHARED = 32  # experiments, which take about as long as a worker does to import the package
 
 
@@ -110,19 +109,14 @@ class Results:
         return {name: as_csv(table).encode() for name, table in tables.items()}
 
 
-def as_csv(table: pd.DataFrame) -> str:
-    """A user's text that would be a formula in a spreadsheet gets an apostrophe before it."""
-    labels = table[label_columns(table)].select_dtypes(exclude=["number", "bool"])
-    as_text = labels.replace(_FORMULA, "'", regex=True)
-    return table.assign(**as_text).to_csv(index=False, lineterminator="\n")
-
-
-def results_of(run: RunFolder, executor: Executor | None = None) -> Results:
+def results_of(run: RunFolder, executor: Executor | None = None) -> Results | TunedResults:
     """Summarise a folder that is open and locked. The executor shares a large study's settings."""
-    samples = run.rows(SAMPLES)
+    samples = run.samples()
     paths = run.rows(PATHS)
     if samples.empty and paths.empty:
         raise RunFolderError(f"{run.path} has no samples yet: run the sweep first")
+    if run.study.is_tuned:
+        return TunedResults(run.study, samples)
     pilots = pilots_of(run.study, run)
     run.keep_findings()
     members = run.study.experiments
@@ -137,7 +131,9 @@ def results_of(run: RunFolder, executor: Executor | None = None) -> Results:
     return Results(run.study, samples, estimates, in_time, paths)
 
 
-def write_tables(folder: str | os.PathLike[str], executor: Executor | None = None) -> Results:
+def write_tables(
+    folder: str | os.PathLike[str], executor: Executor | None = None
+) -> Results | TunedResults:
     """Write only the CSV files.
 
     A page and figures from before stay only if the tables that they show have not changed.

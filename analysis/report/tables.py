@@ -1,5 +1,6 @@
-"""Short tables of results, as text for the terminal and the report."""
+"""Tables of results as text: short ones for the terminal and the report, and CSV files."""
 
+import re
 from collections.abc import Collection
 
 import pandas as pd
@@ -11,6 +12,15 @@ from simulate.common.status import STATUSES, Status
 from simulate.spec.study import as_written
 
 _PLACES_NAMED = 3
+# What a spreadsheet would take for a formula. A list of numbers may start with a sign, harmlessly.
+_FORMULA = re.compile(r"^(?=[=+\-@\t\r])(?!-[\d.e+-]*(, [\d.e+-]+)*$)")
+
+
+def as_csv(table: pd.DataFrame) -> str:
+    """A user's text that would be a formula in a spreadsheet gets an apostrophe before it."""
+    labels = table[label_columns(table)].select_dtypes(exclude=["number", "bool"])
+    as_text = labels.replace(_FORMULA, "'", regex=True)
+    return table.assign(**as_text).to_csv(index=False, lineterminator="\n")
 
 
 def full_table(summary: pd.DataFrame) -> pd.DataFrame:
@@ -56,7 +66,7 @@ def theory_notes(table: pd.DataFrame, theories: Collection[str] | None = None) -
     point = [*label_columns(table), *(name for name in ("P", "T", "time") if name in table)]
     parts = table[point].assign(note=table["notes"].map(wanted)).explode("note")
     parts = parts.dropna(subset="note").drop_duplicates()
-    points = len(table.drop_duplicates(point))
+    points = len(table.drop_duplicates(point)) if point else 1
     if points == 1:
         return parts["note"].tolist()
     notes = []

@@ -92,7 +92,7 @@ def _on_data(results: Results) -> Iterator[Finding]:
             [*([] if future else which), *data.opening(results.problem, results.rows)]
         )
         if network := data.fitted(results.problem):
-            yield from paragraph(data.what_matters(network))
+            yield from paragraph(examples.what_matters(network))
         yield from paragraph(examples.warnings(results.study), warns=True)
         yield from paragraph(examples.notes(results.study))
 

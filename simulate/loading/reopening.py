@@ -1,7 +1,7 @@
 """Taking a resolved spec back to the keys that were given for it, so that changes reach the rest.
 
-Three things that were derived stay as they are. A new seed draws no centres or weights again, a
-new student leaves the target alone, and a tuned network is tuned again only on other examples.
+Two things that were derived stay as they are. A new seed draws no centres or weights again, and a
+new student leaves the target alone.
 """
 
 import logging
@@ -14,10 +14,8 @@ from simulate.spec.experiment import Spec
 from simulate.spec.origin import checksum_of
 from simulate.spec.resolution import SCENARIO_TABLES, SOURCE_KEYS, Earlier
 from simulate.spec.table import frozen
-from simulate.spec.tuned import CHOSEN
 
 _ADVICE = "To have the rest follow, override the file or preset, and not the loaded spec"
-_TUNED = "student.tune", "student.centres", "student.optimism", *CHOSEN
 log = logging.getLogger(__name__)
 
 
@@ -56,7 +54,7 @@ def earlier_in_file(
 
 
 def holding(earlier: Earlier, changes: Mapping[str, Any]) -> dict[str, Any]:
-    """The keys to give before these changes, so that the three things which stay do so."""
+    """The keys to give before these changes, so that the two things which stay do so."""
     changed = {name.removeprefix(VARY) for name in changes}.union(*changes.get(CASES, {}).values())
     tables = {name.partition(".")[0] for name in changed}
     held: dict[str, Any] = {}
@@ -64,20 +62,13 @@ def holding(earlier: Earlier, changes: Mapping[str, Any]) -> dict[str, Any]:
         held["origin.seed"] = earlier.given.get("origin.seed", earlier.given.get("seed", 0))
     if "student" in tables and not earlier.table_checksum:
         held["target.follow"] = earlier.given.get("target.follow", False)
-    if (
-        earlier.values.get("student.tune")
-        and tables & {"student", "prior"}
-        and "data" not in tables
-    ):
-        held |= {name: earlier.values[name] for name in _TUNED if name in earlier.values}
-        held["origin.recorded"] = False
     return held
 
 
 def warn_of_surprises(earlier: Earlier, now: Spec, *, was_edited: bool) -> None:
     """Say what did not follow a change, and which values of an edited file were replaced."""
     then, values = earlier.values, now.by_key()
-    if now.seed != earlier.given.get("seed", 0):
+    if now.seed != earlier.given.get("seed", 0) and not now.student.tune:
         log.warning(
             "seed: this spec is resolved, so only the training sets and chains change, and no "
             "centres or weights are drawn again. %s",

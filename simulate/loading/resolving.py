@@ -9,7 +9,7 @@ import pandas as pd
 
 from simulate.common.errors import SpecError
 from simulate.loading import methods
-from simulate.spec import inputs, student, sweep, target
+from simulate.spec import inputs, student, sweep, target, tuned
 from simulate.spec.experiment import KEYS, Spec
 from simulate.spec.origin import Origin
 from simulate.spec.resolution import SOURCE_KEYS, Resolution, Unresolved
@@ -20,6 +20,7 @@ _CHECKS = (
     inputs.check_nodes,
     target.check_formula,
     student.check_parameters,
+    tuned.check_keys,
     sweep.check_grid,
     sweep.check_rows,
     methods.check_every_point_has_rows,

@@ -1,10 +1,9 @@
 """Where specs come from: presets, files and dicts."""
 
 import difflib
-import functools
 import os
 import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -81,17 +80,6 @@ def load_experiment(source: Source, overrides: Mapping[str, Any] | None = None) 
             "`load_spec(...).experiments[i].spec`"
         )
     return spec
-
-
-def load_in_two_steps(source: Source) -> tuple[Spec, Callable[[], Spec]]:
-    """An experiment whose optimism, which is slow to find, is left at 1; and a call to find it."""
-    whole, _, problems = _opened(source)
-    if whole.earlier or problems or is_study(whole.given):
-        spec = load_experiment(source)
-        return spec, lambda: spec
-    unmeasured = {"student.optimism": 1.0} if whole.has_table("data") else {}
-    first = resolve(whole.with_keys({**unmeasured, **whole.given}))
-    return first, functools.partial(resolve, whole)
 
 
 def load_problem(source: Source | Problem) -> Problem:

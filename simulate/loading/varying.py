@@ -59,6 +59,11 @@ def expand(written: Resolution) -> Study:
     for setting in settings:
         _require_small(setting.experiment, count)
     _require_one_target(base, settings)
+    if len({setting.experiment.student.tune for setting in settings}) > 1:
+        raise SpecError(
+            "student.tune: some experiments are tuned and some are not, and their results have "
+            "different columns. Run them apart, or set student.tune for all"
+        )
 
     columns = {key: _column(key, settings) for key in varied}
     if CASES in given:
@@ -128,7 +133,7 @@ def _require_few(count: int, what: str) -> None:
 
 def _require_small(experiment: Spec, count: int) -> None:
     student = experiment.student
-    if count * student.units * student.inputs > MAX_COORDINATES:
+    if count * (student.units or 0) * student.inputs > MAX_COORDINATES:
         raise SpecError(
             f"vary: {count:,} experiments of up to {student.units:,} units of {student.inputs:,} "
             f"inputs; experiments × units × inputs may be at most {MAX_COORDINATES:,}"

@@ -172,6 +172,8 @@ class Model(ABC):
         eps_offset: A constant that measurements of ε leave out, to keep the digits of the rest.
         free_parameters: The q of eq. 18, in which duplicates of a fixed unit count once.
         warning: What a user should know before trusting the results, if anything.
+        task: Its only one, if it was made for one fold of a table.
+        label_origin: What that fold takes from every label, which is the mean of those it knows.
     """
 
     offers: ClassVar[Offers]
@@ -186,6 +188,8 @@ class Model(ABC):
     eps_offset = 0.0
     free_parameters: int
     warning = why_not_linear = ""
+    task: Task | None = None
+    label_origin = 0.0
 
     def __init__(
         self, scenario: Scenario, population: DrawablePopulation, findings: Findings | None = None

@@ -1,21 +1,27 @@
 """An experiment together with its model, which is worked out once and then shared."""
 
+import itertools
 import threading
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cachetools
 
+from simulate.common.errors import SpecError
 from simulate.common.progress import said_if_slow
 from simulate.costs import Costs, model_bytes
 from simulate.models.adaptive.model import AdaptiveModel
 from simulate.models.fixed.model import FixedModel
 from simulate.models.model import Batch, Findings, Model
+from simulate.models.placed import made_again
 from simulate.numerics.blas import one_blas_thread
 from simulate.spec.experiment import Scenario, Spec
 from simulate.spec.study import Member
+from simulate.spec.sweep import Point
+from simulate.spec.tuned import GIVE_UNITS, NO_GIBBS
 from simulate.tables.selection import select
 from simulate.tasks.ensembles import Ensemble
+from simulate.tasks.folds import Fold
 from simulate.tasks.population import DrawablePopulation
 from simulate.tasks.rule import examples_of_rule
 from simulate.tasks.table import TableExamples
@@ -33,23 +39,51 @@ class Problem(NamedTuple):
 
     def task(self, ensemble: Ensemble) -> Task:
         """What this ensemble trains on and tests on."""
-        return self.experiment.held_out(ensemble) or Task(self.model.population)
+        return self.model.task or self.experiment.held_out(ensemble) or Task(self.model.population)
 
-    def batches(self, ensemble: Ensemble, numbers: range, stop: Array) -> Iterator[Batch]:
-        """The sets with these numbers, at every point where the ensemble has rows."""
+    def in_fold(self, ensemble: Ensemble, number: int) -> "Problem":
+        """With the network that is made again from the rows which one of the `folds` knows."""
+        fold = self.experiment.folds(ensemble)[number]
+        return self._replace(
+            model=_model_of(self.model.scenario, {}, (ensemble.name, number), fold)
+        )
+
+    def batches(
+        self, ensemble: Ensemble, numbers: range, stop: Array
+    ) -> Iterator[tuple["Problem", Batch]]:
+        """The sets with these numbers at every point of the ensemble, each with its own problem."""
         experiment, model = self
-        grid = experiment.grid_of(ensemble)
         if not ensemble.draws_sets:
-            yield from model.on_average(numbers, grid)
-        elif grid:
-            task = self.task(ensemble)
-            sets = task.sets(experiment.seed, numbers)
-            criteria = experiment.sweep.criteria
-            yield from model.on_sets(task, sets, grid, stop, criteria=criteria)
+            yield from ((self, each) for each in model.on_average(numbers, experiment.grid))
+            return
+        for problem, own, grid in self._shared_out(ensemble, numbers):
+            task = problem.task(ensemble)
+            sets, criteria = task.sets(experiment.seed, own), experiment.sweep.criteria
+            for batch in problem.model.on_sets(task, sets, grid, stop, criteria=criteria):
+                yield problem, batch
+
+    def _shared_out(
+        self, ensemble: Ensemble, numbers: range
+    ) -> Iterator[tuple["Problem", range, list[Point]]]:
+        """The folds that serve a point take its sets in turn."""
+        folds = self.experiment.folds(ensemble)
+
+        def serving(point: Point) -> list[int]:
+            return [n for n, fold in enumerate(folds) if point.examples <= fold.most_examples]
+
+        for places, points in itertools.groupby(self.experiment.grid_of(ensemble), serving):
+            grid = list(points)
+            if not folds:
+                yield self, numbers, grid
+            for turn, place in enumerate(places):
+                if own := numbers[(turn - numbers.start) % len(places) :: len(places)]:
+                    yield self.in_fold(ensemble, place), own, grid
 
 
 def problem_of(experiment: Spec, findings: Findings | None = None) -> Problem:
     """With the `Model.findings` of an earlier run, its searches are not made again."""
+    if experiment.student.tune:
+        raise SpecError(f"{NO_GIBBS}; {GIVE_UNITS}")
     return Problem(experiment, _model_of(experiment.scenario, findings or {}))
 
 
@@ -92,10 +126,23 @@ def _rough_bytes(model: Model) -> int:
 
 @cachetools.cached(
     cachetools.LRUCache(_KEPT_BYTES, _rough_bytes),
-    key=lambda scenario, findings: (scenario, repr(findings.get("best_fit"))),
+    key=lambda scenario, findings, name=(), fold=None: (
+        scenario,
+        repr(findings.get("best_fit")),
+        name,
+    ),
     lock=threading.Lock(),
 )
-def _model_of(scenario: Scenario, findings: Findings) -> Model:
+def _model_of(
+    scenario: Scenario, findings: Findings, name: tuple[Any, ...] = (), fold: Fold | None = None
+) -> Model:
     with one_blas_thread(), said_if_slow("finding the best student"):
         kind = kind_of(adaptive=scenario.student.adaptive)
-        return kind(scenario, population_of(scenario), findings)
+        if fold is None:
+            return kind(scenario, population_of(scenario), findings)
+        assert scenario.data
+        remade, origin = made_again(scenario, fold.known)
+        rows = select(scenario.data)
+        model = kind(remade, TableExamples(rows.inputs, rows.labels - origin))
+        model.task, model.label_origin = fold.task(rows.inputs, rows.labels - origin), origin
+        return model

@@ -12,6 +12,7 @@ from pydantic import Field
 from simulate.common.limits import MAX_PIECES, MAX_TIMES
 from simulate.spec.resolution import Resolution
 from simulate.spec.table import Table, key, table
+from simulate.spec.tuned import GIVE_UNITS, NO_GIBBS
 from simulate.spec.values import (
     POSITIVE,
     RANGE,
@@ -134,6 +135,8 @@ class DynamicsSettings(Table):
 
     @staticmethod
     def why_absent(keys: Resolution) -> str:
+        if keys["student.tune"]:
+            return f"{NO_GIBBS}; {GIVE_UNITS}"
         return "" if keys.has_table("dynamics") else "there is no [dynamics]"
 
     @property
@@ -158,4 +161,4 @@ def is_on_line(keys: Resolution) -> bool:
         return False
     has_sets = any(ENSEMBLES[name].draws_sets for name in keys.written("sweep.ensembles") or ())
     is_warm = any(keys.written("sweep.temperature") or ()) or "sweep.alpha_beta" in keys.given
-    return "sgd" in keys["dynamics.methods"] and not (has_sets or is_warm or keys["student.tune"])
+    return "sgd" in (keys["dynamics.methods"] or ()) and not (has_sets or is_warm)

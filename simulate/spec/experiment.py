@@ -21,6 +21,7 @@ from simulate.spec.table import Table, key, table, unnest
 from simulate.spec.target import Target
 from simulate.tables.selection import select
 from simulate.tasks.ensembles import ENSEMBLES, Ensemble
+from simulate.tasks.folds import Fold
 from simulate.tasks.held_out import HeldOut
 from theory.basis import Basis
 from theory.inputs import Inputs
@@ -68,8 +69,6 @@ class Scenario(NamedTuple):
         values: dict[str, Any] = {}
         for name, own in zip(self._fields, self, strict=True):
             values |= own.by_key(f"{name}.") if own else {}
-        if not self.student.tune:  # it then changes no sample
-            values.pop("student.optimism", None)
         if self.data:
             values["data.table"] = self.data.table.checksum
         chosen = {name: values[name] for name in values if values[name] != KEYS[name].default}
@@ -149,7 +148,9 @@ class Spec(Table):
 
     @property
     def grid(self) -> list[Point]:
-        """The (P, T) of the sweep, in increasing order."""
+        """The (P, T) of the sweep, in increasing order. A tuned table has no T, and so no grid."""
+        if self.student.tune:
+            return []
         sweep, parameters = self.sweep, self.student.parameters
         sizes = sweep.examples or examples_at(sweep.alpha or (), parameters)
         return sorted(
@@ -168,7 +169,12 @@ class Spec(Table):
         """The ensemble's task, if it tests on rows that are held out."""
         if not (self.data and ensemble.held_out):
             return None
-        return ensemble.held_out(select(self.data)).with_optimism(self.student.held_out_factor)
+        return ensemble.held_out(select(self.data))
+
+    def folds(self, ensemble: Ensemble) -> list[Fold]:
+        """Those in which the network is made again, if rows that it is tested on placed it."""
+        is_placed = self.data and self.student.layout
+        return ensemble.folds(select(self.data)) if is_placed and ensemble.folds else []
 
     @property
     def curves(self) -> list[float]:
@@ -195,7 +201,6 @@ class Spec(Table):
     def in_columns(self) -> dict[str, Any]:
         """`by_key`, as a table's cells: data by their name, and equal widths as one number."""
         values = self.by_key()
-        values.pop("student.optimism", None)  # which is measured, and is no setting
         if self.data:
             values["data.table"] = repr(self.data.table)
         for name, value in values.items():
@@ -205,6 +210,8 @@ class Spec(Table):
 
     def __repr__(self) -> str:
         student, sweep = self.student, self.sweep
+        if self.data and student.tune:
+            return f"<Spec: tuned, p = {student.inputs}, {self.data.table.source}>"
         size = f"k = {student.units}, p = {student.inputs}"
         if student.adaptive:
             size += ", adaptive"

@@ -17,7 +17,6 @@ from simulate.tuning.placing import candidates_for, pivots, placed
 from theory.arrays import Array
 from theory.basis import Basis
 
-FROM_ROWS = ("kmeans", "rows", "inputs", "pivoted")  # the layouts that a table's rows decide
 MAX_TABLE_OUTPUTS = 2 * 10**8  # rows × units
 
 log = logging.getLogger(__name__)
@@ -26,10 +25,10 @@ log = logging.getLogger(__name__)
 def layout_of(keys: Resolution, name: str) -> str:
     """How some centres are to be made, or nothing if they are listed."""
     written = keys.written(name)
+    if written is None and keys.has_table("data"):
+        return keys.written("student.layout") or ("pivoted" if keys["student.tune"] else "kmeans")
     if written is None:
-        return (
-            "pivoted" if keys["student.tune"] else "kmeans" if keys.has_table("data") else "inputs"
-        )
+        return "inputs"
     return written if isinstance(written, str) and written in LAYOUTS else ""
 
 

@@ -10,7 +10,7 @@ import tomli_w
 
 from simulate.spec.resolution import SOURCE_KEYS, Resolution
 from simulate.spec.table import Key, Table, nest
-from simulate.spec.values import SWITCH, whole
+from simulate.spec.values import POSITIVE, SWITCH, whole
 
 SEED = whole(0, 2**63 - 1)
 _COMMENT = """
@@ -41,11 +41,16 @@ class Origin(Table):
         seed: That of the centres and the target, if `seed` was changed after they were drawn.
         draw: Which of a study's independent draws of them this is.
         recorded: Whether the given keys are known to hold nothing derived from the examples.
+        overfit: For a stored run, the factor that an earlier release put on its held-out squared
+            errors, for having chosen its network from all the rows.
+        tuned: Whether that release also tuned the network, and so put the factor on its samples.
     """
 
     seed = Key(SEED)
     draw = Key(whole(0, 2**31), 0)
     recorded = Key(SWITCH, True, rule=_recorded)
+    overfit = Key(POSITIVE)
+    tuned = Key(SWITCH)
 
 
 def resolved_text(

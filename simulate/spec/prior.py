@@ -31,6 +31,8 @@ _ROUNDING = 1e-12  # that standardising leaves in a table's mean, as a share of 
 
 def _kind(keys: Resolution, name: str) -> str:
     kind = keys.written(name)
+    if keys["student.tune"]:
+        return kind if name in keys.given else "kernel"
     if kind == "kernel":
         if keys.adaptive:
             keys.refuse(name, "needs a fixed basis, which adapts only its weights")
@@ -88,7 +90,7 @@ def _mean_and_spread(keys: Resolution) -> tuple[Array, float]:
 class Prior(Table):
     """The standard deviations of the priors, and the mean of that on a centre."""
 
-    kind: str = key(one_of(PRIOR_KINDS), "independent", rule=unless_tuned(_kind))
+    kind: str = key(one_of(PRIOR_KINDS), "independent", rule=_kind)
     weights: float = key(
         Accepts(PositiveOrInf, f"{POSITIVE.description}, or inf for the flat prior"),
         10.0,

@@ -130,7 +130,7 @@ class Resolution:
     def kept(self) -> Mapping[str, Any]:
         """The `earlier` values, as long as no key has changed that the scenario comes from.
 
-        The scenario is then the very same on any machine, and is not tuned again.
+        The scenario is then the very same on any machine.
         """
         if not self.earlier:
             return {}
@@ -179,15 +179,9 @@ class Resolution:
         if reason := self._why_not_applicable(name, key):
             return self.refuse(name, reason) if name in self.given else None
         is_kept = name not in SOURCE_KEYS and name in self.kept
-        if is_kept and (self._is_of_the_scenario(name) or not self.changed):
+        if is_kept and (name.startswith(SCENARIO_TABLES) or not self.changed):
             return self.kept[name]
         return key.rule(self, name) if key.rule else self.written(name)
-
-    def _is_of_the_scenario(self, name: str) -> bool:
-        """The optimism of an untuned network is measured at the sweep's T, and is in no sample."""
-        if name == "student.optimism":
-            return self["student.tune"]
-        return name.startswith(SCENARIO_TABLES)
 
     def _why_not_applicable(self, name: str, key: Key) -> str:
         if reason := key.table.why_absent(self) if key.table else "":

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from simulate.mcmc.settings import Settings
 from simulate.spec.resolution import Resolution
 from simulate.spec.table import Table, key
+from simulate.spec.tuned import GIVE_UNITS, NO_GIBBS
 from simulate.spec.values import POSITIVE, SWITCH, one_of, whole
 
 
@@ -31,3 +32,7 @@ class SamplerSettings(Table, Settings):
     precondition: bool = key(SWITCH, True)
     tempering: bool = key(SWITCH, rule=_tempering)
     start: str = key(one_of(["dispersed", "target"]), "dispersed")
+
+    @staticmethod
+    def why_absent(keys: Resolution) -> str:
+        return f"{NO_GIBBS}; {GIVE_UNITS}" if keys["student.tune"] else ""

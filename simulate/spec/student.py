@@ -6,8 +6,7 @@ from simulate.common.limits import MAX_ADAPTIVE_PARAMETERS, MAX_INPUTS, MAX_UNIT
 from simulate.spec import tuned
 from simulate.spec.data import examples_of
 from simulate.spec.inputs import one_for_each_input, stated_count
-from simulate.spec.layouts import FROM_ROWS, lay_out, layout_of, listed_centres, usual_width
-from simulate.spec.optimism import measured_optimism
+from simulate.spec.layouts import lay_out, layout_of, listed_centres, usual_width
 from simulate.spec.resolution import Resolution
 from simulate.spec.table import Table, key
 from simulate.spec.tuned import unless_tuned
@@ -16,13 +15,12 @@ from simulate.spec.values import (
     SCALES,
     SWITCH,
     WIDTHS,
-    Accepts,
     Numbers,
-    Positive,
     one_of,
     some_of,
     whole,
 )
+from simulate.tuning.placing import FROM_ROWS
 from theory.arrays import Array
 from theory.basis import KERNELS, Basis
 
@@ -48,14 +46,30 @@ def _units(keys: Resolution, name: str) -> int:
     return len(keys["student.centres"])
 
 
-def _centres(keys: Resolution, name: str) -> Array:
+def _centres(keys: Resolution, name: str) -> Array | None:
     layout, units = layout_of(keys, name), keys.written("student.units")
-    if keys["student.tune"] and layout in FROM_ROWS:  # these depend on the scales that are chosen
-        return tuned.choice_of(keys).basis.centres
+    if keys["student.tune"] and layout in FROM_ROWS:
+        return None
     if layout:
         return lay_out(keys, name, layout, units or keys.refuse("student.units", _NEEDED))
     inputs = keys["student.inputs"] if keys.has_table("data") else stated_count(keys)
     return listed_centres(keys, name, units, inputs)
+
+
+def _layout(keys: Resolution, name: str) -> str | None:
+    """Centres that adapt only start from the rows, so they are never placed again."""
+    applies = keys.has_table("data") and "centres" not in keys["student.adapt"]
+    if name in keys.given and not applies:
+        keys.refuse(name, "needs [data], and centres that do not adapt")
+    layout = layout_of(keys, "student.centres")
+    if layout and keys.written(name) not in (None, layout):
+        keys.refuse(name, f'the centres are placed as "{layout}"; remove this key')
+    return layout if applies and layout in FROM_ROWS else keys.written(name)
+
+
+def _scales(keys: Resolution, name: str) -> Numbers | None:
+    is_open = keys["student.tune"] and name not in keys.given
+    return None if is_open else one_for_each_input(keys, name)
 
 
 def _widths(keys: Resolution, name: str) -> Numbers:
@@ -74,19 +88,20 @@ def _kernel(keys: Resolution, name: str) -> str:
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Student(Table):
-    """The network that is trained. Centres and widths that adapt only start out from these."""
+    """The network that is trained. Centres and widths that adapt only start out from these.
+
+    If it is tuned, the keys that were not given are None.
+    """
 
     inputs: int = key(whole(1, MAX_INPUTS), rule=_inputs)
-    units: int = key(whole(1, MAX_UNITS), rule=_units)
+    units: int = key(whole(1, MAX_UNITS), rule=unless_tuned(_units))
     centres: tuple[Numbers, ...] = key(CENTRES, rule=_centres)
     widths: Numbers = key(WIDTHS, rule=unless_tuned(_widths), one_for_all=True)
     adapt: tuple[str, ...] = key(some_of(_PARTS), ("weights",), rule=_adapt)
     kernel: str = key(one_of(KERNELS), "gaussian", rule=unless_tuned(_kernel))
-    scales: Numbers = key(SCALES, (1.0,), rule=unless_tuned(one_for_each_input), one_for_all=True)
+    scales: Numbers = key(SCALES, (1.0,), rule=_scales, one_for_all=True)
     tune: bool = key(SWITCH, False, rule=tuned.whether_to_tune)
-    optimism: float | None = key(
-        Accepts(Positive, "a positive number, as a resolved spec has it"), rule=measured_optimism
-    )
+    layout: str | None = key(one_of(FROM_ROWS), rule=_layout)
 
     @property
     def basis(self) -> Basis:
@@ -97,11 +112,6 @@ class Student(Table):
     def adaptive(self) -> bool:
         """Whether more than the weights adapt."""
         return len(self.adapt) > 1
-
-    @property
-    def held_out_factor(self) -> float:
-        """What simulated held-out errors are multiplied by: the optimism, if it was tuned."""
-        return self.optimism if self.tune and self.optimism else 1.0
 
     @property
     def parameters(self) -> int:

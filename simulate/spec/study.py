@@ -71,6 +71,11 @@ class Study:
         """How many draws each setting has, at most."""
         return 1 + max(member.draw or 0 for member in self.experiments)
 
+    @property
+    def is_tuned(self) -> bool:
+        """Whether its experiments are tuned tables. Either all are, or none."""
+        return self.experiments[0].spec.student.tune
+
     def values(self, key: str) -> list[Value]:
         """Those of one varied key, in the order in which they were written."""
         return list(dict.fromkeys(member.setting[key] for member in self.experiments))

@@ -12,7 +12,7 @@ from simulate.spec.layouts import require_enough_rows
 from simulate.spec.resolution import Resolution
 from simulate.spec.student import parameters_of
 from simulate.spec.table import Key, Table, key
-from simulate.spec.tuned import unless_tuned
+from simulate.spec.tuned import unless_tuned, usual_sets, usual_sizes
 from simulate.spec.values import (
     RANGE,
     SWITCH,
@@ -25,12 +25,11 @@ from simulate.spec.values import (
     some_of,
     whole,
 )
-from simulate.tasks.ensembles import ENSEMBLES
+from simulate.tasks.ensembles import ENSEMBLES, usual_tests
 
 _RATIOS = Accepts(Distinct[Positive], f"different positive numbers, {RANGE}")
 _ON_LINE = {"sweep.examples": (1,), "sweep.temperature": (0.0,)}  # where P changes nothing
 _CHEAP_EXAMPLES = 100_000  # in a set, of which 200 take a second or so
-_CHEAP_PRODUCTS = 2 * 10**10  # examples × units², likewise for the dozen sets of a tuned network
 
 
 class Point(NamedTuple):
@@ -52,32 +51,38 @@ def _axis(keys: Resolution, name: str) -> Numbers | None:
     return keys.written(name)
 
 
+def _examples(keys: Resolution, name: str) -> Numbers | None:
+    is_open = keys["student.tune"] and name not in keys.given
+    return usual_sizes(keys) if is_open else _axis(keys, name)
+
+
+def _training_sets(keys: Resolution, name: str) -> int:
+    is_open = keys["student.tune"] and name not in keys.given
+    return usual_sets(keys) if is_open else keys.written(name)
+
+
 def _ensembles(keys: Resolution, name: str) -> tuple[str, ...]:
     has_data = keys.has_table("data")
     for ensemble in keys.written(name) or ():
         if ENSEMBLES[ensemble].holds_out and not has_data:
             reason = "without a table, every error is on fresh inputs"
             keys.refuse(name, f'"{ensemble}" needs [data]; {reason}')
-        if ensemble == "forward" and not keys["data.time"]:
+        if ensemble == "forward" and examples_of(keys).times is None:
             keys.refuse(name, '"forward" needs data.time, the column that orders the rows')
     if is_on_line(keys):
         return ("high_t",)
     if name in keys.given:
         return keys.written(name)
-    if keys["data.time"]:
-        return "quenched", "held_out", "forward"
-    return ("quenched", "held_out") if has_data else ("quenched",)
+    tests = usual_tests(examples_of(keys)) if has_data else ()
+    return tests if keys["student.tune"] else ("quenched", *tests)
 
 
 def _simulate_up_to(keys: Resolution, name: str) -> int | None:
     """Far beyond a table's rows, a P is there for its forecast, unless "quenched" is asked for."""
-    has_forecast = keys.has_table("data") and not keys.adaptive
+    has_forecast = keys.has_table("data") and not (keys.adaptive or keys["student.tune"])
     if name in keys.given or "sweep.ensembles" in keys.given or not has_forecast:
         return keys.written(name)
-    rows = len(examples_of(keys).labels)
-    most = max(10 * rows, _CHEAP_EXAMPLES)
-    if keys["student.tune"]:
-        most = max(_CHEAP_PRODUCTS // keys["student.units"] ** 2, rows)
+    most = max(10 * len(examples_of(keys).labels), _CHEAP_EXAMPLES)
     return most if max(_sizes(keys)) > most else None
 
 
@@ -94,7 +99,7 @@ class Sweep(Table):
 
     examples: tuple[int, ...] | None = key(
         Accepts(Distinct[Size], f"different whole numbers from 1 to {MAX_EXAMPLES:,}"),
-        rule=unless_tuned(_axis),
+        rule=_examples,
         instead_of="sweep.alpha",
     )
     alpha: Numbers | None = key(_RATIOS, instead_of="sweep.examples")
@@ -104,7 +109,7 @@ class Sweep(Table):
         instead_of="sweep.alpha_beta",
     )
     alpha_beta: Numbers | None = key(_RATIOS, instead_of="sweep.temperature")
-    training_sets: int = key(whole(1, 10**8), 200, rule=unless_tuned(Resolution.written))
+    training_sets: int = key(whole(1, 10**8), 200, rule=_training_sets)
     methods: tuple[str, ...]  # which `loading.methods` declares, as that knows them
     ensembles: tuple[str, ...] = key(some_of(ENSEMBLES), rule=_ensembles)
     simulate_up_to: int | None = key(whole(1, MAX_EXAMPLES), rule=_simulate_up_to)
@@ -120,6 +125,8 @@ def examples_at(alphas: Numbers, parameters: int) -> list[int]:
 
 def check_grid(keys: Resolution) -> None:
     """Refuse α that give no distinct P, and too many points."""
+    if keys["student.tune"]:
+        return
     if keys["sweep.alpha"]:
         sizes = _sizes(keys)
         if len(set(sizes)) < len(sizes) or not all(1 <= size <= MAX_EXAMPLES for size in sizes):
@@ -136,8 +143,10 @@ def check_rows(keys: Resolution) -> None:
     """Refuse a table that is too short for the student, or to hold any rows out."""
     if not keys.has_table("data"):
         return
-    require_enough_rows(keys, keys["student.units"])
+    require_enough_rows(keys, keys["student.units"] or 1)
     rows = examples_of(keys)
+    if keys["student.tune"]:
+        return
     tasks = [ENSEMBLES[name].held_out for name in keys["sweep.ensembles"]]
     most = max(task(rows).most_examples if task else math.inf for task in tasks)
     if min(_sizes(keys)) > most:

@@ -36,7 +36,7 @@ from simulate.store.record import (
 )
 from simulate.store.resuming import START_AGAIN, match_stored, with_this_code
 from simulate.store.stored import TABLES, StoredExperiment
-from simulate.store.tables import PATHS, SAMPLES, ResultTable
+from simulate.store.tables import PATHS, ResultTable, samples_of
 from simulate.tables.dataset import STORED_AS, Dataset, stored_names
 
 _DERIVED = ["summary.csv", "by_draw.csv", "dynamics.csv", "report.html"]
@@ -63,7 +63,7 @@ def load_run(path: str | os.PathLike[str]) -> tuple[Spec | Study, pd.DataFrame]:
         RunFolderError: It is not a run folder, or its run.json is damaged or too new.
     """
     folder = RunFolder(path).open()
-    return as_given(folder.study), folder.rows(SAMPLES)
+    return as_given(folder.study), folder.samples()
 
 
 def load_dynamics(path: str | os.PathLike[str]) -> pd.DataFrame:
@@ -116,6 +116,10 @@ class RunFolder:
         members = [entry.member(tables.get(entry.table_checksum or "")) for entry in entries]
         self._holds(Study(tuple(members), tomllib.loads(self.record.spec), self.path.resolve()))
         return self
+
+    def samples(self) -> pd.DataFrame:
+        """Its `rows` of the samples, in the layout that its experiments have."""
+        return self.rows(samples_of(self.study.experiments[0].spec))
 
     def rows(self, layout: ResultTable) -> pd.DataFrame:
         """Those of the sound parts of the samples or of the paths."""
@@ -184,11 +188,15 @@ class RunFolder:
         stored = self.stored[place]
         problem = problem_of(stored.member.spec, stored.entry.findings)
         if self._is_locked and not stored.entry.findings:
-            self._findings[place] = problem.model.findings()
-            if time.monotonic() > self._next_writing:
-                self._update()
-                self._next_writing = time.monotonic() + _PATIENCE
+            self.keep(place, problem.model.findings())
         return problem
+
+    def keep(self, place: int, findings: dict[str, Any]) -> None:
+        """Store what was found of one experiment, by the time that the lock is given up."""
+        self._findings[place] = findings
+        if time.monotonic() > self._next_writing:
+            self._update()
+            self._next_writing = time.monotonic() + _PATIENCE
 
     def keep_findings(self) -> None:
         """Make the model of each experiment that has samples and no findings, as in format 1."""
@@ -221,7 +229,7 @@ class RunFolder:
         self.study = study
         pairs = zip(self.record.experiments, study.experiments, strict=True)
         specs = [member.spec for member in study.experiments]
-        schemas = {layout.name: layout.schema(specs) for layout in (SAMPLES, PATHS)}
+        schemas = {layout.name: layout.schema(specs) for layout in (samples_of(specs[0]), PATHS)}
         self.stored = [StoredExperiment(self.path, *pair, schemas) for pair in pairs]
 
     def _clear(self, derived: list[str]) -> None:

@@ -1,7 +1,9 @@
 """Runs that were stored in formats 1 and 2. No other code knows how those were written.
 
 Their specs left out a key that had the paper's value, such as a Gaussian kernel, and did not say
-which keys were derived. A single run's entry stood at the top of run.json.
+which keys were derived. A single run's entry stood at the top of run.json. A tuned network was
+written out as a spec, and `student.optimism` was a factor on the errors of any network that the
+rows had chosen. Today such a run is one with listed centres, whose origin keeps that factor.
 """
 
 import contextlib
@@ -16,7 +18,7 @@ import numpy as np
 import pandas as pd
 
 from simulate.models.problem import Problem
-from simulate.spec.experiment import Scenario
+from simulate.spec.experiment import Spec
 from simulate.spec.origin import resolved_text
 from simulate.spec.table import frozen, nest, unnest
 
@@ -63,13 +65,28 @@ def spec_file_of_today(path: Path, document: dict[str, Any]) -> dict[str, Any]:
     return document
 
 
+def stored_factor(experiment: Spec) -> float | None:
+    """That on its held-out squared errors, if it is a stored run that had one."""
+    return experiment.given.get("origin.overfit")
+
+
+def was_tuned(experiment: Spec) -> bool:
+    """Whether it is a stored run that an earlier release tuned."""
+    return "origin.tuned" in experiment.given
+
+
+def unrecorded_keys(experiment: Spec) -> list[str]:
+    """Those that a stored run may have had, though its release did not write them down."""
+    return ["student.layout"] if "origin.recorded" in experiment.given else []
+
+
 def are_earlier_rows_of(problem: Problem, rows: pd.DataFrame) -> bool:
     """Whether some samples or paths were made for this problem by an earlier release.
 
     Those of format 1 name no scenario, but they still imply their ε₀.
     """
     if "scenario" in rows:
-        return set(rows["scenario"]) == {_fingerprint(problem.experiment.scenario)}
+        return set(rows["scenario"]) == {_fingerprint(problem.experiment)}
     known = rows[np.isfinite(rows["eps_g"]) & np.isfinite(rows["excess"])]
     agrees = np.isclose(known["eps_g"], known["excess"] + problem.model.eps_0, rtol=1e-6, atol=0)
     return problem.model.eps_0_is_bound or bool(agrees.all())
@@ -90,8 +107,11 @@ def _is_intact(fields: dict[str, Any], entries: list[dict[str, Any]], checksum: 
 
 def _spec_of_today(entry: Mapping[str, Any]) -> str:
     """Any of its keys may have been given."""
-    values = _with_real_values(unnest(tomllib.loads(entry["spec"])))
+    stored = unnest(tomllib.loads(entry["spec"]))
+    values = _with_real_values(stored)
     given = {name: values[name] for name in values if name != "data.file"}
+    origin = {"origin.overfit": "student.optimism", "origin.tuned": "student.tune"}
+    given |= {name: stored[then] for name, then in origin.items() if stored.get(then)}
     given["origin.recorded"] = False
     return resolved_text(values, given, table_checksum=entry["table_checksum"])
 
@@ -99,10 +119,12 @@ def _spec_of_today(entry: Mapping[str, Any]) -> str:
 def _with_real_values(stored: Mapping[str, Any]) -> dict[str, Any]:
     """A resolved spec's keys, with those that it left out."""
     count = stored["student.inputs"]
-    usual = {"student.tune": False, "prior.kind": "independent", "sweep.criteria": False}
+    usual = {"prior.kind": "independent", "sweep.criteria": False}
     values: dict[str, Any] = {**stored} | {
         name: usual[name] for name in usual if name not in stored
     }
+    values["student.tune"] = False
+    values.pop("student.optimism", None)
     for network in ["student", "target"] if "target.units" in values else ["student"]:
         values.setdefault(f"{network}.kernel", "gaussian")
         scales = values.get(f"{network}.scales", 1.0)
@@ -116,8 +138,9 @@ def _with_real_values(stored: Mapping[str, Any]) -> dict[str, Any]:
     return values
 
 
-def _fingerprint(scenario: Scenario) -> str | None:
+def _fingerprint(experiment: Spec) -> str | None:
     """What format 2 wrote in the column `scenario`, or None if it had no such scenario."""
+    scenario = experiment.scenario
     tables = {name: own.by_key() for name, own in scenario._asdict().items() if own}
     student, prior, inputs = tables["student"], tables["prior"], tables.get("inputs", {})
     if any(prior.pop("centres_mean", ())):
@@ -126,9 +149,11 @@ def _fingerprint(scenario: Scenario) -> str | None:
         _leave_out(network, kernel="gaussian", scales=(1.0,) * scenario.student.inputs)
     _leave_out(prior, kind="independent")
     _leave_out(inputs, means=((0.0,) * scenario.student.inputs,), shares=(1.0,))
-    if not scenario.student.tune:
-        del student["tune"]
-        student.pop("optimism", None)
+    del student["tune"]
+    student.pop("layout", None)
+    if was_tuned(experiment):
+        student |= {"tune": True, "optimism": stored_factor(experiment)}
+        _leave_out(student, optimism=None)
     if inputs and scenario.distribution.standard and "nodes" not in inputs:
         del tables["inputs"]
     if scenario.data:

@@ -10,6 +10,7 @@ from simulate.common.errors import RunFolderError
 from simulate.spec.experiment import Spec
 from simulate.spec.study import Member, in_words
 from simulate.spec.values import show
+from simulate.store.migration import unrecorded_keys, was_tuned
 from simulate.store.record import Kept, Record, library_versions
 from simulate.store.stored import StoredExperiment
 from simulate.store.tables import SAMPLES, only_for
@@ -28,23 +29,34 @@ def match_stored(
     It may gain [dynamics]. An experiment that is stored but no longer wanted is refused, unless it
     is a study's and has no samples yet.
     """
+    unrecorded = {key for old in stored for key in unrecorded_keys(old.member.spec)}
+
+    def meaning(spec: Spec) -> frozenset[tuple[str, Any]]:
+        return frozenset(item for item in _meaning(spec, sized=False) if item[0] not in unrecorded)
+
     places = collections.defaultdict(list)
     for place, member in enumerate(members):
         for spec in {member.spec, only_for(SAMPLES, member.spec)}:
-            places[_meaning(spec, sized=False)].append(place)
+            places[meaning(spec)].append(place)
     matched: dict[int, StoredExperiment] = {}
     for old in stored:
         if not old.reached and old.member.labels:
             continue
         free = [
             place
-            for place in places[_meaning(old.member.spec, sized=False)]
+            for place in places[meaning(old.member.spec)]
             if place not in matched and members[place].spec.sweep.training_sets >= old.reached
             if members[place].labels or not old.entry.folder  # a single run has no such folder
         ]
         if not free:
             raise RunFolderError(_why_not(folder, old, members))
-        matched[max(free, key=lambda place: _likeness(old.member, members[place]))] = old
+        place = max(free, key=lambda place: _likeness(old.member, members[place]))
+        if was_tuned(old.member.spec) and members[place].spec != old.member.spec:
+            raise RunFolderError(
+                f"an earlier release put a factor on the errors in {folder}, so they cannot be "
+                f"added to: {START_AGAIN}"
+            )
+        matched[place] = old
     return matched
 
 
@@ -58,7 +70,6 @@ def _meaning(experiment: Spec, *, sized: bool) -> frozenset[tuple[str, Any]]:
         )
         for key, value in experiment.by_key().items()
         if sized or key != "sweep.training_sets"
-        if experiment.student.tune or key != "student.optimism"  # as in a fingerprint
     )
 
 

@@ -144,13 +144,39 @@ class ResultTable:
         return pa.concat_tables(tables, promote_options="default").to_pandas()
 
 
+class PredictionTable(ResultTable):
+    """The samples of a tuned table: a row for each example that a set's network was tested on."""
+
+    def schema(self, experiments: Iterable[Spec]) -> pa.Schema:
+        counts = "P", "set", "row", "block", "trained_on"
+        values = "label", "prediction", "mean", "line", "last_value", "unlearnt", "exponent"
+        fields = [
+            *((name, pa.int64()) for name in counts),
+            *((name, pa.float64()) for name in values),
+        ]
+        return pa.schema([("ensemble", pa.string()), *fields, ("scenario", pa.string())])
+
+    def conform(self, experiment: Spec, table: pa.Table, sets: range) -> pa.Table:
+        if missing := {*self.schema([]).names} - {*table.column_names}:
+            raise ValueError(f"it has no column {min(missing)}")
+        if set(table["set"].unique().to_pylist()) != set(sets):
+            raise ValueError("its rows are not those of its name")
+        return table
+
+
+PREDICTIONS = PredictionTable("samples", {}, in_time=False)
 SAMPLES = ResultTable("samples", METHODS, in_time=False)
 PATHS = ResultTable("dynamics", PATH_METHODS, in_time=True)
 
 
+def samples_of(experiment: Spec) -> ResultTable:
+    """The layout of its samples."""
+    return PREDICTIONS if experiment.student.tune else SAMPLES
+
+
 def tables_of(experiment: Spec) -> list[ResultTable]:
     """Those that each of its sets has rows in."""
-    wanted = {SAMPLES: experiment.sweep.methods, PATHS: experiment.dynamics}
+    wanted = {samples_of(experiment): experiment.sweep.methods, PATHS: experiment.dynamics}
     return [layout for layout in wanted if wanted[layout]]
 
 
@@ -184,7 +210,7 @@ class TableBuilder:
     def add(self, key: RowKey, sets: range, rows: Rows) -> None:
         """Take one method's rows for some of the block's sets."""
         first = sets.start - self._sets.start
-        place = slice(first, first + len(sets)), self.places[key]
+        place = slice(first, first + len(sets) * sets.step, sets.step), self.places[key]
         self._status[place] = rows.status.reshape(len(sets), -1)
         for name, values in rows.columns.items():
             if name in self._columns:

@@ -49,9 +49,7 @@ def run_block(problem: Problem, sets: range, stop: Array, plans: Plans | None = 
 
 def _requests(problem: Problem, sets: range, stop: Array, plans: Plans) -> Iterator[Request]:
     for ensemble in (ENSEMBLES[name] for name in problem.experiment.sweep.ensembles):
-        for batch in problem.batches(ensemble, sets, stop):
+        for own, batch in problem.batches(ensemble, sets, stop):
             if stop[0]:
                 raise InterruptedError("the sweep was stopped")
-            yield Request(
-                problem, ensemble, batch, stop, plan=plans.get((ensemble.name, batch.point))
-            )
+            yield Request(own, ensemble, batch, stop, plan=plans.get((ensemble.name, batch.point)))

@@ -51,6 +51,10 @@ class _Piloting:
     """Sets of one size, from one ensemble."""
 
     def __init__(self, problem: Problem, ensemble: Ensemble, size: int, stop: Array) -> None:
+        if folds := problem.experiment.folds(
+            ensemble
+        ):  # the last serves every size, and stands for all
+            problem = problem.in_fold(ensemble, len(folds) - 1)
         self._problem = problem
         self._ensemble = ensemble
         self._stop = stop

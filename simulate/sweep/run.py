@@ -21,9 +21,10 @@ from simulate.models.problem import Problem, problem_for
 from simulate.rare.tails import Pilots
 from simulate.spec.study import Study, in_words
 from simulate.store.folder import RunFolder
-from simulate.store.tables import PATHS, SAMPLES, ResultTable, only_for
+from simulate.store.tables import PATHS, PREDICTIONS, SAMPLES, ResultTable, only_for
 from simulate.sweep import cluster, limits
 from simulate.sweep.block import run_block
+from simulate.sweep.folds import cross_validate
 from simulate.sweep.piloting import pilots_of
 from simulate.sweep.shares import blocks_of, shares_of
 from simulate.sweep.workers import Job, completed, on_threads, source_hash
@@ -69,6 +70,7 @@ def run(
         The samples: a row for each set, ensemble, method, P and T, with that set's thermal averages
         `eps_g` = ⟨ε⟩ and `eps_t` = ⟨E⟩/P, a `status`, and diagnostics. `analysis.summarise`
         averages them over sets. A study's rows start with a column for each varied key, and `draw`.
+        For a tuned table each set is a fold, with a row for each example that it was tested on.
 
     Raises:
         SpecError: The spec is wrong, or needs more memory than the machine has, or more steps
@@ -130,7 +132,10 @@ def _sweep(
     specs = [member.spec for member in study.experiments]
     if out is None:
         specs = [only_for(wanted, spec) for spec in specs]  # since nothing would keep the other
-    limits.require_feasible(specs, threads=threads)
+    if study.is_tuned:
+        wanted = PREDICTIONS
+    else:
+        limits.require_feasible(specs, threads=threads)
 
     with contextlib.ExitStack() as stack:
         folder = None
@@ -141,11 +146,15 @@ def _sweep(
                 study, source_hash(), overwrite=overwrite, keep_samples=keep_samples
             )
         done = [tables[wanted] for tables in held]
-        shares = [*map(shares_of, specs, held)]
-        limits.warn_if_long(itertools.chain(*shares), threads=threads)
         pool = stack.enter_context(
             cluster.workers_of(executor) if executor else on_threads(threads)
         )
+        if study.is_tuned:
+            cross_validate(study, done, pool, folder, progress=progress)
+            return wanted.concatenate(zip(study.experiments, done, strict=True))
+
+        shares = [*map(shares_of, specs, held)]
+        limits.warn_if_long(itertools.chain(*shares), threads=threads)
 
         # Pilots that nothing here needs or keeps are left to the summary, unless they can be sent.
         pilots: list[Pilots] = [{} for _ in specs]

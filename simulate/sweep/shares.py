@@ -78,6 +78,8 @@ def seconds_per_set(experiment: Spec) -> float:
     for ensemble, sizes in sizes_drawn(experiment).items():
         task = experiment.held_out(ensemble)
         rows_listed = task.rows_listed if task else 0
+        if task and experiment.folds(ensemble):
+            rows_listed = int(task.population.size)
         passes = sizes if rows_listed else sizes[-1:]  # nested sets share one pass
         seconds += sum(costs.drawing_seconds(size, rows_listed) for size in passes)
     return seconds or CALL_SECONDS

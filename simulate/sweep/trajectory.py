@@ -48,7 +48,8 @@ class Trajectory:
         inputs: The training set's inputs, of shape (P, p). None if the ensemble has no sets, or if
             they are more than 10⁷ numbers.
         labels: Its labels, of shape (P,), or None likewise.
-        spec: That of this one point.
+        spec: That of this one point. If rows are held out, its centres are placed by the others.
+        label_origin: What was then taken from every label, in the units of the table's examples.
     """
 
     posterior: dict[str, Array]
@@ -57,6 +58,7 @@ class Trajectory:
     inputs: Array | None
     labels: Array | None
     spec: Spec
+    label_origin: float = 0.0
 
     @property
     def log_likelihood(self) -> dict[str, Array]:
@@ -85,7 +87,9 @@ class Trajectory:
             return self._outputs(inputs)
         rows, table = new_rows(data, inputs), select(data)
         outputs = np.full((*self.posterior["eps"].shape, rows.size), math.nan)
-        outputs[..., rows.places] = table.in_own_units(self._outputs(rows.inputs))
+        outputs[..., rows.places] = table.in_own_units(
+            self._outputs(rows.inputs) + self.label_origin
+        )
         return outputs
 
     def _outputs(self, inputs: ArrayLike) -> Array:
@@ -184,7 +188,7 @@ def _train(
 ) -> Trajectory:
     experiment = problem.experiment
     ensemble = ENSEMBLES[experiment.sweep.ensembles[0]]
-    (batch,) = problem.batches(ensemble, sets, stop)
+    ((problem, batch),) = problem.batches(ensemble, sets, stop)
     if batch.status[0] != Status.OK:
         raise ArithmeticError(f"no trajectory: this point is {STATUSES[batch.status[0]]}")
 
@@ -200,7 +204,8 @@ def _train(
     inputs = labels = None
     if ensemble.draws_sets and batch.point.examples * experiment.student.inputs <= _MAX_RETURNED:
         inputs, labels = request.task.examples(experiment.seed, sets[0], batch.point.examples)
-    return Trajectory(posterior, step, averages, inputs, labels, experiment)
+    spec = dataclasses.replace(experiment, student=problem.model.scenario.student)
+    return Trajectory(posterior, step, averages, inputs, labels, spec, problem.model.label_origin)
 
 
 def _independent_draws(

@@ -174,7 +174,7 @@ def _code_of(module: str) -> str:
 @functools.cache
 def source_hash() -> str:
     """Names the code that makes samples and pilots."""
-    makers = ["simulate.sweep.block", "simulate.sweep.pilot"]
+    makers = ["simulate.sweep.block", "simulate.sweep.pilot", "simulate.models.tuned"]
     return fingerprint(makers, ignoring=_MAKES_NO_SAMPLE)
 
 

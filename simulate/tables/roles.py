@@ -20,3 +20,8 @@ class Roles:
     missing: str
     missing_values: tuple[float | str, ...] | None
     standardise: bool
+
+    @property
+    def is_a_series(self) -> bool:
+        """Whether its rows have one order in time. Lags alone take them as they stand."""
+        return bool(self.time or (self.lags and not self.groups))

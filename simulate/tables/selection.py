@@ -35,8 +35,8 @@ class Selection:
         levels: Of each category, which has an input of 0 or 1 for each of them.
         places: Each example's place among the table's rows.
         groups: With `data.groups`, each example's group, numbered from 0.
-        times: With `data.time`, a number for each example that increases with it.
-        changes: With `data.time`, each label less the last that was known, in its own units.
+        times: For a series, a number for each example that increases with it.
+        changes: For a series, each label less the last that was known, in its own units.
         clock: How its time is counted.
         unlagged: How many rows come too early in their series to have every lag.
         incomplete: How many more were dropped for a missing value.
@@ -147,7 +147,7 @@ def unscaled(data: Roles, like: Clock | None = None) -> Unscaled:
     )
 
 
-@functools.lru_cache(maxsize=2)
+@functools.lru_cache(maxsize=4)
 def select(data: Roles) -> Selection:
     """Stored runs depend on this, so it must give the same examples in every release.
 
@@ -183,8 +183,8 @@ def select(data: Roles) -> Selection:
         levels=levels,
         places=data.table.frame.index.get_indexer(lines),
         groups=every.groups[lines].factorize(sort=True)[0] if data.groups else None,
-        times=every.times[lines].to_numpy() if data.time else None,
-        changes=_changes(data, every)[lines].to_numpy() if data.time else np.zeros(0),
+        times=every.times[lines].to_numpy() if data.is_a_series else None,
+        changes=_changes(data, every)[lines].to_numpy() if data.is_a_series else np.zeros(0),
         clock=every.clock,
         unlagged=every.unlagged,
         incomplete=len(data.table.frame) - every.unlagged - len(lines),

@@ -1,10 +1,8 @@
 """Tasks on a table that test a network on rows which it was not trained on."""
 
-import copy
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from typing import Self
 
 import numpy as np
 from scipy.special import ndtr
@@ -16,25 +14,14 @@ from simulate.tasks.task import ErrorMeasure, ErrorWeights, Split, Task
 from simulate.tasks.training_sets import GivenSets, Sets
 from theory.arrays import Array
 
-_AHEAD = 1 / 5  # of a series: how much of its future a set is measured on
+AHEAD = 1 / 5  # of a series: how much of its future a set is measured on
 
 
 class HeldOut(Task):
-    """A task whose test is on some of a table's rows.
-
-    Attributes:
-        optimism: A factor on every error, for a network that was tuned on all the rows.
-    """
+    """A task whose test is on some of a table's rows."""
 
     population: TableExamples
     most_examples: int
-    optimism = 1.0
-
-    def with_optimism(self, optimism: float) -> Self:
-        """The same task, with every error made larger by this factor."""
-        corrected = copy.copy(self)
-        corrected.optimism = optimism
-        return corrected
 
 
 class OtherRows(HeldOut):
@@ -52,7 +39,7 @@ class OtherRows(HeldOut):
 
     def _measure(self, size: int) -> ErrorMeasure:
         rows = self.population.size
-        of_a_row = self.optimism / (rows - size)
+        of_a_row = 1 / (rows - size)
         return ErrorMeasure(ErrorWeights(eps=rows * of_a_row, energy=of_a_row, held_out=True))
 
 
@@ -87,7 +74,7 @@ class ListedRows(HeldOut, ABC):
         counts = np.array([len(rows) for rows in tested])
         filled = np.full((len(tested), counts.max()), self.rows_listed)
         filled[np.arange(counts.max()) < counts[:, None]] = np.concatenate(tested)
-        weights = ErrorWeights(eps=self.optimism, held_out=True)
+        weights = ErrorWeights(held_out=True)
         return ErrorMeasure(weights, self.population.listed(filled), counts)
 
     def _normals(self, sets: Sets, size: int) -> Array:
@@ -104,14 +91,20 @@ class OtherGroups(ListedRows):
 
     Args:
         groups: Of each row, numbered from 0.
+        may_test: For each row, whether it may be tested on. Those groups are trained on last.
     """
 
     stream_name = "groups"
 
-    def __init__(self, inputs: Array, labels: Array, groups: Array) -> None:
+    def __init__(
+        self, inputs: Array, labels: Array, groups: Array, may_test: Array | None = None
+    ) -> None:
         super().__init__(inputs, labels)
         self._groups = groups
         self._sizes = np.bincount(groups)
+        self._may_test = np.ones(len(self._sizes), bool)
+        if may_test is not None:
+            self._may_test[groups] = may_test
         self.most_examples = len(groups) - int(self._sizes.max())
 
     def normals_of_a_set(self, size: int) -> tuple[int, int]:
@@ -119,27 +112,29 @@ class OtherGroups(ListedRows):
 
     def rows_for(self, drawn: Array, size: int) -> tuple[Array, Array]:
         of_groups, of_rows = np.split(drawn, [len(self._sizes)])
-        order = np.argsort(of_groups)
+        order = np.lexsort([of_groups, self._may_test])
         last = np.searchsorted(np.cumsum(self._sizes[order]), size)
         turns = np.argsort(order)[self._groups]
         whole, partial = np.flatnonzero(turns < last), np.flatnonzero(turns == last)
         chosen = partial[np.argsort(of_rows[: len(partial)])[: size - len(whole)]]
-        return np.append(whole, chosen), np.flatnonzero(turns > last)
+        return np.append(whole, chosen), np.flatnonzero(
+            (turns > last) & self._may_test[self._groups]
+        )
 
 
 class LaterRows(ListedRows):
     """Train on the P rows before a random moment, and test on the next fifth of the table.
 
     Args:
-        times: Of each row, in increasing order. A moment falls between two different ones.
+        moments: The rows at which a test may start, in increasing order.
     """
 
     stream_name = "moments"
 
-    def __init__(self, inputs: Array, labels: Array, times: Array) -> None:
+    def __init__(self, inputs: Array, labels: Array, moments: Array) -> None:
         super().__init__(inputs, labels)
-        self._moments = np.flatnonzero(np.diff(times)) + 1
-        self.ahead = math.ceil(_AHEAD * len(times))
+        self._moments = moments
+        self.ahead = math.ceil(AHEAD * len(labels))
         self.most_examples = int(self._moments.max(initial=0))
 
     def normals_of_a_set(self, size: int) -> tuple[int, int]:

@@ -1,110 +1,148 @@
-"""Choosing a network from a table's rows, and measuring how much that overfits them."""
+"""Choosing a process for a table's rows: its kernel and lengths, and which logarithms to take.
 
+Each freedom is kept only if it clearly pays, since a short table can be fitted by any of them.
+"""
+
+import itertools
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from simulate.tuning.process import MOST_ROWS, Process, Sample, best_process, descend
+from simulate.tuning.process import MOST_ROWS, Process, Sample, climb, left_out, log_evidence
+from simulate.tuning.scaling import Scaling, may_take_logs
 from theory.arrays import Array
-from theory.basis import Basis
-from theory.ridge import Ridges
 
-MOST_JUDGED = 20_000  # rows that a ridge is chosen on. In a longer table no choice overfits much
-_FOLDS = 5
-_ENOUGH_FRESH = 4000  # rows, after which no more folds are needed
-_RIDGE_FACTORS = 10 ** np.arange(-2, 4.1, 0.5)
-_CLEARLY_BETTER = 0.98  # than the ridge of most evidence, in the held-out error
+FIRST_ROWS = 400  # on which the search is made. Only its best find is fitted to more
+_FIRST_LENGTHS = (0.03, 0.1, 0.3, 1.0, 3.0)  # times √p
+_FIRST_RIDGES = (0.03, 1.0)
+_GAIN_OF_LOGS = 3.0  # in the log evidence, for the logarithms of the inputs
+_GAIN_OF_A_LENGTH = 1.0  # likewise for each length that is set free, as Akaike would charge
+_BETTER_LABEL = 0.95  # the mean miss with the label's logarithm, over that without
 
 
-class Choice(NamedTuple):
-    """A network, the ridge T/σ_α² to train it with, and the variance of the noise that it sees."""
+class Choices(NamedTuple):
+    """All that a search finds. From these and the rows, the network follows with no search."""
 
+    input_logs: Array
+    label_log: bool
     process: Process
-    basis: Basis
-    ridge: float
-    noise: float
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> "Choices":
+        """The inverse of `to_json`."""
+        process = Process(
+            **{**stored["process"], "lengths": np.array(stored["process"]["lengths"])}
+        )
+        return cls(np.array(stored["input_logs"]), stored["label_log"], process)
+
+    def to_json(self) -> dict[str, Any]:
+        """As plain lists and numbers."""
+        process = self.process._asdict() | {"lengths": self.process.lengths.tolist()}
+        return self._asdict() | {"input_logs": self.input_logs.tolist(), "process": process}
+
+    def scalings(self, rows: Sample) -> tuple[Scaling, Scaling]:
+        """Those of the inputs, and of the labels as a column."""
+        label_log = np.array([self.label_log])
+        return Scaling(rows.inputs, self.input_logs), Scaling(rows.labels[:, None], label_log)
+
+    def scaled(self, rows: Sample, count: int) -> Sample:
+        """The first so many rows, as the process sees them."""
+        of_inputs, of_labels = self.scalings(rows)
+        inputs, labels, groups = rows.at(slice(count))
+        return Sample(of_inputs(inputs), of_labels(labels[:, None])[:, 0], groups)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Recipe:
-    """How a network is made from some rows. What a spec gives is held, and the rest is chosen.
+class Search(NamedTuple):
+    """What may be chosen.
 
     Attributes:
-        starts: One for each kernel that may be chosen.
-        ties: As `best_process` takes them, or None to take the one start as it is.
-        build: The units for a process, among some distinct inputs.
-        ridge: Unless it is to be chosen.
-        is_the_process: Whether the network is so like the process that the same ridge suits both.
+        kernels: The first is used until the lengths are roughly known.
+        ties: For each input, a number from 0. Those with one number share a length.
+        lengths: In the inputs' own units, if they are given.
+        stretches: Whether given lengths may all be multiplied by one factor.
+        takes_logs: Whether the inputs may be changed for their logarithms.
     """
 
-    starts: list[Process]
-    ties: Array | None
-    build: Callable[[Process, Array], Basis]
-    ridge: float | None
-    is_the_process: bool = False
+    kernels: Sequence[str]
+    ties: Array
+    lengths: Array | None = None
+    stretches: bool = False
+    takes_logs: bool = True
 
-    def choose(self, rows: Sample, near: Choice | None = None) -> Choice:
-        """With `near`, its kernel is kept, and the search starts from its lengths."""
-        process = self.starts[0]
-        if self.ties is not None:
-            once = rows.without_copies()
-            if near:
-                process = descend(once, near.process, self.ties)
-            else:
-                process = best_process(once, self.starts, self.ties)
-        basis = self.build(process, np.unique(rows.inputs, axis=0))
-        if self.ridge is not None:
-            return Choice(process, basis, self.ridge, math.nan)
-        if self.is_the_process and rows.blocks is None and len(rows.labels) <= MOST_ROWS:
-            return Choice(process, basis, process.ridge, process.ridge * process.amplitude**2)
-        return Choice(process, basis, *_best_ridge(rows.at(slice(MOST_JUDGED)), basis, process))
+    def choose(self, rows: Sample) -> Choices:
+        """The label's logarithm is judged by the error in its own units, and the rest by evidence.
+
+        The evidence judges misses in proportion, so it can favour a logarithm that spoils the RMSE.
+        The sizes of the misses are compared, since one or two rows would decide their squares.
+        """
+        best, alike = self._on_few_rows(rows, label_log=False)
+        if may_take_logs(rows.labels[:, None]).all():
+            other, its_alike = self._on_few_rows(rows, label_log=True)
+            if _mean_miss(other, rows) < _BETTER_LABEL * _mean_miss(best, rows):
+                best, alike = other, its_alike
+        if len(rows.labels) <= FIRST_ROWS:
+            return best
+        # More rows can show detail that few take for noise, so their peak is not the only start.
+        many = best.scaled(rows, MOST_ROWS)
+        return best._replace(process=self._freed(many, alike, best.process))
+
+    def _on_few_rows(self, rows: Sample, *, label_log: bool) -> tuple[Choices, Process]:
+        """The best choices, and the best process whose lengths are all alike."""
+        best = self._with_one_length(rows, np.zeros(len(self.ties), bool), label_log)
+        if self.takes_logs and (logs := may_take_logs(rows.inputs)).any():
+            other = self._with_one_length(rows, logs, label_log)
+            if other.process.score > best.process.score + _GAIN_OF_LOGS:
+                best = other
+        # Where most inputs are idle, one length for all may have found nothing to start from.
+        usual = Process(self.kernels[0], self._usual_lengths)
+        freed = self._freed(best.scaled(rows, FIRST_ROWS), best.process, usual)
+        return best._replace(process=freed), best.process
+
+    def _freed(self, sample: Sample, alike: Process, other_start: Process) -> Process:
+        """With a length for each input if that clearly pays, and then with the best kernel."""
+        best, ties = climb(sample, alike, self._together), self._together
+        if self.lengths is None and (count := self.ties.max() + 1) > 1:
+            free = _best([climb(sample, start, self.ties) for start in (best, other_start)])
+            if free.score > best.score + _GAIN_OF_A_LENGTH * count:
+                best, ties = free, self.ties
+        others = [best._replace(kernel=each) for each in self.kernels if each != best.kernel]
+        return _best([best, *(climb(sample, each, ties) for each in others)])
+
+    @property
+    def _usual_lengths(self) -> Array:
+        return np.full(len(self.ties), math.sqrt(self.ties.max() + 1))
+
+    @property
+    def _together(self) -> Array | None:
+        """The ties that leave one length free, if any is."""
+        return np.zeros_like(self.ties) if self.lengths is None or self.stretches else None
+
+    def _with_one_length(self, rows: Sample, logs: Array, label_log: bool) -> Choices:
+        """From the best of several starts, since fine detail looks like noise to a long length."""
+        lengths = self._usual_lengths
+        if self.lengths is not None:
+            lengths = self.lengths / Scaling(rows.inputs, logs).units
+        choices = Choices(logs, label_log, Process(self.kernels[0], lengths))
+        few = choices.scaled(rows, FIRST_ROWS)
+        factors = (1.0,) if self._together is None else _FIRST_LENGTHS
+        starts = [
+            Process(self.kernels[0], factor * lengths, ridge)
+            for factor, ridge in itertools.product(factors, _FIRST_RIDGES)
+        ]
+        start = max(starts, key=lambda each: log_evidence(few, each))
+        return choices._replace(process=climb(few, start, self._together))
 
 
-def optimism(recipe: Recipe, choice: Choice, rows: Sample) -> float:
-    """The error on rows that had no part in the choice, over that on rows that had.
-
-    The choice is made again without each fifth of the rows: the cross-fitting of Chernozhukov and
-    others (2018). Each such network is trained on all rows but one, or all blocks but one. A row
-    is new to one of them and known to the others, so each network's own error cancels.
-    """
-    units = np.arange(len(rows.labels)) if rows.blocks is None else rows.blocks
-    folds = np.unique(units, return_inverse=True)[1] % _FOLDS
-    needed = max(math.ceil(_ENOUGH_FRESH * _FOLDS / len(folds)), 2)
-    has_most_rows = choice.basis.mixes and 2 * choice.basis.units > len(folds)
-    errors = []  # over (network, fold)
-    for fold in range(count := min(needed, folds.max() + 1)):
-        other = recipe.choose(rows.at(folds != fold), near=choice)
-        if has_most_rows:  # it stands for the process, which has a unit at every row
-            other = other._replace(basis=recipe.build(other.process, choice.basis.centres))
-        errors.append(np.bincount(folds, _squared_misses(other, rows))[:count])
-    new = np.trace(errors)
-    known = (np.sum(errors) - new) / (count - 1)
-    return float(
-        1 + (new / known - 1) * (1 - 1 / _FOLDS)
-    )  # all the rows are overfitted that much less
+def _best(processes: list[Process]) -> Process:
+    return max(processes, key=lambda each: each.score)
 
 
-def _squared_misses(choice: Choice, rows: Sample) -> Array:
-    fits = Ridges(choice.basis.features(rows.inputs), rows.labels, rows.blocks)
-    return fits.left_out(choice.ridge).residuals ** 2
-
-
-def _best_ridge(rows: Sample, basis: Basis, process: Process) -> tuple[float, float]:
-    """By the error on rows or blocks that are left out, and the noise that goes with it."""
-    fits = Ridges(basis.features(rows.inputs), rows.labels, rows.blocks)
-    found = {}
-    for factor in _RIDGE_FACTORS:
-        try:
-            found[factor] = fits.left_out(factor * process.ridge)
-        except FloatingPointError:
-            continue
-
-    def error(factor: float) -> float:
-        return np.mean(found[factor].residuals ** 2) * (_CLEARLY_BETTER if factor == 1 else 1)
-
-    best = min(found, key=error)
-    residuals, leverages = found[best]
-    return best * process.ridge, float(np.mean(residuals**2 / (1 + leverages)))
+def _mean_miss(choices: Choices, rows: Sample) -> float:
+    """In the label's own units, with each row left out in turn."""
+    sample = choices.scaled(rows, MOST_ROWS)
+    misses, variances = left_out(sample, choices.process)
+    variances *= np.mean(misses**2 / variances)
+    predictions, _ = choices.scalings(rows)[1].moments(sample.labels - misses, variances)
+    return float(np.mean(np.abs(predictions - rows.labels[:MOST_ROWS])))

@@ -8,6 +8,7 @@ import pandas as pd
 from theory.arrays import Array
 from theory.basis import Basis
 
+FROM_ROWS = ("pivoted", "kmeans", "rows", "inputs")  # the layouts, of which the last two are one
 _ITERATIONS, _ATTEMPTS = 30, 10
 _MOST_ROWS_PER_UNIT = 400  # that k-means looks at
 _LEAST_PIVOT = 1e-7  # of K, whose diagonal is 1. Under this, ε₀ would often lose its digits

@@ -1,162 +1,206 @@
-"""The Gaussian process that a network under the kernel prior tends to, fitted by its evidence.
+"""The Gaussian process that a tuned network stands for, fitted by its evidence.
 
-The labels have the covariance  amplitude² (K + ridge + shared × [same block]),  where K is that of
-units at the rows themselves. See Rasmussen and Williams (2006), chapter 5.
+On standardised inputs x, the labels have the covariance
+
+    amplitude² (K + linear × x·x'/p + 1 + ridge × [same row] + shared × [same group]),
+
+where K is that of units at the rows themselves. See Rasmussen and Williams (2006), chapter 5.
 """
 
+import contextlib
 import math
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
-import scipy  # whose slow parts then load when they are first used
-from scipy.linalg import cho_solve, lapack
+from scipy.linalg import blas, block_diag, cho_solve
+from scipy.spatial import distance
 
+from simulate.numerics.lapack import factorise, inverse_from
 from theory.arrays import Array
 from theory.basis import kernel_formula
 
 MOST_ROWS = 1000  # that the evidence is taken on
-_FIRST_ROWS = 400  # on which each kernel is tuned, before they are compared
-_SPREAD = 1.5  # the prior's sd of each ln length about their mean
-_LOG_RIDGES, _LOG_LENGTHS = (math.log(1e-7), math.log(1e3)), (-7.0, 9.0)
+_SPREAD_OF_LENGTHS = 1.0  # the prior's sd of each ln length about their mean
+_SPREAD_OF_VARIANCES = 4.0  # and that of ln ridge, ln linear and ln shared, about 0
+# The range of ln ridge, ln linear and ln shared, in which the covariance stays positive definite.
+_LEAST, _MOST = math.log(1e-7), math.log(1e4)
 _STEP = 1e-6  # relative, to find the slope of any kernel
-_SETTLED = 0.05  # in the log evidence
+_SETTLED = 0.2  # twice the gain in the log evidence that a further step promises
+_MOST_STEPS, _LONGEST_STEP = 40, 2.0  # the second in the logarithm of any parameter
+_FIRST_DAMPING = 1.0
 
 
 class Process(NamedTuple):
-    """Its kernel is a function of r = |(x - x') / lengths|."""
+    """Its kernel is a function of r = |(x - x') / lengths|.
+
+    Attributes:
+        score: The log evidence of the rows that it was fitted to, plus the log of its prior.
+    """
 
     kernel: str
     lengths: Array
     ridge: float = 0.1
-    shared: float = 0.1
-    amplitude: float = 1.0
-    log_evidence: float = -math.inf
+    linear: float = 0.3
+    shared: float = 0.3
+    score: float = -math.inf
 
 
 class Sample(NamedTuple):
     """Rows in a random order, so that the first few stand for all.
 
     Attributes:
-        blocks: A number for each row, if the rows of a block share an offset.
+        groups: A number for each row, if the rows of a group share an offset.
     """
 
     inputs: Array
     labels: Array
-    blocks: Array | None = None
-
-    def without_copies(self) -> "Sample":
-        """Its first rows. To the evidence, a row's copy would prove that there is no noise."""
-        first = self.at(slice(4 * MOST_ROWS))
-        table = np.column_stack([first.inputs, first.labels])
-        return first.at(np.sort(np.unique(table, axis=0, return_index=True)[1]))
+    groups: Array | None = None
 
     def at(self, rows: Array | slice) -> "Sample":
-        return Sample(*(None if each is None else each[rows] for each in self))  # type: ignore[arg-type]
+        groups = None if self.groups is None else self.groups[rows]
+        return Sample(self.inputs[rows], self.labels[rows], groups)
 
 
-def best_process(sample: Sample, starts: Iterable[Process], ties: Array) -> Process:
-    """That of most evidence, by a descent for each kernel on a few rows, and for the best on more.
+def linear_features(inputs: Array, process: Process) -> Array:
+    """Those whose products make the linear part of the covariance, and its constant."""
+    slopes = inputs * math.sqrt(process.linear / inputs.shape[1])
+    return np.column_stack([slopes, np.ones(len(inputs))])
+
+
+def climb(sample: Sample, start: Process, ties: Array | None) -> Process:
+    """The nearest peak of the evidence times the prior.
+
+    Newton's steps are taken with the average information of Gilmour, Thompson and Cullis (1995),
+    which costs almost nothing beside the slopes. They are damped as Levenberg and Marquardt's are.
 
     Args:
         ties: For each input, a number from 0. Those with one number keep their lengths' ratio.
-
-    Raises:
-        ArithmeticError: No descent ended at a finite evidence.
+            With none, the lengths are held.
     """
-    few = sample.at(slice(_FIRST_ROWS))
-    found = [descend(few, each, ties) for each in starts]
-    if len(sample.labels) <= _FIRST_ROWS:
-        return max(found, key=lambda each: each.log_evidence)
-    many = sample.at(slice(MOST_ROWS))
-    return descend(many, max(found, key=lambda each: _evidence(many, each)[0].log_evidence), ties)
+    count = len(start.lengths)
+    of_lengths = np.zeros((count, 0)) if ties is None else np.eye(ties.max() + 1)[ties]
+    free = block_diag(of_lengths, np.eye(3))  # the ways in which the logs may move
+    precision = _prior_precision(of_lengths)
+
+    def at(logs: Array) -> tuple[Process, _Factored]:
+        process = Process(start.kernel, np.exp(logs[:count]), *np.exp(logs[count:]).tolist())
+        factored = _Factored(sample, process)
+        return process._replace(score=factored.log_evidence - logs @ precision @ logs / 2), factored
+
+    logs = np.log([*start.lengths, start.ridge, start.linear, start.shared])
+    best, factored = at(logs)
+    damping = _FIRST_DAMPING
+    for _ in range(_MOST_STEPS):
+        slopes, information = factored.slopes()
+        slopes = (slopes - precision @ logs) @ free
+        curvature = free.T @ (information + precision) @ free
+        is_held = np.zeros(len(slopes), bool)
+        is_held[-3:] = np.where(slopes[-3:] < 0, logs[-3:] <= _LEAST, logs[-3:] >= _MOST)
+        slopes[is_held] = curvature[is_held] = curvature[:, is_held] = 0.0
+        while True:
+            step = np.linalg.solve(curvature + damping * np.eye(len(slopes)), slopes)
+            if not step @ slopes > _SETTLED:
+                return best
+            trial = logs + free @ step / max(np.abs(step).max() / _LONGEST_STEP, 1.0)
+            trial[-3:] = trial[-3:].clip(_LEAST, _MOST)
+            with contextlib.suppress(np.linalg.LinAlgError):  # as after a step too far
+                found, its_factor = at(trial)
+                if found.score > best.score:
+                    break
+            damping = max(8 * damping, _FIRST_DAMPING)
+        is_as_promised = found.score - best.score > step @ slopes / 4
+        damping = damping / 3 if is_as_promised else max(4 * damping, _FIRST_DAMPING)
+        logs, best, factored = trial, found, its_factor
+    return best
 
 
-def descend(sample: Sample, start: Process, ties: Array) -> Process:
-    """The nearest peak of the evidence times the lengths' prior, by L-BFGS."""
-    sample = sample.at(slice(MOST_ROWS))
-    spreads = np.log(sample.inputs.std(axis=0) + (np.ptp(sample.inputs, axis=0) == 0))
-    counts = np.bincount(ties)
-    found = []
-
-    def cost(logs: Array) -> tuple[float, Array]:
-        ridge, shared = np.exp(logs[-2:])
-        lengths = start.lengths * np.exp(logs[ties])
-        process, slopes = _evidence(sample, Process(start.kernel, lengths, ridge, shared))
-        relative = np.bincount(ties, np.log(lengths) - spreads) / counts
-        offsets = (relative - relative.mean()) / _SPREAD
-        found.append(process._replace(log_evidence=process.log_evidence - offsets @ offsets / 2))
-        by_tie = np.bincount(ties, slopes[:-2]) - offsets / _SPREAD
-        return -found[-1].log_evidence, -np.append(by_tie, slopes[-2:])
-
-    def stop_if_settled(_: Array) -> None:
-        if len(found) > 3 and np.ptp([each.log_evidence for each in found[-3:]]) < _SETTLED:
-            raise StopIteration
-
-    first = np.append(np.zeros(len(counts)), np.log([start.ridge, start.shared]))
-    bounds = [_LOG_LENGTHS] * len(counts) + [_LOG_RIDGES] * 2
-    scipy.optimize.minimize(
-        cost, first, jac=True, bounds=bounds, callback=stop_if_settled, options={"maxfun": 150}
-    )
-    return max(found, key=lambda each: each.log_evidence)
+def _prior_precision(of_lengths: Array) -> Array:
+    """That of the logarithms. Each set of tied lengths counts once, and their mean is left free."""
+    means = of_lengths / of_lengths.sum(axis=0)
+    offsets = means - means.sum(axis=1, keepdims=True) / max(means.shape[1], 1)
+    of_variances = np.eye(3) / _SPREAD_OF_VARIANCES**2
+    return block_diag(offsets @ offsets.T / _SPREAD_OF_LENGTHS**2, of_variances)
 
 
-def left_out_variance(inputs: Array, process: Process) -> float:
-    """The mean of 1 / [(K + ridge)⁻¹]_ii, which is the variance of a label given the others."""
-    _, values = _pairs(inputs / process.lengths, process.kernel)
-    return float(np.mean(1 / _inverse(_factor(values, process.ridge)).diagonal()))
+def log_evidence(sample: Sample, process: Process) -> float:
+    """With the best amplitude, and less a term that depends only on the number of rows."""
+    return _Factored(sample, process).log_evidence
 
 
-def left_out_error(sample: Sample, process: Process) -> float:
-    """The mean squared residual of its mean, with each row left out in turn."""
-    _, values = _pairs(sample.inputs / process.lengths, process.kernel)
-    lower = _factor(values, process.ridge)
-    pulls = cho_solve((lower, True), sample.labels, check_finite=False)
-    return float(np.mean((pulls / _inverse(lower).diagonal()) ** 2))
+def left_out(sample: Sample, process: Process) -> tuple[Array, Array]:
+    """Each label's miss when it is predicted from the others, and its variance over amplitude²."""
+    factored = _Factored(sample, process)
+    variances = 1 / factored.inverse().diagonal()
+    return factored.pulls * variances, variances
 
 
-def _evidence(sample: Sample, process: Process) -> tuple[Process, Array]:
-    """With the best amplitude, and the slopes in each ln length, in ln ridge and in ln shared."""
-    inputs, labels, blocks = sample
-    scaled = (inputs - inputs.mean(axis=0)) / process.lengths
-    radii, values = _pairs(scaled, process.kernel)
-    same = (
-        0.0 if blocks is None else scipy.spatial.distance.pdist(blocks[:, None], "cityblock") == 0
-    )
-    shared = 0.0 if blocks is None else process.shared
-    lower = _factor(values + shared * same, process.ridge + shared)
-    pulls = cho_solve((lower, True), labels, check_finite=False)
-    variance = labels @ pulls / len(labels)
-    if not 0 < variance < math.inf:
-        raise ArithmeticError("the evidence is not finite")
-    log_evidence = -len(labels) * math.log(variance) / 2 - np.log(lower.diagonal()).sum()
+class _Factored:
+    """The covariance C of some rows by its Cholesky factor, with the amplitude that suits them.
 
-    # The slope in any parameter is tr(surprise × the covariance's slope) / 2.
-    surprise = np.outer(pulls / variance, pulls) - _inverse(lower).T
-    of_pairs = scipy.spatial.distance.squareform(surprise, checks=False)
-    falls = (values - kernel_formula(process.kernel)({"r": radii * (1 + _STEP)})) / _STEP
-    weights = scipy.spatial.distance.squareform(of_pairs * falls / (radii**2 + 1e-300))
-    by_length = weights.sum(axis=1) @ scaled**2 - np.vecdot(scaled.T, (weights @ scaled).T)
-    own = surprise.trace() / 2
-    slopes = np.append(by_length, [process.ridge * own, shared * (own + np.sum(of_pairs * same))])
-    return process._replace(amplitude=variance**0.5, log_evidence=log_evidence), slopes
+    Attributes:
+        pulls: a = C⁻¹y.
+    """
 
+    def __init__(self, sample: Sample, process: Process) -> None:
+        self._sample, self._process = sample, process
+        inputs, labels, groups = sample
+        self._radii = distance.pdist(inputs / process.lengths)  # of each pair of rows once
+        self._values = kernel_formula(process.kernel)({"r": self._radii})
+        covariance = distance.squareform(self._values).T
+        np.fill_diagonal(covariance, 1 + process.ridge)
+        if groups is not None:
+            covariance += process.shared * (groups[:, None] == groups)
+        features = linear_features(inputs, process)
+        blas.dsyrk(1.0, features, 1.0, covariance, lower=True, overwrite_c=True)
 
-def _pairs(scaled: Array, kernel: str) -> tuple[Array, Array]:
-    """r and the kernel, for each pair of rows once."""
-    radii = scipy.spatial.distance.pdist(scaled)
-    return radii, kernel_formula(kernel)({"r": radii})
+        factorise(covariance)
+        self._lower = covariance
+        self.pulls = cho_solve((self._lower, True), labels, check_finite=False)
+        # Labels that are all 0, as a fold's may be, have no amplitude at all.
+        self._variance = max(labels @ self.pulls / len(labels), 1e-100)
+        self.log_evidence = float(
+            -len(labels) * math.log(self._variance) / 2 - np.log(self._lower.diagonal()).sum()
+        )
 
+    def inverse(self) -> Array:
+        """The lower triangle of C⁻¹."""
+        return inverse_from(self._lower)
 
-def _factor(values: Array, ridge: float) -> Array:
-    covariance = scipy.spatial.distance.squareform(values)
-    np.fill_diagonal(covariance, 1 + ridge)
-    lower, failed = lapack.dpotrf(covariance.T, lower=True, overwrite_a=True)
-    if failed:
-        raise ArithmeticError("the covariance of the rows is not positive definite")
-    return lower
+    def slopes(self) -> tuple[Array, Array]:
+        """The log evidence's slopes, and the average information.
 
+        They are in each ln length, and in ln ridge, ln linear and ln shared. With D the slope of C
+        in one of those and u = Da, the evidence has the slope (a'u/amplitude² - tr C⁻¹D) / 2.
+        The information is u'C⁻¹u / 2 amplitude², less the part that a new amplitude would absorb.
+        """
+        inverse, pulls = self.inverse(), self.pulls
+        parts: list[tuple[Array, Any]] = [self._of_lengths(inverse), *self._of_variances(inverse)]
+        moves = np.column_stack([move for move, _ in parts])
+        traces = np.hstack([trace for _, trace in parts])
+        gains = pulls @ moves / self._variance
+        information = moves.T @ blas.dsymm(1 / self._variance, inverse, moves, lower=True)
+        return (gains - traces) / 2, (information - np.outer(gains, gains) / len(pulls)) / 2
 
-def _inverse(lower: Array) -> Array:
-    """Its lower triangle."""
-    return lapack.dpotri(lower, lower=True)[0]
+    def _of_lengths(self, inverse: Array) -> tuple[Array, Array]:
+        """Da and tr C⁻¹D for each input s, in lengths. D_ij is (s_i - s_j)² times -K'(r)/r."""
+        scaled, pulls = self._sample.inputs / self._process.lengths, self.pulls[:, None]
+        further = kernel_formula(self._process.kernel)({"r": self._radii * (1 + _STEP)})
+        falls = distance.squareform((self._values - further) / (_STEP * self._radii**2 + 1e-300))
+        plain, first, second = (falls @ (pulls * each) for each in (1, scaled, scaled**2))
+        falls *= inverse.T
+        sums = falls.sum(axis=0) + falls.sum(axis=1)
+        traces = 2 * sums @ scaled**2 - 4 * np.vecdot(scaled.T, (falls @ scaled).T)
+        return scaled**2 * plain - 2 * scaled * first + second, traces
+
+    def _of_variances(self, inverse: Array) -> Iterator[tuple[Array, float]]:
+        """Likewise for the ridge, the linear part and what a group shares."""
+        (inputs, _, groups), process, pulls = self._sample, self._process, self.pulls
+        yield process.ridge * pulls, process.ridge * inverse.trace()
+        line = linear_features(inputs, process)[:, :-1]
+        yield line @ (pulls @ line), np.sum(line * blas.dsymm(1.0, inverse, line, lower=True))
+        if groups is None:
+            yield 0 * pulls, 0.0
+        else:
+            within = 2 * inverse.T.sum(where=groups[:, None] == groups) - inverse.trace()
+            yield process.shared * np.bincount(groups, pulls)[groups], process.shared * within

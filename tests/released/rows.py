@@ -22,9 +22,12 @@ def table_spec(centres):
 def exact_rows():
     """Of set 1, for a table, a time series, a study's draws, and paths."""
     study = load_spec(SMALL_STUDY, {"sweep": SWEEP | {"draws": 2}})
+    series = table_spec("kmeans")
+    listed = {"student.centres": load_spec(series).student.centres}
+    series = load_spec(series, listed | {"sweep.ensembles": ["quenched", "held_out"]})
     tables = {
         "table": run(case("table", sweep=SWEEP)),
-        "series": run(table_spec("kmeans")),
+        "series": run(series),
         "study": run(study),
         "paths": follow(case("noisy", sweep=SWEEP, dynamics=IN_TIME)),
         "paths on a table": follow(case("table", sweep=SWEEP, dynamics=IN_TIME)),

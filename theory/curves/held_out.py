@@ -1,6 +1,7 @@
 """The error on rows that were not trained on, at any P: within a table, and beyond it."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,14 +17,17 @@ from theory.curves.cavity_equations import (
 )
 from theory.curves.occupations import WithoutReplacement
 from theory.curves.prediction import NO_QUADRATURE, checked_point, require_enough_examples
+from theory.mean_square import TOO_FEW, mean_square
 from theory.no_answer import NoAnswer
 from theory.ridge import leave_out
 from theory.students.linear_model import LinearModel, nodes_of
 
 _MANY_ROWS = 0.05
 _LARGEST_SHARE = 1 / 4  # of the error, from any one row
-_FEWEST_GROUPS = 10  # whose scatter measures an error bar
+_ALONE = "many rows stand nearly alone, so the table says little about so large a set"
 ONE_ROW = "one row makes over a quarter of the error, so even its error bar is rough"
+# Students on one table, each with the rows whose errors are taken from it.
+Folds = Sequence[tuple[LinearModel, Array | slice]]
 
 
 class Forecast(NamedTuple):
@@ -45,10 +49,6 @@ class Forecast(NamedTuple):
     caution: str = ""
     largest: int = 0
 
-    def times(self, factor: float) -> "Forecast":
-        """With every error so many times as large."""
-        return self._replace(**{name: factor * getattr(self, name) for name in self._fields[:4]})
-
 
 def held_out(basis: LinearModel, examples: float, temperature: float) -> Forecast:
     """The cavity solution for P of a table's N rows, drawn without replacement.
@@ -63,19 +63,28 @@ def held_out(basis: LinearModel, examples: float, temperature: float) -> Forecas
         examples: P, the size of a training set. It need not be whole.
         temperature: T, which may be 0.
     """
+    return held_out_by_folds([(basis, slice(None))], examples, temperature)
+
+
+def held_out_by_folds(folds: Folds, examples: float, temperature: float) -> Forecast:
+    """`held_out`, where each row's error is that of the student which its fold has."""
+    drawn, misses = np.empty((2, int(folds[0][0].population.size)))
+    cautions = []
     try:
-        response = _response(basis, *checked_point(examples, temperature))
-        mean = mean_fit(basis, response)
-        misses = solve_fits(mean, mean).misses
-        if not misses.mean() >= 0:
-            raise NoAnswer("the table has too few rows for its units to forecast so far")
+        for basis, own in folds:
+            response = _response(basis, *checked_point(examples, temperature))
+            mean = mean_fit(basis, response)
+            of_all = solve_fits(mean, mean).misses
+            if not of_all.mean() >= 0:
+                raise NoAnswer("the table has too few rows for its units to forecast so far")
+            misses[own], drawn[own] = of_all[own], (of_all + response.thermal * response.own)[own]
+            cautions.append(_caution(response))
     except NoAnswer as stop:
         return no_forecast(stop)
-    drawn = misses + response.thermal * response.own
-    return _averaged(drawn, misses, np.arange(len(drawn)), _caution(response, drawn))
+    return _averaged(drawn, misses, None, max(cautions))
 
 
-def leave_one_group_out(basis: LinearModel, groups: Array, temperature: float) -> Forecast:
+def leave_one_group_out(folds: Folds, groups: Array, temperature: float) -> Forecast:
     """The exact error on each row, of training on all the other groups.
 
     The error bars are from the scatter between groups.
@@ -83,24 +92,19 @@ def leave_one_group_out(basis: LinearModel, groups: Array, temperature: float) -
     Args:
         groups: Of each row, numbered from 0.
     """
+    drawn, misses = np.empty((2, len(groups)))
     try:
-        response = _response(basis, *checked_point(len(groups), temperature))
-        features = response.nodes.features
-        residuals = mean_fit(basis, response).residuals
-        scales, directions = np.linalg.eigh(response.covariance / response.solved_at)
-        roots = features @ (directions * np.sqrt(scales.clip(min=0)))  # H is their Gram matrix
-        residuals, leverages = leave_out(roots, residuals, groups)
+        for basis, own in folds:
+            response = _response(basis, *checked_point(len(groups), temperature))
+            scales, directions = np.linalg.eigh(response.covariance / response.solved_at)
+            roots = response.nodes.features @ (directions * np.sqrt(scales.clip(min=0)))
+            residuals, leverages = leave_out(roots, mean_fit(basis, response).residuals, groups)
+            misses[own], drawn[own] = residuals[own] ** 2, temperature * leverages[own]
     except FloatingPointError:
         return no_forecast(NoAnswer("one group alone fixes some weights, so its error is unknown"))
     except NoAnswer as stop:
         return no_forecast(stop)
-    drawn = residuals**2 + temperature * leverages
-    by_group, caution = np.bincount(groups, drawn), ""
-    if drawn.max() > _LARGEST_SHARE * drawn.sum():
-        caution = ONE_ROW
-    elif len(by_group) < _FEWEST_GROUPS or by_group.max() > drawn.sum() / 2:
-        caution = "a few groups make most of the error, so even its error bar is rough"
-    return _averaged(drawn, residuals**2, groups, caution)
+    return _averaged(drawn + misses, misses, groups, "")
 
 
 def no_forecast(stop: NoAnswer) -> Forecast:
@@ -116,23 +120,24 @@ def _response(basis: LinearModel, examples: float, temperature: float) -> Respon
     return solve_response(basis, rows, occupation, temperature)
 
 
-def _averaged(drawn: Array, misses: Array, groups: Array, caution: str) -> Forecast:
-    """From squared errors by row. Groups are taken to be independent, and their rows are not."""
-
-    def mean(squares: Array) -> tuple[float, float]:
-        sums = np.bincount(groups, squares - squares.mean())
-        error = math.sqrt(len(sums) * np.var(sums, ddof=1)) / len(squares)
-        return float(squares.mean()) / 2, error / 2
-
-    return Forecast(
-        *mean(drawn), *mean(misses), caution=caution, largest=int(np.abs(drawn).argmax())
+def _averaged(drawn: Array, misses: Array, groups: Array | None, caution: str) -> Forecast:
+    """From squared errors by row."""
+    of_draws, of_the_mean = (
+        (half.mean(), half.std(ddof=1) / math.sqrt(len(half)))
+        if groups is None
+        else mean_square(half, groups)
+        for half in (drawn / 2, misses / 2)
     )
+    if math.isnan(of_draws[1]):
+        caution = f"it has no error bar, as {TOO_FEW}"
+    elif caution != _ALONE and np.abs(drawn).max() > _LARGEST_SHARE * drawn.sum():
+        caution = ONE_ROW
+    largest = int(np.abs(drawn).argmax())
+    return Forecast(*of_draws, *of_the_mean, caution=caution, largest=largest)
 
 
-def _caution(response: Response, by_row: Array) -> str:
+def _caution(response: Response) -> str:
     assert isinstance(response.occupation, WithoutReplacement)
     if response.occupation.bounded(response.solved_at, response.own).mean() > _MANY_ROWS:
-        return "many rows stand nearly alone, so the table says little about so large a set"
-    if np.abs(by_row).max() > _LARGEST_SHARE * by_row.sum():
-        return ONE_ROW
+        return _ALONE
     return FLUCTUATES if fluctuation(response) > LARGE_FLUCTUATION else ""

@@ -50,15 +50,16 @@ def examples_needed(
         excess = _known(prediction.excess, examples, prediction.reason or basis.doubt)
         return excess <= eps_g - basis.eps_0
 
-    return _holds_from(basis, reached)
+    return _holds_from(basis.rank, reached)
 
 
 def fresh_examples_needed(
-    basis: LinearModel, error_at: Callable[[int], Sequence[float]], wanted: float
+    peak: int, error_at: Callable[[int], Sequence[float]], wanted: float
 ) -> list[float]:
     """`examples_needed` by a forecast for a table, to a part in 10³.
 
     Args:
+        peak: A P at which the error may be higher than on either side, as at P = k.
         error_at: From P, the error at its lowest, as it is forecast, and at its highest. There is
             an answer for each.
     """
@@ -66,7 +67,7 @@ def fresh_examples_needed(
     def reached(which: int, examples: int) -> bool:
         return error_at(examples)[which] <= wanted
 
-    return [_holds_from(basis, functools.partial(reached, which), digits=3) for which in range(3)]
+    return [_holds_from(peak, functools.partial(reached, which), digits=3) for which in range(3)]
 
 
 def high_t_holds_from(
@@ -83,7 +84,7 @@ def high_t_holds_from(
         excess = _known(prediction.excess, examples, prediction.reason or basis.doubt)
         return abs(excess - limit) <= tolerance * limit
 
-    return _holds_from(basis, close, digits=3)
+    return _holds_from(basis.rank, close, digits=3)
 
 
 def _known(value: float, examples: int, reason: str) -> float:
@@ -92,10 +93,10 @@ def _known(value: float, examples: int, reason: str) -> float:
     return value
 
 
-def _holds_from(basis: LinearModel, holds: Callable[[int], bool], digits: int = 6) -> float:
+def _holds_from(peak: int, holds: Callable[[int], bool], digits: int = 6) -> float:
     """Come down from large P, since curves can peak at P = k and cross eq. 18 by accident."""
     shifts = [*range(0, 24, 4), *range(24, 41)]
-    rungs = sorted({MAX_EXAMPLES >> shift for shift in shifts} | {basis.rank}, reverse=True)
+    rungs = sorted({MAX_EXAMPLES >> shift for shift in shifts} | {peak}, reverse=True)
     failed = next((index for index, examples in enumerate(rungs) if not holds(examples)), None)
     if failed is None:
         return 1

@@ -117,7 +117,7 @@ class StochasticGradient(Stepping):
         if not supply.size:  # no kernel exceeds 1, and so |ψ|² does not
             is_sure = rate < NEAR_THE_LIMIT * 2 / (1 + 2 * pull)
             return limits if is_sure else np.full(count, self.largest_rate(request.problem, point))
-        features = supply.rows[..., : experiment.student.units]
+        features = supply.rows[..., : request.problem.model.scenario.student.units]
         weights = np.full(supply.size, 1 / supply.size)
         sure = surely_stable(features, weights, batch=batch, pull=pull)
         for place in np.flatnonzero(rate >= NEAR_THE_LIMIT * sure):

@@ -65,8 +65,6 @@ class FixedModel(Model):
         self.eps_0, self.eps_offset = self.basis.eps_0, self.basis.floor
         self.free_parameters, self.warning = self.basis.rank, self.basis.warning
         self.realizable = self.basis.realizable
-        if student.tune and self.warning == self.basis.doubt:  # ε₀ is no aim of so many units
-            self.warning = ""
 
     @property
     def eps_0_se(self) -> float:

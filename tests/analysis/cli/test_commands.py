@@ -343,7 +343,7 @@ def test_the_terminal_gets_a_screenful_with_the_verdict_first_and_every_warning(
     long = pd.DataFrame({"P": range(40)})
     findings = [Finding("The verdict:", long), *(Finding(f"Detail {n}.") for n in range(30))]
     findings += [Finding("Left to the page:", long), Finding("A warning.", warns=True)]
-    said = screenful(findings, pd.DataFrame(columns=["ensemble", "P", "T"]))
+    said = screenful(findings, "")
     assert said.startswith("The verdict:\n\nDetail 0.") and said.endswith("A warning.\n\n")
     assert 25 < said.count("\n") <= 32 and "Left to" not in said
 

@@ -73,11 +73,10 @@ def test_the_report_says_what_was_read_and_keeps_names_as_text(spec_file, tmp_pa
     assert "forecast for this network on 630 examples" in verdict[0]
     for phrase in (
         "65 rows of 3 columns",
-        "The theory, but not the simulation, has that factor",
         'Not used: "note"',
         'line 1 ("Second trial")',
         "having dropped 2 with a missing value",
-        "repeats of an earlier example make up 3 of the 63",
+        "Copies of other examples make up 3 of them",
     ):
         assert phrase in " ".join(verdict)
 
@@ -91,7 +90,7 @@ def test_the_report_says_what_was_read_and_keeps_names_as_text(spec_file, tmp_pa
 
 
 @pytest.mark.slow
-def test_an_adaptive_network_on_a_time_series_is_reported_with_its_caveats(tmp_path):
+def test_an_adaptive_network_on_a_time_series_is_reported_on_its_future(tmp_path):
     series = pd.DataFrame({LABEL: np.sin(0.7 * np.arange(40))})
     written = {
         "data": {"table": series, "lags": 1},
@@ -100,8 +99,7 @@ def test_an_adaptive_network_on_a_time_series_is_reported_with_its_caveats(tmp_p
     }
     run(written, tmp_path)
     verdict = " ".join(analysis.write_report(tmp_path).verdict)
-    assert "no forecast for more rows: that needs a fixed basis" in verdict
-    assert "optimistic for the series' future" in verdict
+    assert verdict.startswith("Trained on 20 consecutive examples") and "last value" in verdict
     assert (tmp_path / "figures" / "networks.png").exists()
 
 
@@ -110,7 +108,7 @@ def test_the_memory_of_a_summary_does_not_grow_with_the_draws():
     rows, units = 10_000, 10
     inputs = np.random.default_rng(0).normal(size=rows)
     data = {"table": pd.DataFrame({"x": inputs, "y": np.sin(inputs)}), "label": "y"}
-    sweep = {"examples": 100, "temperature": 0.1, "methods": "exact", "training_sets": 2}
+    sweep = {"examples": 100, "temperature": 0.1, "methods": "exact", "training_sets": 5}
     kept = []
     for draws in 2, 7:
         student = {"units": units, "widths": 0.3 + draws / 100}

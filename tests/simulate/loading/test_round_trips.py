@@ -136,11 +136,7 @@ def test_overriding_a_resolved_spec_leaves_nothing_stale(tmp_path_factory, docum
     drawn_as_before = {name: changes[name] for name in changes if name != "seed"}
     if "student" in tables and spec.target:
         drawn_as_before = {"target.follow": keys.get("target.follow", False)} | drawn_as_before
-    if spec.student.tune and "data" not in tables:
-        kept = "student.centres", "student.scales", "prior.weights", "sweep.temperature"
-        if now:
-            assert all(now.by_key()[name] == spec.by_key()[name] for name in kept - changes.keys())
-    elif afresh := loaded(keys, drawn_as_before):
+    if afresh := loaded(keys, drawn_as_before):
         assert now.by_key() == afresh.by_key() | {"seed": changes.get("seed", spec.seed)}
     else:
         assert now is None
@@ -164,6 +160,7 @@ def test_the_inputs_take_the_centres_with_them():
 @pytest.mark.parametrize("line", ["missing_values = [4.5]", 'groups = "site"'])
 def test_editing_a_runs_spec_is_overriding_it(tmp_path, caplog, line):
     keys = {"data.table": TABLE, "data.label": "y", "data.missing": "drop"} | SWEEP
+    keys |= {"student.units": 3, "sweep.methods": "exact"}
     run(keys, tmp_path)
     path = tmp_path / "spec.toml"
     path.write_text(path.read_text().replace("[data]\n", f"[data]\n{line}\n"))
@@ -191,12 +188,6 @@ def test_an_edit_that_lands_in_the_origin_is_refused(tmp_path, edit):
     (tmp_path / "edited.toml").write_text(edit(load_spec(RULE).to_toml()))
     with pytest.raises(SpecError, match="origin"):
         load_spec(tmp_path / "edited.toml")
-
-
-def test_the_optimism_of_placed_centres_follows_the_temperature():
-    spec, hot = load_spec(DATA), {"sweep.temperature": 500}
-    assert load_spec(spec, hot) == load_spec(DATA, hot)
-    assert load_spec(spec, hot).student.optimism != spec.student.optimism
 
 
 def test_a_key_that_is_not_kept_is_no_attribute():

@@ -44,7 +44,7 @@ def posterior_of(spec, ensemble, number=0):
     searched = None if spec.sampler.start == "target" else findings
     model = AdaptiveModel(spec.scenario, population_of(spec.scenario), searched)
     batches = Problem(spec, model).batches(ENSEMBLES[ensemble], range(number, number + 1), GO_ON)
-    ((_, posterior),) = next(batches).posteriors(spec.sampler)
+    ((_, posterior),) = next(batches)[1].posteriors(spec.sampler)
     return posterior
 
 

@@ -86,7 +86,7 @@ def grouped_table(**changes):
 
 
 def test_every_method_and_ensemble_of_a_table_has_the_exact_values():
-    spec = grouped_table()
+    spec = grouped_table(student={"centres": [[-1.0], [0.0], [1.0]]})
     for _, row in run(spec).query("set == 2").iterrows():
         inputs, labels = draw_set(spec, 2, 25, row["ensemble"])
         expected = brute_force(spec.scenario.basis.features(inputs), labels, 0.2, 2)

@@ -4,6 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
@@ -19,7 +20,9 @@ from tests.support import ROOT, run, stored_parts
 pytestmark = pytest.mark.slow
 
 STUDIES = {"2-study", "2-cases", "2-locked", "2-varied-kernel", "3-study"}
-FORMATS = sorted({path.name for path in (ROOT / "tests" / "formats").iterdir()} - STUDIES)
+FORMATS = sorted(
+    {path.name for path in (ROOT / "tests" / "formats").iterdir()} - STUDIES - {"3-tuned"}
+)
 KEYS = ["ensemble", "method", "P", "T", "training_sets"]
 MEANS = ["eps_g", "eps_t", "eps_g_median"]
 
@@ -84,7 +87,11 @@ def test_it_can_be_extended(stored):
     parts = {path: path.read_bytes() for path in stored_parts(stored)}
     sets = spec.sweep.training_sets
     command = ["run", str(stored / "spec.toml"), "--out", str(stored), "--keep-samples"]
-    assert main([*command, "--set", f"sweep.training_sets={sets + 1}"]) == 0
+    status = main([*command, "--set", f"sweep.training_sets={sets + 1}"])
+    if "origin.tuned" in spec.given:  # its samples have a factor that new ones would lack
+        assert status == 2 and stored_parts(stored) == list(parts)
+        return
+    assert status == 0
 
     larger, after = simulate.load_run(stored)
     assert all(path.read_bytes() == content for path, content in parts.items())
@@ -174,10 +181,31 @@ def test_a_study_that_varies_a_key_to_its_default_opens_whole_and_grows(name, tm
     assert len(analysis.summarise(larger, grown)) == 2
 
 
-def test_a_stored_table_keeps_its_optimism_when_another_key_changes():
-    path = ROOT / "tests" / "formats" / "2-placed" / "spec.toml"
-    changed = simulate.load_spec(path, {"prior.weights": 5})
-    assert changed.student.optimism == simulate.load_spec(path).student.optimism > 1
+@pytest.mark.parametrize("name", ["2-tuned", "2-placed"])
+def test_a_table_that_chose_its_network_predicts_and_is_judged_as_it_was(name):
+    folder = ROOT / "tests" / "formats" / name
+    then = pd.read_csv(ROOT / "tests" / "released" / "predictions-0.3.0.csv", index_col="folder")
+    for source in folder, folder / "spec.toml":
+        network = simulate.fit(source)
+        found = network.predict(network.data.table.frame[:8], return_std=True)
+        assert np.transpose(found) == pytest.approx(then.loc[name].to_numpy())
+    expected = pd.read_csv(folder / "summary.csv")["held_out_rmse"]
+    assert list(analysis.load_runs(folder)["held_out_rmse"]) == pytest.approx(
+        list(expected), nan_ok=True
+    )
+
+
+def test_a_tuned_table_opens_whole_and_predicts_as_it_did(tmp_path, caplog):
+    stored = shutil.copytree(ROOT / "tests" / "formats" / "3-tuned", tmp_path / "run")
+    then, raw = pd.read_csv(stored / "summary.csv"), pd.read_parquet(stored / "samples")
+    spec, samples = simulate.load_run(stored)
+    assert spec == simulate.load_spec(stored / "spec.toml")
+    assert_frame_equal(samples, raw)
+    columns = ["P", "rmse", "linear_rmse"]
+    assert_frame_equal(analysis.write_report(stored).summary[columns], then[columns])
+    found = simulate.fit(stored).predict(spec.data.table.frame, return_std=True)
+    assert np.transpose(found) == pytest.approx(pd.read_csv(stored / "predicted.csv"), rel=1e-5)
+    assert not caplog.text
 
 
 def test_a_stored_run_keeps_its_prior_on_the_centres():

@@ -116,7 +116,7 @@ def test_a_forecast_far_beyond_a_table_costs_no_simulation():
 
 @pytest.mark.parametrize(("examples", "said"), [(1e11, "very roughly [\\d,]+ hours"), (100, "^$")])
 def test_a_long_run_first_says_about_how_long(monkeypatch, caplog, examples, said):
-    monkeypatch.setattr("simulate.sweep.run.on_threads", lambda *_: sys.exit())
+    monkeypatch.setattr("simulate.sweep.run.completed", lambda *_: sys.exit())
     with pytest.raises(SystemExit):
         run(load_spec("linear", {"sweep": {"examples": examples, "methods": "exact"}}))
     assert re.search(said, caplog.text)

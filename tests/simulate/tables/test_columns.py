@@ -28,6 +28,7 @@ def examples_of(source, **data):
 def rmse_of(name, units, **data):
     spec = on_table(AWKWARD_TABLES / name, **data)
     sweep = {"examples": len(select(spec.data).labels), "temperature": 1e-4}
+    sweep["ensembles"] = ["quenched", "held_out"]
     spec = load_spec(
         {"data": {"file": AWKWARD_TABLES / name, "label": "y"} | data}
         | {"student": {"units": units}, "sweep": sweep}

@@ -121,7 +121,7 @@ def test_the_theory_is_scikit_learns_leave_one_group_out_and_forecasts_nothing()
     assert math.isnan(plan["examples"])
 
 
-def test_with_equal_groups_the_simulation_and_the_error_bar_are_scikit_learns_too():
+def test_with_equal_groups_the_simulation_is_scikit_learns_too_and_the_error_bar_is_wider():
     spec = spec_of(patients([5] * 12), {"groups": "who"}, [55, 60])
     by_group, samples = left_out(spec).mean(), run(spec)
     assert set(samples["P"]) == {55}
@@ -129,7 +129,7 @@ def test_with_equal_groups_the_simulation_and_the_error_bar_are_scikit_learns_to
         np.unique(samples["eps_bayes"].round(9)), np.sort(by_group), atol=1e-8
     )
     theory = analysis.theory_table(spec).iloc[-1]
-    assert theory["held_out_eps_bayes_se"] == pytest.approx(by_group.sem(), rel=1e-8)
+    assert theory["held_out_eps_bayes_se"] > by_group.sem()
     assert theory["held_out"] == pytest.approx(samples["eps_g"].round(9).unique().mean())
 
 
@@ -210,11 +210,10 @@ def test_the_report_of_a_series_leads_with_its_future(tmp_path):
         "sweep": {"examples": [100, 260, 3000], "temperature": 0.01, "methods": "exact"},
     }
     run(spec, tmp_path)
-    summary, (first, second, *_) = analysis.write_report(tmp_path)
+    summary, (first, *_) = analysis.write_report(tmp_path)
     assert first.startswith("Trained on 100 consecutive examples") and "on the next 60," in first
     assert "Repeating the last value gives" in first and "moment of splitting" in first
-    assert "no forecast for more rows" in second
-    assert summary.query("P == 3000")["held_out"].isna().all()
+    assert "held_out" not in {*summary, *summary["ensemble"]}
     assert (
         "the same split"
         in summary.query("ensemble == 'forward' and P == 260")["theory_note"].item()

@@ -29,7 +29,9 @@ CURVE = simulate.make_table(lambda x: np.exp(-((x[:, 0] - 0.5) ** 2)), stats.nor
 
 def on_curve(**tables):
     written = {"data": {"table": CURVE, "label": "y"}, "student": {"units": 4}}
-    return simulate.load_spec(written | {"sweep": {"examples": 12, "temperature": 0.1}}, tables)
+    written["sweep"] = {"examples": 12, "temperature": 0.1}
+    spec = simulate.load_spec(written, tables)
+    return simulate.load_spec(spec, {"student.centres": spec.student.centres})  # so that they stay
 
 
 def rows_drawn(spec, ensemble, number, size):

@@ -5,33 +5,38 @@ import pytest
 from scipy import stats
 from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
+from analysis.predictions.tuned import Forecast
 from simulate.tuning.growth import growth_of
-from simulate.tuning.process import Sample
-from theory.basis import Basis
+from simulate.tuning.process import Process
 
 ROWS, NOISE, TABLES = 120, 0.05, 12
 
 
-@pytest.mark.parametrize(("kernel", "smoothness"), [("laplace", 0.5), ("matern32", 1.5)])
-def test_the_power_law_passes_through_the_error_with_half_the_rows(kernel, smoothness):
-    random, shape = np.random.default_rng(0), kernels.Matern(1.0, nu=smoothness)
+@pytest.mark.filterwarnings("ignore:divide by zero")
+@pytest.mark.parametrize(
+    ("kernel", "smoothness", "length", "inputs"),
+    [("laplace", 0.5, 1.0, 1), ("matern32", 1.5, 1.0, 1), ("matern32", 1.5, 1000.0, 8)],
+    ids=["rough", "smooth", "a plane"],
+)
+def test_the_power_law_gives_the_error_with_four_times_the_rows(kernel, smoothness, length, inputs):
+    random = np.random.default_rng(0)
+    shape = kernels.Matern(length, nu=smoothness) + kernels.DotProduct(0.0) * (1 / inputs) + 1
 
     def drawn(count):
-        return random.uniform(0, 4, (count, 1))
+        return random.uniform(-2, 2, (count, inputs))
 
-    def unlearnt_with(count):
-        """One row of a table is left out, so its process has seen one fewer."""
+    def error_with(count):
         peer = GaussianProcessRegressor(shape, alpha=NOISE, optimizer=None)
-        peer.fit(drawn(count - 1), np.zeros(count - 1))
-        return np.mean(peer.predict(drawn(500), return_std=True)[1] ** 2)
+        peer.fit(drawn(count), np.zeros(count))
+        return NOISE + np.mean(peer.predict(drawn(500), return_std=True)[1] ** 2)
 
-    misses, falls = [], []
+    forecasts, doubled, truths = [], [], []
     for _ in range(TABLES):
-        inputs = drawn(ROWS)
-        labels = random.multivariate_normal(np.zeros(ROWS), shape(inputs) + NOISE * np.eye(ROWS))
-        basis = Basis(inputs, 1.0, kernel=kernel, prior_kind="kernel")
-        growth = growth_of(basis, NOISE, Sample(inputs, labels))
-        half, whole = (NOISE + unlearnt_with(count) for count in (ROWS // 2, ROWS))
-        misses.append(np.log(growth.retuned(ROWS / 2) / (half / whole)))
-        falls.append(np.log(half / whole))
-    assert abs(np.mean(misses)) < 4 * stats.sem(misses) < np.mean(falls)
+        growth = growth_of(drawn(ROWS), Process(kernel, np.full(inputs, length), NOISE, 1.0))
+        forecast = Forecast(1.0, 0.1, ROWS, *growth)
+        forecasts.append(forecast.likely(4 * ROWS) ** 2)
+        doubled.append(forecast._replace(exponent=2 * growth.exponent).likely(4 * ROWS) ** 2)
+        truths.append(error_with(4 * ROWS) / error_with(ROWS))
+    # A power law is not exact, so it is only asked to be far nearer than one of twice the power.
+    assert abs(np.mean(forecasts) - np.mean(truths)) < (np.mean(truths) - np.mean(doubled)) / 2
+    assert stats.ttest_ind(doubled, truths).statistic < -4

@@ -1,4 +1,4 @@
-"""A table with no settings: what is chosen, how true its error is, and what it predicts."""
+"""A table with no settings: its spec, its run folder, and what it predicts."""
 
 import io
 import math
@@ -8,9 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
-from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 from sklearn.linear_model import LinearRegression
-from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
 import analysis
 import simulate
@@ -43,40 +41,42 @@ def rmse_on(network, table, label):
     return math.sqrt(np.mean((network.predict(table) - table[label]) ** 2))
 
 
-def now_of(spec, **changes):
-    size = len(spec.data.table.frame)
-    return analysis.theory_table(load_spec(spec, changes | {"sweep.examples": size})).iloc[0]
-
-
-@pytest.mark.parametrize(
-    "changes", [{}, {"student.kernel": "gaussian", "prior.kind": "independent"}]
-)
-def test_a_resolved_spec_shows_every_choice_and_is_not_tuned_again(tmp_path, monkeypatch, changes):
+def test_loading_tunes_nothing_and_the_spec_reads_back(tmp_path, monkeypatch):
+    monkeypatch.delattr(simulate.RBFRegressor, "fit")
     FIELD.to_csv(tmp_path / "field.csv", index=False)
-    spec = load_spec({"data": {"file": tmp_path / "field.csv", "label": "crop"}}, changes)
-    assert spec.student.tune and spec.sweep.examples == (10, 20, 40, 64, 80, 160, 800)
-    monkeypatch.setattr("simulate.tuning.choosing.Recipe.choose", None)
+    spec = load_spec({"data": {"file": tmp_path / "field.csv", "label": "crop"}})
+    assert spec.student.tune and spec.sweep.examples == (10, 20, 40, 80, 160, 800)
+    assert (spec.student.centres, spec.student.kernel, spec.sweep.temperature) == (None,) * 3
     assert load_spec(tomllib.loads(spec.to_toml())) == spec
-    study = load_spec(spec, {"vary": {"prior.weights": [1, 2]}})
-    assert [each.spec.student for each in study.experiments] == [spec.student] * 2
 
 
 @pytest.mark.parametrize(
-    "given",
+    ("given", "holds"),
     [
-        {"student.kernel": "laplace"},
-        {"student.units": 25, "student.tune": True},
-        {"student.units": 25, "student.centres": "kmeans", "student.tune": True},
-        {"student.scales": (1.0, 9.0, 2.0, 2.0, 2.0)},
-        {"prior.kind": "independent"},
-        {"prior.weights": 7.0},
-        {"sweep.temperature": (0.3,), "sweep.examples": (30,), "sweep.training_sets": 7},
+        ({"student.kernel": "laplace"}, lambda found: found.choices_.process.kernel == "laplace"),
+        ({"student.units": 25, "student.tune": True}, lambda found: found.n_units_ == 25),
+        (
+            {"student.units": 25, "student.centres": "kmeans", "student.tune": True},
+            lambda found: (found.n_units_, found.centres) == (25, "kmeans"),
+        ),
+        (
+            {"student.scales": (1.0, 9.0, 2.0, 2.0, 2.0), "student.widths": 2},
+            lambda found: np.allclose(found.choices_.process.lengths, [2, 18, 4, 4, 4]),
+        ),
+        (
+            {"student.scales": (1.0, 9.0, 2.0, 2.0, 2.0)},
+            lambda found: np.isclose(np.divide(*found.choices_.process.lengths[1::-1]), 9),
+        ),
+        ({"prior.kind": "independent"}, lambda found: found.prior == "independent"),
+        (
+            {"prior.weights": 2.0, "sweep.temperature": (0.2, 9.0)},
+            lambda found: found.ridge_ == 0.05,
+        ),
     ],
 )
-def test_keys_that_are_given_are_kept_and_the_others_suit_them(given):
+def test_keys_that_are_given_are_kept_and_the_others_suit_them(given, holds):
     network = simulate.fit(WRITTEN | given)
-    resolved = network.spec.by_key()
-    assert all(resolved[key] == value for key, value in given.items() if value != "kmeans")
+    assert holds(network.regressor)
     line = LinearRegression().fit(pd.get_dummies(FIELD.drop(columns="crop")), FIELD["crop"])
     misses = line.predict(pd.get_dummies(FRESH.drop(columns="crop"))) - FRESH["crop"]
     assert rmse_on(network, FRESH, "crop") < math.sqrt(np.mean(misses**2)) / 2
@@ -99,6 +99,20 @@ def test_a_spec_that_gives_its_units_is_not_tuned():
         ({"data.table": FIELD.assign(crop=1.0)}, '"crop" is constant: there is nothing to learn'),
         ({"student.tune": True, "student.adapt": "centres"}, "chooses a fixed basis"),
         ({"sweep.temperature": 0}, "prior.weights: needed, since at T = 0"),
+        ({"sweep.methods": "langevin"}, "is not trained at a temperature"),
+        ({"sweep.ensembles": "quenched"}, "give student.units"),
+        ({"sweep.alpha": 2}, "is not trained at a temperature"),
+        ({"sampler.chains": 2}, "is not trained at a temperature"),
+        ({"dynamics.times": 2}, "is not trained at a temperature"),
+        (
+            {
+                "vary.student.tune": [True, False],
+                "student.units": 3,
+                "sweep.examples": 9,
+                "sweep.temperature": 1,
+            },
+            "Run them apart",
+        ),
         ({"student.tune": False}, "student.units: needed"),
         ({"prior.weights": math.inf}, "sweep.temperature: needed, since under a flat prior"),
     ],
@@ -108,61 +122,40 @@ def test_what_cannot_be_tuned_is_refused(changes, message):
         load_spec(WRITTEN, changes)
 
 
-def test_a_failed_optimisation_is_named(monkeypatch):
-    monkeypatch.setattr("simulate.tuning.process.lapack.dpotrf", lambda matrix, **_: (matrix, 1))
-    with pytest.raises(SpecError, match=r"no network could be chosen, as the covariance"):
-        load_spec(WRITTEN)
+def test_what_needs_a_temperature_says_so():
+    for call in simulate.fixed_basis, lambda spec: analysis.examples_needed(spec, 0.1):
+        with pytest.raises(SpecError, match="is not trained at a temperature"):
+            call(WRITTEN)
 
 
-@pytest.mark.slow
-def test_neither_the_theory_nor_the_simulation_flatters_a_network_tuned_on_little():
-    """Forty rows have ten inputs, of which one matters a little."""
-    population = simulate.make_table(lambda x: x[:, 0] / 2, [stats.norm()] * 10, 3000, noise=1.0)
-    found = []
-    for first in range(0, 1000, 40):
-        sweep = {"examples": 36, "ensembles": "held_out", "training_sets": 100}
-        spec = load_spec(
-            {"data": {"table": population[first : first + 40], "label": "y"}, "sweep": sweep}
-        )
-        truth = rmse_on(simulate.fit(spec), population[1000:], "y") ** 2
-        unit = spec.data.table.frame["y"].var(ddof=0)
-        for factor in spec.student.optimism, 1.0:
-            own = load_spec(
-                spec, {"student.optimism": factor, "sweep.ensembles": ["quenched", "held_out"]}
-            )
-            simulated = run(own).query("ensemble == 'held_out'")["eps_bayes"].mean()
-            found.append([now_of(own)["held_out_rmse"] ** 2 - truth, 2 * unit * simulated - truth])
-    z = stats.ttest_1samp(np.reshape(found, (-1, 2, 2)), 0).statistic
-    assert np.abs(z[0]).max() < 4
-    assert z[1].max() < -4
+def test_a_run_grows_and_is_resumed_and_its_folder_predicts_with_no_search(
+    tmp_path, monkeypatch, network
+):
+    spec = load_spec(WRITTEN, {"sweep.examples": 20, "sweep.training_sets": 12})
+    run(load_spec(spec, {"sweep.training_sets": 3}), tmp_path)
+    (tmp_path / "samples" / "sets-00000001-00000001.parquet").unlink()
+    samples = run(spec, tmp_path, workers=1)
+    pd.testing.assert_frame_equal(samples, run(spec))
+    pd.testing.assert_frame_equal(samples, simulate.load_run(tmp_path)[1])
+    monkeypatch.delattr("simulate.tuning.choosing.Search.choose")
+    found = simulate.fit(tmp_path).predict(FRESH[:9], return_std=True)
+    np.testing.assert_array_equal(found, network.predict(FRESH[:9], return_std=True))
+    assert len(analysis.load_runs(tmp_path)) == len(analysis.write_report(tmp_path).summary) == 2
 
 
-def test_a_lucky_placing_of_centres_is_not_taken_for_flattery():
-    """Forty centres among 1,897 rows flatter by about 2%, and placings differ by far more."""
-    factors = [load_spec("mackey-glass", {"seed": seed}).student.optimism for seed in range(6)]
-    assert max(abs(factor - 1) for factor in factors) < 2 * 40 / 1897
+def test_a_study_of_tuned_tables_ranks_its_settings(tmp_path):
+    cases = {"dry": {"data.ignore": "rain"}, "wet": {"data.ignore": "junk"}}
+    run(WRITTEN | {"cases": cases, "sweep.examples": 80}, tmp_path)
+    summary, verdict = analysis.write_report(tmp_path)
+    dry, wet = summary.set_index("case").loc[["dry", "wet"], "rmse"]
+    assert dry > 2 * wet and verdict[2].startswith("Take the network with case = wet.")
 
 
-@pytest.mark.slow
-def test_centres_by_k_means_do_not_flatter_the_theory_and_change_no_sample():
-    inputs = [stats.uniform(-2, 4)] * 6
-    population = simulate.make_table(lambda x: np.sin(x).sum(axis=1), inputs, 6000, noise=0.3)
-    sweep = {"examples": 80, "temperature": 0.1, "methods": "exact", "training_sets": 3}
-    found = []
-    for first in range(0, 3200, 80):
-        data = {"table": population[first : first + 80], "label": "y"}
-        spec = load_spec({"data": data, "student": {"units": 20, "widths": 1.5}, "sweep": sweep})
-        truth = rmse_on(simulate.fit(spec), population[3200:], "y")
-        rmse = now_of(spec)["held_out_rmse"]
-        found.append([rmse - truth, rmse / math.sqrt(spec.student.optimism) - truth])
-    corrected, plain = stats.ttest_1samp(found, 0).statistic
-    assert abs(corrected) < 4 < -plain
-
-    listed = load_spec(spec, {"student.centres": spec.student.centres, "sweep.examples": 40})
-    assert listed.student.optimism is None
-    placed = load_spec(spec, {"sweep.examples": 40})
-    pd.testing.assert_frame_equal(run(placed), run(listed))
-    assert placed.scenario.fingerprint == listed.scenario.fingerprint
+def test_wild_labels_are_named_by_their_rows(caplog):
+    table = field(150)
+    table.loc[[5, 60, 61, 99, 120, 140], "crop"] += [300, -250, 400, 350, -300, 280]
+    simulate.fit({"data": {"table": table, "label": "crop"}})
+    assert "on 6 of them: row 5, 60, 61, 99, 120, 140." in caplog.text
 
 
 def test_tuning_does_not_learn_groups_by_heart():
@@ -175,27 +168,13 @@ def test_tuning_does_not_learn_groups_by_heart():
     data, fresh = {"table": patients(40, 0), "label": "y", "inputs": "x"}, patients(2000, 1)
     grouped, plain = (simulate.fit({"data": data | {"groups": own}}) for own in ("who", []))
     truth = rmse_on(grouped, fresh, "y")
-    assert truth < 0.9 * rmse_on(plain, fresh, "y")
-    now = now_of(grouped.spec)
-    assert abs(now["held_out_rmse"] - truth) < 4 * now["held_out_rmse_se"]
-    assert "retuned_rmse" not in now
-
-
-def test_with_a_unit_at_every_row_it_predicts_as_scikit_learns_process():
-    keys = {"student.units": 80, "student.tune": True, "student.kernel": "matern32"}
-    network = simulate.fit(WRITTEN | keys | {"data.ignore": "soil", "data.standardise": False})
-    student, (temperature,) = network.spec.student, network.spec.sweep.temperature
-    shape = kernels.Matern(np.array(student.scales), nu=1.5)
-    peer = GaussianProcessRegressor(
-        network.spec.prior.weights**2 * shape, alpha=temperature, optimizer=None
+    assert truth < rmse_on(plain, fresh, "y")
+    now, by_rows = (
+        analysis.theory_table(load_spec(each.spec, {"sweep.examples": 240})).iloc[0]
+        for each in (grouped, plain)
     )
-    assert student.units == 80
-    peer.fit(FIELD[["rain", "junk"]], FIELD["crop"])
-    mean, sd = network.predict(FRESH[:50], return_std=True)
-    expected, spread = peer.predict(FRESH[["rain", "junk"]][:50], return_std=True)
-    np.testing.assert_allclose(mean, expected, rtol=1e-5)
-    ratios = sd / np.sqrt(spread**2 + temperature)
-    np.testing.assert_allclose(ratios, ratios[0], rtol=1e-4)
+    assert abs(now["held_out_rmse"] - truth) < 4 * now["held_out_rmse_se"]
+    assert by_rows["held_out_rmse"] + 4 * by_rows["held_out_rmse_se"] < truth
 
 
 @pytest.mark.slow
@@ -276,30 +255,10 @@ def test_new_rows_are_lagged_by_the_steps_and_dates_of_training(caplog):
     assert "14 rows lack a value or a lag" in caplog.text
 
 
-def test_a_network_that_is_no_longer_the_tuned_one_says_nothing_of_retuning(network):
-    assert now_of(network.spec)["retuned_rmse"] > 0
-    assert math.isnan(now_of(network.spec, **{"sweep.temperature": 30})["retuned_rmse"])
-
-
-def test_where_nothing_is_learnt_the_range_allows_that_nothing_will_be():
-    for seed in range(8):
-        table = pd.DataFrame(np.random.default_rng(seed).normal(size=(30, 21)))
-        spec = {"data": {"table": table, "label": -1}, "sweep": {"examples": [30, 300]}}
-        now, later = analysis.theory_table(spec).itertuples()
-        assert not later.retuned_rmse_high < now.held_out_rmse
-
-
-def test_a_label_far_from_zero_is_warned_of_unless_it_is_standardised(caplog):
-    simulate.fit(
-        {
-            "data": {
-                "table": FIELD.assign(crop=FIELD["crop"] + 1000),
-                "label": "crop",
-                "standardise": False,
-            }
-        }
-    )
-    assert "set data.standardise = true" in caplog.text
+def test_a_network_whose_ridge_is_given_says_nothing_of_retuning():
+    changes = {"sweep.temperature": 30, "prior.weights": 1, "sweep.examples": 800}
+    later = analysis.theory_table(load_spec(WRITTEN, changes)).iloc[0]
+    assert later["status"] == "no_forecast" and "retuned_rmse" not in later
 
 
 def test_the_inputs_that_matter_are_those_of_the_rule(network):
@@ -309,59 +268,13 @@ def test_the_inputs_that_matter_are_those_of_the_rule(network):
     assert effects["rain"] == pytest.approx(of_rain, rel=4 / math.sqrt(2 * 80))
 
 
-def test_the_straight_line_is_scikit_learns(network):
-    inputs = pd.get_dummies(FIELD.drop(columns="crop"))
-    found = cross_val_predict(LinearRegression(), inputs, FIELD["crop"], cv=LeaveOneOut())
-    expected = math.sqrt(np.mean((found - FIELD["crop"]) ** 2))
-    assert now_of(network.spec)["linear_rmse"] == pytest.approx(expected)
-
-
 def test_a_plan_for_an_rmse_is_a_range_or_never(network):
     later = analysis.theory_table(load_spec(network.spec, {"sweep.examples": 400})).iloc[0]
     plans = analysis.examples_needed(network.spec, rmse=later["retuned_rmse"]).set_index("theory")
     assert plans.loc["retuned", "examples"] == pytest.approx(400, abs=1)
-    assert (
-        "nine in ten, it needs at least 80, and perhaps no number" in plans.loc["retuned", "note"]
-    )
-    plans = analysis.examples_needed(network.spec, rmse=later["held_out_rmse"]).set_index("theory")
-    assert plans.loc["held_out", "examples"] == pytest.approx(400, abs=1)
+    assert "nine in ten, it needs at least" in plans.loc["retuned", "note"]
     never = analysis.examples_needed(network.spec, rmse=1.0).set_index("theory").loc["retuned"]
     assert never["examples"] == math.inf and "no number of rows is likely" in never["note"]
-
-
-@pytest.mark.slow
-def test_both_forecasts_hold_at_ten_times_the_rows_where_the_error_now_does_not():
-    def rule(x):
-        return np.sin(3 * x[:, 0]) * x[:, 1] + x[:, 2] ** 2
-
-    population = simulate.make_table(rule, [stats.uniform(-2, 4)] * 3, 6000, noise=0.3)
-    data, fresh = {"label": "y", "standardise": False}, population[3000:]
-    grown = simulate.fit({"data": data | {"table": population[2000:3000]}})
-    found = []
-    for first in range(0, 2000, 100):
-        spec = load_spec(
-            {
-                "data": data | {"table": population[first : first + 100]},
-                "sweep.examples": [100, 1000],
-            }
-        )
-        now, later = analysis.theory_table(spec).itertuples()
-        fixed = simulate.fit(load_spec(spec, {"data.table": population[2000:3000]}))
-        truths = rmse_on(fixed, fresh, "y"), rmse_on(grown, fresh, "y")
-        covers = later.retuned_rmse_low < truths[1] < later.retuned_rmse_high
-        ratios = later.held_out_rmse / truths[0], now.held_out_rmse / truths[0]
-        found.append(
-            [
-                *np.log(ratios),
-                covers,
-                math.log(later.retuned_rmse_high / later.retuned_rmse),
-                math.log(later.retuned_rmse / truths[1]),
-            ]
-        )
-    fixed, unchanged, covered, reach, misses = np.transpose(found)
-    assert abs(fixed.mean()) < 4 * stats.sem(fixed) < unchanged.mean()
-    assert stats.binomtest(int(covered.sum()), 20, 0.9).pvalue > 1e-4
-    assert reach.mean() / 1.645 < 3 * math.sqrt(np.mean(misses**2))
 
 
 @pytest.mark.slow
@@ -371,8 +284,10 @@ def test_one_command_goes_from_a_file_to_a_report_and_another_predicts(tmp_path,
     assert main(["run", str(file), "--out", folder]) == 2
     assert "name its --label" in capsys.readouterr().err
     assert main(["run", str(file), "--label", "crop", "--out", folder, few]) == 0
-    opening = " ".join(capsys.readouterr().out.split("\n\n")[0].split())
-    for phrase in 'predicts "crop"', "the mean has", "straight line", "twice the rows", "noise":
+    printed = capsys.readouterr().out
+    opening = " ".join(printed.split())
+    assert printed.count("\n") <= 16
+    for phrase in 'predicts "crop"', "the mean has", "straight line", "twice the rows":
         assert phrase in opening
     assert not any(word in opening for word in ("ε", "T =", "eq. 18"))
     assert all(

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from theory.arrays import Array, as_finite, require_same_inputs, squared_distances
+from theory.arrays import Array, as_finite, require_same_inputs
 from theory.basis import as_units
 from theory.networks import Network, Target, Terms
 
@@ -138,7 +138,8 @@ def _target_overlaps(centres: Array, widths: Array, target: Terms) -> Array:
 def _unit_overlaps(u: Array, u_widths: Array, v: Array, v_widths: Array) -> Array:
     a, b = 1 / u_widths[:, None] ** 2, 1 / v_widths**2
     uu, vv = (u * u).sum(axis=1)[:, None], (v * v).sum(axis=1)
-    return np.exp(log_overlap(a, b, uu, vv, squared_distances(u, v), u.shape[1]))
+    apart = sum(np.subtract.outer(*pair) ** 2 for pair in zip(u.T, v.T, strict=True))  # balls too
+    return np.exp(log_overlap(a, b, uu, vv, apart, u.shape[1]))
 
 
 def _linear_overlaps(u: Array, widths: Array, slope: Array) -> Array:

@@ -1,0 +1,202 @@
+"""What a tuned table's report says: its error, the baselines, a forecast, and what was chosen."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+import pandas as pd
+
+from analysis.estimates.rows import label_columns, matching
+from analysis.figures.fitted import plot_predictions
+from analysis.figures.tuned import plot_tuned_curve
+from analysis.predictions.folds import DRIFTING
+from analysis.predictions.tuned import (
+    forecast_of,
+    summarise_tuned,
+    why_no_forecast,
+    with_their_samples,
+)
+from analysis.report import examples
+from analysis.report.entries import Entry, inputs_figure
+from analysis.report.examples import in_quotes
+from analysis.report.findings import Finding, paragraph
+from analysis.report.tables import as_csv
+from analysis.report.wording import counted, number, with_error
+from simulate.fitted import FittedNetwork
+from simulate.models.tuned import measured_sizes
+from simulate.spec.data import Data
+from simulate.spec.study import Member, Study, as_written, in_words
+from simulate.tasks.ensembles import FORWARD
+
+_BASELINES = {
+    "last_value_rmse": "repeating the last value",
+    "linear_rmse": "a straight line",
+    "mean_rmse": "always giving the mean",
+}
+
+
+@dataclass(frozen=True)
+class TunedResults:
+    """All that the report of a tuned table, or of a study of such, is written from."""
+
+    study: Study
+    samples: pd.DataFrame
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        """The table of summary.csv."""
+        return summarise_tuned(self.study, self.samples)
+
+    def files(self) -> dict[str, bytes]:
+        """The CSV files, by name."""
+        return {"summary.csv": as_csv(self.summary).encode()}
+
+    def findings(self) -> list[Finding]:
+        """The most important first."""
+        return [
+            *self._ranking(),
+            *paragraph(self._errors()),
+            *paragraph(self._forecast()),
+            *paragraph(examples.what_matters(self._network)),
+            *paragraph([*examples.warnings(self.study), *self._network.doubts()], warns=True),
+            *paragraph(self._unfinished(), warns=True),
+            *paragraph(examples.notes(self.study)),
+        ]
+
+    def choices(self) -> Finding:
+        """What was chosen for the network that is trained on all the rows."""
+        regressor, data = self._network.regressor, self._data
+        choices, process = regressor.choices_, regressor.choices_.process
+        label = "the logarithm of the label" if choices.label_log else "the label"
+        noise = "varies with the inputs" if regressor.uneven_noise_ else "is taken to be even"
+        units = counted(regressor.n_units_, f"{process.kernel} unit")
+        text = (
+            f"The network has {units} beside a linear part, and fits {label} with a ridge of "
+            f"{regressor.ridge_:.3g}. The noise {noise}. "
+            "These are the lengths of its units, in standard deviations of each input:"
+        )
+        table = self._network.choices
+        shown = {
+            "input": [in_quotes(data, name) for name in table.index],
+            "logarithm": np.where(table["logarithm"], "yes", ""),
+            "length": [f"{each:.3g}" for each in table["length"]],
+        }
+        return Finding(text, pd.DataFrame(shown).loc[:, lambda cells: (cells != "").any()])
+
+    def figures(self) -> Iterator[Entry]:
+        """Those of the experiment with the least error."""
+        member, samples = self._focus
+        rows = matching(self.summary, member.setting)
+        which = f" For {in_words(member.setting)}." if member.setting else ""
+        has_forecast = not why_no_forecast(member.spec)
+        yield Entry(
+            "forward" if self._data.is_a_series else "forecast",
+            "What would more data buy?"
+            if has_forecast
+            else "How does the error fall with the rows?",
+            "Each point is the error of networks that were made from P rows, and tested on others. "
+            f"Its bar is the table's own sampling error, which the points share.{which}",
+            partial(plot_tuned_curve, member.spec, rows),
+        )
+        ensemble, size = self._now(member).iloc[0][["ensemble", "P"]]
+        tested = samples[(samples["ensemble"] == ensemble) & (samples["P"] == size)]
+        yield Entry(
+            "predictions",
+            "How close are its predictions?",
+            f"Each label against the prediction of a network that it had no part in.{which}",
+            partial(plot_predictions, tested.drop_duplicates("row"), self._data.label),
+        )
+        yield inputs_figure(self._network, which)
+
+    @cached_property
+    def _focus(self) -> tuple[Member, pd.DataFrame]:
+        """The experiment with the least error, and its samples."""
+        owners = with_their_samples(self.study, self.samples)
+        return min(owners, key=lambda owner: self._now(owner[0])["held_out_rmse"].iloc[0])
+
+    @cached_property
+    def _network(self) -> FittedNetwork:
+        member, _ = self._focus
+        return FittedNetwork(member.spec, findings=member.findings)
+
+    @property
+    def _data(self) -> Data:
+        return self._network.data
+
+    def _now(self, member: Member) -> pd.DataFrame:
+        """Its rows at the table's own size, with any that is measured forward first."""
+        rows = matching(self.summary, member.setting)
+        return rows[rows["P"] == measured_sizes(member.spec)[-1]].sort_values("ensemble")
+
+    def _ranking(self) -> Iterator[Finding]:
+        if not self.study.keys:
+            return
+        owners = with_their_samples(self.study, self.samples)
+        rows = pd.concat([self._now(member).head(1) for member, _ in owners])
+        rows = rows.sort_values("held_out_rmse")
+        table = rows[self.study.keys].map(as_written)
+        table["RMSE"] = [_rmse(row, "held_out_rmse") for _, row in rows.iterrows()]
+        text = "This is the error of each setting's network on rows that had no part in it:"
+        yield Finding(text, table)
+
+    def _errors(self) -> Iterator[str]:
+        member, data = self._focus[0], self._data
+        if member.setting:
+            yield f"Take the network with {in_words(member.setting)}."
+        for _, row in self._now(member).iterrows():
+            rows = "new groups" if data.groups else "fresh rows"
+            if row["ensemble"] == FORWARD.name:
+                rows = "later rows of the same groups" if data.groups else "later rows"
+            is_drifting = row["status"] in DRIFTING
+            rmse = _rmse(row, "rmse" if is_drifting else "held_out_rmse")
+            yield (
+                f"Tuned on {row['P']:,} examples, a network predicts {in_quotes(data, data.label)} "
+                f"with an RMSE of {rmse} on {rows}."
+            )
+            if row["advice"]:
+                yield f"That has no error bar, as {row['advice']}."
+            if is_drifting:
+                later = float(f"{row['held_out_rmse']:.2g}")
+                yield f"At that rate it will be about {later:g} on the next fifth of the series."
+            rivals = [
+                f"{words} has {row[name]:.4g}{', which is better' * bool(row[name] < row['rmse'])}"
+                for name, words in _BASELINES.items()
+                if math.isfinite(row.get(name, math.nan))
+            ]
+            yield f"By the same test, {'; '.join(rivals)}."
+
+    def _forecast(self) -> Iterator[str]:
+        member, samples = self._focus
+        if not (forecast := forecast_of(member.spec, samples)):
+            yield f"There is no forecast for more rows, as {why_no_forecast(member.spec)}."
+            return
+        if math.isnan(forecast.rmse_se):
+            yield "With no error bar now, there is no range for a forecast."
+            return
+        count = measured_sizes(member.spec)[-1]
+        twice, most = (
+            "{:.3g} (from {:.3g} to {:.3g})".format(*forecast.with_range(times * count))
+            for times in (2, 10)
+        )
+        yield (
+            f"Tuned again on twice the rows, it would have about {twice}, and on ten times the "
+            f"rows {most}. Those ranges hold about nine times in ten."
+        )
+
+    def _unfinished(self) -> Iterator[str]:
+        wanted = sum(member.spec.sweep.training_sets for member in self.study.experiments)
+        if (done := len(self.samples.drop_duplicates([*self.study.keys, "set"]))) < wanted:
+            yield f"This run is partial: {done:,} of {wanted:,} sets are stored."
+
+
+def in_brief(summary: pd.DataFrame) -> pd.DataFrame:
+    """The main columns of a tuned table's summary, as text."""
+    table = summary[[*label_columns(summary), "ensemble", "P", "status"]].map(as_written)
+    table["held_out_rmse"] = [_rmse(row, "held_out_rmse") for _, row in summary.iterrows()]
+    return table.join(summary.filter(regex="^retuned|^(linear|last_value)_rmse$").map(number))
+
+
+def _rmse(row: pd.Series, name: str) -> str:
+    return "" if math.isnan(row[name]) else with_error(row[name], row[f"{name}_se"])

@@ -1,0 +1,76 @@
+"""The mean predictor of a basis that a spec gives, trained on all the rows of its table."""
+
+from functools import cached_property
+
+import numpy as np
+
+from simulate.common.errors import SpecError
+from simulate.models.placed import made_again
+from simulate.spec.experiment import Spec
+from simulate.tables.selection import select
+from simulate.tasks.ensembles import HELD_OUT
+from simulate.tasks.folds import blocks_of
+from simulate.tuning.network import Network
+from simulate.tuning.process import Sample
+from theory.arrays import Array
+from theory.basis import Basis
+
+_MOST_JUDGED = 20_000  # rows, on which the size of the error is measured
+
+
+class MeanPredictor:
+    """Ridge regression, in the units of the table's examples. It predicts as a regressor does.
+
+    Args:
+        temperatures: That of the least error on rows that are left out is taken.
+        stored_factor: For a stored run, what its squared errors were multiplied by, in place of
+            making the network again and keeping copies together.
+    """
+
+    def __init__(self, spec: Spec, temperatures: list[float], stored_factor: float | None) -> None:
+        assert spec.data
+        rows = select(spec.data)
+        blocks = rows.groups if stored_factor else blocks_of(rows)
+        self._spec, self._stored_factor = spec, stored_factor
+        self._rows = Sample(rows.inputs, rows.labels, blocks)
+        ridges = [each / spec.prior.weights**2 for each in temperatures]
+        self._network = _trained(self._rows, spec.scenario.basis, ridges)
+        self.temperature = temperatures[ridges.index(self._network.ridge)]
+        self.judged = self._network.judged
+
+    @property
+    def misses(self) -> Array:
+        """Of the `judged` rows, by networks that those had no part in placing or training."""
+        return self._fairly_left_out[0]
+
+    @cached_property
+    def _fairly_left_out(self) -> tuple[Array, float]:
+        """The `misses`, and the noise that they show as a share of that which the network sees."""
+        own = self._network
+        if not (own.noise and (folds := self._spec.folds(HELD_OUT))):
+            return own.misses, 1.0
+        misses, growths = np.empty((2, len(self.judged)))
+        for fold in folds:
+            scenario, origin = made_again(self._spec.scenario, fold.known)
+            rows = self._rows._replace(labels=self._rows.labels - origin)
+            other, is_new = _trained(rows, scenario.basis, [own.ridge]), ~fold.known[self.judged]
+            misses[is_new], growths[is_new] = (
+                other.misses[is_new],
+                other.variances[is_new] / other.noise,
+            )
+        return misses, np.mean(misses**2) / growths.mean() / own.noise
+
+    def predict(self, inputs: Array, return_std: bool = False) -> Array | tuple[Array, Array]:
+        """The mean label of each row, and if asked the standard deviation of a new one."""
+        network = self._network
+        if not return_std:
+            return network.mean(inputs)
+        factor = self._stored_factor or self._fairly_left_out[1]
+        return network.mean(inputs), np.sqrt(factor * network.variance(inputs))
+
+
+def _trained(rows: Sample, basis: Basis, ridges: list[float]) -> Network:
+    try:
+        return Network(rows, basis, None, ridges, most_judged=_MOST_JUDGED)
+    except FloatingPointError:
+        raise SpecError("sweep.temperature: one row alone fixes some weights; raise it") from None

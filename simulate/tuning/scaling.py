@@ -1,0 +1,62 @@
+"""From a table's own units to those that a network works in: logarithms, and standardising."""
+
+import numpy as np
+from scipy import stats
+
+from theory.arrays import Array
+
+_SKEWED = 1.0
+_KNEE = 0.1  # of the least value that was seen
+
+
+def may_take_logs(columns: Array) -> Array:
+    """For each column, whether it is never negative, has a long upper tail, and is no switch."""
+    has_three_values = ((columns.min(axis=0) < columns) & (columns < columns.max(axis=0))).any(0)
+    found = has_three_values & (columns.min(axis=0) >= 0)
+    if found.any():
+        own = columns[:, found]
+        found[found] = stats.skew((own - own.min(axis=0)) / np.ptp(own, axis=0)) > _SKEWED
+    return found
+
+
+class Scaling:
+    """Gives some columns a mean of 0 and a variance of 1, after taking the logarithms of some.
+
+    A column with zeros gets its least positive value added before its logarithm. One with just two
+    values is scaled to a step of 1, since standardising would set a rare level far from all else.
+
+    Args:
+        columns: Of shape (N, p).
+        logs: For each column, whether to take its logarithm.
+    """
+
+    def __init__(self, columns: Array, logs: Array) -> None:
+        self.logs = logs
+        own = columns[:, logs]
+        least = own.min(axis=0, where=own > 0, initial=np.inf)
+        self._shifts = np.where((own == 0).any(axis=0), least, 0.0)
+        self._knees = _KNEE * least
+        values = self._with_logs(columns)
+        low, high = values.min(axis=0), values.max(axis=0)
+        is_switch = ((values == low) | (values == high)).all(axis=0)
+        self.origins = values.mean(axis=0)
+        self.units = np.where(is_switch, np.where(low < high, high - low, 1.0), values.std(axis=0))
+
+    def __call__(self, columns: Array) -> Array:
+        return (self._with_logs(columns) - self.origins) / self.units
+
+    def moments(self, mean: Array, variance: Array) -> tuple[Array, Array]:
+        """The mean and the standard deviation of a single column, where its image is normal."""
+        mean, variance = self.origins + self.units * mean, self.units**2 * variance
+        if not self.logs.any():
+            return mean, np.sqrt(variance)
+        shifted = np.exp(mean + variance / 2)
+        return shifted - self._shifts, shifted * np.sqrt(np.expm1(variance))
+
+    def _with_logs(self, columns: Array) -> Array:
+        """Below its knee the logarithm is mirrored, so that even a negative value has an image."""
+        values = columns.copy()
+        distances = (columns[:, self.logs] + self._shifts) / self._knees - 1
+        values[:, self.logs] = np.sign(distances) * np.log1p(np.abs(distances))
+        values[:, self.logs] += np.log(self._knees)
+        return values
