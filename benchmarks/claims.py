@@ -65,7 +65,13 @@ def _cells(kind: Kind, tables: int) -> list[str]:
         return [*cells, "", ""]
     truth, ranged = np.sqrt(np.mean(large["true"] ** 2)), small.dropna(subset="retuned_rmse_low")
     holds = (ranged["retuned_rmse_low"] <= truth) & (truth <= ranged["retuned_rmse_high"])
-    return [*cells, f"{small['retuned_rmse'].mean() / truth:.2f}", f"{holds.sum()} of {len(holds)}"]
+    if ranged.empty:
+        return [*cells, "", ""]
+    return [
+        *cells,
+        f"{ranged['retuned_rmse'].mean() / truth:.2f}",
+        f"{holds.sum()} of {len(holds)}",
+    ]
 
 
 def print_table(tables: int) -> None:

@@ -8,9 +8,7 @@ from scipy.special import chdtri, ndtri, stdtrit
 from theory.arrays import Array
 
 FEWEST_BLOCKS = 10  # whose scatter measures an error bar
-TOO_FEW = (
-    f"there are under {FEWEST_BLOCKS} groups, or other independent parts, to measure its scatter"
-)
+TOO_FEW = f"under {FEWEST_BLOCKS} independent rows, groups or stretches of time were tested"
 _TAIL = 0.025
 
 

@@ -14,6 +14,7 @@ from analysis.predictions.in_time import THEORIES_IN_TIME
 from analysis.predictions.theory import Theory
 from simulate.models.problem import Problem
 from simulate.observables import Observable, observables_of
+from simulate.spec.tuned import NO_GIBBS
 from simulate.store.tables import SAMPLES, ResultTable, layout_of
 
 QUANTILES = {"median": 0.5, "q05": 0.05, "q25": 0.25, "q75": 0.75, "q95": 0.95}
@@ -94,12 +95,22 @@ def applicable_columns(problem: Problem, layout: ResultTable, of_theories: pd.In
 
 def completed(table: pd.DataFrame) -> pd.DataFrame:
     """A summary, or a table of theory, with an empty column for each that it lacks."""
+    require_temperatures(table)
     layout = layout_of(table)
     names = every_column(layout)
     if "status" not in table:
         names = [name for each in theories_of(layout) for name in each.columns]
     missing = {name: "" if _is_text(name) else math.nan for name in names if name not in table}
     return pd.concat([table, pd.DataFrame(missing, table.index)], axis=1) if missing else table
+
+
+def require_temperatures(table: pd.DataFrame) -> None:
+    """Raise ValueError for the summary or the samples of a tuned table."""
+    if "trained_on" in table:
+        raise ValueError(
+            f"{NO_GIBBS}. `analysis.plot_held_out` draws its summary, and sorting that by "
+            "held_out_rmse ranks its settings"
+        )
 
 
 def diagnostics(layout: ResultTable) -> dict[str, str]:

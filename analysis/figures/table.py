@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from analysis.estimates.columns import QUANTILES, completed
+from analysis.estimates.columns import QUANTILES, completed, require_temperatures
 from analysis.estimates.rows import on_the_population, point_columns, ranks
 from analysis.figures.marks import measurements
 from analysis.figures.series import with_plain_labels
@@ -24,6 +24,7 @@ def checked(table: pd.DataFrame, *columns: str) -> pd.DataFrame:
         raise TypeError(
             f"expected the DataFrame that `summarise` gives, not {type(table).__name__}"
         )
+    require_temperatures(table)
     if "set" in table and "alpha" not in table:
         kind, call = (
             ("paths", "summarise_dynamics") if "time" in table else ("samples", "summarise")

@@ -9,7 +9,7 @@ from analysis.figures.marks import OPEN
 from analysis.figures.names import short_name
 from analysis.figures.scales import finish, log_scale
 from analysis.figures.style import AS_TEXT, GREY, key
-from analysis.predictions.tuned import RETUNED
+from analysis.predictions.tuned import RETUNED, as_measured
 from simulate.models.tuned import measured_sizes
 from simulate.spec.experiment import Spec
 
@@ -24,9 +24,7 @@ def plot_tuned_curve(spec: Spec, summary: pd.DataFrame, ax: Axes) -> Axes:
         colour, label = _TESTS[str(ensemble)]
         measured = rows.dropna(subset="held_out_rmse")
         look: Any = OPEN | {"color": colour, "marker": "o", "elinewidth": 0.8, "zorder": 3}
-        ax.errorbar(
-            *(measured[name] for name in ("P", "held_out_rmse", "held_out_rmse_se")), **look
-        )
+        ax.errorbar(measured["P"], as_measured(measured), measured["held_out_rmse_se"], **look)
         key(ax, f"the network, {label}", marker="o", color=colour, **OPEN)
         for name, (style, words) in _BASELINES.items():
             if name in measured and measured[name].notna().any():

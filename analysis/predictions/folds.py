@@ -12,11 +12,10 @@ from theory.mean_square import TOO_FEW, mean_square
 
 # By the name of each RMSE, the column of the samples that holds its predictions.
 BASELINES = {"mean_rmse": "mean", "linear_rmse": "line", "last_value_rmse": "last_value"}
-DRIFTING = ("rising", "falling")  # statuses
 _ADVICE = {
     "ok": "",
     "few_blocks": TOO_FEW,
-    "heavy_tail": "a few rows make most of the error, and fresh ones may hold far larger misses",
+    "heavy_tail": "a few rows or groups make most of the error, and fresh ones may do far worse",
     "rising": "the error seems to rise with time",
     "falling": "the error seems to fall with time",
 }
@@ -56,7 +55,7 @@ def errors_on(rows: pd.DataFrame) -> dict[str, Any]:
     return found
 
 
-def drift_of(rows: pd.DataFrame) -> float:
+def rise_of(rows: pd.DataFrame) -> float:
     """The RMSE on the next fifth of a series over that on these rows, if its trend goes on.
 
     These rows are its last two fifths. The slope is shrunk in the manner of James and Stein, since
@@ -77,12 +76,12 @@ def _trend(rows: pd.DataFrame, column: str = "prediction") -> Any:
 def _status(rows: pd.DataFrame, column: str) -> str:
     squares = (rows[column] - rows["label"]) ** 2
     by_block = squares.groupby(rows["block"])
+    if by_block.sum().max() > _LARGEST_SHARE * squares.sum():
+        return "heavy_tail"
     if rows["ensemble"].iloc[0] == FORWARD.name and by_block.mean().all():
         trend = _trend(rows, column)
         if trend.pvalue < _BY_CHANCE:
             return "rising" if trend.slope > 0 else "falling"
-    if by_block.sum().max() > _LARGEST_SHARE * squares.sum():
-        return "heavy_tail"
     # Uneven errors alone are bounded where the labels are, and the table then shows their range.
     spreads = ((rows["label"] - rows["mean"]) ** 2).groupby(rows["block"])
     return "heavy_tail" if min(map(_tail_index, (by_block.sum(), spreads.sum()))) > _HEAVY else "ok"

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from analysis.predictions.theory import Found, theory
+from analysis.predictions.theory import Found, over_points, theory
 from simulate.models.fixed.model import FixedModel
 from simulate.models.problem import Problem
 from simulate.numerics.blas import one_blas_thread
@@ -207,14 +207,18 @@ def forecast_curves(problem: Problem) -> pd.DataFrame:
     for low, high in itertools.pairwise(sorted(known)):
         steps = math.ceil(math.log(high / low, _WIDEST_STEP))
         sizes |= {round(size) for size in np.geomspace(low, high, steps + 1)}
-    rows = []
-    for value, size in itertools.product(experiment.curves, sorted(sizes)):
-        temperature = experiment.temperature_on(value, size)
-        row = {"curve": value, "P": size, "T": temperature}
-        if has_forecast(problem):
-            values, reason = _held_out.at(problem, Point(size, temperature))
-            row |= {**values, "held_out_note": reason}
-        rows.append(row)
+
+    def row_at(place: tuple[float, int]) -> dict[str, Any]:
+        value, size = place
+        point = Point(size, experiment.temperature_on(value, size))
+        row = {"curve": value, "P": size, "T": point.temperature}
+        if not has_forecast(problem):
+            return row
+        values, reason = _held_out.at(problem, point)
+        return row | {**values, "held_out_note": reason}
+
+    places = list(itertools.product(experiment.curves, sorted(sizes)))
+    rows = over_points(problem.model.basis, row_at, places)
     table = pd.DataFrame(rows, columns=["curve", "P", "T", *FORECAST, "held_out_note"])
     return table.assign(held_out_note=table["held_out_note"].astype("str").fillna(""))
 

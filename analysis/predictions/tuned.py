@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 from scipy.special import ndtri
 
-from analysis.predictions.folds import BASELINES, DRIFTING, drift_of, errors_on
+from analysis.predictions.folds import BASELINES, errors_on, rise_of
 from analysis.predictions.theory import labelled
 from simulate.models.tuned import is_free, measured_sizes
 from simulate.spec.experiment import Spec
@@ -71,12 +71,23 @@ def why_no_forecast(spec: Spec) -> str:
 
 
 def forecast_of(spec: Spec, samples: pd.DataFrame) -> Forecast | None:
-    """From one experiment's samples, unless there is a reason `why_no_forecast`."""
-    if why_no_forecast(spec):
+    """From one experiment's samples, unless `why_no_forecast` or the error now has no bar."""
+    is_whole = (samples["P"] == measured_sizes(spec)[-1]) & (samples["ensemble"] == HELD_OUT.name)
+    if why_no_forecast(spec) or not is_whole.any():
         return None
-    rows = samples[(samples["P"] == samples["P"].max()) & (samples["ensemble"] == HELD_OUT.name)]
-    found, growth = errors_on(rows), rows[["trained_on", "unlearnt", "exponent"]].mean()
-    return Forecast(found["rmse"], found["rmse_se"], *growth)
+    found = errors_on(samples[is_whole])
+    growth = samples.loc[is_whole, ["trained_on", "unlearnt", "exponent"]].mean()
+    return Forecast(found["rmse"], found["rmse_se"], *growth) if found["status"] == "ok" else None
+
+
+def reason_for_none(spec: Spec) -> str:
+    """Why `forecast_of` gave none."""
+    return why_no_forecast(spec) or "the error now has no error bar"
+
+
+def as_measured(summary: pd.DataFrame) -> pd.Series:
+    """`held_out_rmse`, but not carried into the future where the error rises with time."""
+    return summary["held_out_rmse"].where(summary["status"] != "rising", summary["rmse"])
 
 
 def summarise_tuned(study: Study, samples: pd.DataFrame) -> pd.DataFrame:
@@ -130,13 +141,11 @@ def with_their_samples(
 
 def _rows_of(spec: Spec, samples: pd.DataFrame) -> Iterator[dict[str, Any]]:
     count = measured_sizes(spec)[-1]
-    forecast = (
-        forecast_of(spec, samples[samples["P"] == count]) if count in {*samples["P"]} else None
-    )
+    forecast = forecast_of(spec, samples)
     for ensemble, own in samples.groupby("ensemble"):
         for size, rows in own.groupby("P"):
             row = {"ensemble": ensemble, "P": size} | errors_on(rows)
-            gain = drift_of(rows) if row["status"] in DRIFTING else 1.0
+            gain = rise_of(rows) if (row["status"], size) == ("rising", count) else 1.0
             if (
                 forecast and forecast.rmse
             ):  # whose curve carries it over the tenth that a fold lacks
@@ -154,5 +163,5 @@ def _rows_of(spec: Spec, samples: pd.DataFrame) -> Iterator[dict[str, Any]]:
                     | dict(zip(RETUNED, forecast.with_range(size), strict=True))
                 )
             else:
-                advice = f"there is no forecast, as {why_no_forecast(spec) or 'it has no samples'}"
+                advice = f"there is no forecast, as {reason_for_none(spec)}"
                 yield shared | {"P": size, "status": "no_forecast", "advice": advice}

@@ -225,9 +225,8 @@ def _by_retuning(spec: Spec, rmse: float) -> Plan:
     size = measured_sizes(spec)[-1]
     at_its_size = dataclasses.replace(spec, sweep=dataclasses.replace(spec.sweep, examples=(size,)))
     forecast = tuned.forecast_of(spec, run(at_its_size))
-    assert forecast
-    if math.isnan(forecast.rmse_se):
-        return UNKNOWN.noting("the error now has no error bar, so a forecast has no range")
+    if not forecast:
+        return UNKNOWN.noting(tuned.reason_for_none(spec))
 
     def error_at(examples: int) -> tuple[float, ...]:
         likely, low, high = forecast.with_range(max(examples, size))

@@ -11,11 +11,11 @@ import pandas as pd
 from analysis.estimates.rows import label_columns, matching
 from analysis.figures.fitted import plot_predictions
 from analysis.figures.tuned import plot_tuned_curve
-from analysis.predictions.folds import DRIFTING
 from analysis.predictions.tuned import (
+    as_measured,
     forecast_of,
+    reason_for_none,
     summarise_tuned,
-    why_no_forecast,
     with_their_samples,
 )
 from analysis.report import examples
@@ -30,6 +30,9 @@ from simulate.spec.data import Data
 from simulate.spec.study import Member, Study, as_written, in_words
 from simulate.tasks.ensembles import FORWARD
 
+_MUCH_FEWER = (
+    0.7  # of the rows. A fold has nine tenths, and a series is cut at about three quarters
+)
 _BASELINES = {
     "last_value_rmse": "repeating the last value",
     "linear_rmse": "a straight line",
@@ -62,7 +65,7 @@ class TunedResults:
             *paragraph(examples.what_matters(self._network)),
             *paragraph([*examples.warnings(self.study), *self._network.doubts()], warns=True),
             *paragraph(self._unfinished(), warns=True),
-            *paragraph(examples.notes(self.study)),
+            *paragraph(examples.what_was_read(self._data, is_tuned=True)),
         ]
 
     def choices(self) -> Finding:
@@ -90,7 +93,7 @@ class TunedResults:
         member, samples = self._focus
         rows = matching(self.summary, member.setting)
         which = f" For {in_words(member.setting)}." if member.setting else ""
-        has_forecast = not why_no_forecast(member.spec)
+        has_forecast = forecast_of(member.spec, samples)
         yield Entry(
             "forward" if self._data.is_a_series else "forecast",
             "What would more data buy?"
@@ -114,7 +117,7 @@ class TunedResults:
     def _focus(self) -> tuple[Member, pd.DataFrame]:
         """The experiment with the least error, and its samples."""
         owners = with_their_samples(self.study, self.samples)
-        return min(owners, key=lambda owner: self._now(owner[0])["held_out_rmse"].iloc[0])
+        return min(owners, key=lambda owner: self._now(owner[0])["shown"].iloc[0])
 
     @cached_property
     def _network(self) -> FittedNetwork:
@@ -128,40 +131,46 @@ class TunedResults:
     def _now(self, member: Member) -> pd.DataFrame:
         """Its rows at the table's own size, with any that is measured forward first."""
         rows = matching(self.summary, member.setting)
-        return rows[rows["P"] == measured_sizes(member.spec)[-1]].sort_values("ensemble")
+        rows = rows[rows["P"] == measured_sizes(member.spec)[-1]].sort_values("ensemble")
+        return rows.assign(shown=as_measured(rows), shown_se=rows["held_out_rmse_se"])
 
     def _ranking(self) -> Iterator[Finding]:
         if not self.study.keys:
             return
         owners = with_their_samples(self.study, self.samples)
         rows = pd.concat([self._now(member).head(1) for member, _ in owners])
-        rows = rows.sort_values("held_out_rmse")
+        rows = rows.sort_values("shown")
         table = rows[self.study.keys].map(as_written)
-        table["RMSE"] = [_rmse(row, "held_out_rmse") for _, row in rows.iterrows()]
-        text = "This is the error of each setting's network on rows that had no part in it:"
+        table["RMSE"] = [_rmse(row, "shown") for _, row in rows.iterrows()]
+        text = (
+            "This is the error of each setting's network on rows that had no part in it. Settings "
+            "whose errors are well within each other's bars may be in either order:"
+        )
         yield Finding(text, table)
 
     def _errors(self) -> Iterator[str]:
         member, data = self._focus[0], self._data
         if member.setting:
-            yield f"Take the network with {in_words(member.setting)}."
+            yield f"What follows is for the first of these, with {in_words(member.setting)}."
         for _, row in self._now(member).iterrows():
             rows = "new groups" if data.groups else "fresh rows"
-            if row["ensemble"] == FORWARD.name:
-                rows = "later rows of the same groups" if data.groups else "later rows"
-            is_drifting = row["status"] in DRIFTING
-            rmse = _rmse(row, "rmse" if is_drifting else "held_out_rmse")
             yield (
                 f"Tuned on {row['P']:,} examples, a network predicts {in_quotes(data, data.label)} "
-                f"with an RMSE of {rmse} on {rows}."
+                f"with an RMSE of {_rmse(row, 'shown')} on "
+                f"{'later rows' if row['ensemble'] == FORWARD.name else rows}."
             )
+            if row["trained_on"] < _MUCH_FEWER * row["P"]:
+                yield (
+                    "That may be too high, as the networks that were tested could have only "
+                    f"{row['trained_on']:,.0f} examples on average."
+                )
             if row["advice"]:
-                yield f"That has no error bar, as {row['advice']}."
-            if is_drifting:
+                yield f"It has no error bar, as {row['advice']}."
+            if row["status"] == "rising":
                 later = float(f"{row['held_out_rmse']:.2g}")
                 yield f"At that rate it will be about {later:g} on the next fifth of the series."
             rivals = [
-                f"{words} has {row[name]:.4g}{', which is better' * bool(row[name] < row['rmse'])}"
+                f"{words} has {row[name]:.4g}{', which is better' * bool(row[name] < row['shown'])}"
                 for name, words in _BASELINES.items()
                 if math.isfinite(row.get(name, math.nan))
             ]
@@ -170,10 +179,7 @@ class TunedResults:
     def _forecast(self) -> Iterator[str]:
         member, samples = self._focus
         if not (forecast := forecast_of(member.spec, samples)):
-            yield f"There is no forecast for more rows, as {why_no_forecast(member.spec)}."
-            return
-        if math.isnan(forecast.rmse_se):
-            yield "With no error bar now, there is no range for a forecast."
+            yield f"There is no forecast for more rows, as {reason_for_none(member.spec)}."
             return
         count = measured_sizes(member.spec)[-1]
         twice, most = (

@@ -53,7 +53,7 @@ def time_in_words(time: float) -> str:
 def place(row: pd.Series, *, with_point: bool = True) -> str:
     """A row's point, after its setting if it is a study's."""
     setting = in_words({name: value for name, value in row.items() if is_label(str(name))})
-    point = [f"P = {row['P']:,}" if "P" in row else "", f"T = {row['T']:.4g}"]
+    point = [f"P = {row['P']:,}" if "P" in row else "", f"T = {row['T']:.4g}" if "T" in row else ""]
     return ", ".join(filter(None, [setting, *(point if with_point else [])]))
 
 

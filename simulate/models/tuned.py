@@ -49,7 +49,7 @@ def trained(
     places = np.arange(len(rows.labels)) if places is None else np.sort(places)
     groups = None if rows.groups is None else rows.groups[places]
     if groups is None and rows.times is not None:
-        groups = stretches(len(places))
+        groups = stretches(rows.times[places])
     choices = Choices.from_json(findings["choices"]) if findings else None
     regressor = RBFRegressor(**_given_arguments(spec), choices=choices, random_state=spec.seed)
     try:

@@ -9,7 +9,7 @@ from typing import Any
 from simulate.spec.data import examples_of
 from simulate.spec.resolution import Resolution
 from simulate.spec.table import Rule
-from simulate.tasks.ensembles import usual_tests
+from simulate.tasks.ensembles import ENSEMBLES, FORWARD, usual_tests
 from simulate.tasks.folds import TUNED_FOLDS, blocks_of
 
 FEWEST_ROWS = 10
@@ -82,6 +82,11 @@ def check_keys(keys: Resolution) -> None:
             name in allowed and (values or {written}) - allowed[name]
         ):
             keys.refuse(name, f"{NO_GIBBS}; {GIVE_UNITS}")
+    for name in keys["sweep.ensembles"]:
+        cut_of = ENSEMBLES[name].cut
+        if cut_of and min(len(cut_of(rows, n, keys["seed"]).known) for n in range(TUNED_FOLDS)) < 2:
+            key = "data.time" if name == FORWARD.name else "data.groups"
+            keys.refuse(key, "so many rows go together that a fold has only one left to train on")
     if min(keys["sweep.examples"]) < 2:
         keys.refuse("sweep.examples", "a tuned network needs at least 2")
     if len(set(keys["student.widths"] or ())) > 1:

@@ -42,9 +42,9 @@ def count_copies(rows: Selection) -> int:
     return len(rows.labels) - len(np.unique(originals_of(rows)))
 
 
-def stretches(count: int) -> Array:
-    """For so many consecutive rows of a series, the number of the stretch that each is in."""
-    return np.arange(count) * _STRETCHES // count
+def stretches(times: Array) -> Array:
+    """For consecutive rows of a series, the stretch that each is in. One time is never split."""
+    return np.searchsorted(times, times) * _STRETCHES // len(times)
 
 
 def _fold_of_each_row(rows: Selection, count: int, random: np.random.Generator) -> Array:
@@ -78,13 +78,14 @@ def cut_of_rows(rows: Selection, number: int, seed: int) -> Cut:
 
 def cut_in_time(rows: Selection, number: int, seed: int) -> Cut:
     """At one of ten moments late in the series. The test is on the fifth of it that follows."""
+    assert rows.times is not None
     size, moments = len(rows.labels), moments_of(rows)
     wanted = size * np.linspace(*_TUNED_MOMENTS, TUNED_FOLDS)
     first, moment = (
         moments[np.abs(moments - wanted[n]).argmin()] for n in (0, number % TUNED_FOLDS)
     )
     tested = np.arange(moment, min(moment + math.ceil(AHEAD * size), size))
-    return Cut(np.arange(moment)[::-1], tested, stretches(size - first)[tested - first] // 2)
+    return Cut(np.arange(moment)[::-1], tested, stretches(rows.times[first:])[tested - first] // 2)
 
 
 class Fold(NamedTuple):

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from simulate.tuning.process import MOST_ROWS, Process, Sample, climb, left_out, log_evidence
-from simulate.tuning.scaling import Scaling, may_take_logs
+from simulate.tuning.scaling import Scaling, has_logs, may_take_logs
 from theory.arrays import Array
 
 FIRST_ROWS = 400  # on which the search is made. Only its best find is fitted to more
@@ -91,7 +91,9 @@ class Search(NamedTuple):
     def _on_few_rows(self, rows: Sample, *, label_log: bool) -> tuple[Choices, Process]:
         """The best choices, and the best process whose lengths are all alike."""
         best = self._with_one_length(rows, np.zeros(len(self.ties), bool), label_log)
-        if self.takes_logs and (logs := may_take_logs(rows.inputs)).any():
+        # A power law, or a series and its lags, needs the logarithms of both sides, skewed or not.
+        logs = (has_logs if label_log else may_take_logs)(rows.inputs)
+        if self.takes_logs and logs.any():
             other = self._with_one_length(rows, logs, label_log)
             if other.process.score > best.process.score + _GAIN_OF_LOGS:
                 best = other

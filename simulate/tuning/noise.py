@@ -71,8 +71,10 @@ def wild_labels(network: Network, rows: Sample) -> Array:
         np.arange(len(misses)), network.judged
     )  # so many that each matters little
     misses[others] = rows.labels[others] - network.mean(rows.inputs[others])
-    limit = max(_WILD_FOR_A_MISS * _spread(misses), _WILD_FOR_A_LABEL * _spread(rows.labels))
-    return np.abs(misses - np.median(misses)) > (limit or math.inf)
+    of_labels = (
+        _WILD_FOR_A_LABEL * _spread(rows.labels) or math.inf
+    )  # where nearly all are one value
+    return np.abs(misses - np.median(misses)) > max(_WILD_FOR_A_MISS * _spread(misses), of_labels)
 
 
 def _spread(values: Array) -> float:

@@ -7,13 +7,18 @@ from theory.arrays import Array
 
 _SKEWED = 1.0
 _KNEE = 0.1  # of the least value that was seen
+_HEADROOM = 1.0  # in the logarithm, above the largest
+
+
+def has_logs(columns: Array) -> Array:
+    """For each column, whether it is never negative and is no mere switch between two values."""
+    low, high = columns.min(axis=0), columns.max(axis=0)
+    return (low >= 0) & ((low < columns) & (columns < high)).any(axis=0)
 
 
 def may_take_logs(columns: Array) -> Array:
-    """For each column, whether it is never negative, has a long upper tail, and is no switch."""
-    has_three_values = ((columns.min(axis=0) < columns) & (columns < columns.max(axis=0))).any(0)
-    found = has_three_values & (columns.min(axis=0) >= 0)
-    if found.any():
+    """For each column, whether it `has_logs` and a long upper tail."""
+    if (found := has_logs(columns)).any():
         own = columns[:, found]
         found[found] = stats.skew((own - own.min(axis=0)) / np.ptp(own, axis=0)) > _SKEWED
     return found
@@ -39,18 +44,25 @@ class Scaling:
         values = self._with_logs(columns)
         low, high = values.min(axis=0), values.max(axis=0)
         is_switch = ((values == low) | (values == high)).all(axis=0)
+        self._ceilings = high + _HEADROOM
         self.origins = values.mean(axis=0)
         self.units = np.where(is_switch, np.where(low < high, high - low, 1.0), values.std(axis=0))
 
     def __call__(self, columns: Array) -> Array:
         return (self._with_logs(columns) - self.origins) / self.units
 
+    @np.errstate(over="ignore")
     def moments(self, mean: Array, variance: Array) -> tuple[Array, Array]:
-        """The mean and the standard deviation of a single column, where its image is normal."""
+        """The mean and the standard deviation of a single column, where its image is normal.
+
+        Well above the largest value that was seen, the exponential goes on as a straight line. Or
+        else a row only a little outside the table could be predicted at thousands of times that.
+        """
         mean, variance = self.origins + self.units * mean, self.units**2 * variance
         if not self.logs.any():
             return mean, np.sqrt(variance)
-        shifted = np.exp(mean + variance / 2)
+        beyond = np.maximum(mean + variance / 2 - self._ceilings, 0.0)
+        shifted = np.exp(mean + variance / 2 - beyond) * (1 + beyond)
         return shifted - self._shifts, shifted * np.sqrt(np.expm1(variance))
 
     def _with_logs(self, columns: Array) -> Array:

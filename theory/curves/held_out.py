@@ -67,9 +67,13 @@ def held_out(basis: LinearModel, examples: float, temperature: float) -> Forecas
 
 
 def held_out_by_folds(folds: Folds, examples: float, temperature: float) -> Forecast:
-    """`held_out`, where each row's error is that of the student which its fold has."""
+    """`held_out`, where each row's error is that of the student which its fold has.
+
+    The folds' students differ by the luck of their centres, and the table's own will differ from
+    them as much. So their scatter is part of the error bar.
+    """
     drawn, misses = np.empty((2, int(folds[0][0].population.size)))
-    cautions = []
+    cautions, of_students = [], []
     try:
         for basis, own in folds:
             response = _response(basis, *checked_point(examples, temperature))
@@ -79,9 +83,14 @@ def held_out_by_folds(folds: Folds, examples: float, temperature: float) -> Fore
                 raise NoAnswer("the table has too few rows for its units to forecast so far")
             misses[own], drawn[own] = of_all[own], (of_all + response.thermal * response.own)[own]
             cautions.append(_caution(response))
+            of_students.append(of_all.mean() / 2)
     except NoAnswer as stop:
         return no_forecast(stop)
-    return _averaged(drawn, misses, None, max(cautions))
+    found = _averaged(drawn, misses, None, max(cautions))
+    luck = np.std(of_students, ddof=1) if len(folds) > 1 else 0.0
+    return found._replace(
+        eps_g_se=math.hypot(found.eps_g_se, luck), eps_bayes_se=math.hypot(found.eps_bayes_se, luck)
+    )
 
 
 def leave_one_group_out(folds: Folds, groups: Array, temperature: float) -> Forecast:
@@ -133,7 +142,7 @@ def _averaged(drawn: Array, misses: Array, groups: Array | None, caution: str) -
     elif caution != _ALONE and np.abs(drawn).max() > _LARGEST_SHARE * drawn.sum():
         caution = ONE_ROW
     largest = int(np.abs(drawn).argmax())
-    return Forecast(*of_draws, *of_the_mean, caution=caution, largest=largest)
+    return Forecast(*of_draws, *of_the_mean)._replace(caution=caution, largest=largest)
 
 
 def _caution(response: Response) -> str:

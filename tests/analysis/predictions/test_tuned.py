@@ -63,7 +63,7 @@ def test_a_few_groups_get_no_error_bar_and_no_groups_get_a_forecast(name, status
 def test_a_label_with_a_long_tail_gets_no_error_bar():
     now, later = summary_of(spec_of("A log-normal label")).itertuples()
     assert now.status == "heavy_tail" and math.isnan(now.held_out_rmse_se)
-    assert math.isnan(later.retuned_rmse_low)
+    assert later.status == "no_forecast" and math.isnan(later.retuned_rmse)
 
 
 def test_a_growing_series_is_predicted_from_its_past_as_well_as_by_an_autoregression():
@@ -76,6 +76,14 @@ def test_an_error_that_rises_with_time_has_no_bar_and_is_carried_forward():
     rising = rows[rows["status"] == "rising"]
     assert len(rising) >= 2 and rising["rmse_se"].isna().all()
     assert (rising["held_out_rmse"] > 1.3 * rising["rmse"]).all()
+
+
+def test_rows_of_one_time_are_one_block():
+    random, times = np.random.default_rng(0), np.arange(100) // 20
+    x = random.normal(size=100)
+    table = pd.DataFrame({"t": times, "x": x, "y": x + random.normal(size=5)[times]})
+    data = {"table": table, "label": "y", "time": "t"}
+    assert summary_of({"data": data, "sweep.examples": 100})["status"].item() == "few_blocks"
 
 
 def test_lags_alone_are_measured_forward():

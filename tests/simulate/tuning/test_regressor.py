@@ -16,6 +16,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from benchmarks.troubles import TROUBLES
 from simulate import RBFRegressor
+from simulate.tuning.scaling import Scaling
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.normal(size=(80, 2))
@@ -103,6 +104,15 @@ def test_a_value_outside_a_logarithms_domain_gets_an_answer_and_a_wider_sd():
     assert network.choices_.input_logs.all()
     mean, sd = network.predict(inputs[:3].assign(x0=[1.0, 0.0, -5.0]), return_std=True)
     assert np.isfinite(mean).all() and sd[0] < sd[1] < sd[2]
+
+
+def test_the_logarithm_of_a_label_gives_log_normal_moments_and_no_explosion():
+    labels = np.exp(Y)[:, None]
+    scaling = Scaling(labels, np.array([True]))
+    (near, far), (sd, _) = scaling.moments(np.array([0.5, 30.0]), np.array([0.04, 0.04]))
+    expected = stats.lognorm(0.2 * Y.std(), scale=np.exp(Y.mean() + 0.5 * Y.std()))
+    assert (near, sd) == pytest.approx((expected.mean(), expected.std()))
+    assert labels.max() < far < 200 * labels.max()
 
 
 def test_the_sd_follows_the_noise_and_stays_even_where_that_is():

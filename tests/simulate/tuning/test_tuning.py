@@ -13,6 +13,8 @@ from sklearn.linear_model import LinearRegression
 import analysis
 import simulate
 from analysis.cli import main
+from analysis.questions.planning import plans_for
+from analysis.report.plans import in_brief
 from simulate import SpecError, load_spec
 from tests.support import run
 
@@ -113,6 +115,7 @@ def test_a_spec_that_gives_its_units_is_not_tuned():
             },
             "Run them apart",
         ),
+        ({"data.table": FIELD.assign(g=FIELD.index > 0), "data.groups": "g"}, "only one left"),
         ({"student.tune": False}, "student.units: needed"),
         ({"prior.weights": math.inf}, "sweep.temperature: needed, since under a flat prior"),
     ],
@@ -148,7 +151,15 @@ def test_a_study_of_tuned_tables_ranks_its_settings(tmp_path):
     run(WRITTEN | {"cases": cases, "sweep.examples": 80}, tmp_path)
     summary, verdict = analysis.write_report(tmp_path)
     dry, wet = summary.set_index("case").loc[["dry", "wet"], "rmse"]
-    assert dry > 2 * wet and verdict[2].startswith("Take the network with case = wet.")
+    assert dry > 2 * wet and verdict[2].startswith(
+        "What follows is for the first of these, with case = wet."
+    )
+    plans = analysis.examples_needed(WRITTEN | {"cases": cases}, rmse=1.0)
+    assert len(list(in_brief(plans_for(WRITTEN | {"cases": cases}, rmse=1.0), {"rmse": 1.0}))) > 3
+    assert list(plans["case"]) == ["dry", "wet"]
+    for call in analysis.plot_generalisation, lambda rows: analysis.rank_settings(rows, rows):
+        with pytest.raises(ValueError, match="plot_held_out"):
+            call(summary)
 
 
 def test_wild_labels_are_named_by_their_rows(caplog):
