@@ -23,7 +23,7 @@ from analysis.report.entries import Entry, inputs_figure
 from analysis.report.examples import in_quotes
 from analysis.report.findings import Finding, paragraph
 from analysis.report.tables import as_csv
-from analysis.report.wording import counted, number, with_error
+from analysis.report.wording import about, counted, number, with_error
 from simulate.fitted import FittedNetwork
 from simulate.models.tuned import measured_sizes
 from simulate.spec.data import Data
@@ -72,7 +72,11 @@ class TunedResults:
         """What was chosen for the network that is trained on all the rows."""
         regressor, data = self._network.regressor, self._data
         choices, process = regressor.choices_, regressor.choices_.process
-        label = "the logarithm of the label" if choices.label_log else "the label"
+        label = (
+            "the label"
+            if choices.label_form == "itself"
+            else f"the {choices.label_form} of the label"
+        )
         noise = "varies with the inputs" if regressor.uneven_noise_ else "is taken to be even"
         units = counted(regressor.n_units_, f"{process.kernel} unit")
         text = (
@@ -183,7 +187,7 @@ class TunedResults:
             return
         count = measured_sizes(member.spec)[-1]
         twice, most = (
-            "{:.3g} (from {:.3g} to {:.3g})".format(*forecast.with_range(times * count))
+            "{} (from {} to {})".format(*map(_three_digits, forecast.with_range(times * count)))
             for times in (2, 10)
         )
         yield (
@@ -202,6 +206,10 @@ def in_brief(summary: pd.DataFrame) -> pd.DataFrame:
     table = summary[[*label_columns(summary), "ensemble", "P", "status"]].map(as_written)
     table["held_out_rmse"] = [_rmse(row, "held_out_rmse") for _, row in summary.iterrows()]
     return table.join(summary.filter(regex="^retuned|^(linear|last_value)_rmse$").map(number))
+
+
+def _three_digits(value: float) -> str:
+    return about(value) if value >= 100 else f"{value:#.3g}"
 
 
 def _rmse(row: pd.Series, name: str) -> str:

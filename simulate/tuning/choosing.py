@@ -11,22 +11,28 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from simulate.tuning.process import MOST_ROWS, Process, Sample, climb, left_out, log_evidence
-from simulate.tuning.scaling import Scaling, has_logs, may_take_logs
+from simulate.tuning.scaling import RootScaling, Scaling, has_logs, may_take_logs
 from theory.arrays import Array
 
+ITSELF, ROOT, LOGARITHM = "itself", "square root", "logarithm"  # the forms of a label
 FIRST_ROWS = 400  # on which the search is made. Only its best find is fitted to more
 _FIRST_LENGTHS = (0.03, 0.1, 0.3, 1.0, 3.0)  # times √p
 _FIRST_RIDGES = (0.03, 1.0)
 _GAIN_OF_LOGS = 3.0  # in the log evidence, for the logarithms of the inputs
 _GAIN_OF_A_LENGTH = 1.0  # likewise for each length that is set free, as Akaike would charge
-_BETTER_LABEL = 0.95  # the mean miss with the label's logarithm, over that without
+_BETTER_LABEL = 0.95  # the mean miss with another form of the label, over that with itself
 
 
 class Choices(NamedTuple):
-    """All that a search finds. From these and the rows, the network follows with no search."""
+    """All that a search finds. From these and the rows, the network follows with no search.
+
+    Attributes:
+        input_logs: For each input, whether its logarithm is taken.
+        label_form: What is fitted: the label "itself", its "square root" or its "logarithm".
+    """
 
     input_logs: Array
-    label_log: bool
+    label_form: str
     process: Process
 
     @classmethod
@@ -35,7 +41,7 @@ class Choices(NamedTuple):
         process = Process(
             **{**stored["process"], "lengths": np.array(stored["process"]["lengths"])}
         )
-        return cls(np.array(stored["input_logs"]), stored["label_log"], process)
+        return cls(np.array(stored["input_logs"]), stored["label_form"], process)
 
     def to_json(self) -> dict[str, Any]:
         """As plain lists and numbers."""
@@ -44,8 +50,9 @@ class Choices(NamedTuple):
 
     def scalings(self, rows: Sample) -> tuple[Scaling, Scaling]:
         """Those of the inputs, and of the labels as a column."""
-        label_log = np.array([self.label_log])
-        return Scaling(rows.inputs, self.input_logs), Scaling(rows.labels[:, None], label_log)
+        kind = RootScaling if self.label_form == ROOT else Scaling
+        of_labels = kind(rows.labels[:, None], np.array([self.label_form == LOGARITHM]))
+        return Scaling(rows.inputs, self.input_logs), of_labels
 
     def scaled(self, rows: Sample, count: int) -> Sample:
         """The first so many rows, as the process sees them."""
@@ -72,29 +79,32 @@ class Search(NamedTuple):
     takes_logs: bool = True
 
     def choose(self, rows: Sample) -> Choices:
-        """The label's logarithm is judged by the error in its own units, and the rest by evidence.
+        """The label's form is judged by the error in its own units, and the rest by evidence.
 
         The evidence judges misses in proportion, so it can favour a logarithm that spoils the RMSE.
         The sizes of the misses are compared, since one or two rows would decide their squares.
         """
-        best, alike = self._on_few_rows(rows, label_log=False)
+        best, alike = self._on_few_rows(rows, ITSELF)
         if may_take_logs(rows.labels[:, None]).all():
-            other, its_alike = self._on_few_rows(rows, label_log=True)
-            if _mean_miss(other, rows) < _BETTER_LABEL * _mean_miss(best, rows):
-                best, alike = other, its_alike
+            others = [self._on_few_rows(rows, form) for form in (ROOT, LOGARITHM)]
+            misses = [_mean_miss(choices, rows) for choices, _ in others]
+            if min(misses) < _BETTER_LABEL * _mean_miss(best, rows):
+                best, alike = others[np.argmin(misses)]
         if len(rows.labels) <= FIRST_ROWS:
             return best
         # More rows can show detail that few take for noise, so their peak is not the only start.
-        many = best.scaled(rows, MOST_ROWS)
-        return best._replace(process=self._freed(many, alike, best.process))
+        many, found = best.scaled(rows, MOST_ROWS), best.process
+        if self.lengths is None and np.ptp(found.lengths):  # so freeing them has paid already
+            return best._replace(process=self._best_from(many, [alike, found], self.ties))
+        return best._replace(process=self._freed(many, alike, found))
 
-    def _on_few_rows(self, rows: Sample, *, label_log: bool) -> tuple[Choices, Process]:
+    def _on_few_rows(self, rows: Sample, label_form: str) -> tuple[Choices, Process]:
         """The best choices, and the best process whose lengths are all alike."""
-        best = self._with_one_length(rows, np.zeros(len(self.ties), bool), label_log)
+        best = self._with_one_length(rows, np.zeros(len(self.ties), bool), label_form)
         # A power law, or a series and its lags, needs the logarithms of both sides, skewed or not.
-        logs = (has_logs if label_log else may_take_logs)(rows.inputs)
+        logs = (has_logs if label_form == LOGARITHM else may_take_logs)(rows.inputs)
         if self.takes_logs and logs.any():
-            other = self._with_one_length(rows, logs, label_log)
+            other = self._with_one_length(rows, logs, label_form)
             if other.process.score > best.process.score + _GAIN_OF_LOGS:
                 best = other
         # Where most inputs are idle, one length for all may have found nothing to start from.
@@ -103,14 +113,18 @@ class Search(NamedTuple):
         return best._replace(process=freed), best.process
 
     def _freed(self, sample: Sample, alike: Process, other_start: Process) -> Process:
-        """With a length for each input if that clearly pays, and then with the best kernel."""
-        best, ties = climb(sample, alike, self._together), self._together
-        if self.lengths is None and (count := self.ties.max() + 1) > 1:
-            free = _best([climb(sample, start, self.ties) for start in (best, other_start)])
-            if free.score > best.score + _GAIN_OF_A_LENGTH * count:
-                best, ties = free, self.ties
-        others = [best._replace(kernel=each) for each in self.kernels if each != best.kernel]
-        return _best([best, *(climb(sample, each, ties) for each in others)])
+        """With a length for each input, if that clearly pays."""
+        best = self._best_from(sample, [alike], self._together)
+        if self.lengths is not None or (count := self.ties.max() + 1) == 1:
+            return best
+        free = self._best_from(sample, [best._replace(kernel=alike.kernel), other_start], self.ties)
+        return free if free.score > best.score + _GAIN_OF_A_LENGTH * count else best
+
+    def _best_from(self, sample: Sample, starts: list[Process], ties: Array | None) -> Process:
+        """The highest peak near any of these, or near that with a kernel which none of them has."""
+        best = _best([climb(sample, start, ties) for start in starts])
+        untried = [each for each in self.kernels if all(each != start.kernel for start in starts)]
+        return _best([best, *(climb(sample, best._replace(kernel=each), ties) for each in untried)])
 
     @property
     def _usual_lengths(self) -> Array:
@@ -121,12 +135,12 @@ class Search(NamedTuple):
         """The ties that leave one length free, if any is."""
         return np.zeros_like(self.ties) if self.lengths is None or self.stretches else None
 
-    def _with_one_length(self, rows: Sample, logs: Array, label_log: bool) -> Choices:
+    def _with_one_length(self, rows: Sample, logs: Array, label_form: str) -> Choices:
         """From the best of several starts, since fine detail looks like noise to a long length."""
         lengths = self._usual_lengths
         if self.lengths is not None:
             lengths = self.lengths / Scaling(rows.inputs, logs).units
-        choices = Choices(logs, label_log, Process(self.kernels[0], lengths))
+        choices = Choices(logs, label_form, Process(self.kernels[0], lengths))
         few = choices.scaled(rows, FIRST_ROWS)
         factors = (1.0,) if self._together is None else _FIRST_LENGTHS
         starts = [

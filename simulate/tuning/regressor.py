@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, v
 
 from simulate.numerics.blas import one_blas_thread
 from simulate.numerics.copies import originals
-from simulate.tuning.choosing import Choices, Search
+from simulate.tuning.choosing import ITSELF, Choices, Search
 from simulate.tuning.growth import growth_of
 from simulate.tuning.network import Network
 from simulate.tuning.noise import UnevenNoise, wild_labels
@@ -51,7 +51,7 @@ class RBFRegressor(RegressorMixin, BaseEstimator):
         random_state: Seeds the order in which rows are looked at, and the placing of centres.
 
     Attributes:
-        choices_: Its `input_logs` and `label_log` say which logarithms were taken, and its
+        choices_: Its `input_logs` and `label_form` say how the columns were transformed, and its
             `process` has the `kernel` and the `lengths`, in standard deviations of each input.
         n_units_: How many units there are.
         ridge_: The ridge that they were trained with.
@@ -138,7 +138,7 @@ class RBFRegressor(RegressorMixin, BaseEstimator):
         check_is_fitted(self)
         inputs = self._input_scaling(validate_data(self, X, dtype=np.float64, reset=False))
         variance = np.zeros(len(inputs))
-        if return_std or self.choices_.label_log:
+        if return_std or self.choices_.label_form != ITSELF:
             variance = self._network.variance(inputs)
             variance *= self._uneven_noise.factors(inputs) if self._uneven_noise else 1.0
         mean, sd = self._label_scaling.moments(self._network.mean(inputs), variance)

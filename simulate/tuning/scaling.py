@@ -41,7 +41,7 @@ class Scaling:
         least = own.min(axis=0, where=own > 0, initial=np.inf)
         self._shifts = np.where((own == 0).any(axis=0), least, 0.0)
         self._knees = _KNEE * least
-        values = self._with_logs(columns)
+        values = self._transformed(columns)
         low, high = values.min(axis=0), values.max(axis=0)
         is_switch = ((values == low) | (values == high)).all(axis=0)
         self._ceilings = high + _HEADROOM
@@ -49,7 +49,7 @@ class Scaling:
         self.units = np.where(is_switch, np.where(low < high, high - low, 1.0), values.std(axis=0))
 
     def __call__(self, columns: Array) -> Array:
-        return (self._with_logs(columns) - self.origins) / self.units
+        return (self._transformed(columns) - self.origins) / self.units
 
     @np.errstate(over="ignore")
     def moments(self, mean: Array, variance: Array) -> tuple[Array, Array]:
@@ -65,10 +65,22 @@ class Scaling:
         shifted = np.exp(mean + variance / 2 - beyond) * (1 + beyond)
         return shifted - self._shifts, shifted * np.sqrt(np.expm1(variance))
 
-    def _with_logs(self, columns: Array) -> Array:
+    def _transformed(self, columns: Array) -> Array:
         """Below its knee the logarithm is mirrored, so that even a negative value has an image."""
         values = columns.copy()
         distances = (columns[:, self.logs] + self._shifts) / self._knees - 1
         values[:, self.logs] = np.sign(distances) * np.log1p(np.abs(distances))
         values[:, self.logs] += np.log(self._knees)
         return values
+
+
+class RootScaling(Scaling):
+    """Standardises the square root of a single column that is never negative."""
+
+    def moments(self, mean: Array, variance: Array) -> tuple[Array, Array]:
+        root, sd = super().moments(mean, variance)
+        root = np.maximum(root, 0.0)  # or a label would rise again past its least
+        return root**2 + sd**2, sd * np.sqrt(4 * root**2 + 2 * sd**2)
+
+    def _transformed(self, columns: Array) -> Array:
+        return np.sqrt(columns)

@@ -16,7 +16,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from benchmarks.troubles import TROUBLES
 from simulate import RBFRegressor
-from simulate.tuning.scaling import Scaling
+from simulate.tuning.scaling import RootScaling, Scaling
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.normal(size=(80, 2))
@@ -113,6 +113,16 @@ def test_the_logarithm_of_a_label_gives_log_normal_moments_and_no_explosion():
     expected = stats.lognorm(0.2 * Y.std(), scale=np.exp(Y.mean() + 0.5 * Y.std()))
     assert (near, sd) == pytest.approx((expected.mean(), expected.std()))
     assert labels.max() < far < 200 * labels.max()
+
+
+def test_the_root_of_a_label_gives_the_moments_of_a_square():
+    roots = 3 + Y
+    scaling = RootScaling(roots[:, None] ** 2, np.array([False]))
+    (mean,), (sd,) = scaling.moments(np.array([0.5]), np.array([0.25]))
+    spread = 0.5 * np.abs(roots).std()
+    centre = np.abs(roots).mean() + spread
+    expected = stats.ncx2(1, (centre / spread) ** 2, scale=spread**2)
+    assert (mean, sd) == pytest.approx((expected.mean(), expected.std()))
 
 
 def test_the_sd_follows_the_noise_and_stays_even_where_that_is():
