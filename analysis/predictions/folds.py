@@ -48,10 +48,10 @@ def errors_on(rows: pd.DataFrame) -> dict[str, Any]:
         found[f"{name}_se"] = error / (2 * found[name] or 1.0) if status == "ok" else math.nan
         if name == "rmse":
             found |= {"status": status, "advice": _ADVICE[status]}
-            of_training = rows["unlearnt"].mean() / math.sqrt(2 * rows["row"].nunique())
-            found["rmse_se"] = math.hypot(
-                found["rmse_se"], _OF_TRAINING * of_training * found[name]
+            of_training = (
+                rows["unlearnt"].mean() * found[name] / math.sqrt(2 * rows["row"].nunique())
             )
+            found["rmse_se"] = math.hypot(found["rmse_se"], _OF_TRAINING * of_training)
     return found
 
 

@@ -146,9 +146,7 @@ def _rows_of(spec: Spec, samples: pd.DataFrame) -> Iterator[dict[str, Any]]:
         for size, rows in own.groupby("P"):
             row = {"ensemble": ensemble, "P": size} | errors_on(rows)
             gain = rise_of(rows) if (row["status"], size) == ("rising", count) else 1.0
-            if (
-                forecast and forecast.rmse
-            ):  # whose curve carries it over the tenth that a fold lacks
+            if forecast and forecast.rmse:  # a fold lacks a tenth of the rows
                 gain = forecast.likely(size) / forecast.likely(row["trained_on"])
             row |= {"held_out_rmse": gain * row["rmse"], "held_out_rmse_se": gain * row["rmse_se"]}
             if forecast and size == count:
@@ -157,11 +155,8 @@ def _rows_of(spec: Spec, samples: pd.DataFrame) -> Iterator[dict[str, Any]]:
         shared = {name: row[name] for name in ("ensemble", "status", "training_sets", "advice")}
         for size in sorted(size for size in spec.sweep.examples or () if size > count):
             if forecast:
-                yield (
-                    shared
-                    | {"P": size}
-                    | dict(zip(RETUNED, forecast.with_range(size), strict=True))
-                )
+                values = dict(zip(RETUNED, forecast.with_range(size), strict=True))
+                yield shared | {"P": size} | values
             else:
                 advice = f"there is no forecast, as {reason_for_none(spec)}"
                 yield shared | {"P": size, "status": "no_forecast", "advice": advice}

@@ -55,13 +55,28 @@ def usual_sizes(keys: Resolution) -> tuple[int, ...]:
 def usual_sets(keys: Resolution) -> int:
     """The default of `sweep.training_sets`, with which every row is tested once."""
     rows = examples_of(keys)
-    return (
-        TUNED_FOLDS if rows.times is not None else min(TUNED_FOLDS, int(blocks_of(rows).max()) + 1)
-    )
+    if rows.times is not None:
+        return TUNED_FOLDS
+    return min(TUNED_FOLDS, int(blocks_of(rows).max()) + 1)
 
 
-def check_keys(keys: Resolution) -> None:
-    """Refuse what a tuned table has no use for, and what would leave it no network."""
+def check_unused_keys(keys: Resolution) -> None:
+    """Refuse what only a Gibbs experiment has a use for."""
+    if not keys["student.tune"]:
+        return
+    is_unused = {
+        "sweep.methods": {*(keys.written("sweep.methods") or ())} - {"exact"},
+        "sweep.ensembles": {*keys["sweep.ensembles"]} - {*usual_tests(examples_of(keys))},
+        "sweep.criteria": keys.written("sweep.criteria"),
+        "sweep.draws": keys.written("sweep.draws") > 1,
+    }
+    for name in keys.given:
+        if name.startswith(_OF_GIBBS) or is_unused.get(name):
+            keys.refuse(name, f"{NO_GIBBS}; {GIVE_UNITS}")
+
+
+def check_network(keys: Resolution) -> None:
+    """Refuse what would leave a tuned table, or one of its folds, with no network."""
     if not keys["student.tune"]:
         return
     rows = examples_of(keys)
@@ -69,19 +84,6 @@ def check_keys(keys: Resolution) -> None:
         advice = "give student.units, sweep.examples and sweep.temperature"
         found = f"{count} examples are too few, and {FEWEST_ROWS} are needed"
         keys.refuse("student.tune", f"{found}: {advice}")
-    allowed: dict[str, set[Any]] = {
-        "sweep.methods": {"exact"},
-        "sweep.ensembles": {*usual_tests(rows)},
-        "sweep.criteria": {False},
-        "sweep.draws": {1},
-    }
-    for name in keys.given:
-        written = keys.written(name)
-        values = {*written} if name in allowed and isinstance(written, tuple) else None
-        if name.startswith(_OF_GIBBS) or (
-            name in allowed and (values or {written}) - allowed[name]
-        ):
-            keys.refuse(name, f"{NO_GIBBS}; {GIVE_UNITS}")
     for name in keys["sweep.ensembles"]:
         cut_of = ENSEMBLES[name].cut
         if cut_of and min(len(cut_of(rows, n, keys["seed"]).known) for n in range(TUNED_FOLDS)) < 2:

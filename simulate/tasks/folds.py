@@ -81,9 +81,8 @@ def cut_in_time(rows: Selection, number: int, seed: int) -> Cut:
     assert rows.times is not None
     size, moments = len(rows.labels), moments_of(rows)
     wanted = size * np.linspace(*_TUNED_MOMENTS, TUNED_FOLDS)
-    first, moment = (
-        moments[np.abs(moments - wanted[n]).argmin()] for n in (0, number % TUNED_FOLDS)
-    )
+    cuts = moments[np.abs(moments - wanted[:, None]).argmin(axis=1)]
+    first, moment = cuts[0], cuts[number % TUNED_FOLDS]
     tested = np.arange(moment, min(moment + math.ceil(AHEAD * size), size))
     return Cut(np.arange(moment)[::-1], tested, stretches(rows.times[first:])[tested - first] // 2)
 
@@ -116,9 +115,8 @@ def folds_of_rows(rows: Selection) -> list[Fold]:
 def folds_in_time(rows: Selection) -> list[Fold]:
     """Each has a span of the moments of splitting, and knows the rows before the first of those."""
     size, moments = len(rows.labels), moments_of(rows)
-    moments = moments[
-        min(np.searchsorted(moments, _FIRST_PLACED_MOMENT * size), len(moments) - 1) :
-    ]
+    first = np.searchsorted(moments, _FIRST_PLACED_MOMENT * size)
+    moments = moments[min(first, len(moments) - 1) :]
     roomy = max(int(np.sum(moments <= size - math.ceil(AHEAD * size))), 1)
     starts = np.unique(np.arange(1, _PLACED_FOLDS) * roomy // _PLACED_FOLDS)
     return [
