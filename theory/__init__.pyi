@@ -25,3 +25,4 @@ from .schedule import Schedule as Schedule
 from .students.fixed_basis import FixedBasis as FixedBasis
 from .students.matching import order_parameters as order_parameters
 from .students.optimum import best_fit as best_fit
+from .students.spectrum import Spectrum as Spectrum

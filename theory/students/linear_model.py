@@ -10,7 +10,7 @@ from scipy.linalg import lapack
 from theory.arrays import Array
 from theory.basis import Basis
 from theory.populations.population import Population
-from theory.students.whitening import Refinements, Spectrum, has_settled, whitened_nodes
+from theory.students.whitening import Modes, Refinements, has_settled, whitened_nodes
 
 
 class LinearModel(ABC):
@@ -72,14 +72,14 @@ class LinearModel(ABC):
         return np.hypot.reduce(self.factor, axis=0, initial=0.0)
 
     @cached_property
-    def spectrum(self) -> Spectrum:
+    def spectrum(self) -> Modes:
         """Jacobi's SVD of the pivoted factor, which keeps the digits of even the least scale."""
         if not self.factor.size:
-            return Spectrum(np.zeros(0), np.zeros((self.dimension, 0)), np.zeros(0))
+            return Modes(np.zeros(0), np.zeros((self.dimension, 0)), np.zeros(0))
         scales, directions, mixing, work, _, failed = lapack.dgejsv(self.factor.T, joba=2, jobp=1)
         if failed:
             raise FloatingPointError("the singular values of the overlaps did not converge")
-        return Spectrum(scales * (work[0] / work[1]), directions, mixing.T @ self.goal)
+        return Modes(scales * (work[0] / work[1]), directions, mixing.T @ self.goal)
 
     @property
     def kappa(self) -> float:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from theory.arrays import Array
-from theory.students.whitening import Spectrum
+from theory.students.whitening import Modes
 
 
 class Repeats:
@@ -24,9 +24,7 @@ class Repeats:
             their ε₀ too low by this, d²/2.
     """
 
-    def __init__(
-        self, features: Array, labels: Array, spectrum: Spectrum, *, certain: bool
-    ) -> None:
+    def __init__(self, features: Array, labels: Array, spectrum: Modes, *, certain: bool) -> None:
         scales, directions, goal = spectrum
         self.modes = features @ directions
         self.best = goal / scales if certain else np.zeros(len(scales))

@@ -16,7 +16,7 @@ _RESOLVED = 1e4 * ROUNDING
 _SETTLED = 0.005  # the relative change in an answer from one rule to the next
 
 
-class Spectrum(NamedTuple):
+class Modes(NamedTuple):
     """ε(a) = ε₀ + |scales * (directions' a) - goal|² / 2. The eigenvalues η of Σ are scales²."""
 
     scales: Array
@@ -62,7 +62,7 @@ def has_settled(coarser: float, finer: float, *, tolerance: float = _SETTLED) ->
     return abs(coarser - finer) <= tolerance * abs(finer)
 
 
-def resolved_modes(spectrum: Spectrum, norms: Array) -> Array:
+def resolved_modes(spectrum: Modes, norms: Array) -> Array:
     """Which of them stand clear of the rounding of the features that they are sums of."""
     return spectrum.scales > np.maximum(_RESOLVED * (norms @ np.abs(spectrum.directions)), 1e-150)
 
@@ -71,7 +71,7 @@ def whitened_nodes(
     rules: Iterable[Quadrature],
     features_at: Callable[[Array], Array],
     *,
-    spectrum: Spectrum,
+    spectrum: Modes,
     norms: Array,
     realizable: bool,
 ) -> Iterator[Nodes]:
