@@ -28,6 +28,11 @@ class Inputs(ABC):
     deviations: Array
     standard = False
 
+    @property
+    def dimension(self) -> int:
+        """Of the region that the inputs fill, which is under p if they are collinear."""
+        return self.count
+
     @abstractmethod
     def from_normals(self, normals: Array) -> Array:
         """An x for each row of standard normals."""
@@ -93,6 +98,12 @@ class GaussianInputs(Inputs):
         self.deviations = np.sqrt(variances + self.shares @ (self.means - self.mean) ** 2)
         unit_variances = self.root.ndim == 1 and (self.root == 1).all()
         self.standard = bool(unit_variances and len(self.means) == 1 and not self.means.any())
+
+    @property
+    def dimension(self) -> int:
+        if self.root.ndim == 1:
+            return self.count
+        return int(np.linalg.matrix_rank(self.root / np.linalg.norm(self.root, axis=1)[:, None]))
 
     def span(self, *, deviations: float) -> tuple[Array, Array]:
         reach = deviations * np.linalg.norm(self.root.reshape(self.count, -1), axis=1)

@@ -12,11 +12,17 @@ from analysis.questions.closeness import series_column
 from analysis.questions.ranking import ByDrawAndSet, by_point
 from analysis.statistics import average, mean_of, widening
 from simulate.loading.sources import Source, load_study
-from simulate.spec.experiment import Spec
+from simulate.models.problem import problem_for
+from simulate.spec.study import Member
+from theory.arrays import Array
 from theory.basis import KERNELS
+from theory.curves.truncation import kernel_left_out, stands_for_the_kernel
 
 _THEORIES = ("replica", "cavity")
-_COLUMNS = ["T", "P_from", "P_to", "exponent", "exponent_se", *_THEORIES, "limit"]
+_COLUMNS = [
+    *("T", "P_from", "P_to", "exponent", "exponent_se", *_THEORIES),
+    *("bayes_exponent", "bayes_exponent_se", "limit", "kernel_left_out", "is_the_kernels"),
+]
 
 
 def exponents(spec: Source, samples: pd.DataFrame, summary: pd.DataFrame) -> pd.DataFrame:
@@ -33,9 +39,12 @@ def exponents(spec: Source, samples: pd.DataFrame, summary: pd.DataFrame) -> pd.
 
     Returns:
         A row per `T`, and in a study per setting: the `exponent` from `P_from` to `P_to` with its
-        `exponent_se`, and the same slope of the theories `replica` and `cavity`. Under the kernel
-        prior, `limit` is the 2ν/(2ν + p) that endless units and examples would give, if T > 0 and
-        the target is smooth enough. It is 1 for Gaussian units.
+        `exponent_se`, and the same slope of the theories `replica` and `cavity`. `bayes_exponent`
+        is that of the mean predictor's error over ε₀, which papers on kernels quote.
+        Under the kernel prior, `kernel_left_out` is the share of the kernel's variance that the
+        units lack, and `is_the_kernels` says whether that is too little to matter at these P. If
+        so, `limit` is the 2ν/(2ν + p) that endless units and examples would give, where T > 0, the
+        target is smooth enough and the inputs fill p dimensions. It is 1 for Gaussian units.
 
     Example:
         >>> import analysis, simulate
@@ -49,7 +58,7 @@ def exponents(spec: Source, samples: pd.DataFrame, summary: pd.DataFrame) -> pd.
     """
     labels = label_columns(summary)
     rows = leading(completed(summary).reset_index(drop=True), "quenched")
-    excess_of = by_point(samples, rows, "excess")
+    of_sets = {name: by_point(samples, rows, name) for name in ("excess", "eps_bayes")}
     found = []
     for member in load_study(spec).experiments:
         if member.draw or series_column(member.spec) != "T":
@@ -60,34 +69,47 @@ def exponents(spec: Source, samples: pd.DataFrame, summary: pd.DataFrame) -> pd.
             tail = tail[(tail["excess"] > 0) & tail["excess_se"].notna()]
             if len(tail) > 1:
                 place = tail[[*labels, "T"]].to_dict("records")[0]
-                limit = _limit(member.spec) if place["T"] else math.nan
-                found.append(place | _slopes(tail, excess_of) | {"limit": limit})
+                found.append(place | _slopes(tail, of_sets) | _of_the_kernel(member, tail))
     return pd.DataFrame(found, columns=[*labels, *_COLUMNS])
 
 
-def _slopes(rows: pd.DataFrame, excess_of: ByDrawAndSet) -> dict[str, Any]:
-    """To first order the slope is a mean over sets, of each one's own part in it."""
+def _slopes(rows: pd.DataFrame, of_sets: dict[str, ByDrawAndSet]) -> dict[str, Any]:
     logs = np.log(rows["P"].to_numpy())
     weights = (logs.mean() - logs) / (len(logs) * logs.var())
-    excess = rows["excess"].to_numpy()
-    by_set = np.array([excess_of(row) for _, row in rows.iterrows()])
-    parts = np.tensordot(weights / excess, by_set, axes=1)[None]
-    widened = widening(average(by_set, ~np.isnan(by_set))).max()
-    (of_sets,) = mean_of(parts, ~np.isnan(parts), drawn=np.array([True]), widened=widened).error
-    of_nodes = rows[["node_error", "excess_se"]].min(axis=1, skipna=False).fillna(0)
+
+    def slope(name: str, excess: Array) -> tuple[float, float]:
+        """To first order it is a mean over sets, of each one's own part in it."""
+        if not ((excess > 0) & rows[f"{name}_se"].notna()).all():
+            return math.nan, math.nan
+        by_set = np.array([of_sets[name](row) for _, row in rows.iterrows()])
+        parts = np.tensordot(weights / excess, by_set, axes=1)[None]
+        widened = widening(average(by_set, ~np.isnan(by_set))).max()
+        (error,) = mean_of(parts, ~np.isnan(parts), drawn=np.array([True]), widened=widened).error
+        of_nodes = rows[["node_error", f"{name}_se"]].min(axis=1, skipna=False).fillna(0)
+        return weights @ np.log(excess), math.hypot(error, np.abs(weights / excess) @ of_nodes)
+
+    exponent, error = slope("excess", rows["excess"].to_numpy())
+    of_the_mean, its_error = slope("eps_bayes", (rows["eps_bayes"] - rows["eps_0"]).to_numpy())
     theories = rows[list(_THEORIES)].sub(rows["eps_0"], axis=0)
     return {
         "P_from": rows["P"].min(),
         "P_to": rows["P"].max(),
-        "exponent": weights @ np.log(excess),
-        "exponent_se": math.hypot(of_sets, np.abs(weights / excess) @ of_nodes),
+        "exponent": exponent,
+        "exponent_se": error,
+        "bayes_exponent": of_the_mean,
+        "bayes_exponent_se": its_error,
         **np.log(theories.where(np.isfinite(theories) & (theories > 0))).T.dot(weights),
     }
 
 
-def _limit(experiment: Spec) -> float:
+def _of_the_kernel(member: Member, rows: pd.DataFrame) -> dict[str, Any]:
     """Eigenvalues fall as i^-(1 + 2ν/p), so P^(p/(2ν + p)) modes are learnt, each at a cost 1/P."""
-    if experiment.prior.kind != "kernel" or experiment.data:
-        return math.nan
-    smoothness = KERNELS[experiment.student.kernel].smoothness
-    return 1 / (1 + experiment.student.inputs / (2 * smoothness))
+    experiment, temperature = member.spec, rows["T"].iloc[0]
+    if experiment.prior.kind != "kernel" or not (basis := problem_for(member).model.basis):
+        return {"is_the_kernels": False}
+    stands = stands_for_the_kernel(basis, rows["P"].max(), temperature)
+    found: dict[str, Any] = {"kernel_left_out": kernel_left_out(basis), "is_the_kernels": stands}
+    if stands and temperature and not experiment.data:
+        smoothness = KERNELS[experiment.student.kernel].smoothness
+        found["limit"] = 1 / (1 + experiment.scenario.distribution.dimension / (2 * smoothness))
+    return found

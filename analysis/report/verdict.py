@@ -9,12 +9,14 @@ from analysis.questions.exponents import exponents
 from analysis.report import checks, criteria, data, examples, limit, settings, singular, study
 from analysis.report.findings import Finding, paragraph
 from analysis.report.results import Results
-from analysis.report.wording import counted, rough, with_error
+from analysis.report.wording import counted, percent, rough, with_error
+from simulate.models.problem import problem_for
 from simulate.spec.experiment import Spec
 from simulate.spec.student import Student
 from simulate.spec.study import as_written, in_words
 from simulate.spec.target import Target
 from simulate.store.tables import SAMPLES
+from theory.curves.truncation import kernel_left_out, stands_for_the_kernel
 
 
 def verdict(results: Results, tolerance: float) -> list[Finding]:
@@ -25,6 +27,7 @@ def verdict(results: Results, tolerance: float) -> list[Finding]:
         *settings.best_settings(results.samples, summary),
         *criteria.picks(results),
         *_on_data(results),
+        *paragraph(_on_truncation(results), warns=True),
         *_on_exponents(results),
         *limit.findings(results, tolerance),
         *criteria.against_the_truth(results),
@@ -97,11 +100,37 @@ def _on_data(results: Results) -> Iterator[Finding]:
         yield from paragraph(examples.notes(results.study))
 
 
+def _on_truncation(results: Results) -> Iterator[str]:
+    """Where a network under the kernel prior has too few units to stand for the kernel."""
+    members = [each for each in results.study.experiments if each.spec.prior.kind == "kernel"]
+    short = []
+    for member in (each for each in members if not each.draw):
+        basis = problem_for(member).model.basis
+        assert basis
+        sizes = [P for P, T in member.spec.grid if not stands_for_the_kernel(basis, P, T)]
+        if sizes:
+            short.append((member, kernel_left_out(basis), min(sizes)))
+    if short:
+        member, share, size = short[0]
+        subject = f"With {in_words(member.setting)}, the" if member.setting else "The"
+        others = (
+            f" (and likewise in {counted(len(short) - 1, 'more setting')})"
+            if len(short) > 1
+            else ""
+        )
+        yield (
+            f"{subject} {member.spec.student.units:,} units leave out {percent(share)} of their "
+            f"kernel's variance, and that first matters at P = {size:,}{others}. There the errors "
+            "are this network's and not the kernel's, so no exponent is given for them."
+        )
+
+
 def _on_exponents(results: Results) -> Iterator[Finding]:
     """Under the kernel prior more and more modes are learnt, so a curve is not eq. 18's 1/P."""
     if not any(member.spec.prior.kind == "kernel" for member in results.study.experiments):
         return
-    found = exponents(results.study, results.samples, results.summary).dropna(axis=1, how="all")
+    found = exponents(results.study, results.samples, results.summary)
+    found = found[found["is_the_kernels"].astype(bool)].dropna(axis=1, how="all")
     if found.empty:
         return
     curves = found.to_dict("records")
