@@ -133,9 +133,11 @@ class FittedNetwork:
 
     @property
     def choices(self) -> pd.DataFrame:
-        """If it is tuned: for each input, its `length` and whether its `logarithm` was taken."""
+        """If it is tuned: for each input, the `form` in which it is used and its `length`."""
         chosen = self.regressor.choices_
-        columns = {"length": chosen.process.lengths, "logarithm": chosen.input_logs}
+        other = "logarithm" if chosen.label_form == "itself" else chosen.label_form
+        forms = np.where(chosen.transformed, other, "itself")
+        columns = {"form": forms, "length": chosen.process.lengths}
         return pd.DataFrame(columns, self._table.columns).groupby(level=0, sort=False).first()
 
     def doubts(self) -> Iterator[str]:

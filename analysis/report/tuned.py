@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 
-import numpy as np
 import pandas as pd
 
 from analysis.estimates.rows import label_columns, matching
@@ -87,7 +86,7 @@ class TunedResults:
         table = self._network.choices
         shown = {
             "input": [in_quotes(data, name) for name in table.index],
-            "logarithm": np.where(table["logarithm"], "yes", ""),
+            "used as its": table["form"].replace("itself", "").to_numpy(),
             "length": [f"{each:.3g}" for each in table["length"]],
         }
         return Finding(text, pd.DataFrame(shown).loc[:, lambda cells: (cells != "").any()])

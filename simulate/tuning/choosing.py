@@ -27,11 +27,11 @@ class Choices(NamedTuple):
     """All that a search finds. From these and the rows, the network follows with no search.
 
     Attributes:
-        input_logs: For each input, whether its logarithm is taken.
+        transformed: For each input, whether its logarithm is taken, or its root if the label's is.
         label_form: What is fitted: the label "itself", its "square root" or its "logarithm".
     """
 
-    input_logs: Array
+    transformed: Array
     label_form: str
     process: Process
 
@@ -41,18 +41,18 @@ class Choices(NamedTuple):
         process = Process(
             **{**stored["process"], "lengths": np.array(stored["process"]["lengths"])}
         )
-        return cls(np.array(stored["input_logs"]), stored["label_form"], process)
+        return cls(np.array(stored["transformed"]), stored["label_form"], process)
 
     def to_json(self) -> dict[str, Any]:
         """As plain lists and numbers."""
         process = self.process._asdict() | {"lengths": self.process.lengths.tolist()}
-        return self._asdict() | {"input_logs": self.input_logs.tolist(), "process": process}
+        return self._asdict() | {"transformed": self.transformed.tolist(), "process": process}
 
     def scalings(self, rows: Sample) -> tuple[Scaling, Scaling]:
         """Those of the inputs, and of the labels as a column."""
         kind = RootScaling if self.label_form == ROOT else Scaling
-        of_labels = kind(rows.labels[:, None], np.array([self.label_form == LOGARITHM]))
-        return Scaling(rows.inputs, self.input_logs), of_labels
+        of_labels = kind(rows.labels[:, None], np.array([self.label_form != ITSELF]))
+        return kind(rows.inputs, self.transformed), of_labels
 
     def scaled(self, rows: Sample, count: int) -> Sample:
         """The first so many rows, as the process sees them."""
@@ -101,8 +101,8 @@ class Search(NamedTuple):
     def _on_few_rows(self, rows: Sample, label_form: str) -> tuple[Choices, Process]:
         """The best choices, and the best process whose lengths are all alike."""
         best = self._with_one_length(rows, np.zeros(len(self.ties), bool), label_form)
-        # A power law, or a series and its lags, needs the logarithms of both sides, skewed or not.
-        logs = (has_logs if label_form == LOGARITHM else may_take_logs)(rows.inputs)
+        # A power law, or a series and its lags, needs one form on both sides, skewed or not.
+        logs = (may_take_logs if label_form == ITSELF else has_logs)(rows.inputs)
         if self.takes_logs and logs.any():
             other = self._with_one_length(rows, logs, label_form)
             if other.process.score > best.process.score + _GAIN_OF_LOGS:

@@ -51,7 +51,7 @@ class RBFRegressor(RegressorMixin, BaseEstimator):
         random_state: Seeds the order in which rows are looked at, and the placing of centres.
 
     Attributes:
-        choices_: Its `input_logs` and `label_form` say how the columns were transformed, and its
+        choices_: Its `transformed` and `label_form` say what was done to the columns, and its
             `process` has the `kernel` and the `lengths`, in standard deviations of each input.
         n_units_: How many units there are.
         ridge_: The ridge that they were trained with.

@@ -32,12 +32,12 @@ class Scaling:
 
     Args:
         columns: Of shape (N, p).
-        logs: For each column, whether to take its logarithm.
+        chosen: For each column, whether to take its logarithm.
     """
 
-    def __init__(self, columns: Array, logs: Array) -> None:
-        self.logs = logs
-        own = columns[:, logs]
+    def __init__(self, columns: Array, chosen: Array) -> None:
+        self.chosen = chosen
+        own = columns[:, chosen]
         least = own.min(axis=0, where=own > 0, initial=np.inf)
         self._shifts = np.where((own == 0).any(axis=0), least, 0.0)
         self._knees = _KNEE * least
@@ -59,7 +59,7 @@ class Scaling:
         else a row only a little outside the table could be predicted at thousands of times that.
         """
         mean, variance = self.origins + self.units * mean, self.units**2 * variance
-        if not self.logs.any():
+        if not self.chosen.any():
             return mean, np.sqrt(variance)
         beyond = np.maximum(mean + variance / 2 - self._ceilings, 0.0)
         shifted = np.exp(mean + variance / 2 - beyond) * (1 + beyond)
@@ -68,19 +68,19 @@ class Scaling:
     def _transformed(self, columns: Array) -> Array:
         """Below its knee the logarithm is mirrored, so that even a negative value has an image."""
         values = columns.copy()
-        distances = (columns[:, self.logs] + self._shifts) / self._knees - 1
-        values[:, self.logs] = np.sign(distances) * np.log1p(np.abs(distances))
-        values[:, self.logs] += np.log(self._knees)
+        distances = (columns[:, self.chosen] + self._shifts) / self._knees - 1
+        values[:, self.chosen] = np.sign(distances) * np.log1p(np.abs(distances))
+        values[:, self.chosen] += np.log(self._knees)
         return values
 
 
 class RootScaling(Scaling):
-    """Standardises the square root of a single column that is never negative."""
+    """Likewise with square roots in place of the logarithms, mirrored for negative values."""
 
     def moments(self, mean: Array, variance: Array) -> tuple[Array, Array]:
-        root, sd = super().moments(mean, variance)
+        root, sd = self.origins + self.units * mean, self.units * np.sqrt(variance)
         root = np.maximum(root, 0.0)  # or a label would rise again past its least
         return root**2 + sd**2, sd * np.sqrt(4 * root**2 + 2 * sd**2)
 
     def _transformed(self, columns: Array) -> Array:
-        return np.sqrt(columns)
+        return np.where(self.chosen, np.sign(columns) * np.sqrt(np.abs(columns)), columns)

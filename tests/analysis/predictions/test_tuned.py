@@ -78,6 +78,16 @@ def test_an_error_that_rises_with_time_has_no_bar_and_is_carried_forward():
     assert (rising["held_out_rmse"] > 1.3 * rising["rmse"]).all()
 
 
+@pytest.mark.slow
+def test_no_growing_series_is_carried_far_off_by_a_transformed_label():
+    kind = TROUBLES["A growing series"]
+    for seed in range(40):
+        table, (future, *_) = kind.table(np.random.default_rng([2027, seed, 1]))
+        network = simulate.fit({"data": {"table": table, "label": "y"} | kind.data})
+        misses = network.predict(future) - future["y"]
+        assert misses.abs().mean() < 3 * future["y"].diff().abs().mean()
+
+
 def test_rows_of_one_time_are_one_block():
     random, times = np.random.default_rng(0), np.arange(100) // 20
     x = random.normal(size=100)

@@ -101,7 +101,7 @@ def test_the_error_on_fresh_rows_is_near_what_the_rule_allows(name, most):
 
 def test_a_value_outside_a_logarithms_domain_gets_an_answer_and_a_wider_sd():
     network, inputs, _ = fitted("Inputs over five decades", 0)
-    assert network.choices_.input_logs.all()
+    assert network.choices_.transformed.all()
     mean, sd = network.predict(inputs[:3].assign(x0=[1.0, 0.0, -5.0]), return_std=True)
     assert np.isfinite(mean).all() and sd[0] < sd[1] < sd[2]
 
@@ -117,7 +117,7 @@ def test_the_logarithm_of_a_label_gives_log_normal_moments_and_no_explosion():
 
 def test_the_root_of_a_label_gives_the_moments_of_a_square():
     roots = 3 + Y
-    scaling = RootScaling(roots[:, None] ** 2, np.array([False]))
+    scaling = RootScaling(roots[:, None] ** 2, np.array([True]))
     (mean,), (sd,) = scaling.moments(np.array([0.5]), np.array([0.25]))
     spread = 0.5 * np.abs(roots).std()
     centre = np.abs(roots).mean() + spread
