@@ -139,9 +139,9 @@ def why_no_forecast(data: Data) -> str:
     """Nothing, if the table's rows can be taken to be independent."""
     if data.groups:
         return "rows of a group are not independent, so there is theory only for the whole table"
-    return (
-        "rows of a series are not independent, so there is no forecast" if data.is_a_series else ""
-    )
+    if data.is_a_series:
+        return "rows of a series are not independent, so there is no forecast"
+    return ""
 
 
 def forecast_sizes(data: Data) -> list[int]:

@@ -179,7 +179,7 @@ def _by_theory(problem: Problem, name: str, eps_g: float, temperature: float) ->
 
 
 def _by_forecast(problem: Problem, wanted: float, temperature: float, name: str) -> Plan:
-    """For this very network, until its `eps_g` or its `eps_bayes` is as wanted."""
+    """For a network of these units, until its `eps_g` or its `eps_bayes` is as wanted."""
     assert problem.experiment.data and problem.model.basis
     if reason := why_no_forecast(problem.experiment.data):
         return UNKNOWN.noting(reason)

@@ -57,6 +57,7 @@ class RBFRegressor(RegressorMixin, BaseEstimator):
         ridge_: The ridge that they were trained with.
         uneven_noise_: Whether the noise was found to depend on the inputs.
         wild_rows_: The places of any rows whose labels are far from what the others predict.
+        growth_: How its error would fall with more rows: the share `unlearnt`, and its `exponent`.
 
     Example:
         >>> x = np.linspace(0, 3, 100)[:, None]
