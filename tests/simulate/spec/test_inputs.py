@@ -186,7 +186,7 @@ def test_a_study_of_inputs_resumes_and_reports_its_onsets(tmp_path):
     assert_frame_equal(run(tmp_path / "spec.toml"), run(study(30)), check_exact=True)
     said = " ".join(analysis.write_report(tmp_path).verdict)
     assert "stay within 10%, with target.formula = x1 * x2" in said
-    assert "100 to 4,000" in said
+    assert "the 20 units leave out" in said
     assert (
         "have uniform inputs, and are labelled by y = x1 * x2"
         in (tmp_path / "report.html").read_text()
