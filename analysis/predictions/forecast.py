@@ -26,7 +26,7 @@ from theory.curves.held_out import (
     ONE_ROW,
     Folds,
     Forecast,
-    held_out_by_folds,
+    held_out,
     leave_one_group_out,
     no_forecast,
 )
@@ -106,7 +106,7 @@ def _on_fresh_rows(problem: Problem, examples: float, temperature: float) -> For
         folds, places = _folds(problem)
         # P rows with their copies are like so many fewer rows, each with so much more weight.
         share = len(places) / size
-        found = held_out_by_folds(folds, max(examples * len(places) / size, 1), temperature * share)
+        found = held_out(folds, max(examples * len(places) / size, 1), temperature * share)
         found = found._replace(largest=places[found.largest])
     factor = stored_factor(experiment) or 1.0
     return found._replace(**{name: factor * getattr(found, name) for name in found._fields[:4]})

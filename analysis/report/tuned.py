@@ -29,9 +29,8 @@ from simulate.spec.data import Data
 from simulate.spec.study import Member, Study, as_written, in_words
 from simulate.tasks.ensembles import FORWARD
 
-_MUCH_FEWER = (
-    0.7  # of the rows. A fold has nine tenths, and a series is cut at about three quarters
-)
+# A share of the rows. A fold has nine tenths, and a series is cut at about three quarters.
+_MUCH_FEWER = 0.7
 _BASELINES = {
     "last_value_rmse": "repeating the last value",
     "linear_rmse": "a straight line",

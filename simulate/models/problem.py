@@ -18,7 +18,7 @@ from simulate.numerics.blas import one_blas_thread
 from simulate.spec.experiment import Scenario, Spec
 from simulate.spec.study import Member
 from simulate.spec.sweep import Point
-from simulate.spec.tuned import GIVE_UNITS, NO_GIBBS
+from simulate.spec.tuned import GIVE_UNITS
 from simulate.tables.selection import select
 from simulate.tasks.ensembles import Ensemble
 from simulate.tasks.folds import Fold
@@ -83,7 +83,7 @@ class Problem(NamedTuple):
 def problem_of(experiment: Spec, findings: Findings | None = None) -> Problem:
     """With the `Model.findings` of an earlier run, its searches are not made again."""
     if experiment.student.tune:
-        raise SpecError(f"{NO_GIBBS}; {GIVE_UNITS}")
+        raise SpecError(GIVE_UNITS)
     return Problem(experiment, _model_of(experiment.scenario, findings or {}))
 
 

@@ -12,7 +12,7 @@ from pydantic import Field
 from simulate.common.limits import MAX_PIECES, MAX_TIMES
 from simulate.spec.resolution import Resolution
 from simulate.spec.table import Table, key, table
-from simulate.spec.tuned import GIVE_UNITS, NO_GIBBS
+from simulate.spec.tuned import GIVE_UNITS
 from simulate.spec.values import (
     POSITIVE,
     RANGE,
@@ -136,7 +136,7 @@ class DynamicsSettings(Table):
     @staticmethod
     def why_absent(keys: Resolution) -> str:
         if keys["student.tune"]:
-            return f"{NO_GIBBS}; {GIVE_UNITS}"
+            return GIVE_UNITS
         return "" if keys.has_table("dynamics") else "there is no [dynamics]"
 
     @property

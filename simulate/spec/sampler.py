@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from simulate.mcmc.settings import Settings
 from simulate.spec.resolution import Resolution
 from simulate.spec.table import Table, key
-from simulate.spec.tuned import GIVE_UNITS, NO_GIBBS
+from simulate.spec.tuned import GIVE_UNITS
 from simulate.spec.values import POSITIVE, SWITCH, one_of, whole
 
 
@@ -35,4 +35,4 @@ class SamplerSettings(Table, Settings):
 
     @staticmethod
     def why_absent(keys: Resolution) -> str:
-        return f"{NO_GIBBS}; {GIVE_UNITS}" if keys["student.tune"] else ""
+        return GIVE_UNITS if keys["student.tune"] else ""

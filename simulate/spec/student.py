@@ -9,7 +9,7 @@ from simulate.spec.inputs import one_for_each_input, stated_count
 from simulate.spec.layouts import lay_out, layout_of, listed_centres, usual_width
 from simulate.spec.resolution import Resolution
 from simulate.spec.table import Table, key
-from simulate.spec.tuned import unless_tuned
+from simulate.spec.tuned import if_left_open, unless_tuned
 from simulate.spec.values import (
     CENTRES,
     SCALES,
@@ -67,11 +67,6 @@ def _layout(keys: Resolution, name: str) -> str | None:
     return layout if applies and layout in FROM_ROWS else keys.written(name)
 
 
-def _scales(keys: Resolution, name: str) -> Numbers | None:
-    is_open = keys["student.tune"] and name not in keys.given
-    return None if is_open else one_for_each_input(keys, name)
-
-
 def _widths(keys: Resolution, name: str) -> Numbers:
     return keys.one_for_each("student.units", name, keys.written(name) or (usual_width(keys),))
 
@@ -99,7 +94,9 @@ class Student(Table):
     widths: Numbers = key(WIDTHS, rule=unless_tuned(_widths), one_for_all=True)
     adapt: tuple[str, ...] = key(some_of(_PARTS), ("weights",), rule=_adapt)
     kernel: str = key(one_of(KERNELS), "gaussian", rule=unless_tuned(_kernel))
-    scales: Numbers = key(SCALES, (1.0,), rule=_scales, one_for_all=True)
+    scales: Numbers = key(
+        SCALES, (1.0,), rule=if_left_open(lambda _: None, one_for_each_input), one_for_all=True
+    )
     tune: bool = key(SWITCH, False, rule=tuned.whether_to_tune)
     layout: str | None = key(one_of(FROM_ROWS), rule=_layout)
 

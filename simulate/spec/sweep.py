@@ -12,7 +12,7 @@ from simulate.spec.layouts import require_enough_rows
 from simulate.spec.resolution import Resolution
 from simulate.spec.student import parameters_of
 from simulate.spec.table import Key, Table, key
-from simulate.spec.tuned import unless_tuned, usual_sets, usual_sizes
+from simulate.spec.tuned import if_left_open, unless_tuned, usual_sets, usual_sizes
 from simulate.spec.values import (
     RANGE,
     SWITCH,
@@ -49,16 +49,6 @@ def _axis(keys: Resolution, name: str) -> Numbers | None:
     if name not in keys.given and other not in keys.given:
         keys.refuse(name, f"needed, or {other} in its place")
     return keys.written(name)
-
-
-def _examples(keys: Resolution, name: str) -> Numbers | None:
-    is_open = keys["student.tune"] and name not in keys.given
-    return usual_sizes(keys) if is_open else _axis(keys, name)
-
-
-def _training_sets(keys: Resolution, name: str) -> int:
-    is_open = keys["student.tune"] and name not in keys.given
-    return usual_sets(keys) if is_open else keys.written(name)
 
 
 def _ensembles(keys: Resolution, name: str) -> tuple[str, ...]:
@@ -99,7 +89,7 @@ class Sweep(Table):
 
     examples: tuple[int, ...] | None = key(
         Accepts(Distinct[Size], f"different whole numbers from 1 to {MAX_EXAMPLES:,}"),
-        rule=_examples,
+        rule=if_left_open(usual_sizes, _axis),
         instead_of="sweep.alpha",
     )
     alpha: Numbers | None = key(_RATIOS, instead_of="sweep.examples")
@@ -109,7 +99,9 @@ class Sweep(Table):
         instead_of="sweep.alpha_beta",
     )
     alpha_beta: Numbers | None = key(_RATIOS, instead_of="sweep.temperature")
-    training_sets: int = key(whole(1, 10**8), 200, rule=_training_sets)
+    training_sets: int = key(
+        whole(1, 10**8), 200, rule=if_left_open(usual_sets, Resolution.written)
+    )
     methods: tuple[str, ...]  # which `loading.methods` declares, as that knows them
     ensembles: tuple[str, ...] = key(some_of(ENSEMBLES), rule=_ensembles)
     simulate_up_to: int | None = key(whole(1, MAX_EXAMPLES), rule=_simulate_up_to)

@@ -4,6 +4,7 @@ Nothing is chosen here: that is work, which `simulate.run` and `simulate.fit` do
 """
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 from simulate.spec.data import examples_of
@@ -14,12 +15,10 @@ from simulate.tasks.folds import TUNED_FOLDS, blocks_of
 
 FEWEST_ROWS = 10
 NO_GIBBS = "a tuned table is measured by cross-validation, and is not trained at a temperature"
-GIVE_UNITS = "to study it as a population, give student.units in place of student.tune"
+GIVE_UNITS = f"{NO_GIBBS}; to study it as a population, give student.units in place of student.tune"
 _SHARES = (1 / 8, 1 / 4, 1 / 2, 1, 2, 10)  # of the rows, in the sweep
-_OF_GIBBS = (
-    *(f"sweep.{name}" for name in ("alpha", "simulate_up_to")),
-    *(f"prior.{name}" for name in ("centres", "log_widths")),
-)
+# How the names of the keys begin that a tuned table has no use for.
+_OF_GIBBS = ("sweep.alpha", "sweep.simulate_up_to", "prior.centres", "prior.log_widths")
 
 
 def unless_tuned(rule: Rule) -> Rule:
@@ -29,6 +28,16 @@ def unless_tuned(rule: Rule) -> Rule:
         if not keys["student.tune"]:
             return rule(keys, name)
         return keys.written(name) if name in keys.given else None
+
+    return resolve
+
+
+def if_left_open(usual: Callable[[Resolution], Any], rule: Rule) -> Rule:
+    """The rule of a key that has its `usual` value in a tuned spec that does not give it."""
+
+    def resolve(keys: Resolution, name: str) -> Any:
+        is_open = keys["student.tune"] and name not in keys.given
+        return usual(keys) if is_open else rule(keys, name)
 
     return resolve
 
@@ -72,7 +81,7 @@ def check_unused_keys(keys: Resolution) -> None:
     }
     for name in keys.given:
         if name.startswith(_OF_GIBBS) or is_unused.get(name):
-            keys.refuse(name, f"{NO_GIBBS}; {GIVE_UNITS}")
+            keys.refuse(name, GIVE_UNITS)
 
 
 def check_network(keys: Resolution) -> None:

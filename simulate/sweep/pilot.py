@@ -51,9 +51,8 @@ class _Piloting:
     """Sets of one size, from one ensemble."""
 
     def __init__(self, problem: Problem, ensemble: Ensemble, size: int, stop: Array) -> None:
-        if folds := problem.experiment.folds(
-            ensemble
-        ):  # the last serves every size, and stands for all
+        if folds := problem.experiment.folds(ensemble):
+            # The last fold serves every size, and stands for all.
             problem = problem.in_fold(ensemble, len(folds) - 1)
         self._problem = problem
         self._ensemble = ensemble

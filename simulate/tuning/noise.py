@@ -67,13 +67,11 @@ def wild_labels(network: Network, rows: Sample) -> Array:
     """For each row, whether it is missed by far more than others are, and than labels differ."""
     misses = np.empty(len(rows.labels))
     misses[network.judged] = network.misses
-    others = np.setdiff1d(
-        np.arange(len(misses)), network.judged
-    )  # so many that each matters little
+    # Any other rows are so many that leaving one out would change little.
+    others = np.setdiff1d(np.arange(len(misses)), network.judged)
     misses[others] = rows.labels[others] - network.mean(rows.inputs[others])
-    of_labels = (
-        _WILD_FOR_A_LABEL * _spread(rows.labels) or math.inf
-    )  # where nearly all are one value
+    # Where nearly all labels are one value, the others are not wild.
+    of_labels = _WILD_FOR_A_LABEL * _spread(rows.labels) or math.inf
     return np.abs(misses - np.median(misses)) > max(_WILD_FOR_A_MISS * _spread(misses), of_labels)
 
 

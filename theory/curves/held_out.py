@@ -50,7 +50,7 @@ class Forecast(NamedTuple):
     largest: int = 0
 
 
-def held_out(basis: LinearModel, examples: float, temperature: float) -> Forecast:
+def held_out(folds: Folds, examples: float, temperature: float) -> Forecast:
     """The cavity solution for P of a table's N rows, drawn without replacement.
 
         ε_g = mean(Q + T h) / 2,    ε_bayes = mean(Q) / 2
@@ -59,18 +59,10 @@ def held_out(basis: LinearModel, examples: float, temperature: float) -> Forecas
     P = N this is exactly leave-one-out. For P > N it forecasts the error with more such rows.
 
     Args:
-        basis: The student and its prior, on a population of rows. Its ε₀ is not needed.
+        folds: Their ε₀ is not needed. Several differ by the luck of their centres, and the table's
+            own student will differ from them as much, so their scatter is part of the error bar.
         examples: P, the size of a training set. It need not be whole.
         temperature: T, which may be 0.
-    """
-    return held_out_by_folds([(basis, slice(None))], examples, temperature)
-
-
-def held_out_by_folds(folds: Folds, examples: float, temperature: float) -> Forecast:
-    """`held_out`, where each row's error is that of the student which its fold has.
-
-    The folds' students differ by the luck of their centres, and the table's own will differ from
-    them as much. So their scatter is part of the error bar.
     """
     drawn, misses = np.empty((2, int(folds[0][0].population.size)))
     cautions, of_students = [], []
