@@ -11,7 +11,7 @@ from abc import ABC, abstractmethod
 from simulate.mcmc.run import DRAWS
 from simulate.mcmc.tempering import MAX_RUNGS
 from simulate.numerics.lanes import padded
-from simulate.spec.experiment import Spec
+from simulate.spec.experiment import Scenario, Spec
 from simulate.spec.sampler import SamplerSettings
 from simulate.spec.student import Student
 from simulate.spec.sweep import Point
@@ -27,10 +27,16 @@ _MOST_PRODUCTS = 10**7  # of a theory at one point. With more, a search or a map
 
 
 class Costs(ABC):
-    """What it costs to train one kind of student. A `Model` names its own."""
+    """What it costs to train one kind of student. A `Model` names its own.
 
-    def __init__(self, student: Student) -> None:
-        self.student = student
+    Attributes:
+        most_measured: The largest P that a search by simulation will try.
+    """
+
+    most_measured = 10**6
+
+    def __init__(self, scenario: Scenario) -> None:
+        self.scenario, self.student = scenario, scenario.student
 
     def drawing_seconds(self, size: int, rows_listed: int) -> float:
         """To draw one set and sum its products, with any rows that its `Task` lists."""
@@ -40,8 +46,7 @@ class Costs(ABC):
             return of_an_example * size
         return of_an_example * rows_listed + _LISTING_SECONDS * (2000 + rows_listed)
 
-    @property
-    def solving_seconds(self) -> float:
+    def solving_seconds(self, size: int) -> float:
         """To factorise one set's k × k statistic."""
         units = self.student.units
         return 1e-6 + 2e-8 * units**2 + 3e-10 * units**3
@@ -58,17 +63,17 @@ class Costs(ABC):
         return 1e-9 * (15 + student.units * (1 + student.inputs / 8) + 2 * noise)
 
     @property
-    @abstractmethod
     def sgd_floats(self) -> int:
         """In one example, as SGD holds it."""
+        raise NotImplementedError
 
-    @abstractmethod
     def gradient_seconds(self, examples: int) -> float:
         """To evaluate the energy and its gradient once."""
+        raise NotImplementedError
 
-    @abstractmethod
     def sampling_effort(self, settings: SamplerSettings) -> float:
         """How many gradients a sampler needs, for each that it would on a standard normal."""
+        raise NotImplementedError
 
     @abstractmethod
     def pilot_seconds(self, task: Task, point: Point) -> float:
@@ -94,7 +99,7 @@ class FixedCosts(Costs):
 
     def pilot_seconds(self, task: Task, point: Point) -> float:
         needs_svd = point.temperature == 0 and point.examples < self.student.units
-        solving = self.solving_seconds * (4 if needs_svd else 1)
+        solving = self.solving_seconds(point.examples) * (4 if needs_svd else 1)
         return solving + self.drawing_seconds(point.examples, task.rows_listed)
 
     def working_floats(self, experiment: Spec, sizes: set[int]) -> dict[str, int]:
@@ -132,9 +137,44 @@ class AdaptiveCosts(Costs):
         }
 
 
+class EndlessCosts(Costs):
+    """A set needs its P × P kernel matrix, and that between its examples and its test inputs."""
+
+    most_measured = 4096
+
+    def drawing_seconds(self, size: int, rows_listed: int) -> float:
+        return 2e-4 + 1e-8 * (size + self._tests) * (3 + self.student.inputs)
+
+    def solving_seconds(self, size: int) -> float:
+        """As if this size were alone. Those of one set share the work of the largest."""
+        of_an_entry = 1e-9 * (4 + self.student.inputs / 8) + 2e-11 * size
+        return (1e-4 + size * (size + self._tests) * of_an_entry) * (3 if self._averages else 1)
+
+    @property
+    def splitting_seconds(self) -> float:
+        return 0.1
+
+    def pilot_seconds(self, task: Task, point: Point) -> float:
+        return self.drawing_seconds(point.examples, 0) + self.solving_seconds(point.examples)
+
+    def working_floats(self, experiment: Spec, sizes: set[int]) -> dict[str, int]:
+        size = max(sizes, default=0)
+        return {"sweep.examples": size * (size + 2048) * (3 if self._averages else 1)}
+
+    @property
+    def _tests(self) -> int:
+        data = self.scenario.data
+        return len(data.table.frame) if data else self.scenario.nodes
+
+    @property
+    def _averages(self) -> bool:
+        """Whether errors are averaged over the targets of a process."""
+        return bool(self.scenario.target and self.scenario.target.amplitude)
+
+
 def model_bytes(student: Student, nodes: int) -> int:
     """What a model holds: a few k × k factors, and its nodes."""
-    return 8 * (4096 + 8 * student.units**2 + nodes * (student.inputs + 2))
+    return 8 * (4096 + 8 * len(student.centres or ()) ** 2 + nodes * (student.inputs + 2))
 
 
 def cavity_is_quick(basis: LinearModel, *, in_time: bool) -> bool:

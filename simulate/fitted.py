@@ -193,5 +193,5 @@ class FittedNetwork:
             )
 
     def __repr__(self) -> str:
-        units = self.regressor.n_units_ if self.spec.student.tune else self.spec.student.units
+        units = self.regressor.n_units_
         return f"<FittedNetwork: {units:,} units, trained on {len(self._table.labels):,} examples>"

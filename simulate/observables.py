@@ -269,6 +269,7 @@ class SpecificHeat(Observable):
     """Var(E)/T², which tends to q/2 for a regular network."""
 
     name = "specific_heat"
+    needs = ("specific_heat",)
     label = "specific heat"
     symbol = "C"
     sets_with_spare_units = (200, 200)

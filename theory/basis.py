@@ -99,6 +99,10 @@ class Basis:
         """Independent units of the same kernel and scales, in other places."""
         return Basis(centres, widths, kernel=self.kernel, scales=self.scales)
 
+    def at(self, centres: ArrayLike) -> "Basis":
+        """Independent units like the first, on these centres."""
+        return self.moved(centres, self.widths[0])
+
     def squared_radii(self, inputs: ArrayLike) -> Array:
         """r², with a row for each row of inputs and a column for each unit."""
         rows = as_finite("inputs", inputs, dimensions=2)

@@ -1,5 +1,7 @@
 """Distributions of the inputs x. Each makes its inputs from standard normals."""
 
+import functools
+import math
 from abc import ABC, abstractmethod
 
 import numpy as np
@@ -9,6 +11,7 @@ from scipy.special import ndtr, ndtri
 from theory.arrays import Array
 
 _ROUNDING = 1e-12  # in a matrix of correlations
+_BITS = 52  # in a coordinate of a Sobol point
 
 
 class Inputs(ABC):
@@ -38,8 +41,12 @@ class Inputs(ABC):
         """An x for each row of standard normals."""
 
     @abstractmethod
-    def _weighted(self, cube: Array) -> tuple[Array, Array]:
-        """An x for each point of the unit cube, and its weight up to a common factor."""
+    def _weighted(self, cube: Array, heaviest: float = math.inf) -> tuple[Array, Array]:
+        """An x for each point of the unit cube, and its weight, which has a mean of 1.
+
+        Args:
+            heaviest: The most weight that any x may get, to make up for those in the tails.
+        """
 
     @abstractmethod
     def span(self, *, deviations: float) -> tuple[Array, Array]:
@@ -49,16 +56,29 @@ class Inputs(ABC):
         """Some inputs, as rows."""
         return self.from_normals(random.normal(size=(count, self.normals)))
 
-    def nodes(self, count: int, *, seed: int) -> tuple[Array, Array]:
+    def nodes(self, count: int, *, seed: int, heaviest: float = math.inf) -> tuple[Array, Array]:
         """A Sobol rule of `count` inputs, and their weights, which add up to 1.
 
         Each seed scrambles it anew (Matoušek, 1998), so the errors of several are independent.
         """
-        from scipy.stats import qmc  # slow to import, and closed forms have no use for it
-
-        sobol = qmc.Sobol(self.normals, bits=52, rng=np.random.default_rng(seed))
-        inputs, weights = self._weighted(sobol.random(count))
+        inputs, weights = self._weighted(_sobol(self.normals, count, seed), heaviest)
         return inputs, weights / weights.sum()
+
+    def fresh_nodes(
+        self, count: int, repeats: int, random: np.random.Generator
+    ) -> tuple[Array, Array]:
+        """Several independent rules, with `count` inputs in all and weights over (repeat, input).
+
+        They are random digital shifts of one rule, which cost far less than scrambling. The weights
+        add up to 1, and yet leave no bias: what one rule's weights lack is made up by the others.
+        """
+        digits = _digits_of_a_rule(self.normals, count // repeats)
+        shifts = random.integers(2**_BITS, size=(repeats, 1, self.normals))
+        inputs, weights = self._weighted(((digits ^ shifts).reshape(count, -1) + 0.5) / 2**_BITS)
+        weights = weights.reshape(repeats, -1) / count
+        totals = weights.sum(axis=1, keepdims=True)
+        lacking = (1 / repeats - totals) / (totals.sum() - totals)
+        return inputs, weights * (1 + lacking.sum() - lacking)
 
 
 class GaussianInputs(Inputs):
@@ -112,14 +132,16 @@ class GaussianInputs(Inputs):
     def from_normals(self, normals: Array) -> Array:
         return self._placed(normals[:, : self.count], self.thresholds.searchsorted(normals[:, -1]))
 
-    def _weighted(self, cube: Array) -> tuple[Array, Array]:
+    def _weighted(self, cube: Array, heaviest: float = math.inf) -> tuple[Array, Array]:
         """From wider Gaussians in more even shares, since leverage lives where inputs are rare."""
         normals = ndtri(cube)
         evened = (self.shares + 1 / len(self.shares)) / 2
         which = _thresholds(evened).searchsorted(normals[:, -1])
-        variance = widened_variance(self.count)
+        variance = min(widened_variance(self.count), heaviest ** (2 / self.count))
         wide = variance**0.5 * normals[:, : self.count]
-        exponents = -np.vecdot(wide, wide) * (1 - 1 / variance) / 2
+        exponents = (
+            self.count * math.log(variance) - np.vecdot(wide, wide) * (1 - 1 / variance)
+        ) / 2
         return self._placed(wide, which), np.exp(exponents) * (self.shares / evened)[which]
 
     def _placed(self, normals: Array, which: Array) -> Array:
@@ -143,7 +165,7 @@ class UniformInputs(Inputs):
     def from_normals(self, normals: Array) -> Array:
         return self._weighted(ndtr(normals))[0]
 
-    def _weighted(self, cube: Array) -> tuple[Array, Array]:
+    def _weighted(self, cube: Array, heaviest: float = math.inf) -> tuple[Array, Array]:
         return self.low + (self.high - self.low) * cube, np.ones(len(cube))
 
 
@@ -169,6 +191,17 @@ def root_of(covariance: Array) -> Array:
         raise ValueError("it gives some direction a negative variance, so it is no covariance")
     spreads = np.sqrt(np.where(variances > rounding, variances, 0.0))
     return deviations[:, None] * (axes * spreads) @ axes.T
+
+
+def _sobol(dimensions: int, count: int, seed: int) -> Array:
+    from scipy.stats import qmc  # slow to import, and closed forms have no use for it
+
+    return qmc.Sobol(dimensions, bits=_BITS, rng=np.random.default_rng(seed)).random(count)
+
+
+@functools.lru_cache(maxsize=2)
+def _digits_of_a_rule(dimensions: int, count: int) -> Array:
+    return (_sobol(dimensions, count, seed=0) * 2**_BITS).astype(np.int64)
 
 
 def _thresholds(shares: Array) -> Array:

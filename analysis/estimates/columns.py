@@ -84,7 +84,7 @@ def applicable_columns(problem: Problem, layout: ResultTable, of_theories: pd.In
         (["rmse", "rmse_se"], "eps_bayes" in columns),
         (_TO_THE_LIMIT, "high_t" in columns and experiment.is_warm),
         (_UPPER_TAIL, experiment.draws_sets),
-        (["node_error"], model.population.repeats > 1),
+        (["node_error"], model.population.repeats > 1 and not experiment.student.endless),
         (["z_exact"], is_checked or "on_line" in columns),
         (_OF_STEPS, "step_bias" in measured),
         (EQUILIBRIUM, bool(SAMPLES.row_keys(experiment))),

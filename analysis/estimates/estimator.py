@@ -17,7 +17,7 @@ from analysis.estimates.columns import (
     every_column,
     theories_of,
 )
-from analysis.estimates.points import Points
+from analysis.estimates.points import Points, Series
 from analysis.estimates.points_builder import PointsBuilder
 from analysis.estimates.provenance import require_own_rows, split_rows
 from analysis.estimates.rows import label_columns
@@ -35,6 +35,8 @@ from simulate.store.tables import ResultTable, layout_of
 from simulate.sweep.piloting import pilots_of
 from simulate.sweep.workers import Map
 from theory.arrays import Array
+
+_MOST_NOISE = 1 / 3  # in a row, over the distance between the quartiles. It widens that by 12%
 
 
 class Summary(NamedTuple):
@@ -177,7 +179,7 @@ def estimate(points: Points) -> pd.DataFrame:
         columns[observable.name] = np.where(is_shown, mean.value, math.nan)
         columns[f"{observable.name}_se"] = error
         if observable.quantiles:
-            columns |= _quantiles(observable.name, points.series[observable].single, has_means)
+            columns |= _quantiles(observable.name, points.series[observable], has_means)
 
     mean, bias = estimates[EPS_G]
     columns["eps_g"][(points["eps_g"] == math.inf).any(axis=(1, 2))] = math.inf
@@ -221,11 +223,22 @@ def estimate_of(points: Points, observable: Observable) -> Estimate:
     return Estimate(mean, bias)
 
 
-def _quantiles(name: str, values: Array, shown: Array) -> dict[str, Array]:
-    values = np.where(shown[:, None], values.reshape(len(values), -1), math.nan)
-    by_point = pd.Series(values.ravel()).groupby(np.arange(values.size) // values.shape[1])
-    found = by_point.quantile([*QUANTILES.values()]).to_numpy().reshape(len(values), -1)
-    return {f"{name}_{level}": column for level, column in zip(QUANTILES, found.T, strict=True)}
+def _quantiles(name: str, series: Series, shown: Array) -> dict[str, Array]:
+    """Over single sets. Only the median holds where the rows' own errors widen their scatter."""
+
+    def at(cube: Array, *levels: float) -> Array:
+        values = np.where(shown[:, None], cube.reshape(len(cube), -1), math.nan)
+        by_point = pd.Series(values.ravel()).groupby(np.arange(values.size) // values.shape[1])
+        return by_point.quantile(levels).to_numpy().reshape(len(values), -1).T
+
+    found = dict(zip(QUANTILES, at(series.single, *QUANTILES.values()), strict=True))
+    (noise,) = at(series.own_errors, 0.5)
+    with np.errstate(invalid="ignore"):  # an improper set has an infinite error
+        is_blurred = noise > _MOST_NOISE * (found["q75"] - found["q25"])
+    return {
+        f"{name}_{level}": np.where(is_blurred & (level != "median"), math.nan, values)
+        for level, values in found.items()
+    }
 
 
 def _upper_tail(points: Points, shown: Array) -> dict[str, Array]:

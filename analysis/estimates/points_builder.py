@@ -16,7 +16,6 @@ from simulate.store.tables import layout_of
 from simulate.tasks.ensembles import ENSEMBLES
 from theory.arrays import Array
 from theory.curves.node_error import Training
-from theory.curves.prediction import require_enough_examples
 from theory.no_answer import Diverges
 
 _SINGLE = "_single"  # ends the columns in which a repeat of `splitting` has one plain set
@@ -126,8 +125,8 @@ class PointsBuilder:
             training = training._replace(time=time[0], start=settings.start)
         may_be_finite = True
         try:
-            if model.basis and not time:
-                require_enough_examples(model.basis, *point)
+            if model.regression and not time:
+                model.regression.require_enough_examples(*point)
         except Diverges:
             may_be_finite = False
         return Site(

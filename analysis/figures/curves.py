@@ -70,7 +70,7 @@ def plot_curves(
             Whatever else differs between the curves is told apart by markers.
         theories: Names such as "cavity" and "high_t", or "all", or [] for none. The default is the
             theory nearest to the points, and eq. 18, each if it explains a third of them. A
-            learning curve of ε_g always has eq. 18.
+            learning curve of ε_g always has eq. 18, or for endless units the limit with its prior.
         methods: Names, or "all". The default is the best method that has a mean at each point.
 
     Example:
@@ -83,7 +83,8 @@ def plot_curves(
     rows = points_of(summary, y, methods).dropna(subset=x)
     names = chosen(rows, y, theories)
     if theories is None and y == "eps_g" and x in ("P", "alpha", "T"):
-        names = list(dict.fromkeys([*names, "high_t"]))  # the paper's curve, however far off
+        limit = "high_t" if rows["high_t"].notna().any() else "high_t_prior"
+        names = list(dict.fromkeys([*names, limit]))  # the paper's curve, however far off
     ax = axes_or_new(ax)
     abscissa = Abscissa(x, rows[x])
     if rows.empty:

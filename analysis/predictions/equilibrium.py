@@ -25,7 +25,6 @@ from simulate.spec.study import Study
 from simulate.spec.sweep import Point
 from theory.curves import CURVES
 from theory.curves.cavity import FLUCTUATES, LARGE_FLUCTUATION, cavity_fluctuation
-from theory.curves.high_temperature import equipartition
 from theory.students.linear_model import LinearModel
 from theory.students.tangent import TOO_WIDE, WIDE, TangentModel
 
@@ -65,8 +64,10 @@ def theory_rows(study: Study) -> pd.DataFrame:
     return over_draws(study, lambda problem: predictions(problem, THEORIES))
 
 
-def caution(name: str, basis: LinearModel, examples: float, temperature: float) -> str:
+def caution(name: str, basis: LinearModel | None, examples: float, temperature: float) -> str:
     """Why a theory's number at this point should not be trusted, where it can tell that itself."""
+    if not basis:
+        return ""
     if isinstance(basis, TangentModel) and basis.spread(examples, temperature) > WIDE:
         return "" if name == "high_t" else TOO_WIDE
     if name == "cavity" and cavity_fluctuation(basis, examples, temperature) > LARGE_FLUCTUATION:
@@ -88,24 +89,13 @@ def working_theory(basis: LinearModel) -> str:
 def _curve_at(name: str, problem: Problem, point: Point) -> Found:
     """`<name>_excess` is no column of a summary, but ε_g - ε₀ may be too coarse to give it."""
     model = problem.model
-    if not model.linear:  # which leaves eq. 18 alone
-        excess = equipartition(model.free_parameters, *point)
-        return Found({name: model.eps_0 + excess, f"{name}_excess": excess})
-    prediction = CURVES[name](model.linear, *point)
+    prediction = model.curves[name](model.described, *point)
     values = {name: prediction.eps_g, f"{name}_excess": prediction.excess}
     if name in FINITE_SETS:
         values[f"{name}_eps_t"] = prediction.eps_t
-    if model.linear.has_mean_predictor:
+    if model.described and model.described.has_mean_predictor:
         values[f"{name}_eps_bayes"] = prediction.eps_bayes
     return Found(values, prediction.reason or caution(name, model.linear, *point))
-
-
-def _has_curve(name: str, problem: Problem) -> bool:
-    """A fixed basis has every curve, and an adaptive network those of its tangent model."""
-    model = problem.model
-    if model.basis or name == "high_t":
-        return True
-    return bool(model.linear and not model.linear.objection(name))
 
 
 def _curve(name: str) -> Theory:
@@ -115,7 +105,7 @@ def _curve(name: str) -> Theory:
         columns=(name, *([f"{name}_eps_t"] if of_sets else []), f"{name}_eps_bayes"),
         at=functools.partial(_curve_at, name),
         ensembles=("quenched",) if of_sets else WHOLE_POPULATION,
-        applies=functools.partial(_has_curve, name),
+        applies=lambda problem: name in problem.model.curves,
     )
 
 

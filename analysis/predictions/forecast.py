@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from analysis.predictions.theory import Found, over_points, theory
-from simulate.models.fixed.model import FixedModel
 from simulate.models.problem import Problem
 from simulate.numerics.blas import one_blas_thread
 from simulate.spec.data import Data
@@ -63,7 +62,7 @@ def holds_out_any_rows(problem: Problem) -> bool:
 
 def has_forecast(problem: Problem) -> bool:
     """Whether the theory `held_out` applies."""
-    return bool(problem.model.basis) and holds_out_any_rows(problem)
+    return bool(problem.model.regression) and holds_out_any_rows(problem)
 
 
 def _is_a_series(problem: Problem) -> bool:
@@ -124,9 +123,9 @@ def _folds(problem: Problem) -> tuple[Folds, Array]:
 
     def student_of(model: Any) -> Any:
         if len(places) == len(rows.labels):
-            return model.basis
+            return model.regression
         once = TableExamples(rows.inputs[places], rows.labels[places] - model.label_origin)
-        return FixedModel(model.scenario, once).basis
+        return type(model)(model.scenario, once).regression
 
     folds: Folds = [
         (student_of(problem.in_fold(HELD_OUT, number).model), ~fold.known[places])
@@ -218,7 +217,7 @@ def forecast_curves(problem: Problem) -> pd.DataFrame:
         return row | {**values, "held_out_note": reason}
 
     places = list(itertools.product(experiment.curves, sorted(sizes)))
-    rows = over_points(problem.model.basis, row_at, places)
+    rows = over_points(problem.model.regression, row_at, places)
     table = pd.DataFrame(rows, columns=["curve", "P", "T", *FORECAST, "held_out_note"])
     return table.assign(held_out_note=table["held_out_note"].astype("str").fillna(""))
 

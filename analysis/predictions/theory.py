@@ -19,6 +19,7 @@ from simulate.spec.study import Study
 from simulate.spec.sweep import Point
 from simulate.sweep.workers import Item, Result, on_each
 from theory.students.linear_model import LinearModel
+from theory.students.regression import Regression
 
 TOO_SLOW = "it is left out for a network of this size, as it takes minutes"
 WHOLE_POPULATION = ("quenched", "high_t")  # the ensembles whose errors have an ε₀
@@ -157,10 +158,12 @@ def averaged(draws: pd.DataFrame) -> pd.DataFrame:
 
 
 def over_points(
-    basis: LinearModel | None, theory_at: Callable[[Item], Result], points: Sequence[Item]
+    basis: Regression | None, theory_at: Callable[[Item], Result], points: Sequence[Item]
 ) -> list[Result]:
     """Some theory at each point, on all cores if its products are large enough to share them."""
-    is_large = basis and basis.dimension >= _FEWEST_FOR_THREADS
+    is_large = basis and not (
+        isinstance(basis, LinearModel) and basis.dimension < _FEWEST_FOR_THREADS
+    )
     with using_cores(None if is_large else 1):
         return on_each(theory_at, points, "theory")
 
@@ -196,7 +199,7 @@ def _found(problem: Problem, theories: tuple[Theory, ...]) -> dict[Point, dict[T
         return {each: left_out.get(each) or each.at(problem, point) for each in theories}
 
     grid = problem.experiment.grid
-    return dict(zip(grid, over_points(problem.model.linear, at_point, grid), strict=True))
+    return dict(zip(grid, over_points(problem.model.described, at_point, grid), strict=True))
 
 
 def _rows(
@@ -220,6 +223,8 @@ def _at_time(value: Any, when: int) -> Any:
 
 def _place_on_grid(experiment: Spec, point: Point) -> dict[str, Any]:
     size, temperature = point
+    if experiment.student.endless:
+        return {"P": size, "T": temperature}
     alpha = size / experiment.student.parameters
     alpha_beta = alpha / temperature if temperature else math.inf
     if experiment.sweep.alpha_beta:  # the value asked for, so that rows group by it

@@ -105,11 +105,13 @@ def _slopes(rows: pd.DataFrame, of_sets: dict[str, ByDrawAndSet]) -> dict[str, A
 def _of_the_kernel(member: Member, rows: pd.DataFrame) -> dict[str, Any]:
     """Eigenvalues fall as i^-(1 + 2ν/p), so P^(p/(2ν + p)) modes are learnt, each at a cost 1/P."""
     experiment, temperature = member.spec, rows["T"].iloc[0]
-    if experiment.prior.kind != "kernel" or not (basis := problem_for(member).model.basis):
+    if experiment.prior.kind != "kernel":
         return {"is_the_kernels": False}
-    stands = stands_for_the_kernel(basis, rows["P"].max(), temperature)
-    found: dict[str, Any] = {"kernel_left_out": kernel_left_out(basis), "is_the_kernels": stands}
-    if stands and temperature and not experiment.data:
+    found: dict[str, Any] = {"kernel_left_out": 0.0, "is_the_kernels": True}
+    if basis := problem_for(member).model.basis:
+        stands = stands_for_the_kernel(basis, rows["P"].max(), temperature)
+        found = {"kernel_left_out": kernel_left_out(basis), "is_the_kernels": stands}
+    if found["is_the_kernels"] and temperature and not experiment.data:
         smoothness = KERNELS[experiment.student.kernel].smoothness
         found["limit"] = 1 / (1 + experiment.scenario.distribution.dimension / (2 * smoothness))
     return found

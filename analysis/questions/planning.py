@@ -23,7 +23,7 @@ from simulate.common.progress import if_slow
 from simulate.loading.sources import Source, load_study
 from simulate.methods import METHODS
 from simulate.models.model import Model
-from simulate.models.problem import Problem, problem_for
+from simulate.models.problem import Problem, costs_of, problem_for
 from simulate.models.tuned import measured_sizes
 from simulate.numerics.blas import one_blas_thread
 from simulate.spec.experiment import Spec
@@ -31,12 +31,11 @@ from simulate.spec.study import Study
 from simulate.spec.tuned import NO_GIBBS
 from simulate.sweep.run import run
 from simulate.tasks.ensembles import ENSEMBLES
-from theory.curves import CURVES, planning
+from theory.curves import planning
 from theory.curves.high_temperature import equipartition
 from theory.curves.node_error import MOST_NODE_ERROR
 from theory.no_answer import NoAnswer
 
-_MOST_MEASURED = 10**6  # examples
 _TESTED_UP_TO = 10
 _BRACKET = 1.15  # the ratio of two P between which a learning curve is taken to be a power law
 
@@ -136,18 +135,19 @@ def _for_eps_g(problem: Problem, eps_g: float, temperature: float, *, measure: b
     experiment, model = problem
     names = [name for name, each in LEARNING_CURVES.items() if each.applies(problem)]
     plans = {name: _by_theory(problem, name, eps_g, temperature) for name in names}
-    if experiment.data and model.basis:
+    if experiment.data and model.regression:
         plans["held_out"] = _by_forecast(problem, eps_g, temperature, "eps_g")
     if measure:
         sizes = [plan.examples for plan in plans.values() if plan.examples < math.inf]
-        guess = max(int(sizes[-1]) if sizes else 1, model.free_parameters)
+        peak = 1 if experiment.student.endless else model.free_parameters
+        guess = int(max(sizes[-1] if sizes else 1, peak))
         plans["measured"] = _by_simulation(experiment, model, eps_g, temperature, guess)
     return plans
 
 
 def _for_an_rmse(problem: Problem, rmse: float, temperature: float) -> Plans:
     experiment, model = problem
-    if not (experiment.data and model.basis):
+    if not (experiment.data and model.regression):
         raise SpecError("rmse: that needs [data] and a fixed basis; give eps_g")
     eps_bayes = (rmse / label_unit(experiment)) ** 2 / 2
     return {"held_out": _by_forecast(problem, eps_bayes, temperature, "eps_bayes")}
@@ -157,11 +157,11 @@ def _by_theory(problem: Problem, name: str, eps_g: float, temperature: float) ->
     model = problem.model
     size = math.inf
     note = ""
-    if basis := model.linear:
+    if student := model.described:
         try:
             with one_blas_thread():
-                size = planning.examples_needed(basis, eps_g, temperature, CURVES[name])
-                note = caution(name, basis, size, temperature) if size < math.inf else ""
+                size = planning.examples_needed(student, eps_g, temperature, model.curves[name])
+                note = caution(name, model.linear, size, temperature) if size < math.inf else ""
         except NoAnswer as reason:
             return UNKNOWN.noting(str(reason))
     elif eps_g > model.eps_0:
@@ -174,13 +174,13 @@ def _by_theory(problem: Problem, name: str, eps_g: float, temperature: float) ->
         return _never(model)
     if model.population.size < math.inf:
         optimistic = "on the table itself, so optimistic for fresh rows"
-        return Plan(size).noting(optimistic, "" if model.basis else note)
+        return Plan(size).noting(optimistic, "" if model.regression else note)
     return Plan(size).noting(note and f"{note}: measure it")
 
 
 def _by_forecast(problem: Problem, wanted: float, temperature: float, name: str) -> Plan:
     """For a network of these units, until its `eps_g` or its `eps_bayes` is as wanted."""
-    assert problem.experiment.data and problem.model.basis
+    assert problem.experiment.data and problem.model.regression
     if reason := why_no_forecast(problem.experiment.data):
         return UNKNOWN.noting(reason)
     at = functools.partial(on_fresh_rows, problem, temperature=temperature)
@@ -192,7 +192,7 @@ def _by_forecast(problem: Problem, wanted: float, temperature: float, name: str)
             raise NoAnswer(f"at P = {examples}: {found.reason}")
         return value - error, value, value + error
 
-    plan = _in_a_range(problem.model.basis.rank, error_at, wanted, "within one standard error")
+    plan = _in_a_range(problem.model.regression.peak, error_at, wanted, "within one standard error")
     if math.isnan(plan.examples):
         return plan
     there = at(min(plan.examples, planning.MAX_EXAMPLES))
@@ -244,7 +244,9 @@ def _by_retuning(spec: Spec, rmse: float) -> Plan:
     return plan.noting(doubt if is_far else "")
 
 
-def _in_a_range(peak: int, error_at: Any, wanted: float, how_sure: str, least: float = 1) -> Plan:
+def _in_a_range(
+    peak: int | None, error_at: Any, wanted: float, how_sure: str, least: float = 1
+) -> Plan:
     try:
         sizes = planning.fresh_examples_needed(peak, error_at, wanted)
     except NoAnswer as reason:
@@ -275,7 +277,7 @@ def _by_simulation(
     too_few = enough = None
     size = guess
     task = experiment.held_out(ENSEMBLES[_measured_in(experiment)])
-    most = min(_MOST_MEASURED, task.most_examples if task else math.inf)
+    most = min(costs_of(experiment).most_measured, task.most_examples if task else math.inf)
     while not (too_few and enough and _is_narrow(too_few, enough)):
         if too_few and too_few.examples >= most:
             return UNKNOWN.noting(f"more than the {most:,} that can be simulated")
@@ -315,7 +317,7 @@ def _is_narrow(too_few: _Measured, enough: _Measured) -> bool:
 
 def _simulate(experiment: Spec, size: int, temperature: float, floor: float) -> _Measured:
     method = "splitting"
-    if experiment.student.adaptive:
+    if experiment.student.adaptive or experiment.student.endless:
         method = min(experiment.sweep.methods, key=lambda name: METHODS[name].rank)
     sweep = dataclasses.replace(
         experiment.sweep,

@@ -103,7 +103,7 @@ def _held_out_curves(problem: Problem, summary: pd.DataFrame) -> Iterator[Entry]
             "How does a network trained at T do on fresh rows?",
             "The held-out ε_g, which includes the thermal noise in the parameters.",
             partial(plot_held_out, problem, summary, column="eps_g"),
-            telling=not problem.model.basis or mean_differs(summary),
+            telling=not problem.model.regression or mean_differs(summary),
         )
 
 

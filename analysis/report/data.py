@@ -133,7 +133,9 @@ def _for_this_network(now: pd.Series, twice: pd.Series, most: pd.Series) -> Iter
 
 
 def _measured_alone(problem: Problem, summary: pd.DataFrame, label: str) -> str:
-    why = "the theory has no number here" if problem.model.basis else "that needs a fixed basis"
+    why = (
+        "the theory has no number here" if problem.model.regression else "that needs a fixed basis"
+    )
     rows = leading(summary, "held_out").query("status == 'ok'")
     if rows.empty:
         return f"No held-out point is ok, and there is no forecast: {why}."
@@ -150,7 +152,7 @@ def _measured_alone(problem: Problem, summary: pd.DataFrame, label: str) -> str:
 def fitted(problem: Problem) -> FittedNetwork | None:
     """The network that the report opens with, if there is one."""
     best = best_now(problem)
-    if best is not None or (problem.model.basis and not holds_out_any_rows(problem)):
+    if best is not None or (problem.model.regression and not holds_out_any_rows(problem)):
         with contextlib.suppress(SpecError):  # one row alone fixes some weights
             return FittedNetwork(problem.experiment, None if best is None else best["T"])
     return None

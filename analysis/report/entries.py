@@ -47,7 +47,7 @@ def mean_differs(rows: pd.DataFrame) -> bool:
 
 def learning_curves(summary: pd.DataFrame, tolerance: float) -> Iterator[Entry]:
     """The figures that need nothing but a summary."""
-    comparable = summary[(summary["T"] > 0) & summary["eps_0"].notna()]
+    comparable = summary[(summary["T"] > 0) & summary["eps_0"].notna() & summary["q"].notna()]
     x = "P" if summary["P"].nunique() > 1 or summary["T"].nunique() == 1 else "T"
     against = partial(plot_curves, summary, x=x)
     is_curve = summary[x].nunique() > 1

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from analysis.estimates.rows import comparable, matching, on_the_population
+from analysis.estimates.rows import comparable, leading, matching, on_the_population
 from analysis.questions.causes import Cause, main_cause, parts_of_the_gap
 from analysis.questions.closeness import (
     IN_PASSING,
@@ -53,6 +53,12 @@ def findings(results: Results, tolerance: float) -> Iterator[Finding]:
     if whole.empty:
         return
     problem, own = results.problem, on_the_population(results.rows)
+    is_endless = whole["q"].isna()
+    yield from paragraph(_against_the_limit_with_its_prior(results, whole[is_endless], tolerance))
+    if (whole := whole[~is_endless]).empty:
+        if results.is_single:
+            yield from _ranking(problem, results.samples, own)
+        return
     onsets = list(_onsets(results, tolerance))  # first, since it finds them all at once
     closeness = _against_the_limit(results, comparable(whole), tolerance)
     yield from paragraph([*closeness, *_default_prior(problem, own, tolerance)])
@@ -74,25 +80,53 @@ def _against_the_limit(results: Results, points: pd.DataFrame, tolerance: float)
         "The high-temperature limit (eq. 18 of Holden & Niranjan) says that training q parameters "
         "on P examples at temperature T leaves an error qT/2P in excess of the best possible."
     )
+    yield _how_many_are_close(results, rows, len(points), tolerance)
+    worst = furthest(rows)
+    setting = worst[results.study.keys].to_dict()
+    member = next(each for each in results.study.experiments if each.setting == setting)
+    cause = None if _are_close(rows, tolerance).all() else main_cause(problem_for(member), worst)
+    reason = f", mostly because {_CAUSES[cause][1]}" if cause else ""
+    yield f"{_how_far_off(worst)}{reason}."
+
+
+def _against_the_limit_with_its_prior(
+    results: Results, summary: pd.DataFrame, tolerance: float
+) -> Iterator[str]:
+    """The same for rows of endless units."""
+    if summary.empty:
+        return
+    yield (
+        "With endless units there is no eq. 18. The high-temperature limit then keeps the prior, "
+        "and is the theory high_t_prior."
+    )
+    points = leading(summary)
+    limit = (points["high_t_prior"] - points["eps_0"]).where(points["T"] > 0)
+    rows = points.assign(ratio=points["excess"] / limit, ratio_se=points["excess_se"] / limit)
+    if (rows := rows.dropna(subset="ratio_se")).empty:
+        yield "No point can be compared with it: that needs T > 0, enough nodes and the status ok."
+        return
+    yield _how_many_are_close(results, rows, len(points), tolerance)
+    yield f"{_how_far_off(furthest(rows))}."
+    if not _are_close(rows, tolerance).all():
+        yield "It holds only where T is far above both the error and the variance of any noise."
+
+
+def _how_many_are_close(results: Results, rows: pd.DataFrame, count: int, tolerance: float) -> str:
     on_table = results.focus.spec.data is not None
     where = "On the whole table, training rows included," if on_table else "Here"
     if not ENSEMBLES[rows["ensemble"].iloc[0]].draws_sets:
         where = "In the high-T ensemble, which trains on no real set of examples,"
-    close = _are_close(rows, tolerance).sum()
-    unjudged = len(points) - len(rows)
-    others = f" ({unjudged} more cannot be judged)" if unjudged else ""
-    yield (
+    others = f" ({count - len(rows)} more cannot be judged)" if count > len(rows) else ""
+    return (
         f"{where} that is within {percent(tolerance)} of the measured excess "
-        f"at {close} of {counted(len(rows), 'point')}{others}."
+        f"at {_are_close(rows, tolerance).sum()} of {counted(len(rows), 'point')}{others}."
     )
-    worst = furthest(rows)
-    setting = worst[results.study.keys].to_dict()
-    member = next(each for each in results.study.experiments if each.setting == setting)
-    cause = main_cause(problem_for(member), worst) if close < len(rows) else None
-    reason = f", mostly because {_CAUSES[cause][1]}" if cause else ""
-    yield (
-        f"It is furthest off at {place(worst)}, where the excess is "
-        f"{with_error(worst['ratio'], worst['ratio_se'])} times what it predicts{reason}."
+
+
+def _how_far_off(row: pd.Series) -> str:
+    return (
+        f"It is furthest off at {place(row)}, where the excess is "
+        f"{with_error(row['ratio'], row['ratio_se'])} times what it predicts"
     )
 
 

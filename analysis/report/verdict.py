@@ -54,25 +54,29 @@ def describe(results: Results) -> str:
         best = "The best student's error ε₀ is unknown"
     elif model.eps_0_is_bound:
         best = f"The best student found has the error ε₀ = {eps_0}"
+    elif student.endless and not model.eps_0:
+        best = "Endless units can come as near to any labels as is wanted, so ε₀ = 0"
     elif target and not model.eps_0:
         best = "The student can copy it, so the least error is ε₀ = 0"
+    count = "" if student.endless else f" (q = {student.parameters})"
     start = " The chains started at the target." if experiment.sampler.start == "target" else ""
     return (
         f"{study.introduction(results)}The student has {size}, and adapts its "
-        f"{', '.join(student.adapt)} (q = {student.parameters}){prior}. Its examples {examples}. "
+        f"{', '.join(student.adapt)}{count}{prior}. Its examples {examples}. "
         f"{best}.{start}"
     )
 
 
 def _units(network: Student | Target) -> str:
-    return counted(
-        network.units or 0, "unit" if network.kernel == "gaussian" else f"{network.kernel} unit"
-    )
+    kind = "unit" if network.kernel == "gaussian" else f"{network.kernel} unit"
+    return f"endless {kind}s" if network.units == math.inf else counted(network.units or 0, kind)
 
 
 def _rule(target: Target) -> str:
     if target.formula:
         return f"y = {target.formula}"
+    if target.amplitude:
+        return f"every target of a process with the {target.kernel} kernel, on average"
     return f"a network of {_units(target)}" if target.units else "a linear rule"
 
 
@@ -106,7 +110,8 @@ def _on_truncation(results: Results) -> Iterator[str]:
     short = []
     for member in (each for each in members if not each.draw):
         basis = problem_for(member).model.basis
-        assert basis
+        if not basis:
+            continue
         sizes = [P for P, T in member.spec.grid if not stands_for_the_kernel(basis, P, T)]
         if sizes:
             short.append((member, kernel_left_out(basis), min(sizes)))
@@ -121,7 +126,8 @@ def _on_truncation(results: Results) -> Iterator[str]:
         yield (
             f"{subject} {member.spec.student.units:,} units leave out {percent(share)} of their "
             f"kernel's variance, and that first matters at P = {size:,}{others}. There the errors "
-            "are this network's and not the kernel's, so no exponent is given for them."
+            "are this network's and not the kernel's, so no exponent is given for them. For the "
+            "kernel's, set student.units = inf."
         )
 
 

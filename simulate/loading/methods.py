@@ -1,11 +1,13 @@
 """The keys that name methods. They are declared here, since a spec's tables know of no method."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
 from simulate.methods import METHODS
 from simulate.methods.dynamics import PATH_METHODS, SGD
 from simulate.methods.method import Method
+from simulate.models.model import Model
 from simulate.models.problem import kind_of
 from simulate.spec.dynamics import KEYS_OF_SGD, DynamicsSettings
 from simulate.spec.resolution import Resolution
@@ -15,8 +17,12 @@ from simulate.spec.values import some_of, words_in
 from simulate.tasks.ensembles import ENSEMBLES
 
 
+def _model(keys: Resolution) -> type[Model]:
+    return kind_of(adaptive=keys.adaptive, endless=keys.endless)
+
+
 def _in_equilibrium(keys: Resolution, name: str) -> tuple[str, ...]:
-    model = kind_of(adaptive=keys.adaptive)
+    model = _model(keys)
     if name in keys.given:
         return _offered(keys, name, METHODS, instead=model.usual_methods)
     if keys["student.tune"]:
@@ -25,7 +31,7 @@ def _in_equilibrium(keys: Resolution, name: str) -> tuple[str, ...]:
 
 
 def _in_time(keys: Resolution, name: str) -> tuple[str, ...]:
-    usual = kind_of(adaptive=keys.adaptive).usual_methods_in_time
+    usual = _model(keys).usual_methods_in_time
     if name in keys.given:
         written = _offered(keys, name, PATH_METHODS, instead=usual)
         return tuple(method for method in PATH_METHODS if method in written)
@@ -37,16 +43,18 @@ def _offered(
 ) -> tuple[str, ...]:
     """The methods as written, if the student's model offers what each of them needs."""
     for method in keys.written(name):
-        if methods[method].needs not in kind_of(adaptive=keys.adaptive).offers:
-            keys.refuse(name, f'"{method}" needs a fixed basis; use "{instead[0]}"')
+        if methods[method].needs not in _model(keys).offers:
+            keys.refuse(name, f'"{method}" {_model(keys).why_not_offered}; use "{instead[0]}"')
     return keys.written(name)
 
 
 def _model_is_changed(changes: Mapping[str, Any], written: Any) -> bool:
     """Whether the changes ask for a model that one of these methods cannot train."""
-    if "student.adapt" not in changes:
+    endless = changes.get("student.units") == math.inf
+    if "student.adapt" not in changes and not endless:
         return False
-    model = kind_of(adaptive=bool(words_in(changes["student.adapt"]) - {"weights"}))
+    adaptive = bool(words_in(changes.get("student.adapt")) - {"weights"})
+    model = kind_of(adaptive=adaptive, endless=endless)
     methods = [METHODS[name] for name in words_in(written) if name in METHODS]
     return any(method.needs not in model.offers for method in methods)
 

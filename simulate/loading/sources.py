@@ -107,6 +107,8 @@ def fixed_basis(spec: Source) -> FixedBasis:
     experiment = load_experiment(spec)
     if experiment.student.adaptive:
         raise SpecError('student.adapt: a fixed basis adapts only its "weights"')
+    if experiment.student.endless:
+        raise SpecError("student.units = inf: `analysis.theory_table` has the curves of a kernel")
     basis = problem_of(experiment).model.basis
     assert basis
     return basis

@@ -71,6 +71,6 @@ def warn_if_target_moves(keys: Resolution, changes: Mapping[str, Any], after: Re
 
 
 def followed(changes: Mapping[str, Any]) -> list[str]:
-    """The changed keys that a target may follow: the student's, and the inputs' distribution."""
-    own = (key for key in changes if key.startswith(("student.", "inputs.")))
+    """The changed keys that a target may follow: the student's, its prior's and the inputs'."""
+    own = (key for key in changes if key.startswith(("student.", "inputs.", "prior.weights")))
     return [key for key in own if key != "inputs.nodes"]

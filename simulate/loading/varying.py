@@ -133,7 +133,7 @@ def _require_few(count: int, what: str) -> None:
 
 def _require_small(experiment: Spec, count: int) -> None:
     student = experiment.student
-    if count * (student.units or 0) * student.inputs > MAX_COORDINATES:
+    if count * len(student.centres or ()) * student.inputs > MAX_COORDINATES:
         raise SpecError(
             f"vary: {count:,} experiments of up to {student.units:,} units of {student.inputs:,} "
             f"inputs; experiments × units × inputs may be at most {MAX_COORDINATES:,}"
@@ -168,6 +168,8 @@ def _require_one_target(base: Resolution, settings: list[_Setting]) -> None:
 def _column(key: str, settings: list[_Setting]) -> list[Value]:
     """Each setting's value of a key: numbers if all are single numbers, and otherwise text."""
     values = [_label(key, setting) for setting in settings]
+    if key == "student.units" and math.inf in values:
+        values = [float(value) for value in values]
     if len({type(value) for value in values}) > 1 or isinstance(values[0], tuple):
         values = [_as_text(value) for value in values]
     return values

@@ -11,10 +11,10 @@ from simulate.spec.sweep import Point
 
 
 class Exact(Method):
-    """Its rows have no error of their own, and it reaches T = 0."""
+    """It reaches T = 0, and its rows have no error but that of any test inputs of their own."""
 
     columns: ClassVar[Columns] = dict.fromkeys(
-        ["eps_bayes", "excess_clean", "log_z", *ONE_SET_COLUMNS]
+        ["eps_bayes", "eps_bayes_se", "excess_clean", "log_z", *ONE_SET_COLUMNS]
     )
     needs = Offers.CLOSED_FORM
     reaches_zero_temperature = True
@@ -24,7 +24,8 @@ class Exact(Method):
         sound = rows.status == Status.OK
         rows.fill_closed_form(sound, request.batch.closed_form().at(sound))
         rows.fill(sound, eps_g_se=0.0, eps_t_se=0.0)
+        rows.fill(sound, **{name: own[sound] for name, own in request.batch.test_errors().items()})
         return rows
 
     def seconds(self, experiment: Spec, point: Point) -> float:
-        return costs_of(experiment).solving_seconds
+        return costs_of(experiment).solving_seconds(point.examples)

@@ -200,4 +200,6 @@ class Method(ABC):
 
     def advice(self, status: Status, experiment: Spec) -> str:
         """What to change, where its rows have this status."""
+        if status == Status.ILL_CONDITIONED and experiment.student.endless:
+            return "raise T, lower prior.weights, or use a narrower or rougher kernel"
         return _ADVICE.get(status, "")

@@ -22,11 +22,15 @@ from simulate.tasks.population import DrawablePopulation
 from simulate.tasks.task import Task
 from simulate.tasks.training_sets import GivenSets, TrainingSets
 from theory.arrays import Array, in_pieces
+from theory.curves import CURVES
+from theory.curves.high_temperature import paper_curve
 from theory.curves.node_error import NodeErrors, Training
+from theory.curves.prediction import Curve
 from theory.populations.nodes import NodePopulation
 from theory.schedule import Schedule
 from theory.students.fixed_basis import FixedBasis
 from theory.students.linear_model import LinearModel
+from theory.students.regression import Regression
 
 # The columns that every model's potential observes: the measured error and E, each less a constant.
 # A model's own columns start at WATCHED.
@@ -145,6 +149,10 @@ class Batch:
         """The exact thermal averages."""
         raise NotImplementedError
 
+    def test_errors(self) -> dict[str, Array]:
+        """The standard errors of its columns, by name, if each set has test inputs of its own."""
+        return {}
+
     def independent_draws(self, streams: Array, count: int) -> tuple[Array, Array, Array]:
         """Weights from the first set's density, with their ε and E as `ClosedForm` has them."""
         raise NotImplementedError
@@ -165,7 +173,9 @@ class Model(ABC):
         usual_methods_on_tables: The same, with [data].
         usual_methods_in_time: The default of `dynamics.methods`.
         costs: What tells its time and memory, before any model is made.
-        basis: The student as `theory` has it, if its basis is fixed.
+        why_not_offered: What is said of a method that needs more.
+        regression: The student as `theory` has it, if only its weights adapt.
+        basis: The same, if it has finitely many units.
         eps_0: The least ε of any student, or NaN if that is not certain.
         realizable: Whether some student copies the target exactly.
         eps_0_is_bound: Whether `eps_0` is only the least that a search found.
@@ -181,12 +191,14 @@ class Model(ABC):
     usual_methods_on_tables: ClassVar[tuple[str, ...]]
     usual_methods_in_time: ClassVar[tuple[str, ...]]
     costs: ClassVar[type[Costs]]
+    why_not_offered: ClassVar[str] = "needs a fixed basis"
+    regression: Regression | None = None
     basis: FixedBasis | None = None
     eps_0: float
     realizable: bool
     eps_0_is_bound = False
     eps_offset = 0.0
-    free_parameters: int
+    free_parameters: float
     warning = why_not_linear = ""
     task: Task | None = None
     label_origin = 0.0
@@ -199,17 +211,34 @@ class Model(ABC):
 
     @property
     def linear(self) -> LinearModel | None:
-        """What the curves of `theory` describe. If there is none, `why_not_linear` says why."""
+        """It as a model that is linear in finitely many weights, or else `why_not_linear`."""
         return self.basis
 
     @property
-    @abstractmethod
+    def described(self) -> Regression | None:
+        """What its `curves` are of, if there are more than eq. 18."""
+        return self.regression or self.linear
+
+    @property
+    def curves(self) -> Mapping[str, Curve]:
+        """By name, the theories of equilibrium that apply to what is `described`."""
+        if not (linear := self.linear):
+            return {
+                "high_t": lambda _, *point: paper_curve(self.eps_0, self.free_parameters, *point)
+            }
+        names = (
+            name for name in CURVES if self.basis or name == "high_t" or not linear.objection(name)
+        )
+        return {name: CURVES[name] for name in names}
+
+    @property
     def eps_0_se(self) -> float:
         """The standard error of an ε₀ that comes from nodes, and otherwise NaN."""
+        return math.nan
 
-    @abstractmethod
     def node_errors(self, training: Training) -> NodeErrors:
-        """What the nodes' error adds to that of students so trained, if ε comes from nodes."""
+        """What the error of nodes that all sets share adds to that of students so trained."""
+        return NodeErrors()
 
     @abstractmethod
     def on_sets(
@@ -217,9 +246,9 @@ class Model(ABC):
     ) -> Iterator[Batch]:
         """Every set at every point, with E summed over its examples, and `criteria` if asked."""
 
-    @abstractmethod
     def on_average(self, repeats: range, grid: list[Point]) -> Iterator[Batch]:
         """Every point with E = P ε(w), the mean over sets, once for each repeat."""
+        raise NotImplementedError
 
     @abstractmethod
     def on_given_sets(
@@ -229,15 +258,15 @@ class Model(ABC):
 
     def pilot_seconds(self, task: Task, point: Point) -> float:
         """Roughly what one such set costs, or inf if it would say little of the real averages."""
-        return self.costs(self.scenario.student).pilot_seconds(task, point)
+        return self.costs(self.scenario).pilot_seconds(task, point)
 
     @abstractmethod
     def linearised(self, inputs: Array, labels: Array) -> Array:
         """For each example, the best student's slope in each parameter, and then its residual."""
 
-    @abstractmethod
     def sgd_layout(self) -> SgdLayout:
         """The student as SGD trains it, for one thread."""
+        raise NotImplementedError
 
     def linearised_table(self) -> Iterator[Array]:
         """`linearised` on the rows of a table, a few at a time."""

@@ -11,11 +11,13 @@ from simulate.common.errors import SpecError
 from simulate.common.progress import said_if_slow
 from simulate.costs import Costs, model_bytes
 from simulate.models.adaptive.model import AdaptiveModel
+from simulate.models.endless.model import EndlessModel
 from simulate.models.fixed.model import FixedModel
 from simulate.models.model import Batch, Findings, Model
 from simulate.models.placed import made_again
 from simulate.numerics.blas import one_blas_thread
 from simulate.spec.experiment import Scenario, Spec
+from simulate.spec.student import Student
 from simulate.spec.study import Member
 from simulate.spec.sweep import Point
 from simulate.spec.tuned import GIVE_UNITS
@@ -92,15 +94,18 @@ def problem_for(member: Member) -> Problem:
     return problem_of(member.spec, member.findings)
 
 
-def kind_of(*, adaptive: bool) -> type[Model]:
+def kind_of(*, adaptive: bool, endless: bool) -> type[Model]:
     """The class of a student's model, which tells its methods and costs before any is made."""
-    return AdaptiveModel if adaptive else FixedModel
+    return EndlessModel if endless else AdaptiveModel if adaptive else FixedModel
 
 
 def costs_of(experiment: Spec) -> Costs:
     """What its student takes to train."""
-    student = experiment.student
-    return kind_of(adaptive=student.adaptive).costs(student)
+    return _kind_of(experiment.student).costs(experiment.scenario)
+
+
+def _kind_of(student: Student) -> type[Model]:
+    return kind_of(adaptive=student.adaptive, endless=student.endless)
 
 
 def population_of(scenario: Scenario) -> DrawablePopulation:
@@ -114,7 +119,7 @@ def population_of(scenario: Scenario) -> DrawablePopulation:
         scenario.distribution,
         target.rule,
         noise=target.noise,
-        student=scenario.student.basis,
+        student=None if scenario.student.endless else scenario.student.basis,
         nodes=scenario.nodes,
     )
 
@@ -137,7 +142,7 @@ def _model_of(
     scenario: Scenario, findings: Findings, name: tuple[Any, ...] = (), fold: Fold | None = None
 ) -> Model:
     with one_blas_thread(), said_if_slow("finding the best student"):
-        kind = kind_of(adaptive=scenario.student.adaptive)
+        kind = _kind_of(scenario.student)
         if fold is None:
             return kind(scenario, population_of(scenario), findings)
         assert scenario.data

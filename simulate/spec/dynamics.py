@@ -137,6 +137,8 @@ class DynamicsSettings(Table):
     def why_absent(keys: Resolution) -> str:
         if keys["student.tune"]:
             return GIVE_UNITS
+        if keys.endless:
+            return "endless units have no weights to follow in time; give a finite student.units"
         return "" if keys.has_table("dynamics") else "there is no [dynamics]"
 
     @property

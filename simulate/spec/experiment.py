@@ -121,7 +121,9 @@ class Spec(Table):
     def realizable(self) -> bool:
         """Whether some student is known to copy the target exactly."""
         student = self.student
-        return bool(self.target and embed(self.target.rule, student.basis, student.adapt))
+        if student.endless or not self.target:
+            return False
+        return bool(embed(self.target.rule, student.basis, student.adapt))
 
     @property
     def spare_units(self) -> int | None:

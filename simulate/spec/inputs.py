@@ -164,5 +164,5 @@ def stated_count(keys: Resolution) -> int | None:
 def check_nodes(keys: Resolution) -> None:
     """Refuse too few nodes: each of their repeats must have more than the student has units."""
     fewest = REPEATS * (keys["student.units"] or 0)
-    if (keys["inputs.nodes"] or math.inf) < fewest:
+    if (keys["inputs.nodes"] or math.inf) < fewest < math.inf:
         keys.refuse("inputs.nodes", f"{keys['student.units']:,} units need at least {fewest:,}")

@@ -33,6 +33,10 @@ def _kind(keys: Resolution, name: str) -> str:
     kind = keys.written(name)
     if keys["student.tune"]:
         return kind if name in keys.given else "kernel"
+    if keys.endless:
+        if name in keys.given and kind != "kernel":
+            keys.refuse(name, 'endless units are the limit of the kernel prior; use "kernel"')
+        return "kernel"
     if kind == "kernel":
         if keys.adaptive:
             keys.refuse(name, "needs a fixed basis, which adapts only its weights")
@@ -46,7 +50,10 @@ def _kind(keys: Resolution, name: str) -> str:
 
 
 def _proper(keys: Resolution, name: str) -> float | None:
-    """The value as written, which for an adaptive network must be finite."""
+    """The value as written, which must be finite unless a few fixed units have it."""
+    if keys.endless and keys.written(name) == math.inf:
+        reason = "no number of examples fixes them all; for no ridge, use T = 0"
+        keys.refuse(name, f"a flat prior is improper for endless units, as {reason}")
     if keys.adaptive and (keys.given.get(name) == math.inf or keys.written(name) == math.inf):
         reason = "units drift off to where there is no data"
         keys.refuse(name, f"a flat prior is improper when the basis adapts, as {reason}")

@@ -1,6 +1,7 @@
 """Working out a spec key by key, so that every mistake is found in one go and is told once."""
 
 import dataclasses
+import math
 import zlib
 from collections.abc import Callable, Hashable, Mapping
 from functools import cached_property
@@ -114,6 +115,11 @@ class Resolution:
     def adaptive(self) -> bool:
         """Whether more than the student's weights adapt."""
         return len(self["student.adapt"]) > 1
+
+    @property
+    def endless(self) -> bool:
+        """Whether the student has infinitely many units."""
+        return self.written("student.units") == math.inf
 
     @cached_property
     def changed(self) -> list[str]:

@@ -1,5 +1,6 @@
 """[student]: the network that is trained."""
 
+import math
 from dataclasses import dataclass
 
 from simulate.common.limits import MAX_ADAPTIVE_PARAMETERS, MAX_INPUTS, MAX_UNITS
@@ -19,6 +20,7 @@ from simulate.spec.values import (
     one_of,
     some_of,
     whole,
+    whole_or_inf,
 )
 from simulate.tuning.placing import FROM_ROWS
 from theory.arrays import Array
@@ -41,14 +43,16 @@ def _inputs(keys: Resolution, name: str) -> int:
 
 def _units(keys: Resolution, name: str) -> int:
     """As written if the centres are made, unless pivoting stops short of that."""
-    if layout_of(keys, "student.centres") not in ("", "pivoted"):
+    if keys.endless or layout_of(keys, "student.centres") not in ("", "pivoted"):
         return keys.written(name) or keys.refuse(name, _NEEDED)
     return len(keys["student.centres"])
 
 
 def _centres(keys: Resolution, name: str) -> Array | None:
     layout, units = layout_of(keys, name), keys.written("student.units")
-    if keys["student.tune"] and layout in FROM_ROWS:
+    if keys.endless and not layout:
+        keys.refuse(name, "endless units lie everywhere; remove this key")
+    if keys.endless or (keys["student.tune"] and layout in FROM_ROWS):
         return None
     if layout:
         return lay_out(keys, name, layout, units or keys.refuse("student.units", _NEEDED))
@@ -58,6 +62,8 @@ def _centres(keys: Resolution, name: str) -> Array | None:
 
 def _layout(keys: Resolution, name: str) -> str | None:
     """Centres that adapt only start from the rows, so they are never placed again."""
+    if keys.endless:
+        return None
     applies = keys.has_table("data") and "centres" not in keys["student.adapt"]
     if name in keys.given and not applies:
         keys.refuse(name, "needs [data], and centres that do not adapt")
@@ -68,11 +74,26 @@ def _layout(keys: Resolution, name: str) -> str | None:
 
 
 def _widths(keys: Resolution, name: str) -> Numbers:
-    return keys.one_for_each("student.units", name, keys.written(name) or (usual_width(keys),))
+    widths = keys.written(name) or (usual_width(keys),)
+    return (
+        one_width(keys, name, widths)
+        if keys.endless
+        else keys.one_for_each("student.units", name, widths)
+    )
+
+
+def one_width(keys: Resolution, name: str, widths: Numbers) -> Numbers:
+    """The value of a key that is the width of a process's kernel."""
+    if len(set(widths)) > 1:
+        keys.refuse(name, "a process has one width; for one on each input, give scales")
+    return widths[:1]
 
 
 def _adapt(keys: Resolution, name: str) -> tuple[str, ...]:
-    return tuple(part for part in _PARTS if part == "weights" or part in keys.written(name))
+    parts = tuple(part for part in _PARTS if part == "weights" or part in keys.written(name))
+    if keys.endless and len(parts) > 1:
+        keys.refuse(name, "endless units lie everywhere already, so only their weights adapt")
+    return parts
 
 
 def _kernel(keys: Resolution, name: str) -> str:
@@ -85,11 +106,12 @@ def _kernel(keys: Resolution, name: str) -> str:
 class Student(Table):
     """The network that is trained. Centres and widths that adapt only start out from these.
 
-    If it is tuned, the keys that were not given are None.
+    If it is tuned, the keys that were not given are None. If its `units` are inf, it has one width
+    and no centres.
     """
 
     inputs: int = key(whole(1, MAX_INPUTS), rule=_inputs)
-    units: int = key(whole(1, MAX_UNITS), rule=unless_tuned(_units))
+    units: int = key(whole_or_inf(1, MAX_UNITS), rule=unless_tuned(_units))
     centres: tuple[Numbers, ...] = key(CENTRES, rule=_centres)
     widths: Numbers = key(WIDTHS, rule=unless_tuned(_widths), one_for_all=True)
     adapt: tuple[str, ...] = key(some_of(_PARTS), ("weights",), rule=_adapt)
@@ -102,8 +124,14 @@ class Student(Table):
 
     @property
     def basis(self) -> Basis:
-        """Its units, as an object of `theory`."""
-        return Basis(self.centres, self.widths, kernel=self.kernel, scales=self.scales)
+        """Its units, as an object of `theory`. If they are endless, one stands for all."""
+        centres = self.centres or [[0.0] * self.inputs]
+        return Basis(centres, self.widths, kernel=self.kernel, scales=self.scales)
+
+    @property
+    def endless(self) -> bool:
+        """Whether it has infinitely many units, and so is a Gaussian process."""
+        return self.units == math.inf
 
     @property
     def adaptive(self) -> bool:

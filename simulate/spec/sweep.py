@@ -44,6 +44,8 @@ def _axis(keys: Resolution, name: str) -> Numbers | None:
     other = keys.alternative(name)
     if name in keys.given and other in keys.given:
         keys.refuse(other, f"give this or {name}, not both")
+    if keys.endless and other in keys.given:
+        keys.refuse(other, f"endless units have no α = P/q; give {name}")
     if is_on_line(keys):
         return _ON_LINE[name]
     if name not in keys.given and other not in keys.given:
@@ -57,6 +59,8 @@ def _ensembles(keys: Resolution, name: str) -> tuple[str, ...]:
         if ENSEMBLES[ensemble].holds_out and not has_data:
             reason = "without a table, every error is on fresh inputs"
             keys.refuse(name, f'"{ensemble}" needs [data]; {reason}')
+        if keys.endless and not ENSEMBLES[ensemble].draws_sets:
+            keys.refuse(name, f'for endless units "{ensemble}" is the theory high_t_prior itself')
         if ensemble == "forward" and examples_of(keys).times is None:
             keys.refuse(name, '"forward" needs data.time, the column that orders the rows')
     if is_on_line(keys):
@@ -72,7 +76,8 @@ def _simulate_up_to(keys: Resolution, name: str) -> int | None:
     has_forecast = keys.has_table("data") and not (keys.adaptive or keys["student.tune"])
     if name in keys.given or "sweep.ensembles" in keys.given or not has_forecast:
         return keys.written(name)
-    most = max(10 * len(examples_of(keys).labels), _CHEAP_EXAMPLES)
+    rows = len(examples_of(keys).labels)
+    most = rows if keys.endless else max(10 * rows, _CHEAP_EXAMPLES)
     return most if max(_sizes(keys)) > most else None
 
 
@@ -135,7 +140,8 @@ def check_rows(keys: Resolution) -> None:
     """Refuse a table that is too short for the student, or to hold any rows out."""
     if not keys.has_table("data"):
         return
-    require_enough_rows(keys, keys["student.units"] or 1)
+    if not keys.endless:
+        require_enough_rows(keys, keys["student.units"] or 1)
     rows = examples_of(keys)
     if keys["student.tune"]:
         return

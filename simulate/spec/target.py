@@ -1,5 +1,6 @@
 """[target]: the rule that labels the examples. What a network there lacks is the student's."""
 
+import math
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -11,6 +12,7 @@ from simulate.spec.data import replaced_by_data
 from simulate.spec.inputs import distribution_of, one_for_each_input
 from simulate.spec.layouts import lay_out, layout_of, listed_centres
 from simulate.spec.resolution import Resolution
+from simulate.spec.student import one_width
 from simulate.spec.table import Key, Table, key
 from simulate.spec.values import (
     CENTRES,
@@ -26,24 +28,29 @@ from simulate.spec.values import (
     whole,
 )
 from theory.arrays import Array
-from theory.basis import KERNELS
+from theory.basis import KERNELS, Basis
 from theory.formula import Formula
 from theory.networks import FormulaTarget, LinearTarget, Network, Rule, parsed_formula
 from theory.populations.rule import nodes_of, usual_nodes
 
 _COEFFICIENTS = Accepts(Coefficients, '"gaussian" or a list of finite numbers')
 _TEXT = Annotated[str, Field(coerce_numbers_to_str=True)]
-_RBF = ("rbf",)
+_RBF, _WITH_A_KERNEL = ("rbf",), ("rbf", "process")
+_IMPLIED_KINDS = {
+    "target.formula": "formula",
+    "target.gamma": "linear",
+    "target.amplitude": "process",
+}
 _MOST_AT_ONE_NODE = 0.1  # of E[y²]
 _FEWEST_TRIED = 2**16  # inputs, on which a formula must be finite
 
 
 def _kind(keys: Resolution, name: str) -> str:
-    if name not in keys.given and "target.formula" in keys.given:
-        return "formula"
-    if name not in keys.given and "target.gamma" in keys.given:
-        return "linear"
-    return keys.written(name)
+    implied = (kind for key, kind in _IMPLIED_KINDS.items() if key in keys.given)
+    kind = keys.written(name) if name in keys.given else next(implied, keys.written(name))
+    if kind == "process" and not keys.endless:
+        keys.refuse(name, "a process is learnt only by endless units; set student.units = inf")
+    return kind
 
 
 def _units(keys: Resolution, _: str) -> int:
@@ -54,7 +61,7 @@ def _centres(keys: Resolution, name: str) -> Any:
     layout = layout_of(keys, name)
     units = keys.written("target.units")
     if name not in keys.given:
-        if units in (None, keys["student.units"]):
+        if units in (None, keys["student.units"]) and not keys.endless:
             return keys["student.centres"]
         layout = layout_of(keys, "student.centres")
         if not layout:
@@ -67,11 +74,17 @@ def _centres(keys: Resolution, name: str) -> Any:
     if units is None:
         weights = keys.written("target.weights")
         units = len(weights) if isinstance(weights, tuple) else keys["student.units"]
+    if units == math.inf:
+        keys.refuse(
+            "target.units", 'needed, as the student\'s are endless; or set kind = "process"'
+        )
     return lay_out(keys, name, "inputs" if layout == "pivoted" else layout, units)
 
 
 def _widths(keys: Resolution, name: str) -> Numbers:
     widths = keys.written(name)
+    if keys["target.kind"] == "process":
+        return one_width(keys, name, widths or keys["student.widths"])
     if widths is None:
         widths = keys["student.widths"]
         if len(set(widths)) == 1:
@@ -87,6 +100,10 @@ def _kernel(keys: Resolution, name: str) -> str:
 
 def _scales(keys: Resolution, name: str) -> Numbers:
     return one_for_each_input(keys, name) if name in keys.given else keys["student.scales"]
+
+
+def _amplitude(keys: Resolution, name: str) -> float:
+    return keys.written(name) or keys["prior.weights"]
 
 
 def _weights(keys: Resolution, name: str) -> Numbers | Array:
@@ -125,7 +142,7 @@ def _parsed(keys: Resolution) -> Formula:
 class Target(Table):
     """The rule that labels the examples. The keys of another `kind` are None."""
 
-    kind: str = key(one_of(["rbf", "linear", "formula"]), "rbf", rule=_kind)
+    kind: str = key(one_of(["rbf", "linear", "formula", "process"]), "rbf", rule=_kind)
     formula: str | None = key(
         Accepts(_TEXT, 'text such as "tanh(x1 - 2 * x2)"'),
         rule=_formula,
@@ -135,10 +152,11 @@ class Target(Table):
     units: int | None = key(whole(1, MAX_UNITS), rule=_units, kinds=_RBF)
     weights: Numbers | None = key(_COEFFICIENTS, rule=_weights, kinds=_RBF)
     centres: tuple[Numbers, ...] | None = key(CENTRES, rule=_centres, kinds=_RBF)
-    widths: Numbers | None = key(WIDTHS, rule=_widths, kinds=_RBF, one_for_all=True)
-    kernel: str | None = key(one_of(KERNELS), rule=_kernel, kinds=_RBF)
-    scales: Numbers | None = key(SCALES, rule=_scales, kinds=_RBF, one_for_all=True)
+    widths: Numbers | None = key(WIDTHS, rule=_widths, kinds=_WITH_A_KERNEL, one_for_all=True)
+    kernel: str | None = key(one_of(KERNELS), rule=_kernel, kinds=_WITH_A_KERNEL)
+    scales: Numbers | None = key(SCALES, rule=_scales, kinds=_WITH_A_KERNEL, one_for_all=True)
     gamma: Numbers | None = key(_COEFFICIENTS, rule=_gamma, kinds=("linear", "formula"))
+    amplitude: float | None = key(POSITIVE, rule=_amplitude, kinds=("process",), implies_kind=True)
     noise: float = key(Accepts(NonNegative, f"0 or {POSITIVE.description}"), 0.0)
 
     follow = Key(SWITCH)
@@ -149,7 +167,12 @@ class Target(Table):
 
     @property
     def rule(self) -> Rule:
-        """The target as an object of `theory`, which can be called on rows of inputs."""
+        """The target as an object of `theory`, which can be called on rows of inputs.
+
+        That of a process is its mean, which is zero.
+        """
+        if self.amplitude:
+            return LinearTarget(np.zeros(self.unit.inputs))
         if self.formula:
             return FormulaTarget(self.formula, self.gamma)
         if self.gamma:
@@ -157,6 +180,14 @@ class Target(Table):
         assert self.weights and self.centres and self.widths and self.kernel
         return Network(
             self.weights, self.centres, self.widths, kernel=self.kernel, scales=self.scales
+        )
+
+    @property
+    def unit(self) -> Basis:
+        """One unit of a process's kernel."""
+        assert self.widths and self.kernel and self.scales
+        return Basis(
+            [[0.0] * len(self.scales)], self.widths, kernel=self.kernel, scales=self.scales
         )
 
 

@@ -48,6 +48,8 @@ def whether_to_tune(keys: Resolution, name: str) -> bool:
         keys.refuse(name, "needs [data], whose rows choose the network")
     if keys.written(name) and keys.adaptive:
         keys.refuse(name, "chooses a fixed basis; remove this key or student.adapt")
+    if keys.written(name) and keys.endless:
+        keys.refuse(name, "chooses the number of units itself; remove this key or student.units")
     is_given = {"student.units", "student.centres"} & keys.given.keys()
     by_default = keys.has_table("data") and not (is_given or keys.adaptive)
     return keys.written(name) if name in keys.given else by_default

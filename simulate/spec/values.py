@@ -240,6 +240,13 @@ def whole(least: int, most: int) -> Accepts:
     return Accepts(limited, f"a whole number from {least} to {most:,}")
 
 
+def whole_or_inf(least: int, most: int) -> Accepts:
+    """Likewise, or inf."""
+    finite = whole(least, most)
+    endless = Annotated[float, Field(ge=math.inf)]
+    return Accepts(finite.annotation | endless, f"{finite.description}, or inf")
+
+
 def one_of(names: Collection[str]) -> Accepts:
     """One of these names, in any letter case."""
     return Accepts(_name_in(names), " or ".join(f'"{name}"' for name in names))

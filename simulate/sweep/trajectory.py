@@ -150,6 +150,8 @@ def train(
     if ensemble == "high_t":
         sweep["criteria"] = False
     experiment = load_experiment(spec, {"sweep": sweep})
+    if experiment.student.endless:
+        raise SpecError("student.units = inf: endless units have no weights to draw")
     trainer = METHODS[experiment.sweep.methods[0]]
     if not isinstance(trainer, Sampling | Exact):
         raise SpecError(f'method = "{trainer.name}": it has no draws; choose a sampler or "exact"')

@@ -49,11 +49,11 @@ class RuleExamples(RulePopulation, DrawableNodes, FreshExamples):
 
 
 def examples_of_rule(
-    distribution: Inputs, rule: Rule, *, noise: float, student: Basis, nodes: int
+    distribution: Inputs, rule: Rule, *, noise: float, student: Basis | None, nodes: int
 ) -> FreshExamples:
     """A rule's examples: in closed form if this student has one on them, or else over nodes."""
     on_nodes = functools.partial(RuleExamples, distribution, rule, noise, nodes)
-    if has_closed_forms(distribution, rule, student):
+    if student and has_closed_forms(distribution, rule, student):
         assert isinstance(rule, Target)
         return GaussianExamples(rule, noise, on_nodes)
     return on_nodes()

@@ -23,7 +23,7 @@ def placed(
     if layout == "pivoted":
         assert like
         rows = rows[: candidates_for(units)]
-        return rows[pivots(like.moved(rows, like.widths[0]), units, random)]
+        return rows[pivots(like.at(rows), units, random)]
     return _k_means(rows, units, random) if layout == "kmeans" else rows[:units].copy()
 
 

@@ -13,12 +13,12 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.linalg import blas, block_diag, cho_solve
+from scipy.linalg import blas, block_diag
 from scipy.spatial import distance
 
-from simulate.numerics.lapack import factorise, inverse_from
 from theory.arrays import Array
 from theory.basis import kernel_formula
+from theory.cholesky import Cholesky
 
 MOST_ROWS = 1000  # that the evidence is taken on
 _SPREAD_OF_LENGTHS = 1.0  # the prior's sd of each ln length about their mean
@@ -131,7 +131,7 @@ def log_evidence(sample: Sample, process: Process) -> float:
 def left_out(sample: Sample, process: Process) -> tuple[Array, Array]:
     """Each label's miss when it is predicted from the others, and its variance over amplitude²."""
     factored = _Factored(sample, process)
-    variances = 1 / factored.inverse().diagonal()
+    (variances,) = 1 / factored.factor.inverted().precisions([len(sample.labels)])
     return factored.pulls * variances, variances
 
 
@@ -154,18 +154,13 @@ class _Factored:
         features = linear_features(inputs, process)
         blas.dsyrk(1.0, features, 1.0, covariance, lower=True, overwrite_c=True)
 
-        factorise(covariance)
-        self._lower = covariance
-        self.pulls = cho_solve((self._lower, True), labels, check_finite=False)
+        self.factor = Cholesky.of_all(covariance.T)
+        self.pulls = self.factor.solve(labels)
         # Labels that are all 0, as a fold's may be, have no amplitude at all.
         self._variance = max(labels @ self.pulls / len(labels), 1e-100)
         self.log_evidence = float(
-            -len(labels) * math.log(self._variance) / 2 - np.log(self._lower.diagonal()).sum()
+            -len(labels) * math.log(self._variance) / 2 - self.factor.log_pivots.sum()
         )
-
-    def inverse(self) -> Array:
-        """The lower triangle of C⁻¹."""
-        return inverse_from(self._lower)
 
     def slopes(self) -> tuple[Array, Array]:
         """The log evidence's slopes, and the average information.
@@ -174,12 +169,12 @@ class _Factored:
         in one of those and u = Da, the evidence has the slope (a'u/amplitude² - tr C⁻¹D) / 2.
         The information is u'C⁻¹u / 2 amplitude², less the part that a new amplitude would absorb.
         """
-        inverse, pulls = self.inverse(), self.pulls
+        inverse, pulls = self.factor.inverted().inverse().T, self.pulls
         parts: list[tuple[Array, Any]] = [self._of_lengths(inverse), *self._of_variances(inverse)]
         moves = np.column_stack([move for move, _ in parts])
         traces = np.hstack([trace for _, trace in parts])
         gains = pulls @ moves / self._variance
-        information = moves.T @ blas.dsymm(1 / self._variance, inverse, moves, lower=True)
+        information = moves.T @ blas.dsymm(1 / self._variance, inverse, moves)
         return (gains - traces) / 2, (information - np.outer(gains, gains) / len(pulls)) / 2
 
     def _of_lengths(self, inverse: Array) -> tuple[Array, Array]:
@@ -198,7 +193,7 @@ class _Factored:
         (inputs, _, groups), process, pulls = self._sample, self._process, self.pulls
         yield process.ridge * pulls, process.ridge * inverse.trace()
         line = linear_features(inputs, process)[:, :-1]
-        yield line @ (pulls @ line), np.sum(line * blas.dsymm(1.0, inverse, line, lower=True))
+        yield line @ (pulls @ line), np.sum(line * blas.dsymm(1.0, inverse, line))
         if groups is None:
             yield 0 * pulls, 0.0
         else:

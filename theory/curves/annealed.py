@@ -8,7 +8,7 @@ from scipy.special import softmax
 
 from theory.arrays import Array
 from theory.curves.high_temperature import excess_at_load, log_volume, parts_at_load
-from theory.curves.prediction import PERFECT, Errors, curve, interpolates_exactly, unexplained
+from theory.curves.prediction import PERFECT, Errors, curve, interpolates_exactly
 from theory.no_answer import Diverges, NoAnswer
 from theory.students.linear_model import LinearModel
 
@@ -33,7 +33,7 @@ def annealed(basis: LinearModel, examples: float, temperature: float) -> Errors:
     """
     if interpolates_exactly(basis, examples, temperature):
         return PERFECT
-    rank, misfit = basis.rank, unexplained(basis)
+    rank, misfit = basis.rank, basis.unexplained
     if basis.flat:
         if examples <= rank + 2:
             raise Diverges(f"with a flat prior the annealed mean needs P > k + 2 = {rank + 2}")
@@ -61,7 +61,7 @@ def _mixture(basis: LinearModel, examples: float, temperature: float) -> tuple[A
     while True:
         logs, volumes, excesses = _on_grid(basis, low, high)
         loads, steps = np.exp(logs), len(logs) - 1
-        decay = loads * (temperature + unexplained(basis)) / 2
+        decay = loads * (temperature + basis.unexplained) / 2
         log_weights = examples / 2 * (logs - logs.mean()) - decay + volumes
         # The excess can grow by many orders towards small loads, and make a faint tail count.
         log_terms = log_weights + np.log(excesses + np.finfo(float).tiny)

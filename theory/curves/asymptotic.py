@@ -8,8 +8,6 @@ from theory.curves.prediction import (
     Errors,
     curve,
     interpolates_exactly,
-    require_enough_examples,
-    unexplained,
 )
 from theory.no_answer import NoAnswer
 from theory.students.linear_model import LinearModel, nodes_of
@@ -25,14 +23,14 @@ def asymptotic(basis: LinearModel, examples: float, temperature: float) -> Error
     """
     if interpolates_exactly(basis, examples, temperature):
         return PERFECT
-    require_enough_examples(basis, examples, temperature)
+    basis.require_enough_examples(examples, temperature)
     kappa, t_eff = basis.kappa, basis.t_eff
     if math.isnan(kappa):
         if all(nodes.resolved.all() for nodes in nodes_of(basis)):
             raise NoAnswer(NO_QUADRATURE)
         raise NoAnswer("float64 cannot resolve the leverage of so ill-conditioned a basis")
     share = basis.rank / (2 * examples)
-    eps_t = unexplained(basis) / 2 + share * (temperature - t_eff)
+    eps_t = basis.unexplained / 2 + share * (temperature - t_eff)
     holds = examples >= basis.rank and eps_t >= 0
     return Errors(
         excess=share * (temperature * (1 + kappa / examples) + t_eff),

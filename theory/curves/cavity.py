@@ -25,7 +25,6 @@ from theory.curves.prediction import (
     at_each,
     curve,
     interpolates_exactly,
-    require_enough_examples,
 )
 from theory.no_answer import NoAnswer
 from theory.students.linear_model import LinearModel, nodes_of
@@ -115,7 +114,7 @@ def _solver(basis: LinearModel) -> Callable[[float, float], _Solution]:
 def _solve(basis: LinearModel, examples: float, temperature: float) -> _Solution:
     """On finer and finer nodes, each from the solution on the last, until the answer settles."""
     occupation = independent_draws(basis, examples)
-    require_enough_examples(basis, occupation.distinct, temperature)
+    basis.require_enough_examples(occupation.distinct, temperature)
     coarser: _Solution | None = None
     outcome: _Solution | NoAnswer = NoAnswer(NO_QUADRATURE)
     for level, nodes in enumerate(nodes_of(basis)):

@@ -162,7 +162,7 @@ def respond(
         return np.log(occupation.counts(solved_at, response.own)), response
 
     start = _quadratic_forms(found.features, guess) + _TINY
-    response = _fixed_point(update, np.log(occupation.counts(solved_at, start)))
+    response = fixed_point(update, np.log(occupation.counts(solved_at, start)))
     if not np.abs(response.kept).min() > _LEAST_KEPT:
         raise NoAnswer("one row alone fixes some weights, so its error when left out is unknown")
     return response
@@ -195,7 +195,7 @@ def solve_fits(one: MeanFit, other: MeanFit, tolerance: float = _TOLERANCE) -> F
 
     spread, fits = update(np.zeros_like(kept))
     if unit := np.abs(spread).max():
-        return _fixed_point(functools.partial(update, unit=unit), spread / unit, tolerance)
+        return fixed_point(functools.partial(update, unit=unit), spread / unit, tolerance)
     return fits
 
 
@@ -239,7 +239,7 @@ def _quadratic_forms(features: Array, matrix: Array) -> Array:
     return forms
 
 
-def _fixed_point(
+def fixed_point(
     update: Callable[[Array], tuple[Array, Found]], value: Array, tolerance: float = _TOLERANCE
 ) -> Found:
     """Iterate with Anderson's acceleration, which matters near P = k, where the rate nears 1.

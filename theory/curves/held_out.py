@@ -15,19 +15,23 @@ from theory.curves.cavity_equations import (
     solve_fits,
     solve_response,
 )
+from theory.curves.endless import rows_left_out, rows_of
+from theory.curves.kernel_equations import LeftOut
 from theory.curves.occupations import WithoutReplacement
-from theory.curves.prediction import NO_QUADRATURE, checked_point, require_enough_examples
+from theory.curves.prediction import NO_QUADRATURE, checked_point
 from theory.mean_square import TOO_FEW, mean_square
 from theory.no_answer import NoAnswer
 from theory.ridge import leave_out
+from theory.students.endless import EndlessNetwork
 from theory.students.linear_model import LinearModel, nodes_of
+from theory.students.regression import Regression
 
 _MANY_ROWS = 0.05
 _LARGEST_SHARE = 1 / 4  # of the error, from any one row
 _ALONE = "many rows stand nearly alone, so the table says little about so large a set"
 ONE_ROW = "one row makes over a quarter of the error, so even its error bar is rough"
 # Students on one table, each with the rows whose errors are taken from it.
-Folds = Sequence[tuple[LinearModel, Array | slice]]
+Folds = Sequence[tuple[Regression, Array | slice]]
 
 
 class Forecast(NamedTuple):
@@ -68,13 +72,11 @@ def held_out(folds: Folds, examples: float, temperature: float) -> Forecast:
     cautions, of_students = [], []
     try:
         for basis, own in folds:
-            response = _response(basis, *checked_point(examples, temperature))
-            mean = mean_fit(basis, response)
-            of_all = solve_fits(mean, mean).misses
+            (of_all, thermal), caution = _by_row(basis, *checked_point(examples, temperature))
             if not of_all.mean() >= 0:
                 raise NoAnswer("the table has too few rows for its units to forecast so far")
-            misses[own], drawn[own] = of_all[own], (of_all + response.thermal * response.own)[own]
-            cautions.append(_caution(response))
+            misses[own], drawn[own] = of_all[own], (of_all + thermal)[own]
+            cautions.append(caution)
             of_students.append(of_all.mean() / 2)
     except NoAnswer as stop:
         return no_forecast(stop)
@@ -96,10 +98,8 @@ def leave_one_group_out(folds: Folds, groups: Array, temperature: float) -> Fore
     drawn, misses = np.empty((2, len(groups)))
     try:
         for basis, own in folds:
-            response = _response(basis, *checked_point(len(groups), temperature))
-            scales, directions = np.linalg.eigh(response.covariance / response.solved_at)
-            roots = response.nodes.features @ (directions * np.sqrt(scales.clip(min=0)))
-            residuals, leverages = leave_out(roots, mean_fit(basis, response).residuals, groups)
+            roots, fitted = _fit_to_all_rows(basis, *checked_point(len(groups), temperature))
+            residuals, leverages = leave_out(roots, fitted, groups)
             misses[own], drawn[own] = residuals[own] ** 2, temperature * leverages[own]
     except FloatingPointError:
         return no_forecast(NoAnswer("one group alone fixes some weights, so its error is unknown"))
@@ -113,8 +113,38 @@ def no_forecast(stop: NoAnswer) -> Forecast:
     return Forecast(stop.value, math.nan, stop.value, math.nan, reason=str(stop))
 
 
+def _by_row(student: Regression, examples: float, temperature: float) -> tuple[LeftOut, str]:
+    """Each row's errors on the sets that it is not in, and any reason to doubt them."""
+    occupation = WithoutReplacement(examples, student.population.size)
+    if isinstance(student, EndlessNetwork):
+        found = rows_left_out(student, examples, temperature)
+        bounded, doubt = occupation.bounded(temperature, found.own), ""
+    else:
+        assert isinstance(student, LinearModel)
+        response = _response(student, examples, temperature)
+        mean = mean_fit(student, response)
+        found = LeftOut(solve_fits(mean, mean).misses, response.thermal * response.own)
+        bounded = occupation.bounded(response.solved_at, response.own)
+        doubt = FLUCTUATES if fluctuation(response) > LARGE_FLUCTUATION else ""
+    return found, _ALONE if bounded.mean() > _MANY_ROWS else doubt
+
+
+def _fit_to_all_rows(student: Regression, rows: float, temperature: float) -> tuple[Array, Array]:
+    """A root of its hat matrix, and its residuals."""
+    if isinstance(student, EndlessNetwork):
+        table = rows_of(student)
+        eigenvalues, modes = np.linalg.eigh(student.prior**2 * table.kernel)
+        roots = modes * np.sqrt(np.abs(eigenvalues) / (np.abs(eigenvalues) + temperature))
+        return roots, table.labels[:, 0] - roots @ (table.labels[:, 0] @ roots)
+    assert isinstance(student, LinearModel)
+    response = _response(student, rows, temperature)
+    scales, directions = np.linalg.eigh(response.covariance / response.solved_at)
+    roots = response.nodes.features @ (directions * np.sqrt(scales.clip(min=0)))
+    return roots, mean_fit(student, response).residuals
+
+
 def _response(basis: LinearModel, examples: float, temperature: float) -> Response:
-    require_enough_examples(basis, examples, temperature)
+    basis.require_enough_examples(examples, temperature)
     if not (rows := next(iter(nodes_of(basis)), None)):
         raise NoAnswer(NO_QUADRATURE)
     occupation = WithoutReplacement(examples, basis.population.size)
@@ -135,10 +165,3 @@ def _averaged(drawn: Array, misses: Array, groups: Array | None, caution: str) -
         caution = ONE_ROW
     largest = int(np.abs(drawn).argmax())
     return Forecast(*of_draws, *of_the_mean)._replace(caution=caution, largest=largest)
-
-
-def _caution(response: Response) -> str:
-    assert isinstance(response.occupation, WithoutReplacement)
-    if response.occupation.bounded(response.solved_at, response.own).mean() > _MANY_ROWS:
-        return _ALONE
-    return FLUCTUATES if fluctuation(response) > LARGE_FLUCTUATION else ""

@@ -11,13 +11,21 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from theory.arrays import Array
-from theory.curves.prediction import Errors, Values, at_each, curve
+from theory.curves.prediction import Errors, Prediction, Values, at_each, curve
 from theory.students.linear_model import LinearModel
 
 
-def equipartition(parameters: int, examples: Any, temperature: Any) -> Any:
+def equipartition(parameters: float, examples: Any, temperature: Any) -> Any:
     """Eq. 18's excess error, 1 / 2αβ = qT / 2P."""
     return parameters * temperature / (2 * examples)
+
+
+def paper_curve(
+    eps_0: float, parameters: float, examples: Values, temperature: Values
+) -> Prediction:
+    """`high_t` for a student of which only ε₀ and q are known."""
+    excess = equipartition(parameters, examples, temperature)
+    return Prediction(eps_0 + excess, excess, eps_0 + excess, reason="", eps_bayes=math.nan)
 
 
 @curve

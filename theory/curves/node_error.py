@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from theory.arrays import Array
-from theory.curves.prediction import unexplained
 from theory.curves.replica import effective_ridge
 from theory.ornstein_uhlenbeck import first_weights
 from theory.students.fixed_basis import FixedBasis
@@ -91,7 +90,7 @@ def _students(basis: FixedBasis, training: Training) -> _Students:
     learnt = scales**2 / rates
     mean = scales * goal / rates
     thermal = temperature / (examples * rates)
-    misfit = unexplained(basis) + np.nansum(((1 - learnt) * goal) ** 2)
+    misfit = basis.unexplained + np.nansum(((1 - learnt) * goal) ** 2)
     over_sets = training.quenched * misfit * learnt / (examples * rates)
     if training.time < math.inf:
         first, deviation = first_weights(training.start, units=basis.units, prior=basis.prior)

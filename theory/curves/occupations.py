@@ -10,7 +10,7 @@ second has the leverage `other`. In equilibrium the two are one. In time the rid
 """
 
 from abc import ABC, abstractmethod
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy.linalg import eigh_tridiagonal
@@ -26,6 +26,8 @@ _LARGE_RATE, _GAUSS_NODES = 20.0, 12
 class Occupation(ABC):
     """The distribution of n, for sets of P examples from a population of N.
 
+    Nodes of unequal weights, which only `WithoutReplacement` takes, each have their own N.
+
     Attributes:
         discrete: Whether a node is itself an example, whose own pull on the fit must be undone.
         distinct: How many different examples a set is expected to hold.
@@ -34,7 +36,7 @@ class Occupation(ABC):
     discrete: ClassVar[bool] = True
     distinct: float
 
-    def __init__(self, examples: float, size: float) -> None:
+    def __init__(self, examples: float, size: Any) -> None:
         self.examples = self.distinct = examples
         self.rate = examples / size
 

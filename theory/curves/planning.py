@@ -1,6 +1,7 @@
 """Learning curves read backwards: from which P on does something hold?"""
 
 import functools
+import itertools
 import math
 from collections.abc import Callable, Sequence
 
@@ -11,13 +12,14 @@ from theory.curves.high_temperature import equipartition
 from theory.curves.prediction import Curve, Values
 from theory.no_answer import NoAnswer
 from theory.students.linear_model import LinearModel
+from theory.students.regression import Regression
 
 MAX_EXAMPLES = 2**40
 Schedule = Callable[[int], float]  # T as a function of P
 
 
 def examples_needed(
-    basis: LinearModel, eps_g: Values, temperature: Values, curve: Curve = cavity
+    basis: Regression, eps_g: Values, temperature: Values, curve: Curve = cavity
 ) -> Values:
     """The least P from which a learning curve stays at or under an error.
 
@@ -50,16 +52,16 @@ def examples_needed(
         excess = _known(prediction.excess, examples, prediction.reason or basis.doubt)
         return excess <= eps_g - basis.eps_0
 
-    return _holds_from(basis.rank, reached)
+    return _holds_from(basis.peak, reached)
 
 
 def fresh_examples_needed(
-    peak: int, error_at: Callable[[int], Sequence[float]], wanted: float
+    peak: int | None, error_at: Callable[[int], Sequence[float]], wanted: float
 ) -> list[float]:
     """`examples_needed` by a forecast for a table, to a part in 10³.
 
     Args:
-        peak: A P at which the error may be higher than on either side, as at P = k.
+        peak: The student's.
         error_at: From P, the error at its lowest, as it is forecast, and at its highest. There is
             an answer for each.
     """
@@ -93,17 +95,28 @@ def _known(value: float, examples: int, reason: str) -> float:
     return value
 
 
-def _holds_from(peak: int, holds: Callable[[int], bool], digits: int = 6) -> float:
-    """Come down from large P, since curves can peak at P = k and cross eq. 18 by accident."""
-    shifts = [*range(0, 24, 4), *range(24, 41)]
-    rungs = sorted({MAX_EXAMPLES >> shift for shift in shifts} | {peak}, reverse=True)
-    failed = next((index for index, examples in enumerate(rungs) if not holds(examples)), None)
-    if failed is None:
-        return 1
-    if failed == 0:
+def _holds_from(peak: int | None, holds: Callable[[int], bool], digits: int = 6) -> float:
+    """The least P from which something holds, to so many digits."""
+    low, high = _climbing(holds) if peak is None else _coming_down(peak, holds)
+    if high > MAX_EXAMPLES:
         return math.inf
-    low, high = rungs[failed], rungs[failed - 1]
     while high - low > max(1, high // 10**digits):
         middle = (low + high) // 2
         low, high = (low, middle) if holds(middle) else (middle, high)
     return high
+
+
+def _coming_down(peak: int, holds: Callable[[int], bool]) -> tuple[int, int]:
+    """A P that fails, and a larger one from which all hold. Curves can cross eq. 18 by accident."""
+    shifts = [*range(0, 24, 4), *range(24, 41)]
+    rungs = sorted({MAX_EXAMPLES >> shift for shift in shifts} | {peak}, reverse=True)
+    pairs = itertools.pairwise([2 * MAX_EXAMPLES, *rungs])
+    return next(((low, high) for high, low in pairs if not holds(low)), (0, 1))
+
+
+def _climbing(holds: Callable[[int], bool]) -> tuple[int, int]:
+    """Likewise for a curve with no peak, whose theory may not reach far."""
+    low, high = 0, 1
+    while high <= MAX_EXAMPLES and not holds(high):
+        low, high = high, high * (2 if high < 2**12 else 16)
+    return low, high

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from theory.no_answer import Diverges, NoAnswer
+from theory.no_answer import NoAnswer
 from theory.students.linear_model import LinearModel
+from theory.students.regression import Regression
 
 NO_QUADRATURE = "the quadrature over inputs did not converge"
 _WITHOUT_PRIOR = ("high_t", "asymptotic")
@@ -54,7 +55,7 @@ class Errors(NamedTuple):
 PERFECT = Errors(excess=0.0, excess_bayes=0.0, eps_t=0.0)
 
 
-Curve = Callable[[LinearModel, Values, Values], Prediction]
+Curve = Callable[[Any, Values, Values], Prediction]
 
 _CURVE_USAGE = """
 
@@ -69,7 +70,7 @@ Returns:
 """
 
 
-def curve(formula: Callable[[LinearModel, float, float], Errors]) -> Curve:
+def curve(formula: Callable[[Any, float, float], Errors]) -> Curve:
     """Turn a formula for one point into a curve that takes arrays, checks them and gives reasons.
 
     The formula's docstring gains the arguments and the result, which are the same for all curves.
@@ -77,7 +78,7 @@ def curve(formula: Callable[[LinearModel, float, float], Errors]) -> Curve:
 
     keeps_prior = formula.__name__ not in _WITHOUT_PRIOR
 
-    def at_point(basis: LinearModel, examples: float, temperature: float) -> tuple[Any, ...]:
+    def at_point(basis: Regression, examples: float, temperature: float) -> tuple[Any, ...]:
         try:
             objection = basis.objection(formula.__name__)
             if objection and not (keeps_prior and basis.prior_hides_doubt(examples, temperature)):
@@ -85,13 +86,13 @@ def curve(formula: Callable[[LinearModel, float, float], Errors]) -> Curve:
             excess, bayes, eps_t = map(float, formula(basis, examples, temperature))
         except NoAnswer as stop:
             # With nothing unexplained in the labels, only the thermal term need diverge.
-            bayes = stop.value if unexplained(basis) else math.nan
+            bayes = stop.value if basis.unexplained else math.nan
             return stop.value, stop.value, math.nan, str(stop), bayes
         eps_bayes = basis.floor + bayes if basis.has_mean_predictor else math.nan
         known_excess = math.nan if math.isnan(basis.eps_0) else excess
         return basis.floor + excess, known_excess, eps_t, "", eps_bayes
 
-    def predict(basis: LinearModel, examples: Values, temperature: Values) -> Prediction:
+    def predict(basis: Regression, examples: Values, temperature: Values) -> Prediction:
         at_one = functools.partial(at_point, basis)
         return Prediction(*at_each(at_one, examples, temperature, kinds="dddOd"))
 
@@ -130,19 +131,6 @@ def checked_point(examples: float, temperature: float) -> tuple[float, float]:
     return float(examples), float(temperature)
 
 
-def unexplained(basis: LinearModel) -> float:
-    """The variance of the labels about the best student: 2ε₀ + s²."""
-    return 2 * basis.floor + basis.noise**2
-
-
 def interpolates_exactly(basis: LinearModel, examples: float, temperature: float) -> bool:
     """Whether training can only end on the target itself."""
-    return temperature == 0 and unexplained(basis) == 0 and examples >= basis.rank
-
-
-def require_enough_examples(basis: LinearModel, examples: float, temperature: float) -> None:
-    """Within one example of P = k an unregularised fit has no mean, even for Gaussian features."""
-    if basis.flat and examples <= basis.rank + 1:
-        raise Diverges(f"a flat prior needs P > k + 1 = {basis.rank + 1}")
-    if temperature == 0 and unexplained(basis) > 0 and abs(examples - basis.rank) <= 1:
-        raise Diverges(f"at T = 0 the fit is unbounded within one example of P = k = {basis.rank}")
+    return temperature == 0 and basis.unexplained == 0 and examples >= basis.rank

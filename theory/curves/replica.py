@@ -9,11 +9,10 @@ from theory.curves.prediction import (
     checked_point,
     curve,
     interpolates_exactly,
-    require_enough_examples,
-    unexplained,
 )
 from theory.no_answer import NoAnswer
 from theory.students.linear_model import LinearModel
+from theory.students.regression import Regression
 
 _LOG_RANGE = 660.0
 _LEAST_VARIANCE = 1e-250  # far above the least root that is looked for
@@ -32,7 +31,7 @@ def replica(basis: LinearModel, examples: float, temperature: float) -> Errors:
     """
     if interpolates_exactly(basis, examples, temperature):
         return PERFECT
-    require_enough_examples(basis, examples, temperature)
+    basis.require_enough_examples(examples, temperature)
     scales, _, goal = basis.spectrum
     if basis.flat or (temperature == 0 and examples > basis.rank):
         bias, overlap = 0.0, basis.rank / examples
@@ -44,10 +43,17 @@ def replica(basis: LinearModel, examples: float, temperature: float) -> Errors:
         learnt = examples * variance / (renormalised + examples * variance)
         bias, overlap = float(kept**2 @ goal**2), float(learnt @ learnt) / examples
         thermal, left = float(kept @ variance), temperature / renormalised
+    return errors_of_modes(basis, bias=bias, overlap=overlap, thermal=thermal, left=left)
+
+
+def errors_of_modes(
+    basis: Regression, *, bias: float, overlap: float, thermal: float, left: float
+) -> Errors:
+    """`replica`'s, from its sums over modes. `overlap` is its g, and `left` is λ/x."""
     if 1 - overlap < 1e-9:
         raise NoAnswer("too near the divergence at P = k to resolve")
-    misfit = (bias + unexplained(basis) * overlap) / (1 - overlap)
-    residual = left**2 * (unexplained(basis) + misfit) + left * thermal
+    misfit = (bias + basis.unexplained * overlap) / (1 - overlap)
+    residual = left**2 * (basis.unexplained + misfit) + left * thermal
     return Errors(excess=(misfit + thermal) / 2, excess_bayes=misfit / 2, eps_t=residual / 2)
 
 

@@ -15,7 +15,7 @@ from scipy.optimize import newton
 from theory.arrays import Array
 from theory.curves.cavity_equations import MeanFit, Response, mean_fit, respond, solve_fits
 from theory.curves.occupations import Occupation, WithoutReplacement
-from theory.curves.prediction import Errors, unexplained
+from theory.curves.prediction import Errors
 from theory.curves.replica import renormalised_temperature
 from theory.dynamics.expansion import expand, pole_at
 from theory.no_answer import NoAnswer
@@ -132,7 +132,7 @@ class ReplicaFits(RidgeFits):
         overlap = learnt.sum() / self.examples
         if abs(1 - overlap) < 1e-9:
             raise NoAnswer("too near the divergence at P = k to resolve")
-        noise = 0.0 if one.is_of_start or other.is_of_start else unexplained(self.basis)
+        noise = 0.0 if one.is_of_start or other.is_of_start else self.basis.unexplained
         misfit = (bias.sum() + noise * overlap) / (1 - overlap)
         return np.array([misfit, kept[0] * (noise + misfit)])
 

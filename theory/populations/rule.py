@@ -1,6 +1,7 @@
 """Any inputs with any rule, as a `Population` that takes its averages over Sobol nodes."""
 
 import functools
+import math
 from collections.abc import Collection, Iterator
 from typing import Any
 
@@ -62,7 +63,12 @@ def nodes_of(distribution: Inputs, count: int) -> tuple[Array, Array]:
 
 
 def usual_nodes(*, units: int, inputs: int, adaptive: bool = False) -> int:
-    """As many as take about a second. An adaptive network passes over them at every step."""
+    """As many as take about a second.
+
+    An adaptive network passes over them at every step, and endless units for every set.
+    """
+    if units == math.inf:
+        return 2**10
     if adaptive:
         count = 2**12
     else:

@@ -1,7 +1,7 @@
 """What the learning curves need to know of a student that is linear in its parameters."""
 
 import math
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -9,47 +9,42 @@ from scipy.linalg import lapack
 
 from theory.arrays import Array
 from theory.basis import Basis
-from theory.populations.population import Population
+from theory.no_answer import Diverges
+from theory.students.regression import Regression
 from theory.students.whitening import Modes, Refinements, has_settled, whitened_nodes
 
 
-class LinearModel(ABC):
+class LinearModel(Regression):
     """f = a·ψ(x), with a prior N(0, prior²) on each a, and ε(a) = floor + |factor @ a - goal|² / 2.
 
     Attributes:
-        population: Where its examples come from.
         functions: The units that its features are made from.
         rank: How many of its features are distinct, which is the k of eq. 18.
         realizable: Whether some parameters copy the target exactly.
         certain: Whether `floor` is ε₀, and the factor's least scale has digits.
-        doubt: Why it is not certain.
-        has_mean_predictor: Whether the curves give that error too.
     """
 
-    population: Population
     functions: Basis
     factor: Array
     goal: Array
-    floor: float
-    prior: float
-    noise: float
     rank: int
     realizable: bool
     certain: bool
-    doubt: str
-    has_mean_predictor = True
 
     @abstractmethod
     def features(self, inputs: Array) -> Array:
         """ψ, with a row for each row of inputs."""
 
     def objection(self, curve: str) -> str:
-        """Why the curve of this name has no number for it at any P and T, if that is so."""
         return "" if self.certain else self.doubt
 
-    def prior_hides_doubt(self, examples: float, temperature: float) -> bool:
-        """Whether the prior holds still all that rounding blurs, so that ε_g needs no ε₀."""
-        return False
+    def require_enough_examples(self, examples: float, temperature: float) -> None:
+        """Within one example of P = k an unregularised fit has no mean, for any features."""
+        rank = self.rank
+        if self.flat and examples <= rank + 1:
+            raise Diverges(f"a flat prior needs P > k + 1 = {rank + 1}")
+        if temperature == 0 and self.unexplained > 0 and abs(examples - rank) <= 1:
+            raise Diverges(f"at T = 0 the fit is unbounded within one example of P = k = {rank}")
 
     @property
     def dimension(self) -> int:
@@ -60,6 +55,10 @@ class LinearModel(ABC):
     def eps_0(self) -> float:
         """The least ε of any weights (eq. 15): exactly 0 if realizable, NaN if not certain."""
         return self.floor if self.certain or self.realizable else math.nan
+
+    @property
+    def peak(self) -> int:
+        return self.rank
 
     @property
     def flat(self) -> bool:

@@ -41,7 +41,7 @@ class Spectrum(LinearModel):
         array([0.112, 0.012])
     """
 
-    certain, doubt = True, ""
+    certain = True
 
     def __init__(
         self,

@@ -31,7 +31,7 @@ class ExactPaths(Method):
         """The modes take a few factorisations, and each time some products of them."""
         costs, settings = costs_of(experiment), experiment.in_time
         of_a_time = (20 + len(settings.factors.pieces)) * costs.gradient_seconds(point.examples)
-        return 4 * costs.solving_seconds + len(settings.times) * of_a_time
+        return 4 * costs.solving_seconds(point.examples) + len(settings.times) * of_a_time
 
     def advice(self, status: Status, experiment: Spec) -> str:
         return TOO_LATE

@@ -46,6 +46,7 @@ class AdaptiveModel(Model):
     usual_methods = usual_methods_on_tables = ("hmc",)
     usual_methods_in_time = ("langevin",)
     costs = AdaptiveCosts
+    free_parameters: int
 
     def __init__(
         self, scenario: Scenario, population: DrawablePopulation, findings: Findings | None = None

@@ -49,7 +49,7 @@ class FixedModel(Model):
     ) -> None:
         super().__init__(scenario, population)
         student = scenario.student
-        self.basis = FixedBasis(
+        self.basis = self.regression = FixedBasis(
             student.centres,
             student.widths,
             population,

@@ -5,12 +5,14 @@ from functools import cached_property
 import numpy as np
 
 from simulate.common.errors import SpecError
+from simulate.common.limits import MAX_UNITS
 from simulate.models.placed import made_again
 from simulate.spec.experiment import Spec
 from simulate.tables.selection import select
 from simulate.tasks.ensembles import HELD_OUT
 from simulate.tasks.folds import blocks_of
 from simulate.tuning.network import Network
+from simulate.tuning.placing import pivots
 from simulate.tuning.process import Sample
 from theory.arrays import Array
 from theory.basis import Basis
@@ -34,9 +36,9 @@ class MeanPredictor:
         self._spec, self._stored_factor = spec, stored_factor
         self._rows = Sample(rows.inputs, rows.labels, blocks)
         ridges = [each / spec.prior.weights**2 for each in temperatures]
-        self._network = _trained(self._rows, spec.scenario.basis, ridges)
+        self._network = _trained(self._rows, _units_of(spec), ridges)
         self.temperature = temperatures[ridges.index(self._network.ridge)]
-        self.judged = self._network.judged
+        self.judged, self.n_units_ = self._network.judged, self._network.basis.units
 
     @property
     def misses(self) -> Array:
@@ -67,6 +69,22 @@ class MeanPredictor:
             return network.mean(inputs)
         factor = self._stored_factor or self._fairly_left_out[1]
         return network.mean(inputs), np.sqrt(factor * network.variance(inputs))
+
+
+def _units_of(spec: Spec) -> Basis:
+    """The mean of endless units has one on each row, but for those that are sums of the others."""
+    if not spec.student.endless:
+        return spec.scenario.basis
+    assert spec.data
+    rows = select(spec.data).distinct_inputs
+    if len(rows) > MAX_UNITS:
+        found = f"to predict, it needs a unit on each of {len(rows):,} rows"
+        raise SpecError(f"student.units = inf: {found}; give at most {MAX_UNITS:,}")
+    every = spec.student.basis.at(rows)
+    centres = rows[pivots(every, len(rows), np.random.default_rng(0))]
+    return Basis(
+        centres, every.widths[0], kernel=every.kernel, scales=every.scales, prior_kind="kernel"
+    )
 
 
 def _trained(rows: Sample, basis: Basis, ridges: list[float]) -> Network:

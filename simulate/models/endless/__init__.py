@@ -1,0 +1,1 @@
+"""A student of endless units under the kernel prior, which is a Gaussian process."""
