@@ -16,7 +16,8 @@ GALLERY := unrealizable/excess unrealizable/ratio unrealizable/gap-map realizabl
 	width/generalisation-by-student-widths model-size/generalisation-by-student-units \
 	early-stopping/generalisation-in-time plateau/generalisation-in-time \
 	plateau/specialisation-in-time specialisation/specialisation anisotropy/ratio \
-	smoothness/generalisation smoothness/spectrum sgd/generalisation-in-time \
+	smoothness/generalisation smoothness/spectrum process/generalisation \
+	sgd/generalisation-in-time \
 	on-line/generalisation-in-time annealing/generalisation-in-time singular/coefficients
 
 .PHONY: help run sweeps figures validate gallery test test-slow lint bench scaling calibrate \
@@ -67,8 +68,9 @@ calibrate: $(VENV)/.has-base ## measure how often an error bar misses, and how o
 	$(BIN)/python -m benchmarks.calibration $(ARGS)
 	$(BIN)/python -m benchmarks.nodes
 
-accuracy: $(VENV)/.has-base ## measure how near the cavity and tangent theories come on random networks
+accuracy: $(VENV)/.has-base ## measure how near the theories come on random networks and kernels
 	$(BIN)/python -m benchmarks.accuracy $(ARGS)
+	$(BIN)/python -m benchmarks.kernels $(ARGS)
 	$(BIN)/python -m benchmarks.tangent
 
 forecast: $(VENV)/.has-base ## measure how true a table's error is, and its forecast at ten times the rows

@@ -37,6 +37,19 @@ VARIANTS: dict[str, dict[str, Any]] = {
 }
 
 
+KERNEL: dict[str, Any] = {
+    "student": {"inputs": 10, "units": np.inf, "widths": 4.0},
+    "target": {"formula": "tanh(x1 - x2) + x3 * x4 / 2", "noise": 0.1},
+    "prior": {"weights": 1.0},
+    "sweep": {
+        "examples": np.geomspace(16, 2048, 15).round(),
+        "temperature": 0.01,
+        "training_sets": 4,
+    },
+}
+KERNEL_TESTS = 1024  # inputs, as many as each of our sets gets
+
+
 def adaptive_case(seed: int) -> dict[str, Any]:
     random = np.random.default_rng(seed)
     return {

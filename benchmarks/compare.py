@@ -130,6 +130,8 @@ def _rows(cache: str) -> dict[str, Row]:
         rows[name] = Row("fits/s", _in_process("ours.held_out"), {"scikit-learn": peer})
     peers = {"scikit-learn's Gaussian process": _in_process("sklearn_peer.tuning")}
     rows["tuning"] = Row("fits/s", _in_process("ours.tuning"), peers, warm=False)
+    peers = {"scikit-learn's Gaussian process": _in_process("sklearn_peer.kernel")}
+    rows["kernel"] = Row("curves/s", _in_process("ours.kernel"), peers)
     rows["gradient"] = Row(
         "calls/s",
         _in_process("ours.gradient"),

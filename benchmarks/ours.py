@@ -70,6 +70,13 @@ def exact(seed: int, examples: int, variant: str = "") -> Attempt:
     return over_sets(len(samples) / seconds, samples["eps_g"])
 
 
+def kernel(seed: int) -> Attempt:
+    """The answer is ε_g, averaged over the sizes."""
+    samples, seconds = _run(simulate.load_spec(cases.KERNEL, {"seed": seed}))
+    by_set = samples.groupby("set")["eps_g"].mean()
+    return over_sets(len(by_set) / seconds, by_set)
+
+
 def held_out(seed: int) -> Attempt:
     """The answer is the mean predictor's error, averaged over the sizes."""
     sweep = {"methods": "exact", "ensembles": "held_out"}

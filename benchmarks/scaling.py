@@ -34,6 +34,7 @@ _METHODS = {"sweep.methods": ["exact", "langevin"]}
 _ADAPTIVE = {"sweep.training_sets": 4, "sampler.steps": 200, "sampler.warmup": 200}
 _FORMULA = {"sweep.methods": "exact", "target": {"kind": "formula", "formula": "tanh(x1 - 2 * x2)"}}
 _CRITERIA = {"sweep.methods": "exact", "sweep.criteria": True}
+_ENDLESS = {"sweep.examples": [16, 64, 256, 1024], "sweep.training_sets": 20}
 _SGD = {"sweep.methods": "exact", "dynamics.times": [10, 100, 1000], "dynamics.rate": 0.1}
 _STUDY = [
     "sweep.methods=exact",
@@ -57,6 +58,8 @@ _GROWTH: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
     "Many units, 10 × k": (cases.many_units_case(), {"sweep.methods": "exact"}),
     "A formula": (_BASE, _FORMULA),
     "A formula, 8 × nodes": (_BASE, _FORMULA | {"inputs.nodes": 2**21}),
+    "Endless units": (cases.KERNEL, _ENDLESS),
+    "Endless units, 10 × sets": (cases.KERNEL, _ENDLESS | {"sweep.training_sets": 200}),
     "Criteria": (_BASE, _CRITERIA),
     "Criteria, 10 × P": (_BASE, _CRITERIA | {"sweep.examples": [1280, 5120]}),
     "SGD": (_BASE, _SGD),
@@ -137,7 +140,8 @@ def _apart(measure: Callable[..., tuple[float, ...]], *arguments: Any) -> tuple[
 
 
 def main() -> None:
-    for name in "Fixed basis", "10,000 rows", "A formula", "Criteria", "SGD", "Adaptive":
+    kinds = "10,000 rows", "A formula", "Endless units", "Criteria", "SGD", "Adaptive"
+    for name in "Fixed basis", *kinds:
         _apart(_phases, name)  # to compile
     print("| Run | Simulation | Theory | Tables | Report | Peak MB |", "|---" * 6 + "|", sep="\n")
     for name in _GROWTH:

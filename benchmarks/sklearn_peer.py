@@ -1,8 +1,11 @@
-"""By scikit-learn: a held-out curve on features that it gets ready-made, and a tuned process."""
+"""By scikit-learn: a held-out curve on ready-made features, and a process, tuned or not."""
 
 from typing import Any
 
+import numpy as np
 import sklearn
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import RBF
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import ShuffleSplit, learning_curve
 from sklearn.preprocessing import StandardScaler
@@ -10,6 +13,7 @@ from sklearn.preprocessing import StandardScaler
 from benchmarks import cases
 from benchmarks.cases import Attempt, over_sets, timed
 from benchmarks.tuned import gaussian_process
+from theory.networks import FormulaTarget
 
 _SCORE = "neg_mean_squared_error"
 
@@ -30,6 +34,28 @@ def held_out(seed: int, checks: bool, features: Any, labels: Any) -> Attempt:
             )
         )
     return over_sets(scores.size / seconds, -scores.mean(axis=0) / 2)
+
+
+def kernel(seed: int) -> Attempt:
+    """It gives ε_g and the evidence at each size, but neither ε_t nor the criteria."""
+    written, random = cases.KERNEL, np.random.default_rng(seed)
+    student, sweep = written["student"], written["sweep"]
+    sizes, target = sweep["examples"].astype(int), FormulaTarget(written["target"]["formula"])
+    shape = RBF(student["widths"] / 2**0.5, "fixed")
+    process = GaussianProcessRegressor(shape, alpha=sweep["temperature"], optimizer=None)
+
+    def curve() -> float:
+        counts = sizes[-1], cases.KERNEL_TESTS
+        inputs, tests = (random.normal(size=(count, student["inputs"])) for count in counts)
+        labels = target(inputs) + written["target"]["noise"] * random.normal(size=len(inputs))
+        errors = []
+        for size in sizes:
+            mean, sd = process.fit(inputs[:size], labels[:size]).predict(tests, return_std=True)
+            errors.append(np.mean((mean - target(tests)) ** 2 + sd**2) / 2)
+        return float(np.mean(errors))
+
+    by_set, seconds = timed(lambda: [curve() for _ in range(sweep["training_sets"])])
+    return over_sets(len(by_set) / seconds, by_set)
 
 
 def tuning(seed: int) -> Attempt:

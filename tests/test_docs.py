@@ -20,7 +20,18 @@ from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 QUICK = "inputs", "api"
-SLOW = "tutorial", "running", "spec", "results", "theory", "data", "dynamics", "sgd", "singular"
+SLOW = (
+    "tutorial",
+    "kernels",
+    "running",
+    "spec",
+    "results",
+    "theory",
+    "data",
+    "dynamics",
+    "sgd",
+    "singular",
+)
 
 
 def arguments_of(line):

@@ -99,7 +99,7 @@ def completed(table: pd.DataFrame) -> pd.DataFrame:
     layout = layout_of(table)
     names = every_column(layout)
     if "status" not in table:
-        names = [name for each in theories_of(layout) for name in each.columns]
+        names = [*(name for each in theories_of(layout) for name in each.columns), *_ON_THE_GRID]
     missing = {name: "" if _is_text(name) else math.nan for name in names if name not in table}
     return pd.concat([table, pd.DataFrame(missing, table.index)], axis=1) if missing else table
 

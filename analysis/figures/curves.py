@@ -190,7 +190,7 @@ def _mark_interpolation(ax: Axes, curves: list[_Curve], x: str) -> None:
     found: dict[float, list[Any]] = {}
     for rows, colour, _ in curves:
         if rows["alpha"].min() <= 1 <= rows["alpha"].max() and len(rows) > 1:
-            first = rows.iloc[0]
+            first = rows.dropna(subset="alpha").iloc[0]
             place = first[x] * first["alpha"] ** (1 if x == "student.units" else -1)
             found.setdefault(round(place, 6), []).append(colour)
     adaptive = any(_seems_adaptive(curve.rows) for curve in curves)

@@ -23,12 +23,13 @@ _MOST_NAMED = 9  # of the colours, in the legend
 def held_fixed(rows: pd.DataFrame) -> str:
     """What is fixed along each learning curve: whichever of T and αβ takes fewer values."""
     fewer = rows["alpha_beta"].nunique() < rows["T"].nunique()
-    return "alpha_beta" if fewer and rows["T"].all() else "T"
+    return "alpha_beta" if fewer and rows["T"].all() and rows["alpha_beta"].notna().all() else "T"
 
 
 def size_fixed(rows: pd.DataFrame) -> str:
     """Likewise, whichever of P and α the sweep was given."""
-    return "alpha" if rows["alpha"].nunique() < rows["P"].nunique() else "P"
+    fewer = rows["alpha"].nunique() < rows["P"].nunique()
+    return "alpha" if fewer and rows["alpha"].notna().all() else "P"
 
 
 def with_plain_labels(rows: pd.DataFrame) -> pd.DataFrame:

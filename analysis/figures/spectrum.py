@@ -1,6 +1,8 @@
 """The modes of a basis: the strength of each, its part of the target, and when it is learnt."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -12,8 +14,13 @@ from analysis.figures.series import colours
 from analysis.figures.style import GREY, axes_or_new, title, twin_axes
 from analysis.questions.closeness import series_column
 from simulate.loading.sources import Source, load_problem
+from simulate.models.model import Model
 from simulate.models.problem import Problem
+from theory.arrays import Array
+from theory.curves import endless
 from theory.curves.replica import shares_learnt
+from theory.no_answer import NoAnswer
+from theory.students.endless import EndlessNetwork
 from theory.students.whitening import resolved_modes
 
 _MOST_CURVES = 5
@@ -22,10 +29,11 @@ _WEAKEST_SHOWN = 1e-4  # of the target's powers, as a share of the least eigenva
 
 
 def plot_spectrum(spec: Source | Problem, ax: Axes | None = None) -> Axes:
-    """Plot a fixed basis's eigenvalues and the target's power in each mode, with no simulation.
+    """Plot a student's eigenvalues and the target's power in each mode, with no simulation.
 
     Against the right axis is `theory.shares_learnt`, for up to five P on the sweep's first curve:
-    that of its least T, or of its least αβ. Modes that rounding hides are left out.
+    that of its least T, or of its least αβ. Modes that rounding hides are left out, as are
+    those of endless units that the nodes do not resolve.
 
     Args:
         spec: A preset's name, a path, a dict, or a `Spec`.
@@ -36,15 +44,15 @@ def plot_spectrum(spec: Source | Problem, ax: Axes | None = None) -> Axes:
         'mode'
     """
     experiment, model = load_problem(spec)
-    if not (basis := model.basis):
-        raise ValueError("only a fixed basis has a spectrum")
-    shown = (basis.eigenvalues > 0) & (basis.certain or resolved_modes(basis.spectrum, basis.norms))
+    eigenvalues, powers, learnt_at = modes_of(model)
+    shown = ~np.isnan(eigenvalues)
     if not shown.any():
-        raise ValueError(f"there is no spectrum to draw: {basis.warning}")
+        raise ValueError(f"there is no spectrum to draw: {model.warning or endless.TOO_MANY_ROWS}")
     modes = 1 + np.flatnonzero(shown)
-    eigenvalues = basis.eigenvalues[shown]
-    powers = basis.target_powers[shown]
-    powers[powers < _WEAKEST_SHOWN * eigenvalues.min(initial=powers.max(initial=0))] = math.nan
+    eigenvalues, powers = eigenvalues[shown], powers[shown]
+    powers[powers < _WEAKEST_SHOWN * eigenvalues.min(initial=np.nanmax(powers, initial=0))] = (
+        math.nan
+    )
 
     ax = axes_or_new(ax)
     right = twin_axes(ax, "share learnt (lines)")
@@ -59,7 +67,7 @@ def plot_spectrum(spec: Source | Problem, ax: Axes | None = None) -> Axes:
     ).tolist()
     by_size = colours(ax, "P", pd.DataFrame({"P": sizes}))
     for size in sizes:
-        learnt = shares_learnt(basis, size, experiment.temperature_on(curve, size))
+        learnt = learnt_at(size, experiment.temperature_on(curve, size))
         marker = "_" if len(modes) == 1 else ""
         right.plot(modes, learnt[shown], color=by_size[size], linewidth=1, marker=marker)
 
@@ -69,3 +77,18 @@ def plot_spectrum(spec: Source | Problem, ax: Axes | None = None) -> Axes:
     else:
         ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
     return finish(ax, "mode", "eigenvalue, and power")
+
+
+def modes_of(model: Model) -> tuple[Array, Array, Callable[[float, float], Array]]:
+    """The eigenvalues or NaN, the target's powers, and what gives the shares learnt at P and T."""
+    student = model.regression
+    if isinstance(student, EndlessNetwork):
+        try:
+            return *endless.leading_modes(student), partial(endless.shares_learnt, student)
+        except NoAnswer:
+            return np.zeros(0), np.zeros(0), partial(endless.shares_learnt, student)
+    if not (basis := model.basis):
+        raise ValueError("only a fixed basis or endless units have a spectrum")
+    shown = (basis.eigenvalues > 0) & (basis.certain or resolved_modes(basis.spectrum, basis.norms))
+    eigenvalues = np.where(shown, basis.eigenvalues, math.nan)
+    return eigenvalues, basis.target_powers, partial(shares_learnt, basis)

@@ -30,7 +30,7 @@ def checked(table: pd.DataFrame, *columns: str) -> pd.DataFrame:
             ("paths", "summarise_dynamics") if "time" in table else ("samples", "summarise")
         )
         raise ValueError(f"these are {kind}: plot `analysis.{call}(spec, {kind})`")
-    for name in ("P", "T", "alpha", "alpha_beta", *columns):
+    for name in ("P", "T", *columns):
         if name not in table and not (name in _PREDICTED and "status" not in table):
             close = difflib.get_close_matches(str(name), [*map(str, table.columns)], n=1)
             hint = f"; did you mean {close[0]!r}?" if close else ""

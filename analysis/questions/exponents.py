@@ -13,6 +13,7 @@ from analysis.questions.ranking import ByDrawAndSet, by_point
 from analysis.statistics import average, mean_of, widening
 from simulate.loading.sources import Source, load_study
 from simulate.models.problem import problem_for
+from simulate.spec.experiment import Spec
 from simulate.spec.study import Member
 from theory.arrays import Array
 from theory.basis import KERNELS
@@ -45,6 +46,7 @@ def exponents(spec: Source, samples: pd.DataFrame, summary: pd.DataFrame) -> pd.
         units lack, and `is_the_kernels` says whether that is too little to matter at these P. If
         so, `limit` is the 2ν/(2ν + p) that endless units and examples would give, where T > 0, the
         target is smooth enough and the inputs fill p dimensions. It is 1 for Gaussian units.
+        For a process that is rougher than the student, the ν of the numerator is the process's.
 
     Example:
         >>> import analysis, simulate
@@ -112,6 +114,13 @@ def _of_the_kernel(member: Member, rows: pd.DataFrame) -> dict[str, Any]:
         stands = stands_for_the_kernel(basis, rows["P"].max(), temperature)
         found = {"kernel_left_out": kernel_left_out(basis), "is_the_kernels": stands}
     if found["is_the_kernels"] and temperature and not experiment.data:
-        smoothness = KERNELS[experiment.student.kernel].smoothness
-        found["limit"] = 1 / (1 + experiment.scenario.distribution.dimension / (2 * smoothness))
+        found["limit"] = _limit(experiment)
     return found
+
+
+def _limit(experiment: Spec) -> float:
+    """A rougher process leaves more error in the modes that are not yet learnt (Sollich, 2002)."""
+    target, own = experiment.target, KERNELS[experiment.student.kernel].smoothness
+    of_target = KERNELS[target.unit.kernel].smoothness if target and target.amplitude else own
+    share = of_target / own if of_target < own else 1.0
+    return share / (1 + experiment.scenario.distribution.dimension / (2 * own))

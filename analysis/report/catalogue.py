@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from functools import partial
 
+import numpy as np
 import pandas as pd
 
 from analysis.estimates.rows import leading, on_the_population
@@ -13,7 +14,7 @@ from analysis.figures.fitted import plot_predictions
 from analysis.figures.held_out import plot_forward, plot_held_out
 from analysis.figures.networks import draw_networks
 from analysis.figures.series import held_fixed, without_axes
-from analysis.figures.spectrum import plot_spectrum
+from analysis.figures.spectrum import modes_of, plot_spectrum
 from analysis.predictions.forecast import has_forecast, why_no_forecast
 from analysis.report import slices
 from analysis.report.data import fitted
@@ -29,7 +30,6 @@ from simulate.models.problem import Problem
 from simulate.spec.study import in_words
 from simulate.store.networks import networks_in
 from simulate.tasks.ensembles import ENSEMBLES
-from theory.students.whitening import resolved_modes
 
 _SHOWN_EXAMPLES = 4096  # at most
 _WIDE = 0.5  # the standard deviation of the excess over sets, as a share of its mean
@@ -108,15 +108,15 @@ def _held_out_curves(problem: Problem, summary: pd.DataFrame) -> Iterator[Entry]
 
 
 def _spectrum(problem: Problem) -> Iterator[Entry]:
-    """That of a fixed basis."""
-    if (basis := problem.model.basis) and resolved_modes(basis.spectrum, basis.norms).any():
+    """That of a fixed basis, or of a kernel."""
+    if problem.model.regression and (count := np.isfinite(modes_of(problem.model)[0]).sum()):
         yield Entry(
             "spectrum",
             "Which parts of the target are learnt first?",
             "The eigenvalues of the features' second moments, and the target's power in each mode. "
             "By the replica theory, a mode is learnt once P times its eigenvalue passes the ridge.",
             partial(plot_spectrum, problem),
-            telling=basis.rank > 1,
+            telling=count > 1,
         )
 
 

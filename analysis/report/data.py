@@ -70,8 +70,10 @@ def in_the_future(problem: Problem, summary: pd.DataFrame) -> Iterator[str]:
     )
     yield (
         f"{covers} the choice of the moment of splitting this series, and its future may be unlike "
-        f"its past. Nine in ten of those moments give from {low:.3g} to {high:.3g}."
+        "its past."
     )
+    if math.isfinite(low):
+        yield f"Nine in ten of those moments give from {low:.3g} to {high:.3g}."
     if data.groups:
         yield "These later rows are of the same groups."
 

@@ -59,7 +59,9 @@ def on_draws(results: Results) -> Iterator[str]:
     """What the error bars cover, and what would shrink them."""
     rows = contenders(results.summary)
     if (draws := rows["draws"].max()) == 1:
-        yield _ONE_NETWORK
+        student, target = results.focus.spec.student, results.focus.spec.target
+        if student.centres or (target and (target.units or target.gamma)):
+            yield _ONE_NETWORK
         return
     yield f"Each point is a mean over {draws:,} draws, and its error bar includes their scatter."
     if len(shares := rows["draw_share"].dropna()):

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import pandas as pd
 
@@ -24,10 +25,10 @@ def verdict(results: Results, tolerance: float) -> list[Finding]:
     summary = results.summary
     return [
         *singular.by_units(results),
+        *_on_exponents(results),
         *settings.best_settings(results.samples, summary),
         *criteria.picks(results),
         *_on_data(results),
-        *_on_exponents(results),
         *limit.findings(results, tolerance),
         *paragraph(_on_truncation(results), warns=True),
         *criteria.against_the_truth(results),
@@ -132,8 +133,12 @@ def _on_truncation(results: Results) -> Iterator[str]:
 
 
 def _on_exponents(results: Results) -> Iterator[Finding]:
-    """Under the kernel prior more and more modes are learnt, so a curve is not eq. 18's 1/P."""
-    if not any(member.spec.prior.kind == "kernel" for member in results.study.experiments):
+    """Under the kernel prior more and more modes are learnt, so a curve is not eq. 18's 1/P.
+
+    On a table's own rows the error falls as they are learnt by heart, which is no such exponent.
+    """
+    specs = [member.spec for member in results.study.experiments]
+    if not any(spec.prior.kind == "kernel" and not spec.data for spec in specs):
         return
     found = exponents(results.study, results.samples, results.summary)
     found = found[found["is_the_kernels"].astype(bool)].dropna(axis=1, how="all")
@@ -146,13 +151,18 @@ def _on_exponents(results: Results) -> Iterator[Finding]:
         {key: as_written(value) for key, value in place.items()}
         | {"P": f"{row['P_from']:,} to {row['P_to']:,}"}
         | {"measured": with_error(row["exponent"], row["exponent_se"])}
+        | {"mean predictor": _if_known(row, "bayes_exponent")}
         | {name: rough(row[name], 0) for name in theories}
         for place, row in zip(places, curves, strict=True)
     ]
     text = "The excess error falls as P^-b. This is the exponent b, as measured and by theory"
     if "limit" in theories:
-        text += ". The limit is the kernel's, with endless units and examples and a smooth target"
+        text += ". It tends to the limit as P grows, unless a formula is rougher than the kernel"
     yield settings.shortened(f"{text}:", pd.DataFrame(lines), "`analysis.exponents` gives them all")
+
+
+def _if_known(row: dict[Any, Any], name: str) -> str:
+    return with_error(row[name], row[f"{name}_se"]) if pd.notna(row.get(f"{name}_se")) else ""
 
 
 def _unfinished(results: Results) -> Iterator[str]:

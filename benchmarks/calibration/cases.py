@@ -51,6 +51,7 @@ def _drawn(source: str, **changes: Any) -> Case:
 
 
 _GAUSSIAN = "Gaussian inputs"
+_ENDLESS = "endless units"
 _TABLE = "tables"
 _OUTLIER = "tables with an outlier"
 _PATHS = "paths"
@@ -93,6 +94,11 @@ CASES = [
     _exact(
         "sets too costly for a pilot", "reference/fifty-units", 10_000, P=[1_000], T=[0.001, 0.1]
     ),
+    _exact(_ENDLESS, "reference/endless-tanh", 10_000, P=[4, 16, 64], **_CRITERIA),
+    _exact(_ENDLESS, "reference/endless-matern", 10_000, P=[8, 64], T=[0, 0.01]),
+    _exact(_ENDLESS, "reference/mismatched-process", 10_000, P=[8, 64]),
+    _exact(_ENDLESS, "reference/matched-process", 10_000, P=32, T=0, **{"target.noise": 0}),
+    _exact(_ENDLESS, "reference/endless-tanh", 10_000, P=32, T=1e-6, **{"target.noise": 0}),
     _exact(_TABLE, "reference/table", P=[40, 150, 399]),
     _exact(_TABLE, "awkward/clean-paths-flagged", P=[20, 30], T=0.1, **{"dynamics.times": 10}),
     Case(_OUTLIER, "awkward/outlier-held-out", {}, {"splitting": 200, "exact": 50_000}),

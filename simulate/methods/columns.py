@@ -16,7 +16,7 @@ def inapplicable_columns(experiment: Spec) -> set[str]:
     applies = {
         ("excess", "excess_clean", "excess_single"): has_floor,
         ("excess_clean", "specific_heat"): not student.endless,
-        ("eps_bayes_se",): student.endless and not experiment.data,
+        ("eps_bayes_se",): student.endless,
         ("eps_t_target",): experiment.realizable,
         ("eps_loo", "eps_waic"): sweep.criteria,
         ("pareto_k",): sweep.criteria and student.adaptive,

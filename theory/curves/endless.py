@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from theory.arrays import Array
 from theory.curves.kernel_equations import UNRESOLVED, LeftOut, solve
 from theory.curves.occupations import Occupation, WithoutReplacement, WithReplacement
 from theory.curves.prediction import Curve, Errors, curve
@@ -24,6 +25,8 @@ TOO_FEW_NODES = "so many modes are learnt that it needs more nodes: raise inputs
 TOO_MANY_ROWS = f"for endless units it needs a table of at most {USUAL_NODES:,} rows"
 # How many modes may be learnt, as a share of the nodes: before more are taken, and at most.
 _FEW_LEARNT, _MOST_LEARNT = 1 / 16, 1 / 4
+_NODES_FOR_MODES = 1024
+_CLEAR = 8  # times what the later modes add to it, for a mode to be resolved
 _LEAST_RIDGE = 1e-13  # beside eigenvalues that add up to 1, and are rounded at 1e-16
 
 
@@ -101,6 +104,36 @@ def cavity(student: EndlessNetwork, examples: float, temperature: float) -> Erro
         return Errors(bayes + nodes.weights @ own / 2, bayes, eps_t)
 
     return _on_enough_nodes(student, _after(student, examples, temperature), errors)
+
+
+def leading_modes(student: EndlessNetwork) -> tuple[Array, Array]:
+    """The eigenvalues that the nodes resolve, and the target's power in each or else NaN.
+
+    What a distribution has in its later modes is spread over all those of its N nodes.
+    """
+    nodes = _for_the_modes(student)
+    spread = _CLEAR / len(nodes) if student.population.size == math.inf else 0.0
+    eigenvalues, powers = (
+        np.where(own > spread * np.cumsum(own[::-1])[::-1], own, math.nan) for own in nodes.spectrum
+    )
+    count = np.logical_and.accumulate(eigenvalues > _LEAST_RIDGE).sum()
+    return eigenvalues[:count], powers[:count]
+
+
+def shares_learnt(student: EndlessNetwork, examples: float, temperature: float) -> Array:
+    """`theory.shares_learnt`, of the `leading_modes`. They are NaN beyond the nodes' reach."""
+    eigenvalues, _ = leading_modes(student)
+    try:
+        found = _after(student, examples, temperature)(_for_the_modes(student))
+    except NoAnswer:
+        return eigenvalues * math.nan
+    return eigenvalues / (eigenvalues + found.ridge)
+
+
+def _for_the_modes(student: EndlessNetwork) -> KernelNodes:
+    if student.population.size < math.inf:
+        return rows_of(student)
+    return next(nodes for nodes in student.nodes() if len(nodes) >= _NODES_FOR_MODES)
 
 
 def rows_left_out(student: EndlessNetwork, examples: float, temperature: float) -> LeftOut:

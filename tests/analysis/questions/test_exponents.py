@@ -11,6 +11,7 @@ from tests.support import run
 def test_a_measured_exponent_scatters_by_its_error_about_the_theorys():
     sweep = {"examples": [250, 500, 1000, 2000, 4000], "training_sets": 1500}
     small = {"student.units": 40, "student.kernel": "matern32", "inputs.nodes": 2**14}
+    small |= {"student.centres": "pivoted", "prior.kind": "kernel", "sweep.methods": "exact"}
     spec = simulate.load_spec("smoothness", small | {"sweep": sweep})
     samples = run(spec)
     summary = analysis.summarise(spec, samples)
