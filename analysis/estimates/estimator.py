@@ -17,7 +17,7 @@ from analysis.estimates.columns import (
     every_column,
     theories_of,
 )
-from analysis.estimates.points import Points, Series
+from analysis.estimates.points import Points
 from analysis.estimates.points_builder import PointsBuilder
 from analysis.estimates.provenance import require_own_rows, split_rows
 from analysis.estimates.rows import label_columns
@@ -179,7 +179,7 @@ def estimate(points: Points) -> pd.DataFrame:
         columns[observable.name] = np.where(is_shown, mean.value, math.nan)
         columns[f"{observable.name}_se"] = error
         if observable.quantiles:
-            columns |= _quantiles(observable.name, points.series[observable], has_means)
+            columns |= _quantiles(observable, points, has_means)
 
     mean, bias = estimates[EPS_G]
     columns["eps_g"][(points["eps_g"] == math.inf).any(axis=(1, 2))] = math.inf
@@ -223,8 +223,9 @@ def estimate_of(points: Points, observable: Observable) -> Estimate:
     return Estimate(mean, bias)
 
 
-def _quantiles(name: str, series: Series, shown: Array) -> dict[str, Array]:
-    """Over single sets. Only the median holds where the rows' own errors widen their scatter."""
+def _quantiles(observable: Observable, points: Points, shown: Array) -> dict[str, Array]:
+    """Over single rows. In equilibrium those stand for sets, unless their own errors blur them."""
+    series, are_sets = points.series[observable], points.drawn & (not points.layout.in_time)
 
     def at(cube: Array, *levels: float) -> Array:
         values = np.where(shown[:, None], cube.reshape(len(cube), -1), math.nan)
@@ -234,9 +235,9 @@ def _quantiles(name: str, series: Series, shown: Array) -> dict[str, Array]:
     found = dict(zip(QUANTILES, at(series.single, *QUANTILES.values()), strict=True))
     (noise,) = at(series.own_errors, 0.5)
     with np.errstate(invalid="ignore"):  # an improper set has an infinite error
-        is_blurred = noise > _MOST_NOISE * (found["q75"] - found["q25"])
+        is_blurred = are_sets & (noise > _MOST_NOISE * (found["q75"] - found["q25"]))
     return {
-        f"{name}_{level}": np.where(is_blurred & (level != "median"), math.nan, values)
+        f"{observable.name}_{level}": np.where(is_blurred & (level != "median"), math.nan, values)
         for level, values in found.items()
     }
 

@@ -119,7 +119,7 @@ class Resolution:
     @property
     def endless(self) -> bool:
         """Whether the student has infinitely many units."""
-        return self.written("student.units") == math.inf
+        return self._written.get("student.units") == math.inf
 
     @cached_property
     def changed(self) -> list[str]:

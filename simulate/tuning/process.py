@@ -152,7 +152,7 @@ class _Factored:
         if groups is not None:
             covariance += process.shared * (groups[:, None] == groups)
         features = linear_features(inputs, process)
-        blas.dsyrk(1.0, features, 1.0, covariance, lower=True, overwrite_c=True)
+        blas.dsyrk(1.0, features, 1.0, covariance, overwrite_c=True)
 
         self.factor = Cholesky.of_all(covariance.T)
         self.pulls = self.factor.solve(labels)
