@@ -36,10 +36,11 @@ def weighted_gram(features: Array, factors: Array) -> Array:
     if np.iscomplexobj(factors):  # two real products cost half of a complex one
         return weighted_gram(features, factors.real) + 1j * weighted_gram(features, factors.imag)
     total = np.zeros((features.shape[1], features.shape[1]))
-    for rows, own in in_pieces(features, factors):
-        if own.min() < 0:
-            total += (rows.T * own) @ rows
+    unit = np.abs(factors).max() or 1.0  # so that single precision does not overflow
+    for rows, own in in_pieces(features, (factors / unit).astype(features.dtype)):
+        if own.max() <= 0 or own.min() >= 0:  # a symmetric product costs half
+            scaled = rows * np.sqrt(np.abs(own[:, None]))
+            total += np.sign(own.sum()) * (scaled.T @ scaled)
         else:
-            scaled = rows * np.sqrt(own[:, None])
-            total += scaled.T @ scaled  # a symmetric product costs half
-    return total
+            total += (rows.T * own) @ rows
+    return unit * total

@@ -14,6 +14,8 @@ from theory.formula import Formula
 
 PRIOR_KINDS = ("independent", "kernel")
 _LEAST_EIGENVALUE = 1e-14  # of K, whose entries are rounded at 1e-16
+_SIDE_OF_A_PRODUCT = 16  # rows, inputs and units, from which it is the quicker way to distances
+_MOST_CANCELLED = 1 / 8  # what is left of |x|² + |u|², under which over three bits are lost
 
 
 class Kernel(NamedTuple):
@@ -107,15 +109,15 @@ class Basis:
         """r², with a row for each row of inputs and a column for each unit."""
         rows = as_finite("inputs", inputs, dimensions=2)
         require_same_inputs(rows.shape[1], self.inputs)
-        pair = rows / self.scales, self.centres / self.scales
-        return scipy.spatial.distance.cdist(*pair, "sqeuclidean") / self.widths**2
+        squares = squared_distances(rows / self.scales, self.centres / self.scales)
+        return np.divide(squares, self.widths**2, out=squares)
 
     def outputs(self, inputs: ArrayLike) -> Array:
         """φ, likewise."""
         squares = self.squared_radii(inputs)
         if self.kernel == "gaussian":  # which needs no root
-            return np.exp(-squares)
-        return self.formula({"r": np.sqrt(squares)})
+            return np.exp(np.negative(squares, out=squares), out=squares)
+        return self.formula({"r": np.sqrt(squares, out=squares)})
 
     def features(self, inputs: ArrayLike) -> Array:
         """ψ, likewise."""
@@ -149,6 +151,26 @@ class Basis:
                 'use fewer or narrower units, a rougher kernel, or centres = "pivoted"'
             )
         return self.units**0.5 * inverse
+
+
+def squared_distances(rows: Array, centres: Array) -> Array:
+    """|x - u|², with a row for each x and a column for each u.
+
+    With many inputs that is |x|² + |u|² - 2x·u, a matrix product. The few pairs that are so near as
+    to lose digits that way are worked out again.
+    """
+    if min(*rows.shape, len(centres)) >= _SIDE_OF_A_PRODUCT:
+        origin = centres.mean(axis=0)
+        left, right = rows - origin, centres - origin
+        lengths = np.add.outer(np.vecdot(left, left), np.vecdot(right, right))
+        squares = left @ (-2 * right.T)
+        squares += lengths
+        near = np.nonzero(squares < _MOST_CANCELLED * lengths)
+        if len(near[0]) * rows.shape[1] <= 4 * squares.size:
+            offsets = rows[near[0]] - centres[near[1]]
+            squares[near] = np.vecdot(offsets, offsets)
+            return squares
+    return scipy.spatial.distance.cdist(rows, centres, "sqeuclidean")
 
 
 def as_units(centres: ArrayLike, widths: ArrayLike) -> tuple[Array, Array]:

@@ -136,7 +136,7 @@ def _rough_bytes(model: Model) -> int:
         repr(findings.get("best_fit")),
         name,
     ),
-    lock=threading.Lock(),
+    condition=threading.Condition(),  # so that a thread waits for a model that another is making
 )
 def _model_of(
     scenario: Scenario, findings: Findings, name: tuple[Any, ...] = (), fold: Fold | None = None

@@ -12,7 +12,7 @@ from simulate.numerics.activations import FAR
 from simulate.numerics.lanes import padded
 from simulate.numerics.streams import uniform
 from simulate.tasks.population import NOT_GIVEN, DrawableNodes, Examples, Source
-from simulate.tasks.training_sets import GivenSets
+from simulate.tasks.training_sets import GivenSets, Sets
 from theory.arrays import Array
 from theory.compiling.jit import compiled_methods, inlined, kernel
 from theory.populations.population import Quadrature
@@ -59,6 +59,14 @@ class TableExamples(DrawableNodes):
         rows = np.empty(normals.shape[:2], dtype=int)
         _list_rows(sets.source(signal=True), sets.streams(), rows)
         return rows
+
+    @staticmethod
+    def times_drawn(sets: Sets, size: int) -> Array:
+        """Over (set, row of their table), how often it is among the first `size` examples."""
+        streams = sets.streams()
+        counts = np.zeros((len(streams), sets.population.node_count), dtype=int)
+        _count_rows(sets.source(signal=True), streams, size, counts)
+        return counts
 
     def listed(self, rows: Array) -> GivenSets:
         """The sets of these rows, over (set, example). A normal names its row by its quantile."""
@@ -124,6 +132,14 @@ def _list_rows(source: Any, streams: Array, rows: Array) -> None:
         source.begin()
         for example in range(rows.shape[1]):
             rows[number, example] = _next_row(source, streams[number])
+
+
+@kernel
+def _count_rows(source: Any, streams: Array, size: int, counts: Array) -> None:
+    for number in range(len(counts)):
+        source.begin()
+        for _ in range(size):
+            counts[number, _next_row(source, streams[number])] += 1
 
 
 @kernel

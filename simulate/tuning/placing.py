@@ -39,13 +39,10 @@ def _k_means(shuffled: Array, units: int, random: np.random.Generator) -> Array:
     unit's weight, so the row's held-out error can be wild. Such rows are set aside, and their
     centres start again elsewhere.
     """
-    from scipy.cluster.vq import kmeans2  # slow to import
-
     shuffled = shuffled[: _MOST_ROWS_PER_UNIT * units]
     starts = shuffled[:units].copy()
     for _ in range(_ATTEMPTS):
-        with warnings.catch_warnings(action="ignore", category=UserWarning):  # of empty clusters
-            centres, nearest = kmeans2(shuffled, starts, _ITERATIONS, minit="matrix")
+        centres, nearest = _lloyd(shuffled, starts)
         sizes = np.bincount(nearest, minlength=units)
         alone, crowded = sizes < 2, shuffled[sizes[nearest] > 2]
         if not 0 < alone.sum() <= len(crowded):
@@ -53,6 +50,19 @@ def _k_means(shuffled: Array, units: int, random: np.random.Generator) -> Array:
         starts, shuffled = centres.copy(), shuffled[sizes[nearest] > 1]
         starts[alone] = random.choice(crowded, alone.sum(), replace=False)
     return centres
+
+
+def _lloyd(rows: Array, centres: Array) -> tuple[Array, Array]:
+    """The centres, and which is nearest to each row. SciPy's own loop goes on once they rest."""
+    from scipy.cluster.vq import kmeans2  # slow to import
+
+    for _ in range(_ITERATIONS):
+        before = centres
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # of empty clusters
+            centres, nearest = kmeans2(rows, before, 1, minit="matrix")
+        if np.array_equal(centres, before):
+            break
+    return centres, nearest
 
 
 def candidates_for(units: int) -> int:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from theory.curves.cavity_equations import (
+    Fits,
     Response,
     fluctuation,
     mean_fit,
@@ -28,7 +29,6 @@ from theory.curves.prediction import (
 )
 from theory.no_answer import NoAnswer
 from theory.students.linear_model import LinearModel, nodes_of
-from theory.students.whitening import has_settled
 
 LARGE_FLUCTUATION = 0.02
 FLUCTUATES = "the fluctuations that it neglects are large, so it can be far too low or too high"
@@ -101,6 +101,7 @@ def settled_level(basis: LinearModel, examples: float, temperature: float) -> in
 
 class _Solution(NamedTuple):
     response: Response
+    fits: Fits
     errors: Errors
     level: int
 
@@ -121,11 +122,11 @@ def _solve(basis: LinearModel, examples: float, temperature: float) -> _Solution
         try:
             near = coarser.response if coarser else None
             response = solve_response(basis, nodes, occupation, temperature, near)
-            found = _Solution(response, errors_of(basis, response), level)
+            found = _Solution(response, *_fits_and_errors(basis, response, coarser), level)
         except NoAnswer as failure:
             coarser, outcome = None, failure
             continue
-        if coarser and has_settled(coarser.errors.excess, found.errors.excess):
+        if coarser and nodes.agree(coarser.errors.excess, found.errors.excess):
             return found
         coarser, outcome = found, found if nodes.sound else NoAnswer(NO_QUADRATURE)
     if isinstance(outcome, NoAnswer):
@@ -135,9 +136,15 @@ def _solve(basis: LinearModel, examples: float, temperature: float) -> _Solution
 
 def errors_of(basis: LinearModel, response: Response) -> Errors:
     """Those in equilibrium, given G."""
+    return _fits_and_errors(basis, response, None)[1]
+
+
+def _fits_and_errors(
+    basis: LinearModel, response: Response, coarser: _Solution | None
+) -> tuple[Fits, Errors]:
     nodes = response.nodes
     mean = mean_fit(basis, response)
-    fits = solve_fits(mean, mean)
+    fits = solve_fits(mean, mean, near=coarser.fits if coarser else None)
     of_the_mean = mean.bias @ mean.bias + fits.scatter.trace()
     of_the_mean += np.sum(basis.spectrum.goal[~nodes.resolved] ** 2)
     thermal = response.thermal * response.covariance.trace()
@@ -146,4 +153,4 @@ def errors_of(basis: LinearModel, response: Response) -> Errors:
     if is_quadrature and scatter_shares(response, fits).max() > _LARGEST_SHARE * excess:
         raise NoAnswer("rare inputs dominate the cavity average, which may be infinite")
     eps_t = (fits.trained + response.thermal * response.trained_leverage) / 2
-    return Errors(excess / 2, excess_bayes=of_the_mean / 2, eps_t=eps_t)
+    return fits, Errors(excess / 2, excess_bayes=of_the_mean / 2, eps_t=eps_t)

@@ -5,7 +5,6 @@ that T = 0 is no special case. The theory in time solves them at complex ridges,
 conjugated.
 """
 
-import functools
 import math
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
@@ -20,10 +19,11 @@ from theory.students.linear_model import LinearModel
 from theory.students.whitening import Nodes
 
 _FLUCTUATION_NODES = 512
-_TOLERANCE = 1e-7
+_TOLERANCE, _ROUGH_TOLERANCE = 1e-7, 3e-4
+_COSTLY = 10**8  # products in one pass over the nodes, from which the rough tolerance is taken
 _MAX_ITERATIONS = 200
 _MEMORY = 6
-_COLUMNS = 128
+_COLUMNS = 192
 _UNLEARNT = 1e-6  # a share of a mode's way from the prior to the best student
 _FEW_MODES = 64  # which cost too little to leave any out
 _LEAST_KEPT = 1e-12  # it is 1 less a leverage, so below this it is mostly rounding
@@ -104,8 +104,21 @@ def solve_response(
         if not least_squares:
             renormalised = renormalised_temperature(variance, occupation.distinct, temperature)
         guess = 1 / (1 / variance[found.resolved] + occupation.examples / renormalised)
-    response = respond(found, occupation, variance, solved_at, guess)
+    if is_costly(found) and not occupation.discrete:
+        # Twice as quick, and the nodes' own error is far larger. A table's rows have no such error.
+        found = found._replace(features=found.features.astype(np.float32))
+    response = respond(found, occupation, variance, solved_at, guess, tolerance_on(found))
     return response._replace(thermal=temperature) if least_squares else response
+
+
+def is_costly(nodes: Nodes) -> bool:
+    """Whether passes over them take long enough to be worth saving."""
+    return nodes.features.size * nodes.features.shape[1] > _COSTLY
+
+
+def tolerance_on(nodes: Nodes) -> float:
+    """That of an iteration in equilibrium. Even the rough one is well under the nodes' error."""
+    return _ROUGH_TOLERANCE if is_costly(nodes) else _TOLERANCE
 
 
 def _without_frozen_modes(
@@ -130,7 +143,12 @@ def _without_frozen_modes(
 
 
 def respond(
-    found: Nodes, occupation: Occupation, variance: Array, solved_at: float, guess: Array
+    found: Nodes,
+    occupation: Occupation,
+    variance: Array,
+    solved_at: float,
+    guess: Array,
+    tolerance: float = _TOLERANCE,
 ) -> Response:
     """`solve_response`, given the fields of `Response` that have these names, and a guess at TG."""
     if (occupation.examples * np.abs(variance[~found.resolved]) > _UNLEARNT * solved_at).any():
@@ -162,7 +180,7 @@ def respond(
         return np.log(occupation.counts(solved_at, response.own)), response
 
     start = _quadratic_forms(found.features, guess) + _TINY
-    response = fixed_point(update, np.log(occupation.counts(solved_at, start)))
+    response = fixed_point(update, np.log(occupation.counts(solved_at, start)), tolerance)
     if not np.abs(response.kept).min() > _LEAST_KEPT:
         raise NoAnswer("one row alone fixes some weights, so its error when left out is unknown")
     return response
@@ -176,8 +194,14 @@ def mean_fit(basis: LinearModel, response: Response) -> MeanFit:
     return MeanFit(response, bias, residuals - features @ bias, basis.noise)
 
 
-def solve_fits(one: MeanFit, other: MeanFit, tolerance: float = _TOLERANCE) -> Fits:
-    """Q_i E[d] E[d'] = r_i r'_i + s s' + Σ_(j≠i) (ψ_i'Gψ_j)(ψ_i'G'ψ_j) v_j Q_j."""
+def solve_fits(
+    one: MeanFit, other: MeanFit, tolerance: float | None = None, near: Fits | None = None
+) -> Fits:
+    """Q_i E[d] E[d'] = r_i r'_i + s s' + Σ_(j≠i) (ψ_i'Gψ_j)(ψ_i'G'ψ_j) v_j Q_j.
+
+    Args:
+        near: The solution on coarser nodes, to start from.
+    """
     first, second = one.response, other.response
     (weights, features, *_), occupation = first.nodes, first.occupation
     of_the_mean = one.residuals * other.residuals + one.noise * other.noise
@@ -187,16 +211,14 @@ def solve_fits(one: MeanFit, other: MeanFit, tolerance: float = _TOLERANCE) -> F
 
     trained = weights * occupation.trained(first.solved_at, first.own, second.own)
 
-    def update(spread: Array, unit: float = 1.0) -> tuple[Array, Fits]:
-        misses = (of_the_mean + unit * spread) / kept
+    def update(spread: Array) -> tuple[Array, Fits]:
+        misses = (of_the_mean + spread) / kept
         scatter = first.covariance @ weighted_gram(features, variances * misses) @ second.covariance
         image = _quadratic_forms(features, scatter) - on_itself * misses
-        return image / unit, Fits(scatter, misses, trained @ misses)
+        return image, Fits(scatter, misses, trained @ misses)
 
-    spread, fits = update(np.zeros_like(kept))
-    if unit := np.abs(spread).max():
-        return fixed_point(functools.partial(update, unit=unit), spread / unit, tolerance)
-    return fits
+    start = _quadratic_forms(features, near.scatter) if near else np.zeros_like(kept)
+    return fixed_point(update, start, tolerance or tolerance_on(first.nodes), is_linear=True)
 
 
 def scatter_shares(response: Response, fits: Fits) -> Array:
@@ -229,23 +251,31 @@ def _quadratic_forms(features: Array, matrix: Array) -> Array:
     if np.iscomplexobj(matrix):
         real, imaginary = matrix.real.copy(), matrix.imag.copy()
         return _quadratic_forms(features, real) + 1j * _quadratic_forms(features, imaginary)
-    forms = np.zeros(len(features))
+    forms, unit = np.zeros(len(features)), np.abs(matrix).max(initial=_TINY)
+    matrix = (matrix / unit).astype(features.dtype, copy=False)
     for first in range(0, len(matrix), _COLUMNS):  # of the matrix, folded onto its upper triangle
         end = first + _COLUMNS
         folded = matrix[:end, first:end].copy()
         folded[:first] += matrix[first:end, :first].T
         for rows, own in in_pieces(features, forms):
             own[:] += np.vecdot(rows[:, :end] @ folded, rows[:, first:end])
-    return forms
+    return unit * forms
 
 
 def fixed_point(
-    update: Callable[[Array], tuple[Array, Found]], value: Array, tolerance: float = _TOLERANCE
+    update: Callable[[Array], tuple[Array, Found]],
+    value: Array,
+    tolerance: float = _TOLERANCE,
+    *,
+    is_linear: bool = False,
 ) -> Found:
     """Iterate with Anderson's acceleration, which matters near P = k, where the rate nears 1.
 
+    It stops once the accelerated step is small, since a plain one is small there long before.
+
     Args:
         update: Gives the next value, and what it found on the way, of which the last is returned.
+        is_linear: Whether the value may be of any size. If not, it is a logarithm.
     """
     images: list[Array] = []
     residuals: list[Array] = []
@@ -256,16 +286,19 @@ def fixed_point(
         except np.linalg.LinAlgError:
             break
         residual = image - value
-        size = np.abs(residual).max()
-        if size < tolerance * max(1.0, np.abs(image).max()):
-            return found
+        size, scale = np.abs(residual).max(), np.abs(image).max()
         if not math.isfinite(size):
             break
         if residuals and size > np.abs(residuals[-1]).max():
             images, residuals = [], []
         images, residuals = [*images[-_MEMORY:], image], [*residuals[-_MEMORY:], residual]
-        value = image
-        if len(residuals) > 1 and size < 1:
+        following = image
+        if len(residuals) > 1 and (is_linear or size < 1):
             mixing = np.linalg.lstsq(np.diff(residuals, axis=0).T, residual)[0]
-            value = image - mixing @ np.diff(images, axis=0)
+            following = image - mixing @ np.diff(images, axis=0)
+        scale = scale if is_linear else max(scale, 1.0)
+        step = np.abs(following - value).max() if len(residuals) > 1 else math.inf
+        if size <= _TOLERANCE * scale or max(size, step) <= tolerance * scale:
+            return found
+        value = following
     raise NoAnswer("the cavity iteration did not converge")

@@ -68,10 +68,9 @@ def solve(
         spreads = occupation.covariances(temperature, own, own) / (occupation.rate * counts**2)
     spreads[np.isinf(counts)] = 0.0  # at T = 0, of a node that is in every set
     given = np.vecdot(pulls, pulls) / squares + student.noise**2 * (couplings @ (1 + spreads))
-    unit = given.max() or 1.0
 
     def with_scatter(misses: Array) -> tuple[Array, Array]:
-        image = given / unit + couplings @ (spreads * misses)
-        return image, unit * image
+        image = given + couplings @ (spreads * misses)
+        return image, image
 
-    return LeftOut(fixed_point(with_scatter, given / unit), own)
+    return LeftOut(fixed_point(with_scatter, given, is_linear=True), own)

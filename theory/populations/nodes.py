@@ -1,9 +1,9 @@
 """Populations with no closed forms, whose averages are weighted sums over nodes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
-from scipy.linalg import qr, solve_triangular
+from scipy.linalg import lapack, qr, solve_triangular
 
 from theory.arrays import Array, in_pieces
 from theory.basis import Basis
@@ -12,6 +12,7 @@ from theory.populations.population import ROUNDING, Factorisation, Population, Q
 
 _TOLERANCE, _SCALE_TOLERANCE = 1e-6, 1e-3  # the relative errors of ε₀, and of the least scale
 _PERFECT = 1e-8  # an ε₀ under this share of E[y²] needs no more decimals than one of this size
+_BLOCK = 48  # columns, whose reflections LAPACK applies together
 _DOUBT = (
     "on these inputs some units are so nearly sums of the others that float64 cannot resolve ε₀: "
     "use fewer or narrower units"
@@ -43,7 +44,7 @@ class NodePopulation(Population):
         units = basis.units
         rules = zip(*(np.split(part, self.repeats) for part in self.nodes[:3]), strict=True)
         triangles = np.array([_triangle(basis, Quadrature(*rule)) for rule in rules])
-        triangle = _reduced(triangles.reshape(-1, units + 1)) if self.repeats > 1 else triangles[0]
+        triangle = _reduced(triangles) if self.repeats > 1 else triangles[0]
         rotation, upper, pivots = qr(triangle[:units, :units], pivoting=True)
         signs = np.where(upper.diagonal() < 0, -1.0, 1.0)
         upper = signs[:, None] * upper
@@ -113,15 +114,20 @@ class NodePopulation(Population):
 
 def _triangle(basis: Basis, rule: Quadrature) -> Array:
     """R with R'R = Σ weight (φ, y)(φ, y)'."""
-    triangle = np.zeros((basis.units + 1, basis.units + 1))
-    for inputs, labels, weights in in_pieces(rule.inputs, rule.labels, rule.weights):
-        rows = np.column_stack([basis.outputs(inputs), labels]) * np.sqrt(weights)[:, None]
-        triangle = _reduced(np.vstack([triangle, rows]))
-    return triangle
+    return _reduced(
+        np.column_stack([basis.outputs(inputs), labels]) * np.sqrt(weights)[:, None]
+        for inputs, labels, weights in in_pieces(rule.inputs, rule.labels, rule.weights)
+    )
 
 
-def _reduced(rows: Array) -> Array:
-    return qr(rows, mode="raw", check_finite=False)[1]
+def _reduced(pieces: Iterable[Array]) -> Array:
+    """The triangle of the QR factorisation of all these rows, which takes a piece at a time."""
+    triangle = None
+    for rows in pieces:
+        size = rows.shape[1]
+        triangle = np.zeros((size, size)) if triangle is None else triangle
+        triangle = lapack.dtpqrt(0, min(size, _BLOCK), triangle, rows, overwrite_a=True)[0]
+    return np.ascontiguousarray(triangle)
 
 
 def _has_digits(upper: Array) -> bool:

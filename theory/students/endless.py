@@ -6,6 +6,7 @@ import threading
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import cachetools
 import numpy as np
 from scipy.linalg import lapack
 
@@ -109,16 +110,11 @@ class EndlessNetwork(Regression):
         else:
             powers = range(FEWEST_NODES.bit_length() - 1, self.most_nodes.bit_length())
             counts = [2**power for power in powers]
-        for count in counts:
-            with _MAKING:
-                found = _nodes_of(self, count)
-            yield found
+        return (_nodes_of(self, count) for count in counts)
 
 
-_MAKING = threading.Lock()
-
-
-@functools.lru_cache(maxsize=5)  # they are too large for every student to keep its own
+# They are too large for every student to keep its own.
+@cachetools.cached(cachetools.LRUCache(5), condition=threading.Condition())
 def _nodes_of(student: EndlessNetwork, count: int) -> KernelNodes:
     population, process = student.population, student.process
     inputs, labels, weights, _ = population.nodes

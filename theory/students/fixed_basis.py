@@ -1,6 +1,7 @@
 """A network of which only the weights adapt, with its target, prior and label noise."""
 
 import math
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -195,6 +196,11 @@ class FixedBasis(LinearModel):
     def features(self, inputs: Array) -> Array:
         """ψ, of shape (n, k), on inputs of shape (n, p)."""
         return self.functions.features(inputs)
+
+    def along(self, directions: Array) -> Callable[[Array], Array]:
+        """By one product with the units' outputs, even where features are sums of those."""
+        of_units = self.functions.unit_weights(directions) / self.units**0.5
+        return lambda inputs: self.functions.outputs(inputs) @ of_units
 
     def error(self, weights: ArrayLike) -> float:
         """ε of the student with these weights, of shape (k,): eq. 14, free of cancellation."""

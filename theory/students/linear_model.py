@@ -1,17 +1,30 @@
 """What the learning curves need to know of a student that is linear in its parameters."""
 
 import math
+import threading
 from abc import abstractmethod
-from functools import cached_property, lru_cache
+from collections.abc import Callable
+from functools import cached_property
+from operator import itemgetter
 
+import cachetools
 import numpy as np
 from scipy.linalg import lapack
 
 from theory.arrays import Array
 from theory.basis import Basis
 from theory.no_answer import Diverges
+from theory.populations.population import ROUNDING
 from theory.students.regression import Regression
-from theory.students.whitening import Modes, Refinements, has_settled, whitened_nodes
+from theory.students.whitening import (
+    Modes,
+    Refinements,
+    least_resolved,
+    whitened_nodes,
+)
+
+_KEPT_FLOATS = 2**26
+_FEW_MODES, _MOST_BLUR = 128, 1e-2
 
 
 class LinearModel(Regression):
@@ -34,6 +47,10 @@ class LinearModel(Regression):
     @abstractmethod
     def features(self, inputs: Array) -> Array:
         """ψ, with a row for each row of inputs."""
+
+    def along(self, directions: Array) -> Callable[[Array], Array]:
+        """What gives the `features` times this matrix."""
+        return lambda inputs: self.features(inputs) @ directions
 
     def objection(self, curve: str) -> str:
         return "" if self.certain else self.doubt
@@ -72,9 +89,19 @@ class LinearModel(Regression):
 
     @cached_property
     def spectrum(self) -> Modes:
-        """Jacobi's SVD of the pivoted factor, which keeps the digits of even the least scale."""
+        """Jacobi's SVD of the pivoted factor, which keeps the digits of even the least scale.
+
+        It is slow for many units. The usual SVD then serves, if it blurs no mode that stands clear
+        of the features' own rounding.
+        """
         if not self.factor.size:
             return Modes(np.zeros(0), np.zeros((self.dimension, 0)), np.zeros(0))
+        if self.dimension > _FEW_MODES:
+            mixing, scales, rows = np.linalg.svd(self.factor, full_matrices=False)
+            modes = Modes(scales, rows.T, mixing.T @ self.goal)
+            least = np.maximum(scales, least_resolved(modes, self.norms)).min()
+            if ROUNDING * scales[0] < _MOST_BLUR * least:
+                return modes
         scales, directions, mixing, work, _, failed = lapack.dgejsv(self.factor.T, joba=2, jobp=1)
         if failed:
             raise FloatingPointError("the singular values of the overlaps did not converge")
@@ -107,24 +134,34 @@ class LinearModel(Regression):
             weights = nodes.weights * leverage / self.rank
             coarser, found = found, (float(weights @ leverage), float(weights @ nodes.residuals**2))
             # κ only corrects a first order, and lives far out in the tails.
-            if has_settled(coarser[0], found[0], tolerance=0.01) and has_settled(
-                coarser[1], found[1]
-            ):
+            if nodes.agree(coarser[0], found[0], leniency=2) and nodes.agree(coarser[1], found[1]):
                 return found
             if nodes.sound:
                 best_sound = found
         return best_sound
 
 
-@lru_cache(maxsize=2)  # they are too large for every basis to keep its own
 def nodes_of(basis: LinearModel) -> Refinements:
     """The nodes on which averages with no closed form are taken, the coarsest first."""
-    return Refinements(
+    return _kept_nodes(basis)[0]
+
+
+@cachetools.cached(
+    cachetools.LRUCache(_KEPT_FLOATS, itemgetter(1)), condition=threading.Condition()
+)
+def _kept_nodes(basis: LinearModel) -> tuple[Refinements, int]:
+    """With their size, as they are too large for every basis to keep its own.
+
+    A distribution's may grow to any size. Those of a table's folds are all wanted at each point.
+    """
+    nodes = Refinements(
         lambda: whitened_nodes(
             basis.population.quadratures(basis.functions),
-            basis.features,
+            basis.along,
             spectrum=basis.spectrum,
             norms=basis.norms,
             realizable=basis.realizable,
         )
     )
+    floats = basis.population.size * basis.dimension
+    return nodes, int(np.clip(floats, _KEPT_FLOATS / 16, _KEPT_FLOATS / 2))

@@ -12,8 +12,11 @@ from theory.populations.population import ROUNDING, Quadrature
 
 _GOOD, _SOUND, _USABLE = 0.025, 0.05, 0.5  # rms error in the eigenvalues of E[zz'], which are all 1
 _LEAST_SEEN = 0.1  # any of those eigenvalues, or the rule has missed a direction
+_NODES_FOR_A_MODE = 5  # with fewer, a rule's moments are seldom usable
 _RESOLVED = 1e4 * ROUNDING
 _SETTLED = 0.005  # the relative change in an answer from one rule to the next
+# With so many features on the nodes, twice the nodes take tens of seconds, and this change will do.
+_MANY_FEATURES, _ROUGHLY_SETTLED = 2**22, 0.02
 
 
 class Modes(NamedTuple):
@@ -32,6 +35,11 @@ class Nodes(NamedTuple):
     residuals: Array
     resolved: Array  # the directions in `features`; the rest are blurred or frozen
     sound: bool  # whether their answer may be taken even if a coarser rule's differs from it
+
+    def agree(self, coarser: float, own: float, *, leniency: float = 1.0) -> bool:
+        """Whether a coarser rule's number is so near to theirs that no finer one is needed."""
+        tolerance = _ROUGHLY_SETTLED if self.features.size > _MANY_FEATURES else _SETTLED
+        return has_settled(coarser, own, tolerance=leniency * tolerance)
 
 
 class Refinements:
@@ -64,12 +72,17 @@ def has_settled(coarser: float, finer: float, *, tolerance: float = _SETTLED) ->
 
 def resolved_modes(spectrum: Modes, norms: Array) -> Array:
     """Which of them stand clear of the rounding of the features that they are sums of."""
-    return spectrum.scales > np.maximum(_RESOLVED * (norms @ np.abs(spectrum.directions)), 1e-150)
+    return spectrum.scales > least_resolved(spectrum, norms)
+
+
+def least_resolved(spectrum: Modes, norms: Array) -> Array:
+    """The scale that each of them needs for that."""
+    return np.maximum(_RESOLVED * (norms @ np.abs(spectrum.directions)), 1e-150)
 
 
 def whitened_nodes(
     rules: Iterable[Quadrature],
-    features_at: Callable[[Array], Array],
+    along: Callable[[Array], Callable[[Array], Array]],
     *,
     spectrum: Modes,
     norms: Array,
@@ -78,14 +91,15 @@ def whitened_nodes(
     """The nodes of each rule, up to the first that reproduces the known second moments well.
 
     Args:
-        features_at: ψ, with a row for each row of inputs.
-        norms: As in `LinearModel`.
+        along: As in `LinearModel`, and so are the `norms`.
     """
     scales, directions, goal = spectrum
     resolved = resolved_modes(spectrum, norms)
-    whitening = directions[:, resolved] / scales[resolved]
+    whitened = along(directions[:, resolved] / scales[resolved])
     for rule in rules if resolved.any() else ():
-        features = np.vstack([features_at(some) @ whitening for (some,) in in_pieces(rule.inputs)])
+        if rule.rough and len(rule.weights) < _NODES_FOR_A_MODE * resolved.sum():
+            continue
+        features = np.vstack([whitened(some) for (some,) in in_pieces(rule.inputs)])
         variances, axes = np.linalg.eigh(weighted_gram(features, rule.weights))
         mismatch = np.sqrt(np.mean((variances - 1) ** 2))
         if not (mismatch < _USABLE and variances[0] > _LEAST_SEEN):

@@ -21,7 +21,7 @@ from theory.populations.population import ROUNDING
 from theory.students.fixed_basis import FixedBasis
 
 _MAX_CONDITION = 1e11  # leaves about five digits
-_MAX_ROUNDING = 1e-3  # in the network's output, as a share of its distance from the best
+MOST_ROUNDING = 1e-3  # in the network's output, as a share of its distance from the best
 
 
 class Averages(NamedTuple):
@@ -106,7 +106,7 @@ def is_resolved(basis: FixedBasis, expansion: Expansion, averages: Averages) -> 
         magnitude = magnitude + expansion.norms @ np.abs(expansion.reference)
     eps = averages.eps + (0 if basis.certain else basis.floor)
     with np.errstate(over="ignore", invalid="ignore"):
-        sharp = (basis.resolution * magnitude / _MAX_ROUNDING) ** 2 <= 2 * eps
+        sharp = (basis.resolution * magnitude / MOST_ROUNDING) ** 2 <= 2 * eps
     return sharp & (averages.condition < _MAX_CONDITION) & np.isfinite(averages.eps)
 
 
@@ -114,7 +114,7 @@ def resolved_clean_excess(basis: FixedBasis, expansion: Expansion, averages: Ave
     """`eps_clean`, or NaN where the best weights, which it needs, are too huge to resolve it."""
     with np.errstate(over="ignore", invalid="ignore"):
         rounding = ROUNDING * averages.condition * (expansion.norms @ np.abs(expansion.optimum))
-        sharp = (rounding / _MAX_ROUNDING) ** 2 <= 2 * averages.eps
+        sharp = (rounding / MOST_ROUNDING) ** 2 <= 2 * averages.eps
     return np.where(basis.certain & (expansion.realizable | sharp), averages.eps_clean, math.nan)
 
 

@@ -2,13 +2,13 @@
 
 import functools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
 from simulate.common.status import Status
 from simulate.costs import FixedCosts
-from simulate.models.fixed import closed_form, gaussian
+from simulate.models.fixed import closed_form, gaussian, table_modes
 from simulate.models.fixed.batch import FixedBatch
 from simulate.models.fixed.closed_form import Averages
 from simulate.models.fixed.criteria import Criteria, criteria_of_sets
@@ -25,7 +25,7 @@ from simulate.models.model import (
 from simulate.spec.experiment import Scenario
 from simulate.spec.sweep import Point
 from simulate.tasks.population import DrawablePopulation
-from simulate.tasks.task import ErrorMeasure, ErrorWeights, Task
+from simulate.tasks.task import ErrorMeasure, ErrorWeights, Split, Task
 from simulate.tasks.training_sets import GivenSets, Sets, TrainingSets
 from theory.arrays import Array
 from theory.curves.node_error import NodeErrors, Training, node_errors
@@ -126,9 +126,31 @@ class FixedModel(Model):
         stop: Array,
         *,
         criteria: bool,
+    ) -> Iterator[Batch]:
+        splits = task.splits(sets, sorted({point.examples for point in points}))
+        if criteria or not table_modes.suits(self.basis, points):
+            return self._in_full(splits, numbers, points, stop, criteria=criteria)
+        listed = list(splits)
+
+        @functools.cache
+        def in_full() -> dict[Point, FixedBatch]:
+            batches = self._in_full(listed, numbers, points, stop, criteria=False)
+            return {batch.point: batch for batch in batches}
+
+        modes = table_modes.modes_of(self.basis)
+        return modes.batches(listed, numbers, points, lambda point: in_full()[point], stop)
+
+    def _in_full(
+        self,
+        splits: Iterable[Split],
+        numbers: range,
+        points: Sequence[Point],
+        stop: Array,
+        *,
+        criteria: bool,
     ) -> Iterator[FixedBatch]:
         reduce = functools.partial(statistics_of_sets, self.basis.functions, self.expansion)
-        for trained, measures in task.splits(sets, sorted({point.examples for point in points})):
+        for trained, measures in splits:
             statistics = dict(zip(measures, reduce(trained, list(measures), stop), strict=True))
             errors = {size: self._errors(measure, stop) for size, measure in measures.items()}
             batches = (
