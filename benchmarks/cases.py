@@ -98,12 +98,12 @@ def table_case(rows: int) -> dict[str, Any]:
     }
 
 
-def many_units_case() -> dict[str, Any]:
+def many_units_case(width: float = 2.0) -> dict[str, Any]:
     """A thousand units on a table of four inputs, whose Gram matrix float64 cannot factorise."""
     table = friedman(9568, seed=0)[["x0", "x1", "x2", "x3", "y"]]
     return {
         "data": {"table": table, "label": "y"},
-        "student": {"units": 1000, "centres": "rows", "widths": 2.0},
+        "student": {"units": 1000, "centres": "rows", "widths": width},
         "prior": {"weights": 10.0},
         "sweep": {"examples": 4000, "temperature": 0.1, "training_sets": 16},
     }

@@ -87,9 +87,9 @@ def _blackjax(function: str, method: str) -> dict[str, Contender]:
     return {label: contender for variant in variants for label, contender in variant.items()}
 
 
-def _many_units_in_numpy(seed: int) -> Attempt:
+def _many_units_in_numpy(width: float, seed: int) -> Attempt:
     """Its table is slow to make, so that waits until the row is asked for."""
-    return _in_process("numpy_peers.many_units", *ours.many_units_table())(seed)
+    return _in_process("numpy_peers.many_units", width, *ours.many_units_table())(seed)
 
 
 def _rows(cache: str) -> dict[str, Row]:
@@ -118,8 +118,9 @@ def _rows(cache: str) -> dict[str, Row]:
             f"NumPy, {n} at a time": _in_process("numpy_peers.exact", size, n) for n in (2, 8, 32)
         }
         rows[f"exact-{size}"] = Row("sets/s", _in_process("ours.exact", size), peers)
-    peers = {"NumPy": _many_units_in_numpy}
-    rows["many-units"] = Row("sets/s", _in_process("ours.many_units"), peers)
+    for width in 0.5, 1, 2:
+        peers = {"NumPy": functools.partial(_many_units_in_numpy, width)}
+        rows[f"many-units-{width}"] = Row("sets/s", _in_process("ours.many_units", width), peers)
     gaussian = {"ours, on the paper's setting": _in_process("ours.exact", 8192)}
     for name in VARIANTS:
         varied = _in_process("ours.exact", 8192, name)

@@ -63,9 +63,9 @@ def exact(seed: int, examples: int, batch: int) -> Attempt:
     return over_sets(count / seconds, found[0])
 
 
-def many_units(seed: int, inputs: Any, labels: Any, centres: Any) -> Attempt:
+def many_units(seed: int, width: float, inputs: Any, labels: Any, centres: Any) -> Attempt:
     """By the normal equations. The table's own moments are not timed."""
-    case, units = cases.many_units_case(), len(centres)
+    case, units = cases.many_units_case(width), len(centres)
     sweep, sharpness = case["sweep"], case["student"]["widths"] ** -2
     ridge = sweep["temperature"] / case["prior"]["weights"] ** 2
     lifted = np.column_stack([inputs, (inputs**2).sum(axis=1), np.ones(len(inputs))])

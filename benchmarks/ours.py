@@ -85,10 +85,12 @@ def held_out(seed: int) -> Attempt:
     return over_sets(len(samples) / seconds, samples.groupby("set")["eps_bayes"].mean())
 
 
-def many_units(seed: int) -> Attempt:
+def many_units(seed: int, width: float) -> Attempt:
     """The model is kept from the untimed first call."""
     sweep = {"methods": "exact", "ensembles": "quenched"}
-    samples, seconds = _run(simulate.load_spec(_many_units_spec(), {"seed": seed, "sweep": sweep}))
+    samples, seconds = _run(
+        simulate.load_spec(_many_units_spec(width), {"seed": seed, "sweep": sweep})
+    )
     return over_sets(len(samples) / seconds, samples["eps_g"])
 
 
@@ -100,8 +102,8 @@ def many_units_table() -> tuple[Any, Any, Any]:
     return table.inputs, table.labels, np.array(spec.student.centres)
 
 
-def _many_units_spec() -> simulate.Spec:
-    return simulate.load_spec(cases.many_units_case())
+def _many_units_spec(width: float = 2.0) -> simulate.Spec:
+    return simulate.load_spec(cases.many_units_case(width))
 
 
 def tuning(seed: int) -> Attempt:

@@ -87,6 +87,11 @@ def multiply(lower: Array, columns: Array) -> Array:
     return columns
 
 
+def add_gram(rows: Array, total: Array) -> None:
+    """Add rows' rows to the lower triangle of `total`."""
+    _call("dsyrk", "U", "N", len(total), len(rows), 1.0, rows, 1.0, total)
+
+
 def _call(name: str, *arguments: Any) -> None:
     """Each matrix is passed with the step between its rows, so that Fortran sees its transpose."""
     pointers: list[Any] = []
@@ -107,6 +112,6 @@ def _call(name: str, *arguments: Any) -> None:
 def _routine(name: str, count: int) -> Any:
     from numba.extending import get_cython_function_address  # slow to import
 
-    library = "blas" if name == "dtrmm" else "lapack"
+    library = "blas" if name in ("dtrmm", "dsyrk") else "lapack"
     address = get_cython_function_address(f"scipy.linalg.cython_{library}", name)
     return ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * count)(address)

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.predictions.theory import Found, over_points, theory
+from simulate.costs import cavity_is_quick
 from simulate.models.problem import Problem
 from simulate.numerics.blas import one_blas_thread
 from simulate.spec.data import Data
@@ -35,7 +36,7 @@ from theory.ridge import LINE_RIDGE, Ridges
 FORECAST = [f"held_out{name}{se}" for name in ("", "_eps_bayes", "_rmse") for se in ("", "_se")]
 ONE_SPLIT = "every set is the same split, so their scatter gives no error bar"
 _ON_ANY_ROWS = ("quenched", "held_out")  # the ensembles that take rows in no order
-_MULTIPLES = (1, 2, 4, 10)
+_MULTIPLES = (1, 2, 10)
 _WIDEST_STEP = 2.6  # the ratio of neighbouring P on a curve
 _MOST_PRODUCTS = 10**11  # rows × inputs², for a straight line to be fitted
 
@@ -194,7 +195,7 @@ def straight_line(data: Data) -> float:
 
 @functools.lru_cache(maxsize=2)
 def forecast_curves(problem: Problem) -> pd.DataFrame:
-    """The columns FORECAST along each curve, close enough in P to be joined.
+    """The columns FORECAST along each curve, and between the sweep's P where that is quick.
 
     The column `curve` holds what is fixed along it: T, or else αβ. `held_out_note` says
     why a value is missing or doubtful.
@@ -203,7 +204,9 @@ def forecast_curves(problem: Problem) -> pd.DataFrame:
     assert experiment.data
     known = {*(point.examples for point in experiment.grid), *forecast_sizes(experiment.data)}
     sizes = set(known)
-    for low, high in itertools.pairwise(sorted(known)):
+    linear = problem.model.linear
+    is_quick = linear and cavity_is_quick(linear, in_time=False)
+    for low, high in itertools.pairwise(sorted(known) if is_quick else []):
         steps = math.ceil(math.log(high / low, _WIDEST_STEP))
         sizes |= {round(size) for size in np.geomspace(low, high, steps + 1)}
 

@@ -20,6 +20,8 @@ _AT_ONCE = 2**20  # normals
 # A tail is light once no one set stands for more than this share of the variance. Moved sets are
 # not independent, and are looked at again at every level, so they are held to less.
 LIGHT, _LIGHT_IF_MOVED = 0.06, 0.01
+GROSS = 0.25  # the share that one of the FEWEST_SETS nearly always has, if the mean is infinite
+_CALM_SKEWNESS = 2.0  # with which an interval on 100 sets misses under 7% of the time
 _NEGLIGIBLE = 3e-4  # a share of the mean
 _RAREST = 1e-15
 _FIRST_NUDGE = 0.1
@@ -62,12 +64,12 @@ class Survey(NamedTuple):
         """Of the score."""
         return Distribution.of(self.scores, self.weights)
 
-    def is_light(self, values: Array) -> bool:
+    def is_light(self, values: Array, share: float = LIGHT) -> bool:
         """Whether no one set above the highest level makes much of the variance of this column."""
         scaled = values / (np.abs(values).max() or 1.0)  # or a square might overflow
         squares = self.weights * (scaled - self.weights @ scaled) ** 2
         if not self.levels:
-            return bool(squares.max() <= LIGHT * squares.sum())
+            return bool(squares.max() <= share * squares.sum())
         above = self.scores > self.levels[-1].score
         return bool(squares[above].max() <= _LIGHT_IF_MOVED * squares.sum())
 
@@ -99,6 +101,18 @@ class Survey(NamedTuple):
 def plain_count(function: SetFunction) -> int:
     """How many plain sets a survey starts from."""
     return min(max(int(_SECONDS / function.seconds), FEWEST_SETS), _MOST_SETS)
+
+
+def is_calm(plain: Array) -> bool:
+    """Whether every column of some plain sets is so light that more would change no verdict."""
+    values = plain[:, np.isfinite(plain).any(axis=0)]
+    with np.errstate(all="ignore"):  # a constant gives NaN, and raises no doubt
+        deviations = values - values.mean(axis=0)
+        deviations /= np.abs(deviations).max(axis=0)
+        scaled = deviations / deviations.std(axis=0)
+        is_skewed = np.abs(np.mean(scaled**3, axis=0)) > _CALM_SKEWNESS
+        is_heavy = np.max(scaled**2, axis=0) > LIGHT * len(values)
+    return bool(np.isfinite(values).all() and not (is_skewed | is_heavy).any())
 
 
 def in_groups(shape: tuple[int, int], count: int) -> list[range]:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from simulate.numerics.blas import one_blas_thread
 from simulate.spec.data import examples_of
 from simulate.spec.inputs import distribution_of
 from simulate.spec.resolution import Resolution
@@ -97,6 +98,7 @@ def _pivoted(keys: Resolution, name: str, units: int) -> Array:
         require_enough_rows(keys, units)
     source: Any = examples_of(keys) if has_data else distribution_of(keys)
 
+    @one_blas_thread()
     def choose() -> Array:
         random = keys.random(name)
         rows = source.distinct_inputs if has_data else source.draw(random, candidates_for(units))

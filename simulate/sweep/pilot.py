@@ -16,7 +16,16 @@ from simulate.rare.extreme_rows import ExtremeRows, joint_weights
 from simulate.rare.particles import SCORE, SetFunction
 from simulate.rare.plan import make_plan
 from simulate.rare.set_function import set_function
-from simulate.rare.survey import Survey, in_groups, plain_count, plain_normals, survey
+from simulate.rare.survey import (
+    FEWEST_SETS,
+    GROSS,
+    Survey,
+    in_groups,
+    is_calm,
+    plain_count,
+    plain_normals,
+    survey,
+)
 from simulate.rare.tails import Pilot, Pilots, Quantity, Tail, tail_of
 from simulate.spec.sweep import Point
 from simulate.tasks.ensembles import ENSEMBLES, Ensemble
@@ -35,9 +44,16 @@ _COLUMNS_TOGETHER = 512  # of the points that share their sets, each of which ha
 
 
 @one_blas_thread()
-def run_pilots(problem: Problem, ensemble: str, points: list[Point], stop: Array) -> Pilots:
-    """The pilots of some points that differ only in T, and so share their plain sets."""
-    piloting = _Piloting(problem, ENSEMBLES[ensemble], points[0].examples, stop)
+def run_pilots(
+    problem: Problem, ensemble: str, points: list[Point], stop: Array, *, is_pooled: bool = False
+) -> Pilots:
+    """The pilots of some points that differ only in T, and so share their plain sets.
+
+    Args:
+        is_pooled: Whether the experiment is one of several draws. The scatter of those hides all
+            but a gross tail, so the first few sets are enough, and only such a tail is climbed.
+    """
+    piloting = _Piloting(problem, ENSEMBLES[ensemble], points[0].examples, stop, is_pooled)
     together = max(_COLUMNS_TOGETHER // len(piloting.quantities), 1)
     found = {(ensemble, point): Pilot({}) for point in points}
     points = [point for point in points if piloting.extreme or piloting.is_affordable(point)]
@@ -50,7 +66,9 @@ def run_pilots(problem: Problem, ensemble: str, points: list[Point], stop: Array
 class _Piloting:
     """Sets of one size, from one ensemble."""
 
-    def __init__(self, problem: Problem, ensemble: Ensemble, size: int, stop: Array) -> None:
+    def __init__(
+        self, problem: Problem, ensemble: Ensemble, size: int, stop: Array, is_pooled: bool
+    ) -> None:
         if folds := problem.experiment.folds(ensemble):
             # The last fold serves every size, and stands for all.
             problem = problem.in_fold(ensemble, len(folds) - 1)
@@ -62,6 +80,7 @@ class _Piloting:
         self._population = self._task.population
         self._shape = self._task.normals_of_a_set(size)
         self._splits = "splitting" in experiment.sweep.methods
+        self._is_brief = is_pooled and not self._splits
         self._criteria = experiment.sweep.criteria
         has_exact_paths = Offers.CLOSED_FORM in model.offers
         self._times = experiment.dynamics.times if experiment.dynamics and has_exact_paths else ()
@@ -80,28 +99,46 @@ class _Piloting:
         return is_quick and math.prod(self._shape) <= _MAX_NORMALS
 
     def pilots(self, points: list[Point]) -> dict[Point, Pilot]:
-        """Of points that are affordable, or else have extreme rows."""
-        counts = [
-            plain_count(self._scoring(point)) if self.is_affordable(point) else self._few(point)
-            for point in points
-        ]
-        normals = plain_normals(self._shape, max(counts))
-        plain = self._observe(points, (GivenSets(self._population, some) for some in normals))
-        extreme = plain[:, :0]
+        """Of points that are affordable, or else have extreme rows.
+
+        They begin with few sets, and take more where those leave doubt. A plan for `splitting`
+        needs them all.
+        """
+        most = {point: self._most_sets(point) for point in points}
+        counts = most if self._splits else {each: min(most[each], FEWEST_SETS) for each in points}
+        plain = self._plain(counts)
+        if not self._is_brief:
+            unsure = (
+                each for each in points if counts[each] < most[each] and not is_calm(plain[each])
+            )
+            plain |= self._plain({point: most[point] for point in unsure})
+        extreme = [plain[point][:0] for point in points]
         if self.extreme:
-            groups = in_groups(self._shape, min(_EXTREME_SETS, max(counts)))
-            extreme = self._observe(points, map(self.extreme.sets, groups))
+            groups = in_groups(self._shape, min(_EXTREME_SETS, max(most.values())))
+            extreme = list(self._observe(points, map(self.extreme.sets, groups)))
         return {
-            point: self._pilot(point, plain[place, : counts[place]], extreme[place])
-            for place, point in enumerate(points)
+            point: self._pilot(point, plain[point], own)
+            for point, own in zip(points, extreme, strict=True)
         }
+
+    def _most_sets(self, point: Point) -> int:
+        return plain_count(self._scoring(point)) if self.is_affordable(point) else self._few(point)
+
+    def _plain(self, counts: dict[Point, int]) -> dict[Point, Array]:
+        """The columns of `_observe`, on so many of the plain sets at each point."""
+        if not counts:
+            return {}
+        normals = plain_normals(self._shape, max(counts.values()))
+        found = self._observe([*counts], (GivenSets(self._population, some) for some in normals))
+        return {point: own[: counts[point]] for point, own in zip(counts, found, strict=True)}
 
     def _pilot(self, point: Point, plain: Array, extreme: Array) -> Pilot:
         def observe(normals: Array) -> Array:
             return self._observe([point], [GivenSets(self._population, normals)])[0]
 
         found = Survey.of_plain_sets(plain)._replace(reached=True)
-        if is_whole := self.is_affordable(point):
+        is_whole = self.is_affordable(point)
+        if is_whole and not (self._is_brief and found.is_light(found.scores, GROSS)):
             found = survey(self._scoring(point), plain, observe)
         joint = found
         if len(extreme):

@@ -42,24 +42,30 @@ def pilots_of(
         workers: By default, threads on all of the `cores`.
         only: The places of the experiments that are wanted, if not all are.
     """
+    is_pooled = study.draws > 1
     found: list[Pilots] = [{} for _ in study.experiments]
     missing: dict[int, list[tuple[str, Point]]] = {}
     for place, member in enumerate(study.experiments):
-        stored = folder.stored[place].pilots(_made_by(member.spec)) if folder else {}
-        name = _name(member.spec)
+        stored = folder.stored[place].pilots(_made_by(member.spec, is_pooled)) if folder else {}
+        name = _name(member.spec, is_pooled)
         for site in _sites(member.spec) if only is None or place in only else []:
             if pilot := stored.get(site) or _remembered.get((name, site)):
                 found[place][site] = _remembered[name, site] = pilot
             else:
                 missing.setdefault(place, []).append(site)
         if folder and place not in missing and found[place] not in ({}, stored):
-            folder.keep_pilots(place, found[place], _made_by(member.spec))
+            folder.keep_pilots(place, found[place], _made_by(member.spec, is_pooled))
 
     def jobs() -> Iterator[Job]:
         for place, sites in missing.items():
             problem = folder.problem(place) if folder else problem_for(study.experiments[place])
             work = [
-                functools.partial(run_pilots, ensemble=ensemble, points=[site[1] for site in alike])
+                functools.partial(
+                    run_pilots,
+                    ensemble=ensemble,
+                    points=[site[1] for site in alike],
+                    is_pooled=is_pooled,
+                )
                 for (ensemble, _), alike in itertools.groupby(sites, _ensemble_and_size)
             ]
             yield Job(place, problem, work)
@@ -71,10 +77,10 @@ def pilots_of(
         for place, pilots in if_slow(finished, "pilots", "size", total=count, shown=progress):
             spec = study.experiments[place].spec
             found[place] |= pilots
-            name = _name(spec)
+            name = _name(spec, is_pooled)
             _remembered.update({(name, site): pilot for site, pilot in pilots.items()})
             if folder and found[place].keys() >= {*missing[place]}:
-                folder.keep_pilots(place, found[place], _made_by(spec))
+                folder.keep_pilots(place, found[place], _made_by(spec, is_pooled))
     return found
 
 
@@ -90,21 +96,22 @@ def _ensemble_and_size(site: tuple[str, Point]) -> tuple[str, int]:
     return ensemble, point.examples
 
 
-def _name(experiment: Spec) -> tuple[object, ...]:
+def _name(experiment: Spec, is_pooled: bool) -> tuple[object, ...]:
     """All that its pilots depend on, but for their sites."""
     splits = "splitting" in experiment.sweep.methods
     return (
         experiment.scenario.fingerprint,
         _in_time(experiment),
         splits,
+        is_pooled,
         experiment.sweep.criteria,
         *OBSERVABLES,
     )
 
 
-def _made_by(experiment: Spec) -> str:
+def _made_by(experiment: Spec, is_pooled: bool) -> str:
     """What a folder's pilots must be marked with. They are run again if it gains [dynamics]."""
-    return source_hash() + _in_time(experiment)
+    return source_hash() + _in_time(experiment) + ("-pooled" if is_pooled else "")
 
 
 def _in_time(experiment: Spec) -> str:

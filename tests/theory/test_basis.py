@@ -131,3 +131,13 @@ def test_the_figure_of_the_spectrum_draws_those_numbers():
     assert learnt == [list(theory.shares_learnt(basis, size, 0.01)) for size in (10, 60, 400)]
     with pytest.raises(ValueError, match="only a fixed basis"):
         analysis.plot_spectrum("adaptive")
+
+
+@pytest.mark.parametrize("spread", [1.0, 1e-6])
+def test_distances_by_a_product_keep_their_digits(spread):
+    """With a small spread, most pairs are in one of two tight clusters."""
+    random = np.random.default_rng(0)
+    centres = 1e3 + random.choice([0, 1], (40, 1)) + spread * random.normal(size=(40, 30))
+    rows = np.vstack([centres[:3] + 1e-9, centres[:2], 1e3 + random.normal(size=(500, 30))])
+    expected = np.sum((rows[:, None] - centres) ** 2, axis=2)
+    np.testing.assert_allclose(Basis(centres, 1.0).squared_radii(rows), expected, rtol=1e-12)

@@ -96,7 +96,9 @@ def solve_response(
     least_squares = basis.flat or (temperature == 0 and occupation.distinct > basis.rank)
     solved_at = 1.0 if least_squares else temperature
     variance = np.full(len(scales), np.inf) if least_squares else (basis.prior * scales) ** 2
-    found = _without_frozen_modes(basis, found, occupation.examples * variance, solved_at)
+    tolerance = tolerance_on(found)
+    pulls = occupation.examples * variance
+    found = _without_frozen_modes(basis, found, pulls, solved_at, max(tolerance, _UNLEARNT))
     if near:
         guess = near.covariance
     else:
@@ -107,7 +109,7 @@ def solve_response(
     if is_costly(found) and not occupation.discrete:
         # Twice as quick, and the nodes' own error is far larger. A table's rows have no such error.
         found = found._replace(features=found.features.astype(np.float32))
-    response = respond(found, occupation, variance, solved_at, guess, tolerance_on(found))
+    response = respond(found, occupation, variance, solved_at, guess, tolerance)
     return response._replace(thermal=temperature) if least_squares else response
 
 
@@ -122,15 +124,15 @@ def tolerance_on(nodes: Nodes) -> float:
 
 
 def _without_frozen_modes(
-    basis: LinearModel, found: Nodes, pulls: Array, temperature: float
+    basis: LinearModel, found: Nodes, pulls: Array, temperature: float, unlearnt: float
 ) -> Nodes:
     """Treat as unresolved the modes that the prior holds still, given P times its variance in each.
 
-    They are most of the modes of many smooth units, and together they change the answer by about a
-    millionth. What the target has in them becomes part of the residual.
+    They are most of the modes of many smooth units, and together they change the answer by under
+    the share `unlearnt`. What the target has in them becomes part of the residual.
     """
     from_each_on = np.cumsum(pulls[::-1])[::-1]
-    is_kept = from_each_on > _UNLEARNT * min(temperature, pulls.max())
+    is_kept = from_each_on > unlearnt * min(temperature, pulls.max())
     is_kept[:_FEW_MODES] = True
     if (columns := is_kept[found.resolved]).all():
         return found
@@ -151,7 +153,8 @@ def respond(
     tolerance: float = _TOLERANCE,
 ) -> Response:
     """`solve_response`, given the fields of `Response` that have these names, and a guess at TG."""
-    if (occupation.examples * np.abs(variance[~found.resolved]) > _UNLEARNT * solved_at).any():
+    pulls = occupation.examples * np.abs(variance[~found.resolved])
+    if (pulls > max(tolerance, _UNLEARNT) * solved_at).any():
         raise NoAnswer("float64 cannot resolve directions of the basis that the data would fix")
     precision = 1 / variance[found.resolved]
     rates = occupation.examples * found.weights
@@ -289,6 +292,9 @@ def fixed_point(
         size, scale = np.abs(residual).max(), np.abs(image).max()
         if not math.isfinite(size):
             break
+        scale = scale if is_linear else max(scale, 1.0)
+        if size <= _TOLERANCE * scale:
+            return found
         if residuals and size > np.abs(residuals[-1]).max():
             images, residuals = [], []
         images, residuals = [*images[-_MEMORY:], image], [*residuals[-_MEMORY:], residual]
@@ -296,9 +302,8 @@ def fixed_point(
         if len(residuals) > 1 and (is_linear or size < 1):
             mixing = np.linalg.lstsq(np.diff(residuals, axis=0).T, residual)[0]
             following = image - mixing @ np.diff(images, axis=0)
-        scale = scale if is_linear else max(scale, 1.0)
         step = np.abs(following - value).max() if len(residuals) > 1 else math.inf
-        if size <= _TOLERANCE * scale or max(size, step) <= tolerance * scale:
+        if max(size, step) <= tolerance * scale:
             return found
         value = following
     raise NoAnswer("the cavity iteration did not converge")

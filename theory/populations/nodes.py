@@ -12,6 +12,7 @@ from theory.populations.population import ROUNDING, Factorisation, Population, Q
 
 _TOLERANCE, _SCALE_TOLERANCE = 1e-6, 1e-3  # the relative errors of ε₀, and of the least scale
 _PERFECT = 1e-8  # an ε₀ under this share of E[y²] needs no more decimals than one of this size
+_ENOUGH_HITS = 1000
 _BLOCK = 48  # columns, whose reflections LAPACK applies together
 _DOUBT = (
     "on these inputs some units are so nearly sums of the others that float64 cannot resolve ε₀: "
@@ -66,12 +67,17 @@ class NodePopulation(Population):
         yield self.nodes
 
     def hit_rates(self, basis: Basis) -> Array:
-        second, fourth = np.zeros((2, basis.units))
+        """From as many of the nodes as it takes to hit some unit often."""
+        second, fourth, seen, count = *np.zeros((2, basis.units)), 0.0, 0
         for inputs, weights in in_pieces(self.nodes.inputs, self.nodes.weights):
             squares = basis.outputs(inputs) ** 2
             second += weights @ squares
             fourth += weights @ squares**2
-        return second**2 / (fourth + np.finfo(float).tiny)
+            seen, count = seen + weights.sum(), count + len(weights)
+            rates = second**2 / (seen * fourth + np.finfo(float).tiny)
+            if count * rates.max() > _ENOUGH_HITS:
+                break
+        return rates
 
     def error(self, network: Network) -> float:
         return float(self.nodes.weights @ (network(self.nodes.inputs) - self.nodes.labels) ** 2) / 2

@@ -10,9 +10,9 @@ import numpy as np
 from theory.arrays import Array, in_pieces, weighted_gram
 from theory.populations.population import ROUNDING, Quadrature
 
-_GOOD, _SOUND, _USABLE = 0.025, 0.05, 0.5  # rms error in the eigenvalues of E[zz'], which are all 1
+_GOOD, _SOUND, _USABLE = 0.025, 0.05, 0.6  # rms error in the eigenvalues of E[zz'], which are all 1
 _LEAST_SEEN = 0.1  # any of those eigenvalues, or the rule has missed a direction
-_NODES_FOR_A_MODE = 5  # with fewer, a rule's moments are seldom usable
+_NODES_FOR_A_MODE = 4  # with fewer, a rule's moments are seldom usable
 _RESOLVED = 1e4 * ROUNDING
 _SETTLED = 0.005  # the relative change in an answer from one rule to the next
 # With so many features on the nodes, twice the nodes take tens of seconds, and this change will do.

@@ -25,13 +25,14 @@ from simulate.spec.sweep import Point
 from simulate.tasks.table import TableExamples
 from simulate.tasks.task import ErrorWeights, Split
 from theory.arrays import Array, in_pieces
-from theory.cholesky import Cholesky, multiply
+from theory.cholesky import Cholesky, InverseFactor, add_gram, multiply
 from theory.schedule import Schedule
 from theory.students.fixed_basis import FixedBasis
 
 _FEWEST_UNITS = 128  # under which the calls from Python cost more than they save
+_ROWS_IN_CACHE = 384
 _MOST_FLOATS = 2**26  # rows × units, in all the tables' features that are kept
-_UNLEARNT = 1e-6  # of a mode's way from the prior to the best student, over all that are left out
+_NEGLIGIBLE = 1e-7  # share of the effective number of parameters, in the modes that are left out
 
 
 def suits(basis: FixedBasis, points: Sequence[Point]) -> bool:
@@ -74,8 +75,15 @@ class _Rows(NamedTuple):
     weights: ErrorWeights
 
 
+class _Test(NamedTuple):
+    """How one set's error is measured: on these rows, or else from ε and E by these weights."""
+
+    rows: Array | None
+    weights: ErrorWeights
+
+
 class _Sums(NamedTuple):
-    """Ψ'Ψ and Ψ'Y, over rows that are taken so many times each."""
+    """The lower triangle of Ψ'Ψ, and Ψ'Y, over rows that are taken so many times each."""
 
     counts: Array
     gram: Array
@@ -116,8 +124,9 @@ class TableModes:
                     raise InterruptedError("the sets were not finished")
                 counts, tested, weights = rows[point.examples]
                 sums = self._summed(counts[place], max(modes.values()), sums)
-                is_tested = None if tested is None else tested[place] > 0
-                own[:, place] = self._solved(sums, modes[point], point, is_tested, weights)
+                test = _Test(None if tested is None else np.flatnonzero(tested[place]), weights)
+                solved = self._solved(sums, modes[point], point, test)
+                own[:, place] = [solved.get(name, math.nan) for name in ClosedForm._fields]
 
         for own, point in zip(found, modes, strict=True):
             status = np.full(len(numbers), Status.OK)
@@ -143,87 +152,86 @@ class TableModes:
 
     def _modes_that_move(self, point: Point) -> int:
         pulls = point.examples * (self._basis.prior * self._scales) ** 2
-        from_each_on = np.cumsum(pulls[::-1])[::-1]
-        return max(int(np.sum(from_each_on > _UNLEARNT * min(point.temperature, pulls[0]))), 1)
+        from_each_on = np.cumsum((pulls / (pulls + point.temperature))[::-1])[::-1]
+        return max(int(np.sum(from_each_on > _NEGLIGIBLE * from_each_on[0])), 1)
 
     def _summed(self, counts: Array, modes: int, earlier: _Sums | None) -> _Sums:
         """A set that holds an earlier one adds to its sums."""
         if earlier is None or (counts < earlier.counts).any():
             earlier = _Sums(0 * counts, np.zeros((modes, modes)), np.zeros((modes, 2)))
         before, gram, pulls = earlier
-        for (rows,) in in_pieces(np.flatnonzero(counts - before)):
+        for (rows,) in in_pieces(np.flatnonzero(counts - before), rows=_ROWS_IN_CACHE):
             roots = np.sqrt(counts[rows] - before[rows])[:, None]
             features = self._features[rows, :modes]
             features *= roots
-            gram += features.T @ features
-            pulls += features.T @ (roots * self._labels[rows])
+            add_gram(features, gram)
+            pulls += ((roots * self._labels[rows]).T @ features).T
         return _Sums(counts, gram, pulls)
 
-    def _solved(
-        self, sums: _Sums, modes: int, point: Point, tested: Array | None, weights: ErrorWeights
-    ) -> Any:
-        """One set's averages, by the formulas of `closed_form`, or NaN if they may lack digits."""
+    def _solved(self, sums: _Sums, modes: int, point: Point, test: _Test) -> dict[str, Any]:
+        """One set's averages, by the formulas of `closed_form`, or none if they may lack digits."""
         basis, temperature = self._basis, point.temperature
         ridge = temperature / basis.prior**2
         precision = sums.gram[:modes, :modes].copy()
         diagonal = precision.diagonal() + ridge
         np.fill_diagonal(precision, diagonal)
         if (factor := Cholesky(precision)).rank < modes:
-            return math.nan
+            return {}
         root = factor.inverted()
-        means = np.zeros((len(self._scales), 2))
-        means[:modes] = root.lower.T @ (root.lower @ sums.pulls[:modes])
-        variances = np.full(len(means), 1 / ridge)
+        means = np.zeros((2, len(self._scales)))  # of the fit to each column of labels
+        means[:, :modes] = sums.pulls[:modes].T @ root.lower.T @ root.lower
+        variances = np.full(len(self._scales), 1 / ridge)  # over T
         (variances[:modes],) = root.precisions([modes])
-        mean = means[:modes, 0]
+        mean, leverages = means[0, :modes], 1 - ridge * variances[:modes]
 
-        def residuals(rows: Array) -> Array:
-            return self._labels[rows, 0] - self._features[rows, :modes] @ mean
-
-        trained = in_pieces(np.flatnonzero(sums.counts))
-        energy_bayes = sum(sums.counts[rows] @ residuals(rows) ** 2 for (rows,) in trained) / 2
-        leverages = 1 - ridge * variances[:modes]
+        squares = sums.counts @ self._labels[:, 0] ** 2
+        least = (squares - mean @ sums.pulls[:modes, 0]) / 2  # E and the prior's term, at the mean
+        energy_bayes = least - ridge * (mean @ mean) / 2
         energy = energy_bayes + temperature * leverages.sum() / 2
-        excess, clean = np.sum((self._scales * means.T - self._goal) ** 2, axis=1) / 2
+        bayes, clean = np.sum((self._scales * means - self._goal) ** 2, axis=1) / 2
         thermal = temperature * (self._scales**2 @ variances) / 2
 
-        magnitude = self._norms @ (np.abs(means[:, 0]) + np.sqrt(temperature * variances))
+        magnitude = self._norms @ (np.abs(means[0]) + np.sqrt(temperature * variances))
         rounding = basis.resolution * (magnitude + math.sqrt(basis.population.power))
-        condition = math.sqrt(diagonal @ variances[:modes])
-        if not (
-            condition < GRAM_CONDITION
-            and (condition * rounding / MOST_ROUNDING) ** 2 < excess + thermal
-        ):
-            return math.nan
+        keeps_digits = (
+            diagonal @ variances[:modes] < GRAM_CONDITION**2
+            and squares < GRAM_CONDITION**2 * energy_bayes
+            and (rounding / MOST_ROUNDING) ** 2
+            < bayes + thermal + basis.floor * (not basis.certain)
+        )
+        if not keeps_digits:
+            return {}
 
-        bayes, eps = excess, excess + thermal
-        if tested is not None:
-            features = self._features[tested]
-            roots = multiply(root.lower, np.ascontiguousarray(features[:, :modes].T))
-            spread = np.vdot(roots, roots) + np.sum(features[:, modes:] ** 2) / ridge
-            bayes = np.mean(residuals(tested) ** 2) / 2
-            eps = bayes + temperature * spread / (2 * len(features))
-        elif weights.held_out:
-            bayes = weights.eps * (basis.floor + bayes) - weights.energy * energy_bayes
-            eps = weights.eps * (basis.floor + eps) - weights.energy * energy
+        found = {"eps": bayes + thermal, "eps_bayes": bayes, "energy": energy}
+        if test.rows is not None:
+            found |= self._on_rows(test.rows, mean, root, temperature)
+        elif (weights := test.weights).held_out:
+            found["eps"] = weights.eps * (basis.floor + bayes + thermal) - weights.energy * energy
+            found["eps_bayes"] = weights.eps * (basis.floor + bayes) - weights.energy * energy_bayes
+        elif basis.certain:
+            found["excess_clean"] = clean + thermal
 
-        pulled = ridge / basis.prior**2 * np.sum((root.lower @ mean) ** 2)
         volume = modes / 2 * math.log(ridge) - factor.log_pivots.sum()
+        pulled = ridge / basis.prior**2 * np.sum((root.lower @ mean) ** 2)
         couplings = root.inverse()
         np.fill_diagonal(couplings, 0.0)
-        return ClosedForm(
-            eps=eps,
-            eps_bayes=bayes,
-            energy=energy,
-            excess_clean=clean + thermal if basis.certain and not weights.held_out else math.nan,
-            log_z=volume - (energy_bayes + ridge * (mean @ mean) / 2) / temperature,
-            specific_heat=pulled
-            + leverages @ leverages / 2
-            + np.vdot(couplings, couplings) * ridge**2,
-            target_energy=math.nan,
-            eps_loo=math.nan,
-            eps_waic=math.nan,
+        half_squares = leverages @ leverages / 2 + ridge**2 * np.vdot(couplings, couplings)
+        return found | {
+            "log_z": volume - least / temperature,
+            "specific_heat": pulled + half_squares,
+        }
+
+    def _on_rows(
+        self, rows: Array, mean: Array, root: InverseFactor, temperature: float
+    ) -> dict[str, Any]:
+        """The errors on some listed rows."""
+        moving, still = np.split(self._features[rows], [len(mean)], axis=1)
+        bayes = np.mean((self._labels[rows, 0] - moving @ mean) ** 2) / 2
+        roots = multiply(root.lower, np.ascontiguousarray(moving.T))
+        spread = temperature * np.vdot(roots, roots) + self._basis.prior**2 * np.einsum(
+            "ij,ij", still, still
         )
+        return {"eps": bayes + spread / (2 * len(rows)), "eps_bayes": bayes}
 
 
 @cachetools.cached(

@@ -11,8 +11,10 @@ import theory
 from simulate.tasks.table import TableExamples
 from tests.support import EXPECTED, basis_of
 from theory.curves import CURVES, cavity_equations
+from theory.curves.cavity import errors_of, independent_draws
 from theory.curves.held_out import held_out
 from theory.curves.planning import high_t_holds_from
+from theory.students.linear_model import nodes_of
 
 FINITE_SETS = ["asymptotic", "annealed", "replica", "cavity"]
 FLAT = {"prior": {"weights": math.inf}}
@@ -250,3 +252,19 @@ def test_an_interruption_does_not_spoil_a_basis(monkeypatch):
         with pytest.raises(KeyboardInterrupt):
             theory.cavity(basis, 50, 0.1)
     assert theory.cavity(basis, 50, 0.1).eps_g == theory.cavity(fresh(), 50, 0.1).eps_g
+
+
+@pytest.mark.parametrize("examples", [30, 48, 400])
+def test_the_rough_solution_for_costly_nodes_is_near_the_fine_one(examples, monkeypatch):
+    centres = np.random.default_rng(0).normal(size=(48, 3))
+    basis = theory.FixedBasis(centres, 1.2, theory.LinearTarget([1, 2, 3]), prior=10, noise=0.1)
+    nodes, occupation = next(iter(nodes_of(basis))), independent_draws(basis, examples)
+
+    def solved():
+        return errors_of(basis, cavity_equations.solve_response(basis, nodes, occupation, 1e-4))
+
+    fine = solved()
+    monkeypatch.setattr("theory.curves.cavity_equations._COSTLY", 0)
+    rough = solved()
+    assert rough.excess != fine.excess
+    assert (rough.excess, rough.eps_t) == pytest.approx((fine.excess, fine.eps_t), rel=5e-3)
