@@ -16,6 +16,7 @@ from simulate.spec.sampler import SamplerSettings
 from simulate.spec.student import Student
 from simulate.spec.sweep import Point
 from simulate.tasks.task import Task
+from theory.students.endless import MOST_NODES, USUAL_NODES
 from theory.students.linear_model import LinearModel
 
 CALL_SECONDS = 3e-5  # from Python into a kernel and back, with its bookkeeping
@@ -56,6 +57,10 @@ class Costs(ABC):
         """For a typical repeat of `splitting`. Only its pilot can tell the real cost."""
         return 2e-3 * (1 + self.student.units / 10)
 
+    def theory_seconds(self, experiment: Spec) -> float:
+        """For the theories at every point, with the moments that they need."""
+        return 0.02 * len(experiment.grid)
+
     def sgd_seconds(self, temperature: float) -> float:
         """For one example of SGD, with its thermal noise."""
         student = self.student
@@ -93,6 +98,25 @@ class FixedCosts(Costs):
 
     def gradient_seconds(self, examples: int) -> float:
         return 1e-9 * (50 + 4 * self.student.units + self.student.units**2 / 10)
+
+    def theory_seconds(self, experiment: Spec) -> float:
+        """The cavity theory passes some twenty times over the nodes, and over each fold's rows."""
+        data, units = experiment.data, self.student.units
+        nodes = (
+            len(data.table.frame) * (2 + 4 * bool(self.student.layout)) / 4
+            if data
+            else _USUAL_NODES
+        )
+        of_a_point = 0.01 + 5e-10 * nodes * units**2
+        return (
+            of_a_point
+            * (len(experiment.grid) + 4)
+            * (40 if self._has_theory_in_time(experiment) else 1)
+        )
+
+    def _has_theory_in_time(self, experiment: Spec) -> bool:
+        is_quick = _USUAL_NODES / 4 * self.student.units**2 <= _MOST_PRODUCTS
+        return bool(experiment.dynamics and experiment.draws_sets and is_quick)
 
     def sampling_effort(self, settings: SamplerSettings) -> float:
         return 1 if settings.precondition else 20
@@ -153,6 +177,10 @@ class EndlessCosts(Costs):
     @property
     def splitting_seconds(self) -> float:
         return 0.1
+
+    def theory_seconds(self, experiment: Spec) -> float:
+        nodes = min(max(self._tests, USUAL_NODES), MOST_NODES)
+        return 1.5e-10 * nodes**3 * (len(experiment.grid) / 2 + 1)
 
     def pilot_seconds(self, task: Task, point: Point) -> float:
         return self.drawing_seconds(point.examples, 0) + self.solving_seconds(point.examples)

@@ -31,8 +31,10 @@ def require_feasible(experiments: list[Spec], *, threads: int) -> None:
 
 
 def warn_if_long(shares: Iterable[Share], *, threads: int) -> None:
-    """Say about how long the sets that are not done will take, if that is over some minutes."""
-    seconds = sum(seconds_per_set(each.experiment) * each.left for each in shares if each.left)
+    """Say about how long the sets that are left and their theory will take, if that is minutes."""
+    left = [each for each in shares if each.left]
+    seconds = sum(seconds_per_set(each.experiment) * each.left for each in left)
+    seconds += sum(costs_of(each.experiment).theory_seconds(each.experiment) for each in left)
     if (wait := seconds / max(threads, 1)) > _LONG:
         span = f"{wait / 60:,.0f} minutes" if wait < 7200 else f"{wait / 3600:,.0f} hours"
         where = f"with {threads} workers" if threads > 1 else "for one worker"

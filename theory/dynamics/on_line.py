@@ -20,6 +20,7 @@ from theory.students.whitening import resolved_modes
 MOST_MODES = 64  # the work goes as their sixth power
 DIVERGES = "the mean error diverges at this rate"
 _ROUNDED = 1e-13  # a step that changes a mode by less has lost its digits
+_VECTORS_ARE_SLOWER = 8  # than a product of matrices, for each of their operations
 
 
 class Rate(NamedTuple):
@@ -105,8 +106,14 @@ class OnLine:
             while left.any():
                 is_odd = (left % 2).astype(bool)
                 states[is_odd] = states[is_odd] @ power.T
-                if (left := left // 2).any():
-                    power = power @ power
+                left = left - is_odd
+                if left.sum() * _VECTORS_ARE_SLOWER > moments.count:
+                    power, left = power @ power, left // 2
+                elif left.any():  # so few are left that they are quicker one by one
+                    for place, count in enumerate(left):
+                        for _ in range(count):
+                            states[place] = power @ states[place]
+                    break
         excesses = np.nan_to_num(moments.excesses(states), nan=math.inf, posinf=math.inf)
         if rate * moments.eigenvalues.min(initial=1) < _ROUNDED:
             excesses[:, counts.sum(axis=1) > 1 / _ROUNDED] = math.nan
@@ -136,19 +143,25 @@ class OnLine:
         if self.objection or self.largest_rate == math.inf:
             return Rate(math.nan, math.nan)
 
+        @functools.cache
+        def at(log_rate: float) -> Prediction:
+            return self.error(math.exp(log_rate), steps * math.exp(log_rate))
+
         def log_excess(log_rate: float) -> float:
-            rate = math.exp(log_rate)
-            found = self.error(rate, steps * rate)
+            found = at(log_rate)
             excess = found.eps_g if math.isnan(found.excess) else found.excess
             return math.log(max(excess, np.finfo(float).tiny))
 
-        # The error can have a dip for each mode, so the best decade is found first.
-        highest = math.log(self.largest_rate)
-        tried = np.arange(highest, highest - math.log(100 * steps), -1.0)
-        best = tried[np.argmin([log_excess(each) for each in tried])]
+        # The error can have a dip for each mode, so the best decade is found first. Without a pull
+        # from the prior, a lower rate only leaves the mean weights further off.
+        best = highest = math.log(self.largest_rate)
+        for tried in np.arange(highest, highest - math.log(100 * steps), -1.0):
+            best = min(best, tried, key=log_excess)
+            if not self._temperature_per_example and at(tried).eps_bayes > at(best).eps_g:
+                break
         bounds = best - 1, min(best + 1, highest)
-        rate = math.exp(minimize_scalar(log_excess, bounds=bounds, options={"xatol": 0.01}).x)
-        return Rate(rate, self.error(rate, steps * rate).eps_g)
+        found = minimize_scalar(log_excess, bounds=bounds, options={"xatol": 0.01}).x
+        return Rate(math.exp(found), at(found).eps_g)
 
     def _change(self, rate: float, factor: float) -> Array:
         return _moments_of(self.basis).change(
