@@ -187,7 +187,7 @@ class EndlessCosts(Costs):
 
     def working_floats(self, experiment: Spec, sizes: set[int]) -> dict[str, int]:
         size = max(sizes, default=0)
-        return {"sweep.examples": size * (size + 2048) * (3 if self._averages else 1)}
+        return {"sweep.examples": size * (size + 1024) * (3 if self._averages else 1)}
 
     @property
     def _tests(self) -> int:

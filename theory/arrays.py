@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Array = NDArray[Any]
-_ROWS_TOGETHER = 2048
+_ROWS_TOGETHER = 1024
 
 
 def as_finite(name: str, values: ArrayLike, dimensions: int) -> Array:
@@ -25,10 +25,10 @@ def require_same_inputs(first: int, second: int) -> None:
         raise ValueError(f"the numbers of inputs differ: {first} and {second}")
 
 
-def in_pieces(*arrays: Array, rows: int = _ROWS_TOGETHER) -> Iterator[tuple[Array, ...]]:
+def in_pieces(*arrays: Array) -> Iterator[tuple[Array, ...]]:
     """A few rows of each at a time, so that no array has an entry for every row and unit."""
-    for first in range(0, len(arrays[0]), rows):
-        yield tuple(each[first : first + rows] for each in arrays)
+    for first in range(0, len(arrays[0]), _ROWS_TOGETHER):
+        yield tuple(rows[first : first + _ROWS_TOGETHER] for rows in arrays)
 
 
 def weighted_gram(features: Array, factors: Array) -> Array:

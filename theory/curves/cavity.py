@@ -11,9 +11,9 @@ import numpy as np
 from theory.curves.cavity_equations import (
     Fits,
     Response,
+    any_node_adds,
     fluctuation,
     mean_fit,
-    scatter_shares,
     solve_fits,
     solve_response,
 )
@@ -150,7 +150,7 @@ def _fits_and_errors(
     thermal = response.thermal * response.covariance.trace()
     excess = of_the_mean + thermal + response.variance[~nodes.resolved].sum()
     is_quadrature = not response.occupation.discrete
-    if is_quadrature and scatter_shares(response, fits).max() > _LARGEST_SHARE * excess:
+    if is_quadrature and any_node_adds(response, fits, _LARGEST_SHARE * excess):
         raise NoAnswer("rare inputs dominate the cavity average, which may be infinite")
     eps_t = (fits.trained + response.thermal * response.trained_leverage) / 2
     return fits, Errors(excess / 2, excess_bayes=of_the_mean / 2, eps_t=eps_t)

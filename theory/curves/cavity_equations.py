@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from theory.arrays import Array, in_pieces, weighted_gram
+from theory.cholesky import Cholesky
 from theory.curves.occupations import Occupation
 from theory.curves.replica import renormalised_temperature
 from theory.no_answer import NoAnswer
@@ -160,9 +161,7 @@ def respond(
     rates = occupation.examples * found.weights
 
     def given(counts: Array) -> Response:
-        covariance = np.linalg.inv(
-            np.diag(precision) + weighted_gram(found.features, rates * counts)
-        )
+        covariance = _inverse(np.diag(precision) + weighted_gram(found.features, rates * counts))
         leverage = _quadratic_forms(found.features, covariance) + _TINY
         kept = 1 - occupation.discrete * rates * counts * leverage
         return Response(
@@ -224,10 +223,13 @@ def solve_fits(
     return fixed_point(update, start, tolerance or tolerance_on(first.nodes), is_linear=True)
 
 
-def scatter_shares(response: Response, fits: Fits) -> Array:
-    """What each node adds to the trace of the scatter."""
-    square = response.covariance @ response.covariance
-    return response.variances * fits.misses * _quadratic_forms(response.nodes.features, square)
+def any_node_adds(response: Response, fits: Fits, limit: float) -> bool:
+    """Whether one of them adds more than this to the trace of the scatter, which is v Q |Gz|²."""
+    covariance, sizes = response.covariance, response.variances * fits.misses
+    bounds = sizes * response.own * response.kept * np.linalg.norm(covariance, 1)
+    may = bounds > limit
+    shares = sizes[may] * np.sum((response.nodes.features[may] @ covariance) ** 2, axis=1)
+    return bool((shares > limit).any())
 
 
 def fluctuation(response: Response) -> float:
@@ -245,6 +247,13 @@ def fluctuation(response: Response) -> float:
         directions.append(features[drawn] / np.sqrt(leverage[drawn, None]))
     squares = (directions[0] @ covariance @ directions[1].T) ** 2
     return float(for_x.sum() * for_z.sum() * np.mean(squares**2) / covariance.trace())
+
+
+def _inverse(matrix: Array) -> Array:
+    if np.iscomplexobj(matrix) or len(matrix) <= _COLUMNS:
+        return np.linalg.inv(matrix)
+    lower = Cholesky.of_all(matrix).inverted().inverse()
+    return lower + np.tril(lower, -1).T
 
 
 def _quadratic_forms(features: Array, matrix: Array) -> Array:

@@ -30,7 +30,6 @@ from theory.schedule import Schedule
 from theory.students.fixed_basis import FixedBasis
 
 _FEWEST_UNITS = 128  # under which the calls from Python cost more than they save
-_ROWS_IN_CACHE = 384
 _MOST_FLOATS = 2**26  # rows × units, in all the tables' features that are kept
 _NEGLIGIBLE = 1e-7  # share of the effective number of parameters, in the modes that are left out
 
@@ -160,7 +159,7 @@ class TableModes:
         if earlier is None or (counts < earlier.counts).any():
             earlier = _Sums(0 * counts, np.zeros((modes, modes)), np.zeros((modes, 2)))
         before, gram, pulls = earlier
-        for (rows,) in in_pieces(np.flatnonzero(counts - before), rows=_ROWS_IN_CACHE):
+        for (rows,) in in_pieces(np.flatnonzero(counts - before)):
             roots = np.sqrt(counts[rows] - before[rows])[:, None]
             features = self._features[rows, :modes]
             features *= roots
