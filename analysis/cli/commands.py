@@ -109,24 +109,24 @@ def report(folder: str, tolerance: float | None) -> None:
 
 
 def _write_tables(folder: str, cluster: Executor | None) -> None:
-    from analysis.cli.screen import numbers_of, screenful
+    from analysis.cli.screen import numbers_of
     from analysis.report.results import write_tables
     from simulate.sweep.cluster import local_processes
 
     results = write_tables(folder, cluster or local_processes())
-    print(screenful([], numbers_of(results, brief=False)), end="")
+    print(numbers_of(results), end="")
     print(f"Tables: {', '.join(results.files())} in {folder}. `rbfcurves report` adds the rest")
 
 
 def _write_report(folder: str, tolerance: float | None, cluster: Executor | None) -> None:
-    from analysis.cli.screen import numbers_of, screenful
+    from analysis.cli.screen import verdict_and_warnings
     from analysis.questions.closeness import TOLERANCE
     from analysis.report.page import publish_report
     from simulate.sweep.cluster import local_processes
 
-    results, findings = publish_report(folder, tolerance or TOLERANCE, cluster or local_processes())
-    print(screenful(findings, numbers_of(results, brief=True)), end="")
-    print(f"Report: {Path(folder, 'report.html')} has all of it, beside summary.csv and figures/")
+    _, findings = publish_report(folder, tolerance or TOLERANCE, cluster or local_processes())
+    print(verdict_and_warnings(findings), end="")
+    print(f"Report: {Path(folder, 'report.html')}")
 
 
 def theory(

@@ -1,38 +1,31 @@
-"""What a run prints: a screenful, with the verdict first. The report has the rest."""
+"""What a run prints: its verdict and any warning. The report has the rest."""
 
 import textwrap
 
 from analysis.estimates.rows import is_frozen_limit, point_columns
-from analysis.report.findings import Finding, aligned
+from analysis.report.findings import Finding, aligned, the_verdict
 from analysis.report.results import Results
 from analysis.report.tables import short_table, theory_notes
 from analysis.report.tuned import TunedResults, in_brief
 
-_LINES, _WIDTH = 32, 100
-_MOST_ROWS = 12  # of the summary
+_WIDTH = 100
+_MOST_ROWS = 12  # of a table
 
 
-def screenful(findings: list[Finding], numbers: str) -> str:
-    """The first finding and every warning, and then whichever others fit, in their own order."""
-    blocks = [*map(as_text, findings), numbers]
-    shown = {place for place, each in enumerate(findings) if place == 0 or each.warns}
-    if findings and _height(blocks[0]) > _LINES / 2:
-        blocks[0] = as_text(Finding(findings[0].text))
-    for place in range(len(blocks)):
-        if sum(_height(blocks[each]) for each in shown | {place}) <= _LINES:
-            shown.add(place)
-    return "".join(blocks[place] for place in sorted(shown))
+def verdict_and_warnings(findings: list[Finding]) -> str:
+    """As text. A long table is left to the report."""
+    shown = [*the_verdict(findings), *(each for each in findings if each.warns)]
+    return "".join(
+        as_text(each if each.table is None or len(each.table) <= _MOST_ROWS else Finding(each.text))
+        for each in shown
+    )
 
 
-def numbers_of(results: Results | TunedResults, *, brief: bool) -> str:
-    """Nothing for many points, or for on-line learning, whose equilibrium is just ε₀.
-
-    Args:
-        brief: Whether a verdict is printed too, which has all the numbers that a tuned table needs.
-    """
+def numbers_of(results: Results | TunedResults) -> str:
+    """Nothing for many points, or for on-line learning, whose equilibrium is just ε₀."""
     summary = results.summary
     if isinstance(results, TunedResults):
-        return "" if brief else as_text(Finding("The errors:", in_brief(summary)))
+        return as_text(Finding("The errors:", in_brief(summary)))
     points = summary.drop_duplicates(point_columns(summary))
     if len(points) > _MOST_ROWS or is_frozen_limit(summary).all():
         return ""
@@ -45,7 +38,3 @@ def as_text(finding: Finding) -> str:
     """Wrapped to the screen, with an empty line after it."""
     table = "" if finding.table is None else f"{aligned(finding.table)}\n\n"
     return f"{textwrap.fill(finding.text, _WIDTH)}\n\n{table}"
-
-
-def _height(block: str) -> int:
-    return block.count("\n")

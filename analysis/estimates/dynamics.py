@@ -30,7 +30,7 @@ def summarise_dynamics(
     Returns:
         The table of dynamics.csv, with a row per `ensemble`, `method`, `P`, `T` and `time`, and in
         a study per value of each varied key. Only an "ok" row has `eps_g_se`. With samples, `gain`
-        is the `equilibrium` ε_g less that at this time. docs/dynamics.md lists every column.
+        is the `equilibrium` ε_g less that at this time. docs/results.md lists every column.
 
     Raises:
         ValueError: The paths repeat a set, or come from another student, target, prior or grid.

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 from scipy.special import stdtrit
 
+from analysis.estimates.rows import point_columns
 from analysis.report.wording import counted
 from simulate.methods import METHODS
 from simulate.tasks.ensembles import ENSEMBLES
@@ -37,15 +38,30 @@ def caveats(summary: pd.DataFrame) -> Iterator[str]:
             f"With only {done} sets the error bars are rough: "
             f"a 95% interval is at least ±{stdtrit(done - 1, 0.975):.1f} of them."
         )
-    yield from flags(summary, "row")
+    yield from flags(_without_covered_tails(summary), "row")
+
+
+def _without_covered_tails(summary: pd.DataFrame) -> pd.DataFrame:
+    """A heavy tail of plain sets needs no warning at a point where `splitting` has the mean."""
+    is_split = (summary["method"] == "splitting") & (summary["status"] == "ok")
+    point = [summary[name] for name in point_columns(summary)]
+    is_covered = is_split.groupby(point, dropna=False).transform("any") & ~is_split
+    is_covered &= summary["status"].isin(["ok", "heavy_tail"])
+    return summary.assign(
+        status=summary["status"].mask(is_covered, "ok"),
+        heavy_tails=summary["heavy_tails"].mask(is_covered, ""),
+    )
 
 
 def flags(summary: pd.DataFrame, noun: str) -> Iterator[str]:
-    """A sentence for each status and advice among the flagged rows, and one for other tails."""
+    """A sentence for each status among the flagged rows, and one for other tails."""
     flagged = summary[summary["status"] != "ok"]
-    for (status, advice), rows in flagged.groupby(["status", "advice"]):
+    for status, rows in flagged.groupby("status"):
         verb = "is" if len(rows) == 1 else "are"
-        yield f"{len(rows)} of {counted(len(summary), noun)} {verb} {status}: {advice}."
+        commonest, *others = rows["advice"].value_counts().index
+        yield f"{len(rows)} of {counted(len(summary), noun)} {verb} {status}: {commonest}."
+        if others:
+            yield "Some of them have other advice, in the column of that name."
     heavy = summary["heavy_tails"][(summary["status"] == "ok") & (summary["heavy_tails"] != "")]
     if len(heavy):
         counts = heavy.str.split(", ").explode().value_counts()

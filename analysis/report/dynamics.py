@@ -22,7 +22,7 @@ from analysis.questions.ranking import compare, contenders
 from analysis.questions.stopping import stopping_times
 from analysis.report import checks
 from analysis.report.entries import Entry
-from analysis.report.findings import Finding, paragraph
+from analysis.report.findings import Finding, Topic, if_partial, paragraph, under
 from analysis.report.results import Results
 from analysis.report.settings import behind, shortened
 from analysis.report.sgd import sgd_verdict
@@ -58,7 +58,9 @@ def dynamics_verdict(results: Results, tolerance: float) -> list[Finding]:
     )
     findings = [*at_the_end, *findings] if has_schedule else [*findings, *at_the_end]
     flags = [*_unfinished(results), *checks.flags(dynamics, "dynamics row")]
-    return findings + paragraph(_methods(dynamics)) + paragraph(flags, warns=True)
+    return (
+        under(Topic.TIME, findings) + paragraph(_methods(dynamics)) + paragraph(flags, warns=True)
+    )
 
 
 def _stopping(results: Results, dynamics: pd.DataFrame, tolerance: float) -> list[Finding]:
@@ -133,8 +135,8 @@ def _unfinished(results: Results) -> Iterator[str]:
     assert results.paths is not None
     members = results.study.experiments
     wanted = sum(each.spec.sweep.training_sets for each in members if each.spec.dynamics)
-    if (done := len(results.paths.drop_duplicates([*members[0].labels, "set"]))) < wanted:
-        yield f"The paths are partial: {done:,} of {wanted:,} sets have them."
+    done = len(results.paths.drop_duplicates([*members[0].labels, "set"]))
+    yield from if_partial(done, wanted, "have their paths")
 
 
 def dynamics_figures(dynamics: pd.DataFrame, tolerance: float) -> Iterator[Entry]:

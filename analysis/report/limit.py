@@ -19,7 +19,7 @@ from analysis.questions.closeness import (
     series_column,
 )
 from analysis.report import checks
-from analysis.report.findings import Finding, paragraph
+from analysis.report.findings import Finding, Topic, paragraph, under
 from analysis.report.results import Results
 from analysis.report.singular import coefficients
 from analysis.report.wording import about, counted, percent, place, rough, with_error
@@ -53,20 +53,18 @@ def findings(results: Results, tolerance: float) -> Iterator[Finding]:
     if whole.empty:
         return
     problem, own = results.problem, on_the_population(results.rows)
-    is_endless = whole["q"].isna()
-    yield from paragraph(_against_the_limit_with_its_prior(results, whole[is_endless], tolerance))
-    if (whole := whole[~is_endless]).empty:
-        if results.is_single:
-            yield from _ranking(problem, results.samples, own)
-        return
-    onsets = list(_onsets(results, tolerance))  # first, since it finds them all at once
-    closeness = _against_the_limit(results, comparable(whole), tolerance)
-    yield from paragraph([*closeness, *_default_prior(problem, own, tolerance)])
-    yield from onsets
+    endless, finite = whole[whole["q"].isna()], whole[whole["q"].notna()]
+    found = paragraph(_against_the_limit_with_its_prior(results, endless, tolerance))
+    if len(finite):
+        onsets = list(_onsets(results, tolerance))  # first, since it finds them all at once
+        closeness = _against_the_limit(results, comparable(finite), tolerance)
+        found += [*paragraph([*closeness, *_default_prior(problem, own, tolerance)]), *onsets]
+    yield from under(Topic.LIMIT, found)
     if results.is_single:
-        yield from _causes(problem, comparable(own), tolerance)
-        yield from _ranking(problem, results.samples, own)
-        yield from paragraph([*_limits_of_theory(problem), *coefficients(problem, own)])
+        yield from under(Topic.CAUSES, _causes(problem, comparable(own), tolerance))
+        ranking = _ranking(problem, results.samples, own)
+        yield from under(Topic.THEORIES, [*ranking, *paragraph(_limits_of_theory(problem))])
+        yield from under(Topic.COEFFICIENTS, paragraph(coefficients(problem, own)))
 
 
 def _against_the_limit(results: Results, points: pd.DataFrame, tolerance: float) -> Iterator[str]:

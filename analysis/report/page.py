@@ -1,14 +1,12 @@
 """The report of a run: its tables, figures/ and report.html."""
 
-import base64
 import contextlib
 import logging
 import os
 from collections.abc import Iterator
 from concurrent.futures import Executor
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import jinja2
 import pandas as pd
 
 from analysis.figures.style import (
@@ -24,17 +22,16 @@ from analysis.report.criteria import criteria_figure
 from analysis.report.dynamics import dynamics_figures, dynamics_verdict
 from analysis.report.entries import Entry
 from analysis.report.findings import Finding, as_paragraphs
+from analysis.report.layout import MOST_ROWS, Contents, page
 from analysis.report.results import Results, results_of
 from analysis.report.tables import full_table, theory_notes
-from analysis.report.tuned import TunedResults, in_brief
+from analysis.report.tuned import TunedResults
 from analysis.report.verdict import describe, verdict
 from simulate.common.progress import if_slow, said_if_slow
 from simulate.store.files import as_text
 from simulate.store.folder import RunFolder
 from simulate.store.tables import SAMPLES
 from simulate.sweep.trajectory import retrain_networks
-
-_MOST_ROWS = 500  # of the summary, to show on the page
 
 log = logging.getLogger(__name__)
 
@@ -66,16 +63,13 @@ def write_report(folder: str | os.PathLike[str], tolerance: float = TOLERANCE) -
     Raises:
         RunFolderError: It is not a run folder, has no samples yet, or is in use.
     """
-    results, findings = publish_report(folder, tolerance)
-    summary = results.summary
-    if isinstance(results, Results):
-        summary = results.estimates.handed_over(summary)
+    summary, findings = publish_report(folder, tolerance)
     return Report(summary, as_paragraphs(findings))
 
 
 def publish_report(
     folder: str | os.PathLike[str], tolerance: float, executor: Executor | None = None
-) -> tuple[Results | TunedResults, list[Finding]]:
+) -> tuple[pd.DataFrame, list[Finding]]:
     """`write_report`, with the verdict as findings."""
     require_tolerance(tolerance)
     with RunFolder(folder).locked() as run:
@@ -83,41 +77,40 @@ def publish_report(
         files = results.files()
         run.add(files)
         with said_if_slow("weighing the results"):
-            findings = _findings(run, results, tolerance)
-            entries = list(_figures(run, results, tolerance))
+            if isinstance(results, TunedResults):
+                summary, contents = results.summary, results.contents()
+            else:
+                summary = results.estimates.handed_over(results.summary)
+                contents = _contents(run, results, tolerance)
+        if run.record.kept:
+            kept = f"{run.record.kept[-1].sets:,} of these sets, which --keep-samples kept"
+            contents.findings.append(Finding(f"Other code made {kept}.", warns=True))
         # A figure that the folder has already is kept up to date, since a paper may use it.
-        wanted = [e for e in entries if e.telling or f"figures/{e.name}.pdf" in run.record.files]
-        files |= _drawn(wanted)
-        run.publish(files | {"report.html": _page(run, results, findings, entries, files).encode()})
-    return results, findings
-
-
-def _findings(run: RunFolder, results: Results | TunedResults, tolerance: float) -> list[Finding]:
-    if isinstance(results, TunedResults):
-        findings = results.findings()
-    else:
-        findings = [] if results.dynamics is None else dynamics_verdict(results, tolerance)
-        if results.in_equilibrium:
-            findings += verdict(results.in_equilibrium, tolerance)
-    if run.record.kept:
-        count = run.record.kept[-1].sets
-        findings.append(
-            Finding(
-                f"Other code made {count:,} of these sets, which --keep-samples kept.", warns=True
-            )
+        held = run.record.files
+        files |= _drawn(
+            [e for e in contents.figures if e.telling or f"figures/{e.name}.pdf" in held]
         )
-    return findings
+        name = as_text(run.path.resolve().name)
+        text = page(name, contents, files, run.record.spec, len(summary))
+        run.publish(files | {"report.html": text.encode()})
+    return summary, contents.findings
 
 
-def _figures(run: RunFolder, results: Results | TunedResults, tolerance: float) -> Iterator[Entry]:
-    if isinstance(results, TunedResults):
-        yield from results.figures()
-        return
+def _contents(run: RunFolder, results: Results, tolerance: float) -> Contents:
+    findings: list[Finding] = []
+    figures: list[Entry] = []
+    summary = results.summary
     if results.dynamics is not None:
-        yield from dynamics_figures(results.dynamics, tolerance)
+        findings += dynamics_verdict(results, tolerance)
+        figures += dynamics_figures(results.dynamics, tolerance)
     if settled := results.in_equilibrium:
-        yield from catalogue(settled, _networks(run, settled), tolerance)
-        yield from criteria_figure(settled)
+        findings += verdict(settled, tolerance)
+        figures += [
+            *catalogue(settled, _networks(run, settled), tolerance),
+            *criteria_figure(settled),
+        ]
+    numbers = full_table(summary.head(MOST_ROWS)) if len(summary) else summary
+    return Contents(findings, figures, Finding(describe(results)), numbers, theory_notes(summary))
 
 
 def _drawn(entries: list[Entry]) -> dict[str, bytes]:
@@ -139,39 +132,6 @@ def _left_out_if_it_fails(entry: Entry) -> Iterator[None]:
         yield
     except Exception as error:
         log.warning("the figure %s is left out, as it could not be drawn: %r", entry.name, error)
-
-
-def _page(
-    run: RunFolder,
-    results: Results | TunedResults,
-    findings: list[Finding],
-    entries: list[Entry],
-    files: dict[str, bytes],
-) -> str:
-    images = {entry: files.get(f"figures/{entry.name}.png") for entry in entries if entry.telling}
-    pages = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
-    return pages.get_template("report.html.jinja").render(
-        name=as_text(run.path.resolve().name),
-        findings=findings,
-        figures=[(entry, base64.b64encode(png).decode()) for entry, png in images.items() if png],
-        rows=len(results.summary),
-        spec=run.record.spec,
-        **_numbers(results),
-    )
-
-
-def _numbers(results: Results | TunedResults) -> dict[str, Any]:
-    """What the page ends with."""
-    summary = results.summary
-    if isinstance(results, TunedResults):
-        return {"choices": results.choices(), "table": in_brief(summary.head(_MOST_ROWS))}
-    return {
-        "description": describe(results),
-        "table": full_table(summary.head(_MOST_ROWS)) if len(summary) else None,
-        "has_data": results.focus.spec.data is not None,
-        "has_dynamics": results.dynamics is not None,
-        "notes": theory_notes(summary),
-    }
 
 
 def _networks(run: RunFolder, results: Results) -> pd.DataFrame | None:

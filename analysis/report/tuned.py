@@ -20,7 +20,8 @@ from analysis.predictions.tuned import (
 from analysis.report import examples
 from analysis.report.entries import Entry, inputs_figure
 from analysis.report.examples import in_quotes
-from analysis.report.findings import Finding, paragraph
+from analysis.report.findings import Finding, Topic, if_partial, paragraph, under
+from analysis.report.layout import MOST_ROWS, Contents
 from analysis.report.tables import as_csv
 from analysis.report.wording import about, counted, number, with_error
 from simulate.fitted import FittedNetwork
@@ -54,19 +55,23 @@ class TunedResults:
         """The CSV files, by name."""
         return {"summary.csv": as_csv(self.summary).encode()}
 
-    def findings(self) -> list[Finding]:
-        """The most important first."""
-        return [
-            *self._ranking(),
-            *paragraph(self._errors()),
-            *paragraph(self._forecast()),
-            *paragraph(examples.what_matters(self._network)),
-            *paragraph([*examples.warnings(self.study), *self._network.doubts()], warns=True),
-            *paragraph(self._unfinished(), warns=True),
-            *paragraph(examples.what_was_read(self._data, is_tuned=True)),
+    def contents(self) -> Contents:
+        """All that its report says."""
+        doubts = [*examples.warnings(self.study), *self._network.doubts()]
+        wanted = sum(member.spec.sweep.training_sets for member in self.study.experiments)
+        done = len(self.samples.drop_duplicates([*self.study.keys, "set"]))
+        findings = [
+            *under(Topic.SETTINGS, self._ranking()),
+            *under(Topic.PREDICTION, [*paragraph(self._errors()), *paragraph(self._forecast())]),
+            *under(Topic.INPUTS, paragraph(examples.what_matters(self._network))),
+            *paragraph(doubts, warns=True),
+            *paragraph(if_partial(done, wanted), warns=True),
+            *under(Topic.READING, paragraph(examples.what_was_read(self._data, is_tuned=True))),
         ]
+        numbers = in_brief(self.summary.head(MOST_ROWS))
+        return Contents(findings, list(self._figures()), self._choices(), numbers, notes=[])
 
-    def choices(self) -> Finding:
+    def _choices(self) -> Finding:
         """What was chosen for the network that is trained on all the rows."""
         regressor, data = self._network.regressor, self._data
         choices, process = regressor.choices_, regressor.choices_.process
@@ -90,7 +95,7 @@ class TunedResults:
         }
         return Finding(text, pd.DataFrame(shown).loc[:, lambda cells: (cells != "").any()])
 
-    def figures(self) -> Iterator[Entry]:
+    def _figures(self) -> Iterator[Entry]:
         """Those of the experiment with the least error."""
         member, samples = self._focus
         rows = matching(self.summary, member.setting)
@@ -192,11 +197,6 @@ class TunedResults:
             f"Tuned again on twice the rows, it would have about {twice}, and on ten times the "
             f"rows {most}. Those ranges hold about nine times in ten."
         )
-
-    def _unfinished(self) -> Iterator[str]:
-        wanted = sum(member.spec.sweep.training_sets for member in self.study.experiments)
-        if (done := len(self.samples.drop_duplicates([*self.study.keys, "set"]))) < wanted:
-            yield f"This run is partial: {done:,} of {wanted:,} sets are stored."
 
 
 def in_brief(summary: pd.DataFrame) -> pd.DataFrame:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from analysis.questions.exponents import exponents
 from analysis.report import checks, criteria, data, examples, limit, settings, singular, study
-from analysis.report.findings import Finding, paragraph
+from analysis.report.findings import Finding, Topic, if_partial, paragraph, under
 from analysis.report.results import Results
 from analysis.report.wording import counted, percent, rough, with_error
 from simulate.models.problem import problem_for
@@ -24,16 +24,19 @@ def verdict(results: Results, tolerance: float) -> list[Finding]:
     """The findings, the most important first."""
     summary = results.summary
     return [
-        *singular.by_units(results),
-        *_on_exponents(results),
-        *settings.best_settings(results.samples, summary),
-        *criteria.picks(results),
+        *under(Topic.COEFFICIENTS, singular.by_units(results)),
+        *under(Topic.EXPONENTS, _on_exponents(results)),
+        *under(Topic.SETTINGS, settings.best_settings(results.samples, summary)),
+        *under(Topic.CRITERIA, criteria.picks(results)),
         *_on_data(results),
         *limit.findings(results, tolerance),
         *paragraph(_on_truncation(results), warns=True),
-        *criteria.against_the_truth(results),
-        *paragraph(study.different_tasks(results.study)),
-        *paragraph(study.on_draws(results)),
+        *under(Topic.CRITERIA, criteria.against_the_truth(results)),
+        *paragraph(study.different_tasks(results.study), warns=True),
+        *under(
+            Topic.DRAWS if results.study.draws > 1 else Topic.CHECKS,
+            paragraph(study.on_draws(results)),
+        ),
         *paragraph(checks.samplers(summary)),
         *paragraph([*_unfinished(results), *checks.caveats(summary)], warns=True),
     ]
@@ -95,14 +98,17 @@ def _on_data(results: Results) -> Iterator[Finding]:
         labels = results.focus.labels
         which = [f"Take the network with {in_words(labels)}."] if labels else []
         future = [*data.in_the_future(results.problem, results.rows)]
-        yield from paragraph([*which, *future] if future else [])
-        yield from paragraph(
-            [*([] if future else which), *data.opening(results.problem, results.rows)]
+        now = data.opening(results.problem, results.rows)
+        errors = (
+            [*paragraph([*which, *future]), *paragraph(now)]
+            if future
+            else paragraph([*which, *now])
         )
+        yield from under(Topic.PREDICTION, errors)
         if network := data.fitted(results.problem):
-            yield from paragraph(examples.what_matters(network))
+            yield from under(Topic.INPUTS, paragraph(examples.what_matters(network)))
         yield from paragraph(examples.warnings(results.study), warns=True)
-        yield from paragraph(examples.notes(results.study))
+        yield from under(Topic.READING, paragraph(examples.notes(results.study)))
 
 
 def _on_truncation(results: Results) -> Iterator[str]:
@@ -155,9 +161,12 @@ def _on_exponents(results: Results) -> Iterator[Finding]:
         | {name: rough(row[name], 0) for name in theories}
         for place, row in zip(places, curves, strict=True)
     ]
-    text = "The excess error falls as P^-b. This is the exponent b, as measured and by theory"
+    text = (
+        "At the larger P the excess error falls as P⁻ᵇ. This table has the exponent b as it was "
+        "measured, for ε_g and for the mean predictor, and as the theories give it for ε_g"
+    )
     if "limit" in theories:
-        text += ". It tends to the limit as P grows, unless a formula is rougher than the kernel"
+        text += ". It tends to the limit as P grows, unless the target is rougher than the kernel"
     yield settings.shortened(f"{text}:", pd.DataFrame(lines), "`analysis.exponents` gives them all")
 
 
@@ -170,8 +179,7 @@ def _unfinished(results: Results) -> Iterator[str]:
     # An adaptive network at T = 0 has only paths, and no samples to wait for.
     wanted = sum(each.spec.sweep.training_sets for each in members if SAMPLES.row_keys(each.spec))
     done = results.samples.drop_duplicates([*members[0].labels, "set"])
-    if len(done) < wanted:
-        yield f"This run is partial: {len(done):,} of {wanted:,} sets are stored."
+    yield from if_partial(len(done), wanted)
     if results.estimates.warnings:
         (member, warning), *others = results.estimates.warnings
         more = f" (and {counted(len(others), 'more experiment')} with a warning)" if others else ""

@@ -23,7 +23,7 @@ _DAMAGE = pa.ArrowException, CalamineError, zipfile.BadZipFile, lzma.LZMAError, 
 
 
 class Options(NamedTuple):
-    """What is known of a table before it is read. docs/data.md has the keys of these names.
+    """What is known of a table before it is read. docs/spec.md has the keys of these names.
 
     Attributes:
         usual_decimal: Without `decimal`, the mark to take where the cells allow it.

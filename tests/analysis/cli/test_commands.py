@@ -14,9 +14,9 @@ from matplotlib.figure import Figure
 import analysis
 import simulate
 from analysis.cli import main
-from analysis.cli.screen import screenful
+from analysis.cli.screen import verdict_and_warnings
 from analysis.figures import paper
-from analysis.report.findings import Finding
+from analysis.report.findings import Finding, Topic, under
 from analysis.report.wording import with_error
 from simulate.common import progress
 from tests.support import REFERENCE, ROOT, case, run, stored_parts, wait_for
@@ -339,13 +339,29 @@ def test_values_are_rounded_to_their_errors(value, error, text):
     assert with_error(value, error) == text
 
 
-def test_the_terminal_gets_a_screenful_with_the_verdict_first_and_every_warning():
+def test_the_terminal_gets_the_verdict_and_every_warning_and_nothing_else():
     long = pd.DataFrame({"P": range(40)})
-    findings = [Finding("The verdict:", long), *(Finding(f"Detail {n}.") for n in range(30))]
-    findings += [Finding("Left to the page:", long), Finding("A warning.", warns=True)]
-    said = screenful(findings, "")
-    assert said.startswith("The verdict:\n\nDetail 0.") and said.endswith("A warning.\n\n")
-    assert 25 < said.count("\n") <= 32 and "Left to" not in said
+    verdict = under(Topic.LIMIT, [Finding("The verdict:", long), Finding("More of it.")])
+    others = [Finding("Left to the page."), Finding("A warning.", warns=True)]
+    said = verdict_and_warnings(
+        [*verdict, *under(Topic.LIMIT, [Finding("Detail:", long)]), *others]
+    )
+    assert said == "The verdict:\n\nMore of it.\n\nA warning.\n\n"
+
+
+@pytest.mark.slow
+def test_a_page_leaves_long_lists_to_the_files(tmp_path):
+    spec = case("unrealizable", student={"centres": np.random.default_rng(0).normal(size=(60, 2))})
+    run(
+        simulate.load_spec(
+            spec, {"sweep": {"examples": 512, "temperature": 1, "methods": "exact"}}
+        ),
+        tmp_path,
+    )
+    analysis.write_report(tmp_path)
+    shown = (tmp_path / "report.html").read_text().partition("<pre>")[2]
+    first, *_, last = (str(x) for x, _ in spec.student.centres)
+    assert first in shown and last not in shown and last in (tmp_path / "spec.toml").read_text()
 
 
 def test_the_version_is_the_projects(capsys):

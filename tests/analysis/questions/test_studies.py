@@ -120,9 +120,9 @@ def test_a_studys_report(tmp_path, capsys):
     assert (len(summary), len(by_draw)) == (4, 12)
     best = summary.query("P == 256").nsmallest(1, "eps_bayes")["student.widths"].item()
     assert f"error is least with student.widths = {best}," in said
-    assert re.search(r"The draws make \d+%", said)
+    assert re.search(r"The draws make \d+%", page)
     assert "The evidence picks" in said
-    assert "for this network only" not in said
+    assert "for this network only" not in page
     assert set(re.findall(r'href="#([^"]+)"', page)) == set(re.findall(r'id="([^"]+)"', page))
     assert (tmp_path / "run/figures/generalisation-by-student-widths.pdf").exists()
     assert analysis.load_runs(tmp_path / "run")["eps_g"].tolist() == pytest.approx(summary["eps_g"])
