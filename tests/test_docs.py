@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import subprocess
+import tomllib
 
 import matplotlib.pyplot as plt
 import pandas as pd
@@ -14,24 +15,16 @@ import simulate
 import theory
 from analysis.cli import main
 from analysis.estimates.columns import every_column
+from simulate.common.status import STATUSES
 from simulate.loading.resolving import DECLARED
 from simulate.store.tables import PATHS, SAMPLES
 from tests.support import ROOT
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-QUICK = "inputs", "api"
-SLOW = (
-    "tutorial",
-    "kernels",
-    "running",
-    "spec",
-    "results",
-    "theory",
-    "data",
-    "dynamics",
-    "sgd",
-    "singular",
-)
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+TUTORIALS = [f"docs/tutorials/{page.name}" for page in sorted(ROOT.glob("docs/tutorials/*.md"))]
+# A block of code, and any indented block after it, which shows what it prints.
+EXAMPLE = re.compile(r"```(\w+)\n((?s:.*?))```\n((?:\n(?: {4}.*\n)+)*)")
+NUMBER = re.compile(r"\d+(?:,\d{3}\b)*(?:\.\d+)?(?:e[-+]\d+)?")
 
 
 def arguments_of(line):
@@ -44,18 +37,25 @@ def arguments_of(line):
     return found and shlex.split(found[1], comments=True)
 
 
+def words_and_numbers(text):
+    numbers = [float(each.replace(",", "")) for each in NUMBER.findall(text)]
+    return NUMBER.sub("#", text).split(), numbers
+
+
 @pytest.mark.parametrize(
     "page",
     [
-        *(f"docs/{name}.md" for name in QUICK),
-        *(pytest.param(f"docs/{name}.md", marks=pytest.mark.slow) for name in SLOW),
-        pytest.param("README.md", marks=pytest.mark.slow),
+        "docs/api.md",
+        *(
+            pytest.param(page, marks=pytest.mark.slow)
+            for page in (*TUTORIALS, "docs/running.md", "README.md")
+        ),
     ],
 )
-def test_the_examples_run(page, tmp_path, monkeypatch, capsys):
+def test_the_examples_run_and_print_what_the_page_shows(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     names = {}
-    for language, code in re.findall(r"```(\w+)\n(.*?)```", (ROOT / page).read_text(), re.DOTALL):
+    for language, code, shown in EXAMPLE.findall((ROOT / page).read_text()):
         if language == "toml":
             (tmp_path / "study.toml").write_text(code)
         elif language == "sh":
@@ -63,25 +63,30 @@ def test_the_examples_run(page, tmp_path, monkeypatch, capsys):
                 assert main(arguments) == 0
         elif language == "python":
             exec(code, names)
+        printed = capsys.readouterr().out
+        if shown:
+            (words, numbers), expected = words_and_numbers(printed), words_and_numbers(shown)
+            assert words == expected[0]
+            assert numbers == pytest.approx(expected[1], rel=0.02)  # other CPUs round otherwise
     plt.close("all")
-    assert capsys.readouterr().out
     if summaries := list(tmp_path.glob("results/*/summary.csv")):
         summary = pd.concat(map(pd.read_csv, summaries))
         assert not (summary.filter(["z_exact"]).abs() >= 4).any(axis=None)
         assert set(summary["status"]) <= {"ok", "heavy_tail"}
 
 
+def test_the_smallest_spec_is_whole():
+    (_, code, _), *_ = EXAMPLE.findall((ROOT / "docs" / "spec.md").read_text())
+    assert simulate.load_spec(tomllib.loads(code)).realizable
+
+
 @pytest.mark.parametrize(
     ("page", "names"),
     [
-        (
-            "spec.md",
-            [key for key in DECLARED if not key.startswith(("data.", "dynamics.", "origin."))],
-        ),
-        ("data.md", [key for key in DECLARED if key.startswith("data.")]),
-        ("dynamics.md", [key for key in DECLARED if key.startswith("dynamics.")]),
-        ("dynamics.md", {*every_column(PATHS), *PATHS.columns} - {*every_column(SAMPLES)}),
+        ("spec.md", [key for key in DECLARED if not key.startswith("origin.")]),
         ("results.md", [*every_column(SAMPLES), *SAMPLES.columns, "set", "scenario"]),
+        ("results.md", [*every_column(PATHS), *PATHS.columns]),
+        ("troubleshooting.md", STATUSES[1:]),
         ("api.md", [*theory.__all__, *simulate.__all__, *analysis.__all__]),
     ],
 )

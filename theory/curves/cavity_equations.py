@@ -28,6 +28,7 @@ _COLUMNS = 192
 _UNLEARNT = 1e-6  # a share of a mode's way from the prior to the best student
 _FEW_MODES = 64  # which cost too little to leave any out
 _LEAST_KEPT = 1e-12  # it is 1 less a leverage, so below this it is mostly rounding
+_ALONE = "one row alone fixes some weights, so its error when left out is unknown"
 _TINY = np.finfo(float).tiny ** 0.5
 
 Found = TypeVar("Found")
@@ -164,6 +165,8 @@ def respond(
         covariance = _inverse(np.diag(precision) + weighted_gram(found.features, rates * counts))
         leverage = _quadratic_forms(found.features, covariance) + _TINY
         kept = 1 - occupation.discrete * rates * counts * leverage
+        if np.abs(kept).min() <= _LEAST_KEPT:
+            raise NoAnswer(_ALONE)
         return Response(
             nodes=found,
             occupation=occupation,
@@ -182,10 +185,7 @@ def respond(
         return np.log(occupation.counts(solved_at, response.own)), response
 
     start = _quadratic_forms(found.features, guess) + _TINY
-    response = fixed_point(update, np.log(occupation.counts(solved_at, start)), tolerance)
-    if not np.abs(response.kept).min() > _LEAST_KEPT:
-        raise NoAnswer("one row alone fixes some weights, so its error when left out is unknown")
-    return response
+    return fixed_point(update, np.log(occupation.counts(solved_at, start)), tolerance)
 
 
 def mean_fit(basis: LinearModel, response: Response) -> MeanFit:

@@ -72,6 +72,7 @@ def test_run_writes_the_folder_and_report_reads_a_partial_one(call, tmp_path):
     assert (status, "This run is partial" in out, "within 5%" in out) == (0, True, True)
 
 
+@pytest.mark.slow
 def test_no_report_writes_tables_and_keeps_a_report_that_still_holds(call, tmp_path):
     command = (
         "run",
@@ -142,6 +143,7 @@ def test_slow_work_is_named_and_quick_work_is_not(monkeypatch, capsys):
         ("adaptive-one-unit", {"sweep": {"examples": 40, "temperature": 1}}, "trained networks"),
     ],
 )
+@pytest.mark.slow
 def test_awkward_runs_still_get_a_report_with_their_name_as_text(tmp_path, name, tables, said):
     folder = tmp_path / "<i>$a_b^c^&"
     run(case(name, **tables | {"sweep": {"training_sets": 3} | tables.get("sweep", {})}), folder)
@@ -282,6 +284,7 @@ def test_a_latin_1_name_and_a_terminal_without_greek(tmp_path, monkeypatch, no_f
     terminal = io.TextIOWrapper(io.BytesIO(), encoding="cp1252")
     monkeypatch.setattr(sys, "stdout", terminal)
     assert main(["run", f"{name}.toml"]) == 0
+    print("κ", flush=True)  # as a verdict or a warning may
     assert b"kappa" in terminal.buffer.getvalue()
     assert "<h1>caf\\xe9</h1>" in (tmp_path / "results" / name / "report.html").read_text()
 

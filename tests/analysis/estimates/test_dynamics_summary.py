@@ -46,6 +46,7 @@ def test_a_bias_beyond_the_error_bar_is_flagged(step, time, status):
     assert math.isnan(row["eps_g_se"]) == (status != "ok")
 
 
+@pytest.mark.slow
 def test_one_set_has_neither_an_error_bar_nor_a_false_alarm(tmp_path):
     run(early_stopping({"training_sets": 1, "examples": 256, "temperature": 0.1}), tmp_path)
     assert "with no error bar" in analysis.write_report(tmp_path).verdict[0]
@@ -62,6 +63,7 @@ def test_with_nothing_random_the_error_bar_is_the_bias():
     assert rows["eps_g_se"].to_numpy() == pytest.approx(miss, rel=0.1)
 
 
+@pytest.mark.slow
 def test_an_improper_point_has_early_means_and_no_late_ones():
     sweep = {"examples": 8, "temperature": 0.01, "training_sets": 100}
     spec = load_spec(
@@ -160,6 +162,7 @@ LATE = {"dynamics": {"times": [1e14], "methods": "exact"}, "sweep.methods": "exa
     ],
     ids=["single", "table", "outlier-in", "outlier-out", "pooled", "skewed-draws"],
 )
+@pytest.mark.slow
 def test_at_a_late_time_exact_is_the_summary(spec, sweep, statuses):
     spec = load_spec(spec, LATE | {f"sweep.{key}": value for key, value in sweep.items()})
     summary = analysis.summarise(spec, run(spec))
@@ -201,6 +204,7 @@ def test_no_time_is_the_best_if_a_flagged_one_may_be_better():
     assert (math.isnan(stop.best_time), math.isnan(stop.settled), stop.flagged_times) == (1, 1, 2)
 
 
+@pytest.mark.slow
 def test_settling_is_unknown_where_the_late_times_are_flagged(tmp_path):
     run(awkward("settling-unknown", sweep={"training_sets": 50}), tmp_path)
     said = " ".join(analysis.write_report(tmp_path).verdict)

@@ -57,6 +57,7 @@ KERNEL = {
 }
 
 
+@pytest.mark.slow
 def test_only_a_curve_that_the_units_do_not_cut_short_is_the_kernels(tmp_path):
     spec = simulate.load_spec(KERNEL)
     samples = run(spec, tmp_path)

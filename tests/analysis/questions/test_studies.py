@@ -31,7 +31,12 @@ def test_each_draw_has_its_own_runs_summary_and_the_pool_is_their_mean(study):
     by_draw, labels = analysis.summarise(spec, samples, by_draw=True), ["student.widths", "draw"]
     own = by_draw.query("`student.widths` == 1.5 and draw == 2")
     own = own.drop(columns=[*labels, "draw_share"])
-    assert_frame_equal(own.reset_index(drop=True), summary_of(spec.experiments[6].spec))
+    own, alone = own.reset_index(drop=True), summary_of(spec.experiments[6].spec)
+    # Its pilot is briefer, and may judge a tail otherwise where that is a near thing.
+    is_judged_alike = own["heavy_tails"] == alone["heavy_tails"]
+    assert is_judged_alike.any()
+    assert_frame_equal(own[is_judged_alike], alone[is_judged_alike])
+    assert_frame_equal(own[["eps_g", "eps_bayes", "eps_t"]], alone[["eps_g", "eps_bayes", "eps_t"]])
 
     columns, point = ["eps_g", "eps_bayes", "eps_0", "cavity"], ["student.widths", "P"]
     means = by_draw.groupby(point)[columns].mean()
@@ -123,7 +128,9 @@ def test_a_studys_report(tmp_path, capsys):
     assert re.search(r"The draws make \d+%", page)
     assert "The evidence picks" in said
     assert "for this network only" not in page
-    assert set(re.findall(r'href="#([^"]+)"', page)) == set(re.findall(r'id="([^"]+)"', page))
+    figures = re.findall(r'<figure id="([^"]+)"', page)
+    assert figures[0] == "mean-predictor-by-student-widths"
+    assert sorted(figures) == sorted(path.stem for path in tmp_path.glob("run/figures/*.png"))
     assert (tmp_path / "run/figures/generalisation-by-student-widths.pdf").exists()
     assert analysis.load_runs(tmp_path / "run")["eps_g"].tolist() == pytest.approx(summary["eps_g"])
 

@@ -79,6 +79,7 @@ def test_a_slice_of_two_keys_says_what_it_holds_and_a_pooled_eps_0_has_its_error
     assert "$k$ = 4" in ax.get_title("left")
 
 
+@pytest.mark.slow
 def test_cases_in_such_letters_do_too(tmp_path, caplog):
     cases = {"窄的": {"student.widths": 0.7}, "宽的": {"student.widths": 1.5}}
     run({**SMALL_STUDY, "vary": {}, "cases": cases}, tmp_path)

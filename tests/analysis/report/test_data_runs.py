@@ -35,6 +35,7 @@ def spec_file(tmp_path):
     return tmp_path / "field.toml"
 
 
+@pytest.mark.slow
 def test_a_run_is_moved_reported_and_extended_without_its_file(spec_file, tmp_path):
     unbroken = run(simulate.load_spec(spec_file, {"sweep.training_sets": 70}))
     run(spec_file, tmp_path / "first")

@@ -55,6 +55,7 @@ def test_on_line_learning_is_reported_with_no_word_of_p(tmp_path):
     assert not re.search(r"\bP = ", verdict_of(spec, tmp_path))
 
 
+@pytest.mark.slow
 def test_schedules_are_compared_on_the_same_sets(tmp_path):
     cases = {"steady": {}, "hot": {"dynamics.schedule": {"times": [0], "temperature": [300]}}}
     dynamics = {"times": [30, 300], "methods": "exact"}

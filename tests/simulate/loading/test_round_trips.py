@@ -96,6 +96,7 @@ def specs_of(spec):
 
 @settings(max_examples=30)
 @given(documents(studies=True))
+@pytest.mark.slow
 def test_a_stored_run_reads_back_as_it_was_run_and_grows(tmp_path_factory, document):
     keys, _ = document
     spec = loaded(keys | {"sweep.methods": "exact"})

@@ -183,6 +183,7 @@ def test_a_set_is_either_flagged_or_right_to_three_digits():
             )
 
 
+@pytest.mark.slow
 def test_what_float64_cannot_resolve_is_flagged_and_what_diverges_has_no_bar():
     sweep = {"examples": [4, 400], "temperature": 0, "training_sets": 30}
     summary = summary_of(case("endless-tanh", sweep=sweep))

@@ -171,6 +171,7 @@ def test_a_folder_that_is_not_ours_is_never_written_over(tmp_path):
     assert (tmp_path / "spec.toml").read_text() == "mine"
 
 
+@pytest.mark.slow
 def test_samples_of_other_code_are_kept_only_when_asked_and_that_is_recorded(
     stored, computed, monkeypatch
 ):

@@ -89,6 +89,7 @@ def test_on_dask_it_gives_the_local_table_under_one_bar(capsys):
     assert (progress.count(" 0/80 "), progress.count(" 0/20 "), "80/80" in progress) == (1, 0, True)
 
 
+@pytest.mark.slow
 def test_a_folder_goes_on_without_the_files_that_its_study_varies(tmp_path):
     table = pd.read_csv(REFERENCE / "table.csv")
     files = [str(tmp_path / name) for name in ("a.csv", "b.csv")]

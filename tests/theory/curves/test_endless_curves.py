@@ -62,6 +62,7 @@ def test_and_in_forty_where_the_nodes_own_spectrum_does_not():
     assert errors[0] / errors[1] != pytest.approx(1, abs=0.1)
 
 
+@pytest.mark.slow
 def test_cavity_is_near_the_truth_in_many_dimensions_and_says_where_it_ends():
     changes = {"student": {"inputs": 20, "widths": 6}, "target": {"formula": "tanh(x1) + x2 * x3"}}
     spec = case("endless-tanh", sweep={"examples": [30, 120], "training_sets": 200}, **changes)
