@@ -10,15 +10,11 @@ YES := 1 y Y yes Yes YES true True TRUE on On ON
 RUN_FLAGS = $(if $(filter $(YES),$(OVERWRITE)),--overwrite) $(ARGS)
 PRESETS := $(basename $(notdir $(wildcard simulate/presets/*.toml)))
 GALLERY := unrealizable/excess unrealizable/ratio unrealizable/gap-map realizable/causes \
-	linear/training high-t/collapse adaptive/ratio adaptive/networks \
-	double-descent/generalisation double-descent/distribution \
-	spare-units/learning-coefficient spare-units/networks mackey-glass/forward \
+	high-t/collapse adaptive/ratio double-descent/generalisation spare-units/networks \
 	width/generalisation-by-student-widths model-size/generalisation-by-student-units \
 	early-stopping/generalisation-in-time plateau/generalisation-in-time \
-	plateau/specialisation-in-time specialisation/specialisation anisotropy/ratio \
-	smoothness/generalisation smoothness/spectrum process/generalisation \
-	sgd/generalisation-in-time \
-	on-line/generalisation-in-time annealing/generalisation-in-time singular/coefficients
+	smoothness/generalisation process/generalisation on-line/generalisation-in-time \
+	annealing/generalisation-in-time singular/coefficients
 
 .PHONY: help run sweeps figures validate gallery test test-slow lint bench scaling calibrate \
 	accuracy forecast pins clean
