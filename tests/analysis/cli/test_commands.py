@@ -69,7 +69,8 @@ def test_run_writes_the_folder_and_report_reads_a_partial_one(call, tmp_path):
 
     stored_parts(folder)[0].unlink()
     status, out, _ = call("report", folder, "--tolerance", "5%")
-    assert (status, "This run is partial" in out, "within 5%" in out) == (0, True, True)
+    said = " ".join(out.split())
+    assert (status, "This run is partial" in said, "within 5%" in said) == (0, True, True)
 
 
 @pytest.mark.slow

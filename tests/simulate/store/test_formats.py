@@ -49,7 +49,8 @@ def test_it_opens_whole(stored, caplog):
         assert ok.any()
         assert_frame_equal(now[["eps_g_se"]][ok], then[["eps_g_se"]][ok], rtol=1e-9)
     # The causes are drawn from quenched points that are ok, and four sets may no longer make one.
-    excused = {"causes"} if now.query("ensemble == 'quenched'")["ratio"].isna().all() else set()
+    ratios = now.query("ensemble == 'quenched'").filter(["ratio"])
+    excused = {"causes"} if ratios.isna().all(axis=None) else set()
     excused |= set() if spec.realizable else {"learning-coefficient"}
     assert {Path(name).stem for name in derived if not (stored / name).exists()} <= excused
     assert_frame_equal(simulate.load_run(stored)[1], samples)  # after the report has migrated it
