@@ -17,6 +17,7 @@ from analysis.predictions.tuned import (
     summarise_tuned,
     with_their_samples,
 )
+from analysis.questions.ranking import conditions
 from analysis.report import examples
 from analysis.report.entries import Entry, inputs_figure
 from analysis.report.examples import in_quotes
@@ -96,7 +97,7 @@ class TunedResults:
         return Finding(text, pd.DataFrame(shown).loc[:, lambda cells: (cells != "").any()])
 
     def _figures(self) -> Iterator[Entry]:
-        """Those of the experiment with the least error."""
+        """Those of the first experiment in the ranking."""
         member, samples = self._focus
         rows = matching(self.summary, member.setting)
         which = f" For {in_words(member.setting)}." if member.setting else ""
@@ -121,10 +122,21 @@ class TunedResults:
         yield inputs_figure(self._network, which)
 
     @cached_property
+    def _in_order(self) -> list[tuple[Member, pd.DataFrame]]:
+        """The experiments and their samples, with the least error first within each task."""
+        rivals: dict[str, list[tuple[Member, pd.DataFrame]]] = {}
+        for member, samples in with_their_samples(self.study, self.samples):
+            task = in_words({key: member.setting[key] for key in conditions(self.study.keys)})
+            rivals.setdefault(task, []).append((member, samples))
+        return [
+            owner
+            for owners in rivals.values()
+            for owner in sorted(owners, key=lambda owner: self._now(owner[0])["shown"].iloc[0])
+        ]
+
+    @property
     def _focus(self) -> tuple[Member, pd.DataFrame]:
-        """The experiment with the least error, and its samples."""
-        owners = with_their_samples(self.study, self.samples)
-        return min(owners, key=lambda owner: self._now(owner[0])["shown"].iloc[0])
+        return self._in_order[0]
 
     @cached_property
     def _network(self) -> FittedNetwork:
@@ -144,14 +156,14 @@ class TunedResults:
     def _ranking(self) -> Iterator[Finding]:
         if not self.study.keys:
             return
-        owners = with_their_samples(self.study, self.samples)
-        rows = pd.concat([self._now(member).head(1) for member, _ in owners])
-        rows = rows.sort_values("shown")
+        rows = pd.concat([self._now(member).head(1) for member, _ in self._in_order])
         table = rows[self.study.keys].map(as_written)
         table["RMSE"] = [_rmse(row, "shown") for _, row in rows.iterrows()]
+        tasks = " and ".join(conditions(self.study.keys))
         text = (
-            "This is the error of each setting's network on rows that had no part in it. Settings "
-            "whose errors are well within each other's bars may be in either order:"
+            "This is the error of each setting's network on rows that had no part in it. "
+            + f"Only those with the same {tasks} can be compared. " * bool(tasks)
+            + "Settings whose errors are well within each other's bars may be in either order:"
         )
         yield Finding(text, table)
 

@@ -162,6 +162,15 @@ def test_a_study_of_tuned_tables_ranks_its_settings(tmp_path):
             call(summary)
 
 
+def test_different_labels_are_not_ranked_by_their_units(tmp_path):
+    table = field(60).assign(tonnes=lambda rows: rows["crop"] / 1000)
+    data = {"table": table, "label": "crop", "inputs": "rain"}
+    run({"data": data, "vary.data.label": ["crop", "tonnes"], "sweep.examples": 60}, tmp_path)
+    verdict = analysis.write_report(tmp_path).verdict
+    assert "Only those with the same data.label can be compared" in verdict[0]
+    assert "with data.label = crop" in verdict[2]
+
+
 def test_wild_labels_are_named_by_their_rows(caplog):
     table = field(150)
     table.loc[[5, 60, 61, 99, 120, 140], "crop"] += [300, -250, 400, 350, -300, 280]
