@@ -24,6 +24,7 @@ from theory.students.whitening import (
 )
 
 _KEPT_FLOATS = 2**26
+_MOST_KEPT = 12  # bases: a table's own and its five folds', for each of two experiments
 _FEW_MODES, _MOST_BLUR = 128, 1e-2
 
 
@@ -164,4 +165,4 @@ def _kept_nodes(basis: LinearModel) -> tuple[Refinements, int]:
         )
     )
     floats = basis.population.size * basis.dimension
-    return nodes, int(np.clip(floats, _KEPT_FLOATS / 16, _KEPT_FLOATS / 2))
+    return nodes, int(np.clip(floats, _KEPT_FLOATS / _MOST_KEPT, _KEPT_FLOATS / 2))
