@@ -129,18 +129,18 @@ class FixedModel(Model):
     ) -> Iterator[Batch]:
         splits = task.splits(sets, sorted({point.examples for point in points}))
         if criteria or not table_modes.suits(self.basis, points):
-            return self._in_full(splits, numbers, points, stop, criteria=criteria)
+            return self._by_reflections(splits, numbers, points, stop, criteria=criteria)
         listed = list(splits)
 
         @functools.cache
-        def in_full() -> dict[Point, FixedBatch]:
-            batches = self._in_full(listed, numbers, points, stop, criteria=False)
+        def by_reflections() -> dict[Point, FixedBatch]:
+            batches = self._by_reflections(listed, numbers, points, stop, criteria=False)
             return {batch.point: batch for batch in batches}
 
         modes = table_modes.modes_of(self.basis)
-        return modes.batches(listed, numbers, points, lambda point: in_full()[point], stop)
+        return modes.batches(listed, numbers, points, lambda point: by_reflections()[point], stop)
 
-    def _in_full(
+    def _by_reflections(
         self,
         splits: Iterable[Split],
         numbers: range,

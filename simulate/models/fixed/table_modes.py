@@ -43,27 +43,27 @@ def suits(basis: FixedBasis, points: Sequence[Point]) -> bool:
 
 @dataclass(kw_only=True)
 class ModalBatch(Batch):
-    """Sets as their averages. What needs their weights is left to the same sets `in_full`."""
+    """Sets as their averages. Whatever needs their weights solves them again `by_reflections`."""
 
     averages: ClosedForm
-    in_full: Callable[[], Batch]
+    by_reflections: Callable[[], Batch]
 
     def closed_form(self) -> ClosedForm:
         return self.averages
 
     def posteriors(self, settings: SamplerSettings) -> Iterator[tuple[Array, Posterior]]:
-        return self.in_full().posteriors(settings)
+        return self.by_reflections().posteriors(settings)
 
     def plain_posteriors(self, temperature: float, most: int) -> Iterator[tuple[Array, Posterior]]:
-        return self.in_full().plain_posteriors(temperature, most)
+        return self.by_reflections().plain_posteriors(temperature, most)
 
     def relaxation(
         self, start: Start, times: Sequence[float], schedule: Schedule
     ) -> Iterator[Moment]:
-        return self.in_full().relaxation(start, times, schedule)
+        return self.by_reflections().relaxation(start, times, schedule)
 
     def independent_draws(self, streams: Array, count: int) -> tuple[Array, Array, Array]:
-        return self.in_full().independent_draws(streams, count)
+        return self.by_reflections().independent_draws(streams, count)
 
 
 class _Rows(NamedTuple):
@@ -109,10 +109,10 @@ class TableModes:
         splits: Sequence[Split],
         numbers: range,
         points: Sequence[Point],
-        in_full: Callable[[Point], Batch],
+        by_reflections: Callable[[Point], Batch],
         stop: Array,
     ) -> Iterator[Batch]:
-        """Some sets at each point. Any that would lose digits here is solved `in_full`."""
+        """Some sets at each point. Any that would lose digits here is solved `by_reflections`."""
         rows = {size: own for split in splits for size, own in self._rows_of(split)}
         modes = {point: self._modes_that_move(point) for point in sorted(points)}
         found = np.empty((len(modes), len(ClosedForm._fields), len(numbers)))
@@ -130,14 +130,14 @@ class TableModes:
         for own, point in zip(found, modes, strict=True):
             status = np.full(len(numbers), Status.OK)
             if (is_doubtful := np.isnan(own[0])).any():
-                status[is_doubtful] = in_full(point).status[is_doubtful]
-                own[:, is_doubtful] = in_full(point).closed_form().at(is_doubtful)
+                status[is_doubtful] = by_reflections(point).status[is_doubtful]
+                own[:, is_doubtful] = by_reflections(point).closed_form().at(is_doubtful)
             yield ModalBatch(
                 point=point,
                 sets=numbers,
                 status=status,
                 averages=ClosedForm(*own),
-                in_full=functools.partial(in_full, point),
+                by_reflections=functools.partial(by_reflections, point),
             )
 
     def _rows_of(self, split: Split) -> Iterator[tuple[int, _Rows]]:
