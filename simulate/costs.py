@@ -108,15 +108,8 @@ class FixedCosts(Costs):
             else _USUAL_NODES
         )
         of_a_point = 0.01 + 5e-10 * nodes * units**2
-        return (
-            of_a_point
-            * (len(experiment.grid) + 4)
-            * (40 if self._has_theory_in_time(experiment) else 1)
-        )
-
-    def _has_theory_in_time(self, experiment: Spec) -> bool:
-        is_quick = _USUAL_NODES / 4 * self.student.units**2 <= _MOST_PRODUCTS
-        return bool(experiment.dynamics and experiment.draws_sets and is_quick)
+        in_time = experiment.dynamics and experiment.draws_sets and _is_quick_in_time(units)
+        return of_a_point * (len(experiment.grid) + 4) * (40 if in_time else 1)
 
     def sampling_effort(self, settings: SamplerSettings) -> float:
         return 1 if settings.precondition else 20
@@ -212,7 +205,10 @@ def cavity_is_quick(basis: LinearModel, *, in_time: bool) -> bool:
     """
     population = basis.population
     if in_time:
-        nodes = (population.node_count or _USUAL_NODES) / 4
-    else:
-        nodes = population.size if population.size < math.inf else 250
+        return _is_quick_in_time(basis.dimension, population.node_count or _USUAL_NODES)
+    nodes = population.size if population.size < math.inf else 250
     return nodes * basis.dimension**2 <= _MOST_PRODUCTS
+
+
+def _is_quick_in_time(dimension: int, nodes: int = _USUAL_NODES) -> bool:
+    return nodes / 4 * dimension**2 <= _MOST_PRODUCTS

@@ -84,9 +84,10 @@ def modes_of(model: Model) -> tuple[Array, Array, Callable[[float, float], Array
     student = model.regression
     if isinstance(student, EndlessNetwork):
         try:
-            return *endless.leading_modes(student), partial(endless.shares_learnt, student)
+            eigenvalues, powers = endless.leading_modes(student)
         except NoAnswer:
-            return np.zeros(0), np.zeros(0), partial(endless.shares_learnt, student)
+            eigenvalues = powers = np.zeros(0)
+        return eigenvalues, powers, partial(endless.shares_learnt, student)
     if not (basis := model.basis):
         raise ValueError("only a fixed basis or endless units have a spectrum")
     shown = (basis.eigenvalues > 0) & (basis.certain or resolved_modes(basis.spectrum, basis.norms))
