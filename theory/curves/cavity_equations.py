@@ -5,14 +5,13 @@ that T = 0 is no special case. The theory in time solves them at complex ridges,
 conjugated.
 """
 
-import math
-from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from theory.arrays import Array, in_pieces, weighted_gram
 from theory.cholesky import Cholesky
+from theory.curves.fixed_point import TOLERANCE, fixed_point
 from theory.curves.occupations import Occupation
 from theory.curves.replica import renormalised_temperature
 from theory.no_answer import NoAnswer
@@ -20,18 +19,14 @@ from theory.students.linear_model import LinearModel
 from theory.students.whitening import Nodes
 
 _FLUCTUATION_NODES = 512
-_TOLERANCE, _ROUGH_TOLERANCE = 1e-7, 3e-4
+_ROUGH_TOLERANCE = 3e-4
 _COSTLY = 10**8  # products in one pass over the nodes, from which the rough tolerance is taken
-_MAX_ITERATIONS = 200
-_MEMORY = 6
 _COLUMNS = 192
 _UNLEARNT = 1e-6  # a share of a mode's way from the prior to the best student
 _FEW_MODES = 64  # which cost too little to leave any out
 _LEAST_KEPT = 1e-12  # it is 1 less a leverage, so below this it is mostly rounding
 _ALONE = "one row alone fixes some weights, so its error when left out is unknown"
 _TINY = np.finfo(float).tiny ** 0.5
-
-Found = TypeVar("Found")
 
 
 class Response(NamedTuple):
@@ -108,9 +103,8 @@ def solve_response(
         if not least_squares:
             renormalised = renormalised_temperature(variance, occupation.distinct, temperature)
         guess = 1 / (1 / variance[found.resolved] + occupation.examples / renormalised)
-    if is_costly(found) and not occupation.discrete:
-        # Twice as quick, and the nodes' own error is far larger. A table's rows have no such error.
-        found = found._replace(features=found.features.astype(np.float32))
+    if is_costly(found):
+        found = in_single_precision(found, occupation)
     response = respond(found, occupation, variance, solved_at, guess, tolerance)
     return response._replace(thermal=temperature) if least_squares else response
 
@@ -120,9 +114,19 @@ def is_costly(nodes: Nodes) -> bool:
     return nodes.features.size * nodes.features.shape[1] > _COSTLY
 
 
+def in_single_precision(nodes: Nodes, occupation: Occupation) -> Nodes:
+    """Passes over them are twice as quick, and a quadrature's own error is far larger than that.
+
+    A table's rows have no such error, and are left as they are.
+    """
+    if occupation.discrete:
+        return nodes
+    return nodes._replace(features=nodes.features.astype(np.float32))
+
+
 def tolerance_on(nodes: Nodes) -> float:
     """That of an iteration in equilibrium. Even the rough one is well under the nodes' error."""
-    return _ROUGH_TOLERANCE if is_costly(nodes) else _TOLERANCE
+    return _ROUGH_TOLERANCE if is_costly(nodes) else TOLERANCE
 
 
 def _without_frozen_modes(
@@ -152,7 +156,7 @@ def respond(
     variance: Array,
     solved_at: float,
     guess: Array,
-    tolerance: float = _TOLERANCE,
+    tolerance: float = TOLERANCE,
 ) -> Response:
     """`solve_response`, given the fields of `Response` that have these names, and a guess at TG."""
     pulls = occupation.examples * np.abs(variance[~found.resolved])
@@ -269,50 +273,6 @@ def _quadratic_forms(features: Array, matrix: Array) -> Array:
         end = first + _COLUMNS
         folded = matrix[:end, first:end].copy()
         folded[:first] += matrix[first:end, :first].T
-        for rows, own in in_pieces(features, forms):
-            own[:] += np.vecdot(rows[:, :end] @ folded, rows[:, first:end])
+        for rows, own in in_pieces(features, forms, columns=len(matrix)):
+            own[:] += np.einsum("ij,ij->j", folded.T @ rows.T[:end], rows.T[first:end])
     return unit * forms
-
-
-def fixed_point(
-    update: Callable[[Array], tuple[Array, Found]],
-    value: Array,
-    tolerance: float = _TOLERANCE,
-    *,
-    is_linear: bool = False,
-) -> Found:
-    """Iterate with Anderson's acceleration, which matters near P = k, where the rate nears 1.
-
-    It stops once the accelerated step is small, since a plain one is small there long before.
-
-    Args:
-        update: Gives the next value, and what it found on the way, of which the last is returned.
-        is_linear: Whether the value may be of any size. If not, it is a logarithm.
-    """
-    images: list[Array] = []
-    residuals: list[Array] = []
-    for _ in range(_MAX_ITERATIONS):
-        try:
-            with np.errstate(all="ignore"):
-                image, found = update(value)
-        except np.linalg.LinAlgError:
-            break
-        residual = image - value
-        size, scale = np.abs(residual).max(), np.abs(image).max()
-        if not math.isfinite(size):
-            break
-        scale = scale if is_linear else max(scale, 1.0)
-        if size <= _TOLERANCE * scale:
-            return found
-        if residuals and size > np.abs(residuals[-1]).max():
-            images, residuals = [], []
-        images, residuals = [*images[-_MEMORY:], image], [*residuals[-_MEMORY:], residual]
-        following = image
-        if len(residuals) > 1 and (is_linear or size < 1):
-            mixing = np.linalg.lstsq(np.diff(residuals, axis=0).T, residual)[0]
-            following = image - mixing @ np.diff(images, axis=0)
-        step = np.abs(following - value).max() if len(residuals) > 1 else math.inf
-        if max(size, step) <= tolerance * scale:
-            return found
-        value = following
-    raise NoAnswer("the cavity iteration did not converge")

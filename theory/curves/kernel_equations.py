@@ -15,7 +15,7 @@ import numpy as np
 
 from theory.arrays import Array
 from theory.cholesky import Cholesky, InverseFactor, multiply
-from theory.curves.cavity_equations import fixed_point
+from theory.curves.fixed_point import fixed_point
 from theory.curves.occupations import Occupation
 from theory.no_answer import NoAnswer
 from theory.populations.population import ROUNDING

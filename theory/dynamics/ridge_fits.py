@@ -13,7 +13,14 @@ import numpy as np
 from scipy.optimize import newton
 
 from theory.arrays import Array
-from theory.curves.cavity_equations import MeanFit, Response, mean_fit, respond, solve_fits
+from theory.curves.cavity_equations import (
+    MeanFit,
+    Response,
+    in_single_precision,
+    mean_fit,
+    respond,
+    solve_fits,
+)
 from theory.curves.occupations import Occupation, WithoutReplacement
 from theory.curves.prediction import Errors
 from theory.curves.replica import renormalised_temperature
@@ -145,6 +152,7 @@ class CavityFits(RidgeFits):
     ) -> None:
         super().__init__(basis, occupation.examples, weights)
         self._nodes = nodes
+        self._nodes_for_pairs = in_single_precision(nodes, occupation)
         self._occupation = occupation
         self._holds_out = isinstance(occupation, WithoutReplacement)
         self.response = functools.lru_cache(maxsize=64)(self._response)
@@ -179,7 +187,7 @@ class CavityFits(RidgeFits):
     def _mean_fit(self, fit: Fit) -> MeanFit:
         if fit.ridge.imag < 0:
             return self._mean(fit.conjugate()).conjugate()
-        response = self.response(fit.ridge)
+        response = self.response(fit.ridge)._replace(nodes=self._nodes_for_pairs)
         if not fit.is_of_start:
             return mean_fit(self.basis, response)
         resolved = self._nodes.resolved

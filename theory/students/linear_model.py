@@ -131,7 +131,7 @@ class LinearModel(Regression):
         for nodes in nodes_of(self) if self.certain else ():
             if not nodes.resolved.all():
                 break
-            leverage = np.vecdot(nodes.features, nodes.features)
+            leverage = np.einsum("ij,ij->i", nodes.features, nodes.features)
             weights = nodes.weights * leverage / self.rank
             coarser, found = found, (float(weights @ leverage), float(weights @ nodes.residuals**2))
             # κ only corrects a first order, and lives far out in the tails.

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from theory.arrays import Array, in_pieces, weighted_gram
+from theory.cholesky import Cholesky, multiply
 from theory.populations.population import ROUNDING, Quadrature
 
 _GOOD, _SOUND, _USABLE = 0.025, 0.05, 0.6  # rms error in the eigenvalues of E[zz'], which are all 1
@@ -99,17 +100,21 @@ def whitened_nodes(
     for rule in rules if resolved.any() else ():
         if rule.rough and len(rule.weights) < _NODES_FOR_A_MODE * resolved.sum():
             continue
-        features = np.vstack([whitened(some) for (some,) in in_pieces(rule.inputs)])
-        variances, axes = np.linalg.eigh(weighted_gram(features, rule.weights))
-        mismatch = np.sqrt(np.mean((variances - 1) ** 2))
-        if not (mismatch < _USABLE and variances[0] > _LEAST_SEEN):
+        features = np.empty((resolved.sum(), len(rule.weights))).T  # as passes over them prefer
+        for own, inputs in in_pieces(features, rule.inputs):
+            own[:] = whitened(inputs)
+        moments, identity = weighted_gram(features, rule.weights), np.eye(resolved.sum())
+        mismatch = np.linalg.norm(moments - identity) / len(identity) ** 0.5
+        sees_all = Cholesky(moments - _LEAST_SEEN * identity).rank == len(identity)
+        if not (mismatch < _USABLE and sees_all):
             continue
 
         # Make the known moments exact, E[zz'] = I and E[zr] = 0, so that the large-P limit is too.
+        # A triangle does that without mixing a weak mode into a stronger one.
         residuals = np.zeros(len(features))
         if not realizable:
             residuals = rule.labels - features @ goal[resolved]
-        features = features @ ((axes / np.sqrt(variances)) @ axes.T)
+        multiply(Cholesky.of_all(moments).inverted().lower, features.T)
         residuals -= features @ (rule.weights * residuals @ features)
         sound = mismatch < _SOUND and not rule.rough
         yield Nodes(rule.weights, features, residuals, resolved, sound)

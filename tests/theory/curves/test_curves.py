@@ -144,7 +144,7 @@ def test_a_flat_prior_diverges_near_p_equal_k(name, examples):
 
 
 def test_an_iteration_that_does_not_converge_gives_no_number(monkeypatch):
-    monkeypatch.setattr(cavity_equations, "_MAX_ITERATIONS", 1)
+    monkeypatch.setattr("theory.curves.fixed_point._MAX_ITERATIONS", 1)
     found = theory.cavity(basis_of("unrealizable"), 20, 0.1)
     assert math.isnan(found.eps_g)
     assert "did not converge" in found.reason
