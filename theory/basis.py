@@ -15,7 +15,7 @@ from theory.formula import Formula
 PRIOR_KINDS = ("independent", "kernel")
 _LEAST_EIGENVALUE = 1e-14  # of K, whose entries are rounded at 1e-16
 _SIDE_OF_A_PRODUCT = 16  # rows, inputs and units, from which it is the quicker way to distances
-_MOST_CANCELLED = 1 / 8  # what is left of |x|² + |u|², under which over three bits are lost
+_MOST_CANCELLED = 1 / 4  # of |x|². A distance over this loses under four bits of |x|² + |u|²
 
 
 class Kernel(NamedTuple):
@@ -162,10 +162,10 @@ def squared_distances(rows: Array, centres: Array) -> Array:
     if min(*rows.shape, len(centres)) >= _SIDE_OF_A_PRODUCT:
         origin = centres.mean(axis=0)
         left, right = rows - origin, centres - origin
-        lengths = np.add.outer(np.vecdot(left, left), np.vecdot(right, right))
-        squares = left @ (-2 * right.T)
-        squares += lengths
-        near = np.nonzero(squares < _MOST_CANCELLED * lengths)
+        own, theirs = (np.vecdot(each, each)[:, None] for each in (left, right))
+        lifted = np.hstack([-2 * right, np.ones_like(theirs), theirs])
+        squares = np.hstack([left, own, np.ones_like(own)]) @ lifted.T
+        near = np.nonzero(squares < _MOST_CANCELLED * own)
         if len(near[0]) * rows.shape[1] <= 4 * squares.size:
             offsets = rows[near[0]] - centres[near[1]]
             squares[near] = np.vecdot(offsets, offsets)

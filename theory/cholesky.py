@@ -87,9 +87,9 @@ def multiply(lower: Array, columns: Array) -> Array:
     return columns
 
 
-def add_gram(rows: Array, total: Array) -> None:
-    """Add rows' rows to the lower triangle of `total`."""
-    _call("dsyrk", "U", "N", len(total), len(rows), 1.0, rows, 1.0, total)
+def add_gram(rows: Array, total: Array, weight: float) -> None:
+    """Add weight × rows' rows to the lower triangle of `total`."""
+    _call("dsyrk", "U", "N", len(total), len(rows), weight, rows, 1.0, total)
 
 
 def _call(name: str, *arguments: Any) -> None:

@@ -20,8 +20,6 @@ from simulate.tables.selection import lines_of, select
 from simulate.tasks.ensembles import ENSEMBLES, FORWARD, HELD_OUT, later_rows, usual_tests
 from simulate.tasks.folds import blocks_of, originals_of
 from simulate.tasks.held_out import LaterRows
-from simulate.tasks.table import TableExamples
-from theory.arrays import Array
 from theory.curves.held_out import (
     ONE_ROW,
     Folds,
@@ -99,40 +97,26 @@ def _on_fresh_rows(problem: Problem, examples: float, temperature: float) -> For
     assert experiment.data
     rows, size = select(experiment.data), model.population.size
     if rows.groups is not None and examples == size:
-        found = leave_one_group_out(_folds(problem)[0], blocks_of(rows), temperature)
+        found = leave_one_group_out(_folds(problem), blocks_of(rows), temperature)
     elif rows.groups is not None or (experiment.data.is_a_series and examples > size):
         found = no_forecast(NoAnswer(why_no_forecast(experiment.data)))
     else:
-        folds, places = _folds(problem)
         # P rows with their copies are like so many fewer rows, each with so much more weight.
-        share = len(places) / size
-        found = held_out(folds, max(examples * len(places) / size, 1), temperature * share)
-        found = found._replace(largest=places[found.largest])
+        places = np.unique(originals_of(rows))
+        fewer = max(examples * len(places) / size, 1)
+        found = held_out(_folds(problem), places, fewer, temperature * (len(places) / size))
     factor = stored_factor(experiment) or 1.0
     return found._replace(**{name: factor * getattr(found, name) for name in found._fields[:4]})
 
 
 @functools.lru_cache(maxsize=2)
-def _folds(problem: Problem) -> tuple[Folds, Array]:
-    """The student of each fold, and the places of their rows. Only groups keep their copies."""
-    experiment = problem.experiment
-    assert experiment.data
-    rows = select(experiment.data)
-    places = np.arange(len(rows.labels))
-    if rows.groups is None:
-        places = np.unique(originals_of(rows))
-
-    def student_of(model: Any) -> Any:
-        if len(places) == len(rows.labels):
-            return model.regression
-        once = TableExamples(rows.inputs[places], rows.labels[places] - model.label_origin)
-        return type(model)(model.scenario, once).regression
-
-    folds: Folds = [
-        (student_of(problem.in_fold(HELD_OUT, number).model), ~fold.known[places])
-        for number, fold in enumerate(experiment.folds(HELD_OUT))
+def _folds(problem: Problem) -> Folds:
+    """The student of each fold, or else the only one."""
+    folds: Any = [
+        (problem.in_fold(fold).model.regression, ~fold.known)
+        for fold in problem.experiment.folds(HELD_OUT)
     ]
-    return folds or [(student_of(problem.model), slice(None))], places
+    return folds or [(problem.model.regression, np.full(int(problem.model.population.size), True))]
 
 
 def why_no_forecast(data: Data) -> str:

@@ -1,6 +1,7 @@
 """A network whose centres a table's rows placed, made again from only some of those rows."""
 
 import dataclasses
+import functools
 import zlib
 
 import numpy as np
@@ -8,19 +9,20 @@ import numpy as np
 from simulate.spec.experiment import Scenario
 from simulate.spec.table import frozen
 from simulate.tables.selection import select
+from simulate.tasks.folds import Fold
 from simulate.tuning.placing import placed
-from theory.arrays import Array
 
 
-def made_again(scenario: Scenario, known: Array) -> tuple[Scenario, float]:
-    """The scenario as the `known` rows would standardise and place it, and their mean label.
+@functools.lru_cache(maxsize=16)
+def made_again(scenario: Scenario, fold: Fold) -> tuple[Scenario, float]:
+    """The scenario as a fold's known rows would standardise and place it, and their mean label.
 
     It is written in the table's own units, so that the errors of all folds can be averaged. It has
     fewer units than the spec if those rows cannot place so many.
     """
     data, student = scenario.data, scenario.student
     assert data and student.layout
-    rows = select(data)
+    rows, known = select(data), fold.known
     inputs, spreads, label_origin = rows.inputs[known], np.ones(student.inputs), 0.0
     if data.standardise:
         is_scaled = ~rows.is_level & (np.ptp(inputs, axis=0) > 0)

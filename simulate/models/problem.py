@@ -3,7 +3,7 @@
 import itertools
 import threading
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import cachetools
 
@@ -43,12 +43,9 @@ class Problem(NamedTuple):
         """What this ensemble trains on and tests on."""
         return self.model.task or self.experiment.held_out(ensemble) or Task(self.model.population)
 
-    def in_fold(self, ensemble: Ensemble, number: int) -> "Problem":
-        """With the network that is made again from the rows which one of the `folds` knows."""
-        fold = self.experiment.folds(ensemble)[number]
-        return self._replace(
-            model=_model_of(self.model.scenario, {}, (ensemble.name, number), fold)
-        )
+    def in_fold(self, fold: Fold) -> "Problem":
+        """With the network that is made again from the rows which that fold knows."""
+        return self._replace(model=_model_of(self.model.scenario, {}, fold))
 
     def batches(
         self, ensemble: Ensemble, numbers: range, stop: Array
@@ -70,16 +67,16 @@ class Problem(NamedTuple):
         """The folds that serve a point take its sets in turn."""
         folds = self.experiment.folds(ensemble)
 
-        def serving(point: Point) -> list[int]:
-            return [n for n, fold in enumerate(folds) if point.examples <= fold.most_examples]
+        def serving(point: Point) -> list[Fold]:
+            return [fold for fold in folds if point.examples <= fold.most_examples]
 
-        for places, points in itertools.groupby(self.experiment.grid_of(ensemble), serving):
+        for in_use, points in itertools.groupby(self.experiment.grid_of(ensemble), serving):
             grid = list(points)
             if not folds:
                 yield self, numbers, grid
-            for turn, place in enumerate(places):
-                if own := numbers[(turn - numbers.start) % len(places) :: len(places)]:
-                    yield self.in_fold(ensemble, place), own, grid
+            for turn, fold in enumerate(in_use):
+                if own := numbers[(turn - numbers.start) % len(in_use) :: len(in_use)]:
+                    yield self.in_fold(fold), own, grid
 
 
 def problem_of(experiment: Spec, findings: Findings | None = None) -> Problem:
@@ -131,22 +128,16 @@ def _rough_bytes(model: Model) -> int:
 
 @cachetools.cached(
     cachetools.LRUCache(_KEPT_BYTES, _rough_bytes),
-    key=lambda scenario, findings, name=(), fold=None: (
-        scenario,
-        repr(findings.get("best_fit")),
-        name,
-    ),
+    key=lambda scenario, findings, fold=None: (scenario, repr(findings.get("best_fit")), fold),
     condition=threading.Condition(),  # so that a thread waits for a model that another is making
 )
-def _model_of(
-    scenario: Scenario, findings: Findings, name: tuple[Any, ...] = (), fold: Fold | None = None
-) -> Model:
+def _model_of(scenario: Scenario, findings: Findings, fold: Fold | None = None) -> Model:
     with one_blas_thread(), said_if_slow("finding the best student"):
         kind = _kind_of(scenario.student)
         if fold is None:
             return kind(scenario, population_of(scenario), findings)
         assert scenario.data
-        remade, origin = made_again(scenario, fold.known)
+        remade, origin = made_again(scenario, fold)
         rows = select(scenario.data)
         model = kind(remade, TableExamples(rows.inputs, rows.labels - origin))
         model.task, model.label_origin = fold.task(rows.inputs, rows.labels - origin), origin

@@ -97,17 +97,7 @@ class RunFolder:
 
     def open(self, at_hand: Mapping[str, Dataset] | None = None) -> Self:
         """Read run.json, and any data, but for those `at_hand` under their checksums."""
-        try:
-            self.record = decode_record((self.path / "run.json").read_bytes())
-        except (FileNotFoundError, NotADirectoryError):
-            raise _NoRecord(f"{self.path} is not a run folder: it has no run.json") from None
-        except ValueError as error:
-            raise _NoRecord(f"{self.path / 'run.json'} is damaged ({error})") from None
-        except NewerFormat as number:
-            raise RunFolderError(
-                f"{self.path} has format {number}, and this release reads up to {FORMAT}: "
-                "upgrade rbf-learning-curves"
-            ) from None
+        self.record = self._read_record()
         tables = {
             checksum: (at_hand or {}).get(checksum) or self._stored_data(name, checksum)
             for checksum, name in self._data_files().items()
@@ -129,7 +119,7 @@ class RunFolder:
     def locked(self, *, create: bool = False) -> Iterator[Self]:
         """Keep other processes out. Unless it may be created, it is a run folder, and is opened."""
         if not create:
-            self.open()
+            self._read_record()  # so that no lock is left in any other folder
         elif self.path.is_file():
             raise RunFolderError(f"{self.path} is a file: choose a folder")
         self.path.mkdir(parents=True, exist_ok=True)
@@ -224,6 +214,19 @@ class RunFolder:
         self.add(derived)
         files.remove(self.path, sorted({*self.record.files} - derived.keys()))
         self._update(files=sorted(derived))
+
+    def _read_record(self) -> Record:
+        try:
+            return decode_record((self.path / "run.json").read_bytes())
+        except (FileNotFoundError, NotADirectoryError):
+            raise _NoRecord(f"{self.path} is not a run folder: it has no run.json") from None
+        except ValueError as error:
+            raise _NoRecord(f"{self.path / 'run.json'} is damaged ({error})") from None
+        except NewerFormat as number:
+            raise RunFolderError(
+                f"{self.path} has format {number}, and this release reads up to {FORMAT}: "
+                "upgrade rbf-learning-curves"
+            ) from None
 
     def _holds(self, study: Study) -> None:
         self.study = study

@@ -71,7 +71,7 @@ class _Piloting:
     ) -> None:
         if folds := problem.experiment.folds(ensemble):
             # The last fold serves every size, and stands for all.
-            problem = problem.in_fold(ensemble, len(folds) - 1)
+            problem = problem.in_fold(folds[-1])
         self._problem = problem
         self._ensemble = ensemble
         self._stop = stop

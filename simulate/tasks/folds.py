@@ -3,6 +3,7 @@
 import functools
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -87,7 +88,8 @@ def cut_in_time(rows: Selection, number: int, seed: int) -> Cut:
     return Cut(np.arange(moment)[::-1], tested, stretches(rows.times[first:])[tested - first] // 2)
 
 
-class Fold(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Fold:
     """For a network whose centres are placed by rows: which rows may do that, and how it is tested.
 
     Attributes:

@@ -16,14 +16,13 @@ class Network:
 
     Args:
         process: What gives the linear part its prior. Without one there are only the units.
-        most_judged: About how many rows are left out in turn, to choose the ridge and to measure
-            the size of the error.
+        judged: The places of the rows that are left out in turn, to choose the ridge and to
+            measure the size of the error. They are whole groups, by default of about 5,000 rows.
         ridges: Of several, that with the least error on rows or groups left out is taken.
         margin: The share of the first ridge's squared error that another's must be under.
 
     Attributes:
-        judged: The places of the rows that were left out in turn: all, or some whole groups.
-        misses: Their labels less their predictions, when they and their groups are left out.
+        misses: The judged labels less their predictions, when they and their groups are left out.
         variances: What the squares of those misses are expected to be.
         noise: The part of each of those that no number of rows would remove.
 
@@ -38,20 +37,20 @@ class Network:
         process: Process | None,
         ridges: Sequence[float],
         *,
-        most_judged: int = 5000,
+        judged: Array | None = None,
         margin: float = 1.0,
     ) -> None:
         self.basis, self._process = basis, process
-        self.judged = _some_whole_groups(rows, most_judged)
-        judged = rows.at(self.judged)
-        features = self._features(judged.inputs)
-        gram, pull = features.T @ features, judged.labels @ features
+        self.judged = some_whole_groups(rows, 5000) if judged is None else judged
+        inputs, labels, groups = rows.at(self.judged)
+        features = self._features(inputs)
+        gram, pull = features.T @ features, labels @ features
         others = np.setdiff1d(np.arange(len(rows.labels)), self.judged)
         for (places,) in in_pieces(others):
             more = self._features(rows.inputs[places])
             gram += more.T @ more
             pull += rows.labels[places] @ more
-        fits = Ridges(features, judged.labels, judged.groups, whole=(gram, pull))
+        fits = Ridges(features, labels, groups, whole=(gram, pull))
 
         self.ridge, (self.misses, leverages) = fits.best_of(ridges, margin)
         self._least_curvature = fits.in_effect(self.ridge)
@@ -91,7 +90,8 @@ class Network:
         return 1 + leverages + np.maximum(unexplained, 0.0) / self._least_curvature
 
 
-def _some_whole_groups(rows: Sample, count: int) -> Array:
+def some_whole_groups(rows: Sample, count: int) -> Array:
+    """The places of about so many rows, or of all if there are fewer."""
     groups = np.arange(len(rows.labels)) if rows.groups is None else rows.groups
     turns = np.random.default_rng(0).permutation(groups.max() + 1)[groups]
     return np.flatnonzero(turns <= np.sort(turns)[:count][-1])

@@ -195,9 +195,10 @@ def respond(
 def mean_fit(basis: LinearModel, response: Response) -> MeanFit:
     """m = P G E[d ψ y], for the labels themselves."""
     (_, features, residuals, resolved, _), covariance = response.nodes, response.covariance
-    pull = (response.rates * response.counts * residuals) @ features
+    # Unlike a matrix product, einsum makes no copy of the features in the other's type.
+    pull = np.einsum("i,ij->j", response.rates * response.counts * residuals, features)
     bias = covariance @ (pull - basis.spectrum.goal[resolved] / response.variance[resolved])
-    return MeanFit(response, bias, residuals - features @ bias, basis.noise)
+    return MeanFit(response, bias, residuals - np.einsum("ij,j->i", features, bias), basis.noise)
 
 
 def solve_fits(

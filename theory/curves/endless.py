@@ -136,14 +136,16 @@ def _for_the_modes(student: EndlessNetwork) -> KernelNodes:
     return next(nodes for nodes in student.nodes() if len(nodes) >= _NODES_FOR_MODES)
 
 
-def rows_left_out(student: EndlessNetwork, examples: float, temperature: float) -> LeftOut:
-    """The cavity solution for P of a table's rows, drawn without replacement."""
-    rows = rows_of(student)
-    if temperature == 0 and examples > len(rows):
+def rows_left_out(
+    student: EndlessNetwork, places: Array, examples: float, temperature: float
+) -> LeftOut:
+    """The cavity solution for P of some of a table's rows, drawn without replacement."""
+    rows, count = rows_of(student), len(places)
+    if temperature == 0 and examples > count:
         raise NoAnswer("at T = 0 the table says nothing of a set with more rows")
-    found = _after(student, min(examples, len(rows) / 2), temperature)(rows)
+    found = _after(student, min(examples, count / 2), temperature)(rows)
     guess = student.prior**2 * found.ridge * found.learnt
-    return solve(student, rows, WithoutReplacement(examples, len(rows)), temperature, guess)
+    return solve(student, rows.at(places), WithoutReplacement(examples, count), temperature, guess)
 
 
 def rows_of(student: EndlessNetwork) -> KernelNodes:

@@ -30,8 +30,8 @@ _MANY_ROWS = 0.05
 _LARGEST_SHARE = 1 / 4  # of the error, from any one row
 _ALONE = "many rows stand nearly alone, so the table says little about so large a set"
 ONE_ROW = "one row makes over a quarter of the error, so even its error bar is rough"
-# Students on one table, each with the rows whose errors are taken from it.
-Folds = Sequence[tuple[Regression, Array | slice]]
+# Students on one table. For each row, each says whether that row's error is taken from it.
+Folds = Sequence[tuple[Regression, Array]]
 
 
 class Forecast(NamedTuple):
@@ -54,7 +54,7 @@ class Forecast(NamedTuple):
     largest: int = 0
 
 
-def held_out(folds: Folds, examples: float, temperature: float) -> Forecast:
+def held_out(folds: Folds, places: Array, examples: float, temperature: float) -> Forecast:
     """The cavity solution for P of a table's N rows, drawn without replacement.
 
         ε_g = mean(Q + T h) / 2,    ε_bayes = mean(Q) / 2
@@ -63,27 +63,32 @@ def held_out(folds: Folds, examples: float, temperature: float) -> Forecast:
     P = N this is exactly leave-one-out. For P > N it forecasts the error with more such rows.
 
     Args:
-        folds: Their ε₀ is not needed. Several differ by the luck of their centres, and the table's
+        folds: Their ε₀ is not needed. Several differ by where their centres fell, and the table's
             own student will differ from them as much, so their scatter is part of the error bar.
+        places: Those of the N rows. Any others are copies, which are neither drawn nor tested on.
         examples: P, the size of a training set. It need not be whole.
         temperature: T, which may be 0.
     """
-    drawn, misses = np.empty((2, int(folds[0][0].population.size)))
+    point = checked_point(examples, temperature)
+    drawn, misses = np.empty((2, len(places)))
     cautions, of_students = [], []
     try:
-        for basis, own in folds:
-            (of_all, thermal), caution = _by_row(basis, *checked_point(examples, temperature))
+        for basis, is_tested in folds:
+            (of_all, thermal), caution = _by_row(basis, places, *point)
             if not of_all.mean() >= 0:
                 raise NoAnswer("the table has too few rows for its units to forecast so far")
+            own = is_tested[places]
             misses[own], drawn[own] = of_all[own], (of_all + thermal)[own]
             cautions.append(caution)
             of_students.append(of_all.mean() / 2)
     except NoAnswer as stop:
         return no_forecast(stop)
     found = _averaged(drawn, misses, None, max(cautions))
-    luck = np.std(of_students, ddof=1) if len(folds) > 1 else 0.0
+    between = np.std(of_students, ddof=1) if len(folds) > 1 else 0.0
     return found._replace(
-        eps_g_se=math.hypot(found.eps_g_se, luck), eps_bayes_se=math.hypot(found.eps_bayes_se, luck)
+        eps_g_se=math.hypot(found.eps_g_se, between),
+        eps_bayes_se=math.hypot(found.eps_bayes_se, between),
+        largest=int(places[found.largest]),
     )
 
 
@@ -98,7 +103,7 @@ def leave_one_group_out(folds: Folds, groups: Array, temperature: float) -> Fore
     drawn, misses = np.empty((2, len(groups)))
     try:
         for basis, own in folds:
-            roots, fitted = _fit_to_all_rows(basis, *checked_point(len(groups), temperature))
+            roots, fitted = _fit_to_all_rows(basis, len(groups), temperature)
             residuals, leverages = leave_out(roots, fitted, groups)
             misses[own], drawn[own] = residuals[own] ** 2, temperature * leverages[own]
     except FloatingPointError:
@@ -113,23 +118,25 @@ def no_forecast(stop: NoAnswer) -> Forecast:
     return Forecast(stop.value, math.nan, stop.value, math.nan, reason=str(stop))
 
 
-def _by_row(student: Regression, examples: float, temperature: float) -> tuple[LeftOut, str]:
-    """Each row's errors on the sets that it is not in, and any reason to doubt them."""
-    occupation = WithoutReplacement(examples, student.population.size)
+def _by_row(
+    student: Regression, places: Array, examples: float, temperature: float
+) -> tuple[LeftOut, str]:
+    """Each of those rows' errors on the sets that it is not in, and any reason to doubt them."""
+    occupation = WithoutReplacement(examples, len(places))
     if isinstance(student, EndlessNetwork):
-        found = rows_left_out(student, examples, temperature)
+        found = rows_left_out(student, places, examples, temperature)
         bounded, doubt = occupation.bounded(temperature, found.own), ""
     else:
         assert isinstance(student, LinearModel)
-        response = _response(student, examples, temperature)
-        mean = mean_fit(student, response)
-        found = LeftOut(solve_fits(mean, mean).misses, response.thermal * response.own)
-        bounded = occupation.bounded(response.solved_at, response.own)
+        response = _response(student, places, examples, temperature)
+        mean, own = mean_fit(student, response), response.own[places]
+        found = LeftOut(solve_fits(mean, mean).misses[places], response.thermal * own)
+        bounded = occupation.bounded(response.solved_at, own)
         doubt = FLUCTUATES if fluctuation(response) > LARGE_FLUCTUATION else ""
     return found, _ALONE if bounded.mean() > _MANY_ROWS else doubt
 
 
-def _fit_to_all_rows(student: Regression, rows: float, temperature: float) -> tuple[Array, Array]:
+def _fit_to_all_rows(student: Regression, rows: int, temperature: float) -> tuple[Array, Array]:
     """A root of its hat matrix, and its residuals."""
     if isinstance(student, EndlessNetwork):
         table = rows_of(student)
@@ -137,18 +144,19 @@ def _fit_to_all_rows(student: Regression, rows: float, temperature: float) -> tu
         roots = modes * np.sqrt(np.abs(eigenvalues) / (np.abs(eigenvalues) + temperature))
         return roots, table.labels[:, 0] - roots @ (table.labels[:, 0] @ roots)
     assert isinstance(student, LinearModel)
-    response = _response(student, rows, temperature)
+    response = _response(student, np.arange(rows), rows, temperature)
     scales, directions = np.linalg.eigh(response.covariance / response.solved_at)
     roots = response.nodes.features @ (directions * np.sqrt(scales.clip(min=0)))
     return roots, mean_fit(student, response).residuals
 
 
-def _response(basis: LinearModel, examples: float, temperature: float) -> Response:
+def _response(basis: LinearModel, places: Array, examples: float, temperature: float) -> Response:
     basis.require_enough_examples(examples, temperature)
     if not (rows := next(iter(nodes_of(basis)), None)):
         raise NoAnswer(NO_QUADRATURE)
-    occupation = WithoutReplacement(examples, basis.population.size)
-    return solve_response(basis, rows, occupation, temperature)
+    weights = np.bincount(places, minlength=len(rows.weights)) / len(places)
+    occupation = WithoutReplacement(examples, len(places))
+    return solve_response(basis, rows._replace(weights=weights), occupation, temperature)
 
 
 def _averaged(drawn: Array, misses: Array, groups: Array | None, caution: str) -> Forecast:

@@ -18,12 +18,11 @@ from theory.cholesky import Cholesky, InverseFactor, multiply
 from theory.curves.fixed_point import fixed_point
 from theory.curves.occupations import Occupation
 from theory.no_answer import NoAnswer
-from theory.populations.population import ROUNDING
+from theory.populations.population import MOST_ROUNDING, ROUNDING
 from theory.students.endless import EndlessNetwork, KernelNodes
 
 UNRESOLVED = "float64 cannot resolve the modes of the kernel that so many examples would fix"
 _TOLERANCE = 1e-3  # in any leverage. Their mean is then far closer than the nodes allow
-_MOST_ROUNDING = 1e-3
 
 
 class LeftOut(NamedTuple):
@@ -45,13 +44,13 @@ def solve(
 
     def update(logs: Array) -> tuple[Array, tuple[Array, InverseFactor]]:
         ridges = 1 / (occupation.rate * occupation.counts(temperature, np.exp(logs)))
-        covariance = variance * nodes.kernel
+        covariance = np.multiply(variance, nodes.kernel, order="C")
         covariance[np.diag_indices(size)] += ridges
         if (factor := Cholesky(covariance)).rank < size:
             raise NoAnswer(UNRESOLVED)
         root = factor.inverted()
         (precisions,) = root.precisions([size])
-        if not ROUNDING * variance * precisions.sum() < _MOST_ROUNDING:
+        if not ROUNDING * variance * precisions.sum() < MOST_ROUNDING:
             raise NoAnswer(UNRESOLVED)
         own = np.maximum(1 / precisions - ridges, ROUNDING * ridges)
         return np.log(own), (own, root)

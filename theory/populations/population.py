@@ -13,6 +13,7 @@ from theory.networks import Network, Rule
 from theory.populations.energy import Energy
 
 ROUNDING = float(np.finfo(float).eps)
+MOST_ROUNDING = 1e-3  # as a share of a result, beyond which it is withheld
 _COUNTS = (2**11, 2**12, 2**13, 2**14, 2**15, 2**17)  # of nodes
 _FEWEST_TRUSTED = 2**13
 _MAX_ENTRIES = 2**25  # in an array over nodes

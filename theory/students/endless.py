@@ -47,8 +47,12 @@ class KernelNodes:
     @functools.cached_property
     def halves(self) -> list["KernelNodes"]:
         """The first half of a Sobol rule is one too, and so is the second."""
-        parts = slice(len(self) // 2), slice(len(self) // 2, None)
-        return [KernelNodes(self.kernel[p, p], self.weights[p], self.labels[p]) for p in parts]
+        return [self.at(slice(len(self) // 2)), self.at(slice(len(self) // 2, None))]
+
+    def at(self, places: Array | slice) -> "KernelNodes":
+        """Some of them."""
+        kernel = self.kernel[places][:, places]
+        return KernelNodes(kernel, self.weights[places], self.labels[places])
 
     @property
     def spectrum(self) -> tuple[Array, Array]:

@@ -15,10 +15,8 @@ from simulate.models.endless.kernels import among, between
 from theory.arrays import Array, in_pieces
 from theory.basis import Basis
 from theory.cholesky import Cholesky, leading_sums, multiply
-from theory.populations.population import ROUNDING
+from theory.populations.population import MOST_ROUNDING, ROUNDING
 from theory.students.endless import TargetProcess
-
-_MOST_ROUNDING = 1e-3  # as a share of an error, and of the least eigenvalue of K + λ
 
 
 class Test(NamedTuple):
@@ -99,9 +97,9 @@ class Student(NamedTuple):
                 of_ridge = sizes / 2 * math.log(temperature / self.prior**2)
                 volume = of_ridge - np.cumsum(factor.log_pivots)[distinct - 1]
                 found.log_z[:] = volume - fit.misfit / (2 * self.prior**2)
-            solved &= ROUNDING * precisions.sum(axis=1) < _MOST_ROUNDING
-            solved &= fit.rounding(2 * found.eps_bayes) <= _MOST_ROUNDING * 2 * found.eps_bayes
-            solved &= ROUNDING * temperature <= _MOST_ROUNDING * found.energy / sizes
+            solved &= ROUNDING * precisions.sum(axis=1) < MOST_ROUNDING
+            solved &= fit.rounding(2 * found.eps_bayes) <= MOST_ROUNDING * 2 * found.eps_bayes
+            solved &= ROUNDING * temperature <= MOST_ROUNDING * found.energy / sizes
         return Averages(*np.where(solved, found, math.nan))
 
     def _on_the_test(self, fit: Fit, inputs: Array, sizes: Array, test: Test) -> Array:

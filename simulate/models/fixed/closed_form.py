@@ -17,11 +17,10 @@ from simulate.numerics.lanes import matrix, padded_copy
 from simulate.numerics.linalg import BOTH_UPPER, UPPER, add_products, clear, dot, multiply, row_dot
 from theory.arrays import Array
 from theory.compiling.jit import kernel, routine
-from theory.populations.population import ROUNDING
+from theory.populations.population import MOST_ROUNDING, ROUNDING
 from theory.students.fixed_basis import FixedBasis
 
 _MAX_CONDITION = 1e11  # leaves about five digits
-MOST_ROUNDING = 1e-3  # in the network's output, as a share of its distance from the best
 
 
 class Averages(NamedTuple):

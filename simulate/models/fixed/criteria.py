@@ -20,10 +20,9 @@ from simulate.tasks.training_sets import Sets
 from theory.arrays import Array
 from theory.basis import Basis
 from theory.compiling.jit import kernel
-from theory.populations.population import ROUNDING
+from theory.populations.population import MOST_ROUNDING, ROUNDING
 
 _TILE = 256
-_MOST_ROUNDING = 1e-3  # in any 1 - H, as a share of it
 _LEFT_OUT, _PENALTY, _GROWTH = range(3)  # the sums over a set's examples
 
 
@@ -86,7 +85,7 @@ def criteria_of_sets(
     for (size, gaussians), own in zip(solved, sums, strict=True):
         squared = 1.0 if size < units else np.minimum(gaussians.condition, GRAM_CONDITION)
         rounding = ROUNDING * gaussians.condition * squared * np.sqrt(own[:, _GROWTH])
-        resolved = np.where(rounding < _MOST_ROUNDING, own[:, _LEFT_OUT], math.nan)
+        resolved = np.where(rounding < MOST_ROUNDING, own[:, _LEFT_OUT], math.nan)
         found.append(Criteria(resolved / size, own[:, _PENALTY] / size))
     return found
 

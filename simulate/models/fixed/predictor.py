@@ -11,7 +11,7 @@ from simulate.spec.experiment import Spec
 from simulate.tables.selection import select
 from simulate.tasks.ensembles import HELD_OUT
 from simulate.tasks.folds import blocks_of
-from simulate.tuning.network import Network
+from simulate.tuning.network import Network, some_whole_groups
 from simulate.tuning.placing import pivots
 from simulate.tuning.process import Sample
 from theory.arrays import Array
@@ -35,10 +35,11 @@ class MeanPredictor:
         blocks = rows.groups if stored_factor else blocks_of(rows)
         self._spec, self._stored_factor = spec, stored_factor
         self._rows = Sample(rows.inputs, rows.labels, blocks)
+        self.judged = some_whole_groups(self._rows, _MOST_JUDGED)
         ridges = [each / spec.prior.weights**2 for each in temperatures]
-        self._network = _trained(self._rows, _units_of(spec), ridges)
+        self._network = _trained(self._rows, _units_of(spec), ridges, self.judged)
         self.temperature = temperatures[ridges.index(self._network.ridge)]
-        self.judged, self.n_units_ = self._network.judged, self._network.basis.units
+        self.n_units_ = self._network.basis.units
 
     @property
     def misses(self) -> Array:
@@ -53,13 +54,12 @@ class MeanPredictor:
             return own.misses, 1.0
         misses, growths = np.empty((2, len(self.judged)))
         for fold in folds:
-            scenario, origin = made_again(self._spec.scenario, fold.known)
-            rows = self._rows._replace(labels=self._rows.labels - origin)
-            other, is_new = _trained(rows, scenario.basis, [own.ridge]), ~fold.known[self.judged]
-            misses[is_new], growths[is_new] = (
-                other.misses[is_new],
-                other.variances[is_new] / other.noise,
-            )
+            is_new = ~fold.known[self.judged]
+            if is_new.any():
+                scenario, origin = made_again(self._spec.scenario, fold)
+                rows = self._rows._replace(labels=self._rows.labels - origin)
+                other = _trained(rows, scenario.basis, [own.ridge], self.judged[is_new])
+                misses[is_new], growths[is_new] = other.misses, other.variances / other.noise
         return misses, np.mean(misses**2) / growths.mean() / own.noise
 
     def predict(self, inputs: Array, return_std: bool = False) -> Array | tuple[Array, Array]:
@@ -87,8 +87,8 @@ def _units_of(spec: Spec) -> Basis:
     )
 
 
-def _trained(rows: Sample, basis: Basis, ridges: list[float]) -> Network:
+def _trained(rows: Sample, basis: Basis, ridges: list[float], judged: Array) -> Network:
     try:
-        return Network(rows, basis, None, ridges, most_judged=_MOST_JUDGED)
+        return Network(rows, basis, None, ridges, judged=judged)
     except FloatingPointError:
         raise SpecError("sweep.temperature: one row alone fixes some weights; raise it") from None

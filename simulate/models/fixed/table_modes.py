@@ -17,7 +17,6 @@ import cachetools
 import numpy as np
 
 from simulate.common.status import Status
-from simulate.models.fixed.closed_form import MOST_ROUNDING
 from simulate.models.fixed.statistics import GRAM_CONDITION
 from simulate.models.model import Batch, ClosedForm, Moment, Posterior, Start
 from simulate.spec.sampler import SamplerSettings
@@ -26,9 +25,11 @@ from simulate.tasks.table import TableExamples
 from simulate.tasks.task import ErrorWeights, Split
 from theory.arrays import Array, in_pieces
 from theory.cholesky import Cholesky, InverseFactor, add_gram, multiply
+from theory.populations.population import MOST_ROUNDING
 from theory.schedule import Schedule
 from theory.students.fixed_basis import FixedBasis
 
+_LABELS = 2  # the columns of Y
 _FEWEST_UNITS = 128  # under which the calls from Python cost more than they save
 _MOST_FLOATS = 2**26  # rows × units, in all the tables' features that are kept
 _NEGLIGIBLE = 1e-7  # share of the effective number of parameters, in the modes that are left out
@@ -82,15 +83,14 @@ class _Test(NamedTuple):
 
 
 class _Sums(NamedTuple):
-    """The lower triangle of Ψ'Ψ, and Ψ'Y, over rows that are taken so many times each."""
+    """The lower triangle of (Y, Ψ)'(Y, Ψ), over rows that are taken so many times each."""
 
     counts: Array
-    gram: Array
-    pulls: Array
+    products: Array
 
 
 class TableModes:
-    """A table's features in the eigenbasis of its Σ, strongest first."""
+    """A table's `rows` as (Y, Ψ), with the features in the eigenbasis of its Σ, strongest first."""
 
     def __init__(self, basis: FixedBasis) -> None:
         table = basis.population
@@ -99,10 +99,13 @@ class TableModes:
         self._scales, directions, self._goal = basis.spectrum
         self._norms = basis.norms @ np.abs(directions)
         in_modes = basis.along(directions)
-        self._features = np.vstack([in_modes(rows) for (rows,) in in_pieces(table.nodes.inputs)])
-        # The labels, and then the outputs of the best student, where that is known.
+        # Y has the labels, and then the outputs of the best student, where that is known.
+        self.rows = np.empty((self._size, _LABELS + len(self._scales)))
+        features = self.rows[:, _LABELS:]
+        for own, inputs in in_pieces(features, table.nodes.inputs):
+            own[:] = in_modes(inputs)
         best = self._goal / self._scales if basis.certain else 0 * self._goal
-        self._labels = np.column_stack([table.nodes.labels, self._features @ best])
+        self.rows[:, :_LABELS] = np.column_stack([table.nodes.labels, features @ best])
 
     def batches(
         self,
@@ -156,35 +159,34 @@ class TableModes:
 
     def _summed(self, counts: Array, modes: int, earlier: _Sums | None) -> _Sums:
         """A set that holds an earlier one adds to its sums."""
+        size = _LABELS + modes
         if earlier is None or (counts < earlier.counts).any():
-            earlier = _Sums(0 * counts, np.zeros((modes, modes)), np.zeros((modes, 2)))
-        before, gram, pulls = earlier
-        for (rows,) in in_pieces(np.flatnonzero(counts - before)):
-            roots = np.sqrt(counts[rows] - before[rows])[:, None]
-            features = self._features[rows, :modes]
-            features *= roots
-            add_gram(features, gram)
-            pulls += ((roots * self._labels[rows]).T @ features).T
-        return _Sums(counts, gram, pulls)
+            earlier = _Sums(0 * counts, np.zeros((size, size)))
+        added = counts - earlier.counts
+        for times in np.unique(added[added > 0]):
+            for (rows,) in in_pieces(np.flatnonzero(added == times)):
+                add_gram(self.rows[rows, :size], earlier.products, float(times))
+        return earlier._replace(counts=counts)
 
     def _solved(self, sums: _Sums, modes: int, point: Point, test: _Test) -> dict[str, Any]:
         """One set's averages, by the formulas of `closed_form`, or none if they may lack digits."""
         basis, temperature = self._basis, point.temperature
         ridge = temperature / basis.prior**2
-        precision = sums.gram[:modes, :modes].copy()
+        moving = slice(_LABELS, _LABELS + modes)
+        squares, pulls = sums.products[0, 0], sums.products[moving, :_LABELS]
+        precision = sums.products[moving, moving].copy()
         diagonal = precision.diagonal() + ridge
         np.fill_diagonal(precision, diagonal)
         if (factor := Cholesky(precision)).rank < modes:
             return {}
         root = factor.inverted()
-        means = np.zeros((2, len(self._scales)))  # of the fit to each column of labels
-        means[:, :modes] = sums.pulls[:modes].T @ root.lower.T @ root.lower
+        means = np.zeros((_LABELS, len(self._scales)))  # of the fit to each column of labels
+        means[:, :modes] = pulls.T @ root.lower.T @ root.lower
         variances = np.full(len(self._scales), 1 / ridge)  # over T
         (variances[:modes],) = root.precisions([modes])
         mean, leverages = means[0, :modes], 1 - ridge * variances[:modes]
 
-        squares = sums.counts @ self._labels[:, 0] ** 2
-        least = (squares - mean @ sums.pulls[:modes, 0]) / 2  # E and the prior's term, at the mean
+        least = (squares - mean @ pulls[:, 0]) / 2  # E and the prior's term, at the mean
         energy_bayes = least - ridge * (mean @ mean) / 2
         energy = energy_bayes + temperature * leverages.sum() / 2
         bayes, clean = np.sum((self._scales * means - self._goal) ** 2, axis=1) / 2
@@ -224,17 +226,16 @@ class TableModes:
         self, rows: Array, mean: Array, root: InverseFactor, temperature: float
     ) -> dict[str, Any]:
         """The errors on some listed rows."""
-        moving, still = np.split(self._features[rows], [len(mean)], axis=1)
-        bayes = np.mean((self._labels[rows, 0] - moving @ mean) ** 2) / 2
+        labels, moving, still = np.split(self.rows[rows], [_LABELS, _LABELS + len(mean)], axis=1)
+        bayes = np.mean((labels[:, 0] - moving @ mean) ** 2) / 2
         roots = multiply(root.lower, np.ascontiguousarray(moving.T))
-        spread = temperature * np.vdot(roots, roots) + self._basis.prior**2 * np.einsum(
-            "ij,ij", still, still
-        )
+        spread = temperature * np.vdot(roots, roots)
+        spread += self._basis.prior**2 * np.einsum("ij,ij", still, still)
         return {"eps": bayes + spread / (2 * len(rows)), "eps_bayes": bayes}
 
 
 @cachetools.cached(
-    cachetools.LRUCache(_MOST_FLOATS, lambda modes: modes._features.size),
+    cachetools.LRUCache(_MOST_FLOATS, lambda modes: modes.rows.size),
     condition=threading.Condition(),
 )
 def modes_of(basis: FixedBasis) -> TableModes:

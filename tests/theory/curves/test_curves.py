@@ -230,7 +230,7 @@ def test_leaving_out_the_frozen_modes_changes_a_millionth(
     def solved():
         basis = theory.FixedBasis(inputs[:200], width, TableExamples(inputs, labels), prior=3)
         found = CURVES["cavity"](basis, examples, temperature)
-        unseen = held_out([(basis, slice(None))], examples, temperature)
+        unseen = held_out([(basis, np.full(600, True))], np.arange(600), examples, temperature)
         return found.eps_g, found.eps_t, found.eps_bayes, unseen.eps_g, unseen.eps_bayes
 
     quick = solved()
