@@ -38,10 +38,10 @@ def caveats(summary: pd.DataFrame) -> Iterator[str]:
             f"With only {done} sets the error bars are rough: "
             f"a 95% interval is at least ±{stdtrit(done - 1, 0.975):.1f} of them."
         )
-    yield from flags(_without_covered_tails(summary), "row")
+    yield from flags(without_covered_tails(summary), "row")
 
 
-def _without_covered_tails(summary: pd.DataFrame) -> pd.DataFrame:
+def without_covered_tails(summary: pd.DataFrame) -> pd.DataFrame:
     """A heavy tail of plain sets needs no warning at a point where `splitting` has the mean."""
     is_split = (summary["method"] == "splitting") & (summary["status"] == "ok")
     point = [summary[name] for name in point_columns(summary)]
@@ -54,7 +54,7 @@ def _without_covered_tails(summary: pd.DataFrame) -> pd.DataFrame:
 
 
 def flags(summary: pd.DataFrame, noun: str) -> Iterator[str]:
-    """A sentence for each status among the flagged rows, and one for other tails."""
+    """A sentence for each status among the flagged rows."""
     flagged = summary[summary["status"] != "ok"]
     for status, rows in flagged.groupby("status"):
         verb = "is" if len(rows) == 1 else "are"
@@ -62,6 +62,10 @@ def flags(summary: pd.DataFrame, noun: str) -> Iterator[str]:
         yield f"{len(rows)} of {counted(len(summary), noun)} {verb} {status}: {commonest}."
         if others:
             yield "Some of them have other advice, in the column of that name."
+
+
+def other_tails(summary: pd.DataFrame, noun: str) -> Iterator[str]:
+    """A sentence on the columns that lack an error bar where ε_g has one."""
     heavy = summary["heavy_tails"][(summary["status"] == "ok") & (summary["heavy_tails"] != "")]
     if len(heavy):
         counts = heavy.str.split(", ").explode().value_counts()

@@ -58,9 +58,8 @@ def dynamics_verdict(results: Results, tolerance: float) -> list[Finding]:
     )
     findings = [*at_the_end, *findings] if has_schedule else [*findings, *at_the_end]
     flags = [*_unfinished(results), *checks.flags(dynamics, "dynamics row")]
-    return (
-        under(Topic.TIME, findings) + paragraph(_methods(dynamics)) + paragraph(flags, warns=True)
-    )
+    checked = [*_methods(dynamics), *checks.other_tails(dynamics, "dynamics row")]
+    return under(Topic.TIME, findings) + paragraph(checked) + paragraph(flags, warns=True)
 
 
 def _stopping(results: Results, dynamics: pd.DataFrame, tolerance: float) -> list[Finding]:

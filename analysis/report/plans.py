@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from analysis.estimates.rows import label_columns
-from analysis.predictions.notes import together
 from analysis.report.findings import Finding, paragraph
 from analysis.report.tables import theory_notes
 from simulate.spec.study import as_written
@@ -29,7 +28,7 @@ def in_brief(plans: pd.DataFrame, wanted: Mapping[str, float]) -> Iterator[Findi
     text = f"The examples needed to bring {_WANTED[name]} down to {error:g}, by each theory:"
     yield Finding(text, _by_theory(plans))
     yield from paragraph(words for name, words in _FORECASTS.items() if name in {*plans["theory"]})
-    yield from (Finding(f"* {note}.") for note in _notes(plans))
+    yield from (Finding(f"* {note}.") for note in theory_notes(plans))
 
 
 def _by_point(plans: pd.DataFrame) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
@@ -56,9 +55,3 @@ def _count(plan: pd.Series) -> str:
         return "never"
     error = plan.get("examples_se", math.nan)
     return f"{plan['examples']:,.0f}" + ("" if math.isnan(error) else f" ± {error:,.1f}")
-
-
-def _notes(plans: pd.DataFrame) -> list[str]:
-    """Each is headed by the theories that share it."""
-    rows = [point.assign(notes=[together(own["notes"])]) for point, own in _by_point(plans)]
-    return theory_notes(pd.concat(rows))

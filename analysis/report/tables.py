@@ -3,10 +3,11 @@
 import re
 from collections.abc import Collection
 
+import numpy as np
 import pandas as pd
 
 from analysis.estimates.rows import label_columns, leading, point_columns, with_questions
-from analysis.predictions.notes import Notes, phrases
+from analysis.predictions.notes import Notes, phrases, together
 from analysis.report.wording import counted, estimate, number, place
 from simulate.common.status import STATUSES, Status
 from simulate.spec.study import as_written
@@ -64,9 +65,9 @@ def theory_notes(table: pd.DataFrame, theories: Collection[str] | None = None) -
         return phrases(note for note in notes if theories is None or note.theory in theories)
 
     point = [*label_columns(table), *(name for name in ("P", "T", "time") if name in table)]
-    parts = table[point].assign(note=table["notes"].map(wanted)).explode("note")
-    parts = parts.dropna(subset="note").drop_duplicates()
-    points = len(table.drop_duplicates(point)) if point else 1
+    groups = table.groupby([np.zeros(len(table)), *point], sort=False, dropna=False)
+    parts = groups.head(1)[point].assign(note=[wanted(together(own)) for _, own in groups["notes"]])
+    parts, points = parts.explode("note").dropna(subset="note"), groups.ngroups
     if points == 1:
         return parts["note"].tolist()
     notes = []

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import Any
 
 import pandas as pd
 
@@ -126,13 +127,19 @@ class TunedResults:
         """The experiments and their samples, with the least error first within each task."""
         rivals: dict[str, list[tuple[Member, pd.DataFrame]]] = {}
         for member, samples in with_their_samples(self.study, self.samples):
-            task = in_words({key: member.setting[key] for key in conditions(self.study.keys)})
-            rivals.setdefault(task, []).append((member, samples))
+            task = self._task_of(member)
+            rivals.setdefault(in_words(task), []).append((member, samples))
         return [
             owner
             for owners in rivals.values()
             for owner in sorted(owners, key=lambda owner: self._now(owner[0])["shown"].iloc[0])
         ]
+
+    def _task_of(self, member: Member) -> dict[str, Any]:
+        """What settings must share to be compared. A case may name a label of its own."""
+        assert member.spec.data
+        task = {key: member.setting[key] for key in conditions(self.study.keys)}
+        return task | {"data.label": member.spec.data.label}
 
     @property
     def _focus(self) -> tuple[Member, pd.DataFrame]:
@@ -158,8 +165,11 @@ class TunedResults:
             return
         rows = pd.concat([self._now(member).head(1) for member, _ in self._in_order])
         table = rows[self.study.keys].map(as_written)
+        own = pd.DataFrame([self._task_of(member) for member, _ in self._in_order], table.index)
+        differing = own.columns[own.nunique() > 1]
+        table = table.assign(**own[differing.difference(table.columns)])
         table["RMSE"] = [_rmse(row, "shown") for _, row in rows.iterrows()]
-        tasks = " and ".join(conditions(self.study.keys))
+        tasks = " and ".join(differing)
         text = (
             "This is the error of each setting's network on rows that had no part in it. "
             + f"Only those with the same {tasks} can be compared. " * bool(tasks)

@@ -38,6 +38,7 @@ def verdict(results: Results, tolerance: float) -> list[Finding]:
             paragraph(study.on_draws(results)),
         ),
         *paragraph(checks.samplers(summary)),
+        *paragraph(checks.other_tails(checks.without_covered_tails(summary), "row")),
         *paragraph([*_unfinished(results), *checks.caveats(summary)], warns=True),
     ]
 

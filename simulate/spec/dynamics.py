@@ -98,6 +98,10 @@ def _start(keys: Resolution, name: str) -> str | Numbers:
         return start
     if len(start) not in (1, units):
         keys.refuse(name, f"{len(start)} weights for {units} units")
+    holds_out = any(ENSEMBLES[each].holds_out for each in keys["sweep.ensembles"])
+    if any(start) and holds_out and keys["student.layout"]:
+        reason = "each fold of the table places centres of its own"
+        keys.refuse(name, f"these weights need student.centres to be listed, as {reason}")
     return start * (units // len(start))
 
 

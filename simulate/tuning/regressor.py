@@ -25,6 +25,7 @@ _MOST_ROWS_AS_UNITS = 1500
 _MOST_UNITS, _MOST_PRODUCTS = 1000, 3 * 10**10  # in a longer table, and its rows × units²
 _UNEXPLAINED = 0.01  # of the noise, the prior variance that the units may leave
 _RIDGE_FACTORS = (1, 0.01, 0.03, 0.1, 0.3, 3, 10, 30, 100, 1000, 10_000)  # on the process's own
+_LARGEST = 1e100  # so that squares stay inside float64
 _CLEARLY_BETTER = 0.98  # than that ridge, in the squared error on rows that are left out
 
 
@@ -147,6 +148,10 @@ class RBFRegressor(RegressorMixin, BaseEstimator):
 
     def _checked(self, X: Any, y: Any, groups: Any) -> Sample:
         X, y = validate_data(self, X, y, dtype=np.float64, y_numeric=True, ensure_min_samples=2)
+        sizes = np.abs(np.column_stack([X, y])).max(axis=0)
+        if ((sizes > _LARGEST) | ((sizes < 1 / _LARGEST) & (sizes > 0))).any():
+            span = f"between {1 / _LARGEST:g} and {_LARGEST:g}"
+            raise ValueError(f"the largest value of each input and of y must lie {span}")
         if groups is not None:
             check_consistent_length(y, groups)
             groups = np.unique(groups, return_inverse=True)[1]

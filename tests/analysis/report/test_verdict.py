@@ -4,12 +4,14 @@ import math
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 
 import analysis
 from analysis.estimates.summary import summarise_study
 from analysis.predictions.equilibrium import theory_rows
+from analysis.predictions.notes import Note
 from analysis.questions.causes import Cause, main_cause
 from analysis.report.results import Results
 from analysis.report.tables import theory_notes
@@ -87,6 +89,12 @@ def test_a_note_names_the_points_that_it_is_about():
     table = theory_rows(as_study(case("rare-peak", sweep={"examples": [16, 512]})))
     (note,) = theory_notes(table)
     assert note.endswith("(at P = 16, T = 0.001)")
+
+
+def test_a_note_is_given_once_though_the_rows_of_a_point_have_different_theories():
+    of_both = Note("cavity", "rough"), Note("held_out", "rough")
+    table = pd.DataFrame({"P": 8, "T": 1.0, "notes": [of_both, of_both[1:]]})
+    assert theory_notes(table) == ["cavity, held_out: rough"]
 
 
 def test_the_distribution_figure_agrees_with_plain_sets_and_goes_deeper():

@@ -149,3 +149,10 @@ def test_with_k_means_neither_the_simulation_nor_the_theory_nor_the_sd_is_too_lo
     placed, leaking = stats.ttest_1samp(np.reshape(found, (-1, 2, 3)), 0).statistic
     assert placed.min() > -4 and placed[1:].max() < 4
     assert leaking[1:].max() < -4
+
+
+def test_first_weights_are_refused_for_centres_that_each_fold_places_anew():
+    changes = PLACED | {"sweep.examples": 20, "dynamics": {"times": 0, "start": [1, 2, 3, 4, 5, 6]}}
+    with pytest.raises(simulate.SpecError, match=r"dynamics\.start"):
+        spec_of(TABLE, {}, changes)
+    assert spec_of(TABLE, {}, changes | {"sweep.ensembles": "quenched"}).dynamics.start[-1] == 6

@@ -181,3 +181,15 @@ def test_a_constant_label_and_a_constant_input_are_learnt():
 def test_a_wrong_argument_is_named(arguments):
     with pytest.raises(ValueError, match=next(iter(arguments))):
         RBFRegressor(**arguments).fit(X, Y)
+
+
+@pytest.mark.parametrize("power", [-200, -90, 90, 200])
+def test_extreme_units_give_the_same_network_or_are_refused(power):
+    inputs, labels, unit = X[:40], Y[:40], 10.0**power
+    if abs(power) > 100:
+        with pytest.raises(ValueError, match="must lie between"):
+            RBFRegressor().fit(inputs, unit * labels)
+        return
+    plain = RBFRegressor().fit(inputs, labels).predict(inputs, return_std=True)
+    scaled = RBFRegressor().fit(unit * inputs, unit * labels).predict(unit * inputs, True)
+    np.testing.assert_allclose(np.divide(scaled, unit), plain, rtol=1e-4)

@@ -170,6 +170,12 @@ def test_different_labels_are_not_ranked_by_their_units(tmp_path):
     assert "Only those with the same data.label can be compared" in verdict[0]
     assert "with data.label = crop" in verdict[2]
 
+    cases = {"large": {"data.label": "crop"}, "small": {"data.label": "tonnes"}}
+    run({"data": data, "cases": cases, "sweep.examples": 60}, tmp_path / "cases")
+    verdict = analysis.write_report(tmp_path / "cases").verdict
+    assert "Only those with the same data.label can be compared" in verdict[0]
+    assert "with case = large" in verdict[2]
+
 
 def test_wild_labels_are_named_by_their_rows(caplog):
     table = field(150)
