@@ -78,13 +78,19 @@ def other_tails(summary: pd.DataFrame, noun: str) -> Iterator[str]:
         )
 
 
+def agreement_with(truth: str, z: pd.Series) -> str:
+    """As in "agrees with exact (largest |z| 1.2)"."""
+    largest = z.abs().max()
+    relation = "agrees with" if largest < AGREES else "departs from"
+    return f"{relation} {truth} (largest |z| {largest:.1f})"
+
+
 def _agreement(method: str, rows: pd.DataFrame) -> Iterator[str]:
     failed = rows["status"][rows["status"].isin(["unmixed", "diverged"])]
-    z = rows["z_exact"].drop(failed.index).dropna().abs()
+    z = rows["z_exact"].drop(failed.index).dropna()
     parts = [f"is flagged {status} at {count}" for status, count in failed.value_counts().items()]
     if len(z):
-        relation = "agrees with" if z.max() < AGREES else "departs from"
-        parts.insert(0, f"{relation} exact (largest |z| {z.max():.1f}) at {len(z)}")
+        parts.insert(0, f"{agreement_with('exact', z)} at {len(z)}")
     if parts:
         parts[0] += f" of {counted(len(rows), 'point')}"
         yield f"The sampler {method} {', and '.join(parts)}."

@@ -263,12 +263,9 @@ def _gain(stop: pd.Series) -> str:
 
 def _methods(dynamics: pd.DataFrame) -> Iterator[str]:
     langevin = dynamics.query("method == 'langevin' and status == 'ok' and eps_g > 0")
-    if len(z := langevin["z_exact"].dropna().abs()):
-        relation = "agrees with" if z.max() < checks.AGREES else "departs from"
-        yield (
-            f"In time, langevin {relation} exact (largest |z| {z.max():.1f}) "
-            f"at {counted(len(z), 'point')}."
-        )
+    if len(z := langevin["z_exact"].dropna()):
+        agrees = checks.agreement_with("exact", z)
+        yield f"In time, langevin {agrees} at {counted(len(z), 'point')}."
     seen = langevin[langevin["step_bias"].abs() > checks.AGREES * langevin["step_bias_se"]]
     if len(seen):
         bias = 100 * (seen["step_bias"].abs() / seen["eps_g"]).max()

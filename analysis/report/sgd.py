@@ -10,7 +10,7 @@ import pandas as pd
 from analysis.estimates.rows import is_on_line, label_columns, matching
 from analysis.predictions.equilibrium import working_theory
 from analysis.predictions.in_time import on_line_learning
-from analysis.report.checks import AGREES
+from analysis.report.checks import agreement_with
 from analysis.report.findings import Finding, paragraph
 from analysis.report.results import Results
 from analysis.report.wording import about, counted, estimate, place, time_in_words
@@ -99,10 +99,8 @@ def _on_line(path: _Path) -> Iterator[str]:
 
 
 def _agreement(paths: list[_Path]) -> Iterator[str]:
-    if len(z := pd.concat([path.rows["z_exact"] for path in paths]).dropna().abs()):
-        relation = "agrees with" if z.max() < AGREES else "departs from"
-        points = counted(len(z), "point")
-        yield f"It {relation} the exact mean, on_line (largest |z| {z.max():.1f}), at {points}."
+    if len(z := pd.concat([path.rows["z_exact"] for path in paths]).dropna()):
+        yield f"It {agreement_with('the exact mean, on_line', z)}, at {counted(len(z), 'point')}."
 
 
 def _seen_once(path: _Path, results: Results) -> Iterator[str]:
