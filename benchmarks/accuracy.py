@@ -104,9 +104,9 @@ def _print_table(every: pd.DataFrame) -> pd.DataFrame:
     print("|---" * 6 + "|")
     for name, condition in (
         ("all", "alpha > 0"),
-        ("with a note", "noted"),
-        ("without a note", "not noted"),
-        ("without a note, P ≥ 8k", "not noted and alpha >= 8"),
+        ("with a warning", "noted"),
+        ("without a warning", "not noted"),
+        ("without a warning, P ≥ 8k", "not noted and alpha >= 8"),
     ):
         print(_line(name, points.query(condition)))
     noise = (points["eps_g_se"] / points["excess"]).median()
@@ -128,7 +128,7 @@ def main() -> None:
         points = _print_table(pd.concat(map(compare_in_time, tqdm(networks, unit="network"))))
         errors = (points.query("not noted")["multiple_eps_t"] - 1).abs().quantile([0.5, 0.95])
         print(
-            "Without a note, ε_t has a median error of {:.1%}, and 95% within {:.1%}.".format(
+            "Without a warning, ε_t has a median error of {:.1%}, and 95% within {:.1%}.".format(
                 *errors
             )
         )

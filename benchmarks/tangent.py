@@ -41,7 +41,7 @@ def main() -> None:
     errors = (rows["high_t_prior"] / rows["eps_g"] - 1).abs().dropna()
     print("| Points | Count | Median error | Largest |\n|---|---|---|---|")
     for noted, own in errors.groupby(rows["theory_note"].str.contains(TOO_WIDE, regex=False)):
-        name = "With a note" if noted else "Without a note"
+        name = "With a warning" if noted else "Without a warning"
         print(f"| {name} | {len(own)} | {own.median():.1%} | {own.max():.0%} |")
 
 

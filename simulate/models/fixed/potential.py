@@ -65,7 +65,7 @@ class Quadratic(NamedTuple):
         return quadratic(self.curvature[system], self.slope[system], position, gradient)
 
     def observe(self, system: int, positions: Array, beta: float, values: Array) -> None:
-        """R-hat watches every coordinate."""
+        """R-hat watches every coordinate, since chains stuck in a soft one would fit eq. 18."""
         readout, offset, product = self.readout[system], self.readout_offset[system], self.scratch
         units, weights = readout.shape[1], self.error_weights
         for first in range(0, len(positions), _OBSERVED_TOGETHER):
