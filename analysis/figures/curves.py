@@ -14,7 +14,8 @@ from analysis.figures.scales import Abscissa, finish
 from analysis.figures.series import colours, held_values, other_dimensions
 from analysis.figures.style import GREY, axes_or_new, key, title
 from analysis.figures.table import Methods, checked, points_of
-from analysis.figures.theory_lines import Theories, chosen, draw_lines, predicted
+from analysis.figures.theory_lines import Theories, chosen, draw_lines, mark_doubts, predicted
+from analysis.predictions.notes import naming
 from simulate.observables import OBSERVABLES
 from simulate.store.tables import layout_of
 
@@ -58,7 +59,8 @@ def plot_curves(
     """Plot a measured column against P, α, T or a varied key, with theories as lines.
 
     Bars are one standard error. A point with no mean is a dash at its median, on bands that hold
-    50% and 90% of the sets. Any other flagged point is a cross on the bottom edge.
+    50% and 90% of the sets. Any other flagged point is a cross on the bottom edge. A star on a
+    theory says that it has a warning there.
 
     Args:
         summary: From `summarise`, `load_runs` or `theory_table`, or some of those rows.
@@ -172,9 +174,13 @@ def _draw_theories(
         least = pd.DataFrame(lines | {"measured": rows["value"]}).min().min()
         lines["eps_0"] = rows["eps_0"].where(_FLOOR_SHOWN * rows["eps_0"] > max(least, 0))
         _draw_floors_error(ax, rows[lines["eps_0"].notna()].drop_duplicates("place"))
+    lines = {name: each.where(each > 0) if log_y else each for name, each in lines.items()}
     for name, values in lines.items():
-        values = values.where(values > 0) if log_y else values
         draw_lines(ax, name, [(curve.colour, curve.along(values)) for curve in curves])
+    for name in names:
+        doubted = lines[name].where(rows["theory_note"].fillna("").str.contains(naming(name)))
+        for curve in curves if name != "high_t" else ():  # eq. 18 is there to be compared with
+            mark_doubts(ax, curve.along(doubted), curve.colour)
 
 
 def _draw_floors_error(ax: Axes, rows: pd.DataFrame) -> None:
@@ -182,7 +188,7 @@ def _draw_floors_error(ax: Axes, rows: pd.DataFrame) -> None:
     if (rows["eps_0_se"] > _VISIBLE * rows["eps_0"]).any():
         ends = rows["eps_0"] - rows["eps_0_se"], rows["eps_0"] + rows["eps_0_se"]
         ax.fill_between(rows["place"], *ends, color=GREY, alpha=0.12, linewidth=0)
-        key(ax, r"error of $\epsilon_0$", linestyle="-", linewidth=5, alpha=0.15)
+        key(ax, r"$\epsilon_0$ ± 1 s.e.", linestyle="-", linewidth=5, alpha=0.15)
 
 
 def _mark_interpolation(ax: Axes, curves: list[_Curve], x: str) -> None:

@@ -12,6 +12,7 @@ from analysis.figures.scales import finish, log_scale
 from analysis.figures.series import colours
 from analysis.figures.style import AS_TEXT, GREY, axes_or_new, key
 from analysis.figures.table import checked, points_of
+from analysis.figures.theory_lines import mark_doubts
 from analysis.figures.tuned import plot_tuned_curve
 from analysis.predictions.forecast import forecast_curves
 from analysis.questions.closeness import series_column
@@ -19,7 +20,6 @@ from simulate.loading.sources import Source, load_experiment, load_problem
 from simulate.models.problem import Problem
 
 _THEORY = {"rmse": "held_out_rmse", "eps_bayes": "held_out_eps_bayes", "eps_g": "held_out"}
-_IN_DOUBT: Any = {"marker": (6, 2, 0), "markersize": 5, "linestyle": "", "markeredgewidth": 0.5}
 _ONE_POINT: Any = {"marker": "D", "markersize": 3, "linestyle": ""}
 
 
@@ -71,9 +71,7 @@ def plot_held_out(
                 ax.plot(curve["P"][part], value[part], color=colour, linestyle=style, linewidth=0.8)
                 key(ax, label, linestyle=style, linewidth=0.8)
         key(ax, "sampling error of the table", linestyle="-", linewidth=6, alpha=0.2)
-        if (doubtful := (curve["held_out_note"] != "") & value.notna()).any():
-            ax.plot(curve["P"][doubtful], value[doubtful], color=colour, **_IN_DOUBT)
-            key(ax, "theory in doubt", **_IN_DOUBT)
+        mark_doubts(ax, value.where(curve["held_out_note"] != "").set_axis(curve["P"]), colour)
     ax.axvline(size, color=GREY, linestyle=":", linewidth=0.8, label=f"all {size:,} rows")
     log_scale(ax, "x")
 

@@ -32,6 +32,7 @@ _LOOKS: dict[str, tuple[str, Any]] = {
 COEFFICIENTS = ("rlct", "singular_fluctuation")
 _FIT_NO_SET = ("high_t", "high_t_prior", "on_line", "gradient_flow")  # so ε_t is ε_g and the noise
 _WIDTH = 0.8
+_IN_DOUBT: Any = {"marker": (6, 2, 0), "markersize": 5, "linestyle": "", "markeredgewidth": 0.5}
 _EXPLAINS, _ENOUGH = 0.15, 1 / 3  # within this share of the value, at this share of the points
 _NO_BETTER = 0.01  # in the mean miss, so that the fuller theory is kept
 
@@ -106,6 +107,13 @@ def draw_lines(ax: Axes, name: str, curves: list[tuple[Any, pd.Series]]) -> None
         if len(lone):
             ax.plot(lone.index, lone, linestyle="", marker=_dash(style), markersize=16, **look)
         key(ax, label, linestyle=style, linewidth=_WIDTH)
+
+
+def mark_doubts(ax: Axes, values: pd.Series, colour: Any) -> None:
+    """A star, as in the tables, on each of a theory's values by place that has a warning."""
+    if values.notna().any():
+        ax.plot(values.index, values, color=colour, **_IN_DOUBT)
+        key(ax, "theory in doubt", **_IN_DOUBT)
 
 
 def _dash(style: Any) -> Path:

@@ -14,7 +14,10 @@ from simulate.models.tuned import measured_sizes
 from simulate.spec.experiment import Spec
 
 _TESTS = {"held_out": ("C0", "held out"), "forward": ("C1", "on later rows")}
-_BASELINES = {"linear_rmse": (":", "a straight line"), "last_value_rmse": ("-.", "the last value")}
+_BASELINES = {
+    "linear_rmse": (":", "linear regression"),
+    "last_value_rmse": ("-.", "the last value"),
+}
 
 
 def plot_tuned_curve(spec: Spec, summary: pd.DataFrame, ax: Axes) -> Axes:

@@ -32,3 +32,8 @@ def phrases(notes: Iterable[Note]) -> list[str]:
 def worded(notes: Notes) -> str:
     """A cell of the column `theory_note`."""
     return "; ".join(phrases(notes))
+
+
+def naming(theory: str) -> str:
+    """A regular expression that finds a note about this theory in the column `theory_note`."""
+    return rf"(?:^|; )(?:\w+, )*{theory}(?:, \w+)*: "

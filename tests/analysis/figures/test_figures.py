@@ -16,6 +16,7 @@ import analysis
 import theory
 from simulate import fixed_basis, load_spec, train
 from tests.support import SMALL_STUDY, case, follow, run, summary_of
+from theory.curves.cavity import FLUCTUATES
 
 SWEEP = {"examples": [4, 8, 64, 256], "temperature": [0, 1e-4, 0.1], "methods": "exact"}
 
@@ -49,6 +50,18 @@ def test_any_column_against_a_key_with_the_chosen_theory(ax):
     assert bars == pytest.approx(rows["eps_bayes_se"])
     assert has_line(ax, rows["replica_eps_bayes"])
     assert not has_line(ax, rows["cavity_eps_bayes"])
+
+
+@pytest.mark.parametrize("name", ["cavity", "replica"])
+def test_a_theory_has_a_star_just_where_it_has_a_warning(summary, ax, name):
+    rows = summary[summary["T"] == 0.1]
+    warned = rows[rows["theory_note"].str.contains(FLUCTUATES, regex=False)]
+    assert 0 < len(warned) < len(rows)
+    analysis.plot_curves(rows, ax, theories=name)
+    stars = [y for line in ax.lines if line.get_marker() == (6, 2, 0) for y in line.get_ydata()]
+    expected = list(warned["cavity"]) if name == "cavity" else []
+    assert [y for y in stars if np.isfinite(y)] == expected
+    assert ("theory in doubt" in legend(ax)) == bool(expected)
 
 
 @pytest.mark.parametrize("ensemble", ["quenched", "high_t"])
