@@ -18,6 +18,7 @@ from theory.arrays import Array
 CRITERIA = ("eps_bayes", "eps_g", "log_evidence")
 AXES = ("sweep.examples", "sweep.alpha", "sweep.temperature", "sweep.alpha_beta")
 _FEATURES = ("data.inputs", "data.ignore", "data.lags")
+_OF_THE_ROW = ("status", "ensemble", "method")
 _CHANCE = 0.05  # that the setting which is truly the best is not among the tied
 
 ByDrawAndSet = Callable[[pd.Series], Array]  # of a summary's row, by draw and set
@@ -82,8 +83,9 @@ def rank_settings(
         A row per `P` and setting, the best first, with the column `by` and its `_se`. `behind` is
         its distance from the best, and `behind_se` is the error of that, which is usually far less
         than either's own since they share their sets and draws. `tied` says that it cannot be told
-        from the best with 95% confidence, allowing for how many are compared. Over several draws,
-        errors are compared in proportion. Settings with no error bar come last, with no `behind`.
+        from the best with 95% confidence, allowing for how many are compared. `t_statistic` is what
+        that tests: `behind` over its error, or over several draws the mean logarithm of the ratio
+        of the two errors over its own. Settings with no error bar come last, with no `behind`.
 
     Example:
         >>> import analysis, simulate
@@ -107,7 +109,7 @@ def rank_settings(
     values = by_point(samples, rows, by)
     ranked = [_compared(values, rivals, by) for _, rivals in groups]
     first = list(dict.fromkeys([*conditions(keys), "P", *keys, "T"]))
-    rest = [by, f"{by}_se", "behind", "behind_se", "tied", "status", "ensemble", "method"]
+    rest = [by, f"{by}_se", "behind", "behind_se", "tied", "t_statistic", *_OF_THE_ROW]
     return pd.concat(ranked, ignore_index=True)[[*first, *rest]]
 
 
@@ -138,7 +140,9 @@ def _compared(values: ByDrawAndSet, rivals: pd.DataFrame, by: str) -> pd.DataFra
     """Each judged rival is compared with the best on the draws and sets that both have."""
     is_judged = rivals[f"{by}_se"].notna()
     ordered = rivals[is_judged].sort_values(by, ascending=by != "log_evidence", kind="stable")
-    rest = rivals[~is_judged].assign(behind=math.nan, behind_se=math.nan, tied=False)
+    rest = rivals[~is_judged].assign(
+        behind=math.nan, behind_se=math.nan, tied=False, t_statistic=math.nan
+    )
     if ordered.empty:
         return rest
     own = np.array([values(row) for _, row in ordered.iterrows()])
@@ -158,8 +162,12 @@ def _compared(values: ByDrawAndSet, rivals: pd.DataFrame, by: str) -> pd.DataFra
         behind, tested = _with_node_errors(
             ordered["node_error"].fillna(0).to_numpy(), behind, tested
         )
-    tied = _tied(tested, freedom_of(present)) & present.any(axis=(1, 2))
-    ordered = ordered.assign(behind=behind.value + 0.0, behind_se=behind.error, tied=tied)
+    with np.errstate(all="ignore"):
+        statistics = tested.value / tested.error
+    tied = _tied(statistics, freedom_of(present)) & present.any(axis=(1, 2))
+    ordered = ordered.assign(
+        behind=behind.value + 0.0, behind_se=behind.error, tied=tied, t_statistic=statistics
+    )
     return pd.concat([ordered, rest])
 
 
@@ -195,10 +203,9 @@ def _evidence_scales(differences: Array, present: Array) -> Array:
     return np.where(nats == 0, 1.0, nats / np.arcsinh(nats))[..., None]
 
 
-@np.errstate(all="ignore")
-def _tied(behind: Mean, freedom: Array) -> Array:
+def _tied(statistics: Array, freedom: Array) -> Array:
     """Which cannot be told from the first, allowing for how many there are (Holm, 1979)."""
-    chances = np.nan_to_num(2 * stdtr(freedom, -behind.value / behind.error), nan=1.0)[1:]
+    chances = np.nan_to_num(2 * stdtr(freedom, -statistics), nan=1.0)[1:]
     order = np.argsort(chances)
     is_clear = np.logical_and.accumulate(chances[order] < _CHANCE / np.arange(len(order), 0, -1))
     tied = np.ones(len(freedom), dtype=bool)

@@ -44,7 +44,7 @@ def best_settings(samples: pd.DataFrame, summary: pd.DataFrame) -> Iterator[Find
         winners = [_winner(rivals, name, tasks, chosen) for _, rivals in table.groupby(tasks)]
         if name == by:
             held_out = _MEASURED_ON.get(table["ensemble"].iloc[0], "")
-            ties = " Over draws, ties are judged in proportion." if is_pooled else ""
+            ties = " Ties are judged by the ratio of the errors in each draw." if is_pooled else ""
             text = (
                 f"The best setting at each P, by {_IN_WORDS[by]}{held_out}.{ties} All settings "
                 "train on the same sets, so the error of a difference is a paired one:"
@@ -76,8 +76,10 @@ def _headline(
     if len(judged) > 1:
         second = judged.iloc[1]
         margin = with_error(second["behind"], second["behind_se"])
-        clear = "a clear margin" + (" in proportion, draw by draw" if is_pooled else "")
-        verdict = "which is within the errors" if second["tied"] else clear
+        verdict = "no clear margin" if second["tied"] else "a clear margin"
+        if is_pooled:
+            statistic = second["t_statistic"]
+            margin += f". Taken as a ratio in each draw, that is {statistic:.1f} standard errors"
         yield f"The runner-up, {_setting(second, chosen)}, is behind by {margin}, {verdict}."
     for _, by_evidence in others:
         if by_evidence["behind"].count() == len(rivals):

@@ -143,7 +143,7 @@ def test_mirror_images_cannot_be_told_apart(tmp_path):
     }
     run(spec, tmp_path)
     said = " ".join(analysis.write_report(tmp_path).verdict)
-    assert "which is within the errors" in said
+    assert "no clear margin" in said
     assert "for this network only" in said
 
 
@@ -221,7 +221,8 @@ def test_three_draws_are_compared_by_students_t_on_two_degrees_of_freedom(t, tie
     summary = analysis.summarise(spec, samples).assign(eps_g=[1.0, 2.0])
     log_ratios = 0.1 * (samples["draw"] - 1 + t / 3**0.5) * (samples["student.widths"] == 1.5)
     samples["eps_g"] = 10.0 ** samples["draw"] * np.exp(log_ratios)
-    assert analysis.rank_settings(samples, summary, "eps_g")["tied"][1] == tied
+    second = analysis.rank_settings(samples, summary, "eps_g").iloc[1]
+    assert (second["t_statistic"], second["tied"]) == (pytest.approx(t), tied)
 
 
 def test_an_evidence_that_is_far_behind_in_every_draw_is_not_tied(study):
