@@ -30,7 +30,9 @@ def numbers_of(results: Results | TunedResults) -> str:
     if len(points) > _MOST_ROWS or is_frozen_limit(summary).all():
         return ""
     notes = [f"* {note}." for note in theory_notes(summary, ("cavity", "held_out", "forward"))]
-    table = Finding("The errors in equilibrium:", short_table(summary))
+    table = Finding(
+        "The errors in equilibrium, by the best method at each point:", short_table(summary)
+    )
     return "".join(map(as_text, [table, *map(Finding, notes)]))
 
 

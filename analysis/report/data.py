@@ -100,7 +100,7 @@ def opening(problem: Problem, summary: pd.DataFrame) -> Iterator[str]:
     if note := best["held_out_note"]:
         yield f"Note that {note}."
     line = straight_line(data)
-    rival = f", and a straight line {line:.4g}" if math.isfinite(line) else ""
+    rival = f", and linear regression {line:.4g}" if math.isfinite(line) else ""
     better = ", which is better" if line < best["held_out_rmse"] else ""
     yield f"Always giving the mean has an RMSE of {_spread(data):.4g}{rival}{better}."
     if why_no_forecast(data):

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import logging
 import os
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
@@ -26,6 +27,8 @@ from simulate.sweep.piloting import pilots_of
 from simulate.sweep.workers import Map
 
 _FEWEST_SHARED = 32  # experiments, which take about as long as a worker does to import the package
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -143,5 +146,7 @@ def write_tables(
         files = results.files()
         paths = {run.path / name: content for name, content in files.items()}
         if not all(path.exists() and path.read_bytes() == new for path, new in paths.items()):
+            if (run.path / "report.html").exists():
+                log.warning("the report and its figures are removed, since they are out of date")
             run.publish(files)
     return results

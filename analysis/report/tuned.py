@@ -36,7 +36,7 @@ from simulate.tasks.ensembles import FORWARD
 _MUCH_FEWER = 0.7
 _BASELINES = {
     "last_value_rmse": "repeating the last value",
-    "linear_rmse": "a straight line",
+    "linear_rmse": "linear regression",
     "mean_rmse": "always giving the mean",
 }
 

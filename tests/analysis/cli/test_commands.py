@@ -74,7 +74,7 @@ def test_run_writes_the_folder_and_report_reads_a_partial_one(call, tmp_path):
 
 
 @pytest.mark.slow
-def test_no_report_writes_tables_and_keeps_a_report_that_still_holds(call, tmp_path):
+def test_no_report_writes_tables_and_keeps_a_report_that_still_holds(call, tmp_path, caplog):
     command = (
         "run",
         "linear",
@@ -89,6 +89,10 @@ def test_no_report_writes_tables_and_keeps_a_report_that_still_holds(call, tmp_p
     assert call("report", folder)[0] == call(*command)[0] == 0
     assert (folder / "summary.csv").read_bytes() == summary
     assert (folder / "report.html").exists()
+    assert "are removed" not in caplog.text
+    call(*command, "--set=sweep.training_sets=210")
+    assert "are removed" in caplog.text
+    assert not (folder / "report.html").exists()
 
 
 def test_slow_work_is_named_and_quick_work_is_not(monkeypatch, capsys):

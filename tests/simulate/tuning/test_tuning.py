@@ -313,7 +313,7 @@ def test_one_command_goes_from_a_file_to_a_report_and_another_predicts(tmp_path,
     printed = capsys.readouterr().out
     opening = " ".join(printed.split())
     assert printed.count("\n") <= 16
-    for phrase in 'predicts "crop"', "the mean has", "straight line", "twice the rows":
+    for phrase in 'predicts "crop"', "the mean has", "linear regression", "twice the rows":
         assert phrase in opening
     assert not any(word in opening for word in ("ε", "T =", "eq. 18"))
     assert all(
