@@ -11,6 +11,7 @@ from analysis.estimates.rows import on_the_population, point_columns, ranks
 from analysis.figures.marks import measurements
 from analysis.figures.series import with_plain_labels
 from analysis.figures.theory_lines import OF_THE_EXCESS, excess_unit
+from analysis.predictions.notes import worded
 
 Methods = str | Sequence[str] | None
 
@@ -35,6 +36,8 @@ def checked(table: pd.DataFrame, *columns: str) -> pd.DataFrame:
             close = difflib.get_close_matches(str(name), [*map(str, table.columns)], n=1)
             hint = f"; did you mean {close[0]!r}?" if close else ""
             raise ValueError(f"the table has no column {name!r}{hint}")
+    if "notes" in table:  # a report's own tables keep them as records
+        table = table.assign(theory_note=table["notes"].map(worded))
     return completed(table)
 
 

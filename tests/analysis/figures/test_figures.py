@@ -13,8 +13,11 @@ from matplotlib.figure import Figure
 from nbclient import NotebookClient
 
 import analysis
+import simulate
 import theory
+from analysis.report.results import results_of
 from simulate import fixed_basis, load_spec, train
+from simulate.store.folder import RunFolder
 from tests.support import SMALL_STUDY, case, follow, run, summary_of
 from theory.curves.cavity import FLUCTUATES
 
@@ -62,6 +65,12 @@ def test_a_theory_has_a_star_just_where_it_has_a_warning(summary, ax, name):
     expected = list(warned["cavity"]) if name == "cavity" else []
     assert [y for y in stars if np.isfinite(y)] == expected
     assert ("theory in doubt" in legend(ax)) == bool(expected)
+
+
+def test_a_reports_figures_have_those_stars_too(ax, tmp_path):
+    simulate.run(case("noisy", sweep=SWEEP | {"training_sets": 20}), tmp_path, progress=False)
+    rows = results_of(RunFolder(tmp_path).open(), None).summary
+    assert "theory in doubt" in legend(analysis.plot_curves(rows, ax, theories="cavity"))
 
 
 @pytest.mark.parametrize("ensemble", ["quenched", "high_t"])
