@@ -178,7 +178,8 @@ def _draw_theories(
     for name, values in lines.items():
         draw_lines(ax, name, [(curve.colour, curve.along(values)) for curve in curves])
     for name in names:
-        doubted = lines[name].where(rows["theory_note"].fillna("").str.contains(naming(name)))
+        is_noted = rows["theory_note"].astype("str").str.contains(naming(name), na=False)
+        doubted = lines[name].where(is_noted)
         for curve in curves if name != "high_t" else ():  # eq. 18 is there to be compared with
             mark_doubts(ax, curve.along(doubted), curve.colour)
 

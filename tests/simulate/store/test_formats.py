@@ -126,7 +126,7 @@ def test_a_study_with_data_and_dynamics_opens_whole_and_grows(tmp_path, caplog):
     assert_frame_equal(grown[grown["draw"] < 2].reset_index(drop=True), paths)
     assert set(pd.read_csv(stored / "dynamics.csv")["draws"]) == {3}
     assert not (stored / "report.html").exists()  # which showed two draws
-    assert not caplog.text
+    assert caplog.messages == ["the report and its figures are removed, since they are out of date"]
 
 
 def test_a_study_of_cases_opens_whole_and_grows(tmp_path):
