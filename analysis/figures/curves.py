@@ -179,9 +179,9 @@ def _draw_theories(
         draw_lines(ax, name, [(curve.colour, curve.along(values)) for curve in curves])
     for name in names:
         is_noted = rows["theory_note"].astype("str").str.contains(naming(name), na=False)
-        doubted = lines[name].where(is_noted)
-        for curve in curves if name != "high_t" else ():  # eq. 18 is there to be compared with
-            mark_doubts(ax, curve.along(doubted), curve.colour)
+        if name != "high_t" and is_noted.any():  # eq. 18 is there to be compared with
+            for curve in curves:
+                mark_doubts(ax, curve.along(lines[name].where(is_noted)), curve.colour)
 
 
 def _draw_floors_error(ax: Axes, rows: pd.DataFrame) -> None:

@@ -36,7 +36,8 @@ def checked(table: pd.DataFrame, *columns: str) -> pd.DataFrame:
             close = difflib.get_close_matches(str(name), [*map(str, table.columns)], n=1)
             hint = f"; did you mean {close[0]!r}?" if close else ""
             raise ValueError(f"the table has no column {name!r}{hint}")
-    if "notes" in table:  # a report's own tables keep them as records
+    # A report's own tables keep their notes as records. A user's column of that name is not ours.
+    if "notes" in table and all(isinstance(cell, tuple) for cell in table["notes"]):
         table = table.assign(theory_note=table["notes"].map(worded))
     return completed(table)
 

@@ -67,6 +67,11 @@ def test_a_theory_has_a_star_just_where_it_has_a_warning(summary, ax, name):
     assert ("theory in doubt" in legend(ax)) == bool(expected)
 
 
+def test_a_users_own_column_of_notes_is_left_alone(summary, ax):
+    analysis.plot_curves(summary.assign(notes="for figure 2"), ax, theories="cavity")
+    assert "theory in doubt" in legend(ax)
+
+
 def test_a_reports_figures_have_those_stars_too(ax, tmp_path):
     simulate.run(case("noisy", sweep=SWEEP | {"training_sets": 20}), tmp_path, progress=False)
     rows = results_of(RunFolder(tmp_path).open(), None).summary
